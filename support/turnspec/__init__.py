@@ -1,0 +1,1 @@
+"""An executable specification for streaming agent backends."""

@@ -1,0 +1,1 @@
+"""Plays the model and the reader around a backend."""

@@ -1,0 +1,91 @@
+"""What the harness hands to the report. These shapes are part of the results file."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+ScenarioStatus = Literal["passed", "failed", "expected_failure", "unsupported", "error", "not_run"]
+Lane = Literal["model", "agent", "reader", "backend", "store"]
+MomentKind = Literal["note", "text", "hold", "release", "drop", "resume", "fault", "ending"]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class Moment(Record):
+    at_ms: float  # since the scenario began, as is every `at_ms`
+    lane: Lane
+    kind: MomentKind
+    label: str
+
+
+class SeenFrame(Record):
+    """A frame as it reached the reader, before any translation or de-duplication."""
+
+    at_ms: float
+    connection: int  # 1, then 2 after a resume, and so on
+    id: str
+    data: str
+
+
+class SeenText(Record):
+    at_ms: float
+    kind: Literal["message", "reasoning"]
+    text: str
+
+
+class TurnRecord(Record):
+    prompt: str | None  # None when the turn only answers a tool call
+    response: dict[str, Any] | None  # the Response as far as the reader got
+    frames: list[SeenFrame] = []
+    text: list[SeenText] = []
+
+
+class ModelCall(Record):
+    at_ms: float
+    api: str
+    body: Any  # what the model was sent; headers are never recorded
+    outcome: str
+
+
+class Measure(Record):
+    name: str
+    measured: float
+    budget: float
+    unit: str
+
+
+class Evidence(Record):
+    turns: list[TurnRecord] = []
+    timeline: list[Moment] = []
+    model_calls: list[ModelCall] = []
+    measures: list[Measure] = []
+
+
+class Failure(Record):
+    message: str
+    expected: str | None = None
+    seen: str | None = None
+    event: str | None = None  # the data of the first frame that went wrong
+    traceback: str | None = None
+
+
+class Outcome(Record):
+    """The hooks leave one on each behave scenario that they saw, as `scenario.turnspec_outcome`."""
+
+    status: ScenarioStatus
+    reason: str | None = None  # why it is unsupported, expected to fail, or not run
+    failure: Failure | None = None
+    not_checked: dict[int, str] = {}  # index in `scenario.all_steps` to what the backend lacks
+    evidence: Evidence = Evidence()
+
+
+class RunFacts(Record):
+    """The hooks leave one on behave's configuration, as `config.turnspec_run`. A dry run has none."""
+
+    backend: str
+    store: str | None = None
+    problem: str | None = None  # why the run as a whole could not tell
+    rerun: str = "behave"  # the command to which a scenario's `file:line` is added to run it again
+    secrets: list[str] = Field(default=[], exclude=True)  # values that no report may show

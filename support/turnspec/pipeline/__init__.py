@@ -1,0 +1,1 @@
+"""The reference backend: API, workers, Redis log and stores."""

@@ -1,0 +1,76 @@
+"""A conversation in no provider's dialect. Each finished Turn is stored, so its shape is a versioned format.
+
+`native` is what only the provider that made a part can read: signatures, encrypted reasoning, item ids. It is
+sent back to the same provider and model, and never to a reader.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from turnspec.protocol import ToolSpec
+
+Native = dict[str, Any]
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class PromptPart(_Stored):
+    kind: Literal["prompt"] = "prompt"
+    text: str
+
+
+class TextPart(_Stored):
+    """What the model said or thought. One that was broken off has no `native`."""
+
+    kind: Literal["message", "reasoning"]
+    text: str
+    native: Native | None = None
+
+
+class CallPart(_Stored):
+    kind: Literal["call"] = "call"
+    call_id: str
+    name: str
+    arguments: str  # as the model wrote it, which may not be JSON
+    native: Native | None = None
+
+
+class ResultPart(_Stored):
+    kind: Literal["result"] = "result"
+    call_id: str
+    output: str
+    success: bool
+
+
+class OpaquePart(_Stored):
+    """A block that readers never see, such as redacted thinking or a tool that the provider ran."""
+
+    kind: Literal["opaque"] = "opaque"
+    native: Native
+
+
+Part = Annotated[PromptPart | TextPart | CallPart | ResultPart | OpaquePart, Field(discriminator="kind")]
+
+
+class Turn(_Stored):
+    """Parts in the order they happened. A turn may have stopped anywhere, even between call and result."""
+
+    format: Literal[1] = 1
+    provider_id: str
+    model: str
+    parts: list[Part]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ModelRequest:
+    turns: Sequence[Turn]  # oldest first; the last is the turn in progress
+    instructions: str | None = None
+    tools: Sequence[ToolSpec] = ()
+    max_output_tokens: int | None = None
+    reasoning_effort: str | None = None
+    thinking_budget: int | None = None

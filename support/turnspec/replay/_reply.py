@@ -1,0 +1,64 @@
+"""One model call, written in a scenario's own words and rendered in whichever API the backend speaks."""
+
+import threading
+from dataclasses import dataclass, field
+from typing import Literal
+
+Api = Literal["openai", "anthropic", "chat"]
+
+
+@dataclass(frozen=True, slots=True)
+class Say:
+    """Text goes out a word at a time, each word with the space before it, unless `delta_size` is given."""
+
+    text: str
+    delta_size: int | None = None  # in UTF-16 code units, so a delta can end inside a surrogate pair
+
+
+@dataclass(frozen=True, slots=True)
+class Think:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class CallTool:
+    name: str
+    arguments: str = "{}"
+    call_id: str | None = None  # made up if left out
+
+
+@dataclass(eq=False, slots=True)
+class Hold:
+    """The model stops once it has sent the delta that completes `after`, until it is released.
+
+    `after` is looked for in the call's thinking and text. An empty one holds before the first delta.
+    """
+
+    after: str
+    reached: threading.Event = field(default_factory=threading.Event)
+    released: threading.Event = field(default_factory=threading.Event)
+
+
+@dataclass(frozen=True, slots=True)
+class Rejection:
+    """An HTTP error, in the API's own shape, in place of a stream."""
+
+    status: int
+    retry_after: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """`stop` is how the model ends the call, and `fault` how the stream breaks off instead.
+
+    With `stop="length"` or a fault, the last part is left unfinished, as the real API leaves it. The faults:
+    `error`, an error event; `cut`, the connection is reset; `closed`, the body ends cleanly with no terminal
+    event; `silence`, nothing more comes; `malformed`, a frame that is not JSON.
+    """
+
+    parts: tuple[Say | Think | CallTool, ...] = ()
+    usage: tuple[int, int] = (12, 8)  # prompt and completion tokens
+    stop: Literal["stop", "length", "refusal", "content_filter"] = "stop"
+    fault: Literal["error", "cut", "closed", "silence", "malformed"] | None = None
+    bytes_per_write: int | None = None  # splits frames, and characters, across the network
+    deltas_per_second: float | None = None
