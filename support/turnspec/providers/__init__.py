@@ -1,0 +1,47 @@
+"""Adapters that translate between a neutral conversation and each provider's API."""
+
+from turnspec.providers._factory import DefaultModelFactory
+from turnspec.providers._stream import (
+    CallStart,
+    Finish,
+    ModelEvent,
+    ModelFactory,
+    ProviderError,
+    StreamAdapter,
+    TextDelta,
+    TextEnd,
+    TextStart,
+)
+from turnspec.providers._transcript import (
+    CallPart,
+    ModelRequest,
+    Native,
+    OpaquePart,
+    Part,
+    PromptPart,
+    ResultPart,
+    TextPart,
+    Turn,
+)
+
+__all__ = [
+    "CallPart",
+    "CallStart",
+    "DefaultModelFactory",
+    "Finish",
+    "ModelEvent",
+    "ModelFactory",
+    "ModelRequest",
+    "Native",
+    "OpaquePart",
+    "Part",
+    "PromptPart",
+    "ProviderError",
+    "ResultPart",
+    "StreamAdapter",
+    "TextDelta",
+    "TextEnd",
+    "TextPart",
+    "TextStart",
+    "Turn",
+]

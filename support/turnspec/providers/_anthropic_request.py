@@ -1,0 +1,84 @@
+"""A request to Anthropic's Messages API."""
+
+from typing import Any
+
+from pydantic_core import from_json
+
+from turnspec.providers._history import Said, exchanges
+from turnspec.providers._models import api_id, claude_version
+from turnspec.providers._transcript import CallPart, ModelRequest, OpaquePart, ResultPart
+
+Block = dict[str, Any]
+
+_ANSWER_TOKENS = 8192  # the API has no default of its own
+_LEAST_BUDGET = 1024
+_BUDGETS = {"minimal": _LEAST_BUDGET, "low": 2048, "medium": 8192}
+_HIGH_BUDGET = 16384
+
+
+def anthropic_request(model: str, request: ModelRequest) -> dict[str, Any]:
+    body = {"model": api_id(model), "stream": True, **_limits(model, request)}
+    if request.instructions and request.instructions.strip():
+        body["system"] = request.instructions
+    if request.tools:
+        body["tools"] = [
+            {
+                "name": tool.name,
+                "description": tool.description,
+                "input_schema": {"type": "object", **tool.parameters},
+            }
+            for tool in request.tools
+        ]
+    return body | {"messages": _messages(model, request)}
+
+
+def _limits(model: str, request: ModelRequest) -> dict[str, Any]:
+    effort = None if request.reasoning_effort == "none" else request.reasoning_effort
+    budget = request.thinking_budget or (_BUDGETS.get(effort, _HIGH_BUDGET) if effort else 0)
+    max_tokens = request.max_output_tokens or budget + _ANSWER_TOKENS
+    limits: dict[str, Any] = {"max_tokens": max_tokens}
+    if budget >= max_tokens:
+        budget = max(max_tokens // 2, _LEAST_BUDGET)
+    if budget and claude_version(model) > (4, 6):
+        limits["thinking"] = {"type": "adaptive", "display": "summarized"}
+        if effort:
+            limits["output_config"] = {"effort": "low" if effort == "minimal" else effort}
+    elif _LEAST_BUDGET <= budget < max_tokens:
+        limits["thinking"] = {"type": "enabled", "budget_tokens": budget}
+    return limits
+
+
+def _messages(model: str, request: ModelRequest) -> list[dict[str, Any]]:
+    messages: list[dict[str, Any]] = []
+    results: list[Block] = []
+    for exchange in exchanges(request.turns, "anthropic", model):
+        prompts = [{"type": "text", "text": prompt} for prompt in exchange.prompts]
+        messages.append({"role": "user", "content": results + prompts})
+        if exchange.said:
+            messages.append({"role": "assistant", "content": [_block(part) for part in exchange.said]})
+        results = [_result(result) for result in exchange.results]
+    return [*messages, {"role": "user", "content": results}] if results else messages
+
+
+def _block(part: Said) -> Block:
+    if isinstance(part, OpaquePart):
+        return part.native
+    if isinstance(part, CallPart):
+        return {"type": "tool_use", "id": part.call_id, "name": part.name, "input": as_input(part.arguments)}
+    if part.kind == "reasoning":
+        return {"type": "thinking", "thinking": part.text, **(part.native or {})}
+    return {"type": "text", "text": part.text}
+
+
+def _result(result: ResultPart) -> Block:
+    block = {"type": "tool_result", "tool_use_id": result.call_id, "content": result.output}
+    return block if result.success else {**block, "is_error": True}
+
+
+def as_input(arguments: str) -> dict[str, Any]:
+    """The API takes only an object, whatever the model wrote."""
+    try:
+        parsed = from_json(arguments.encode(errors="replace"), allow_inf_nan=False)
+    except ValueError:
+        parsed = None
+    return parsed if isinstance(parsed, dict) else {"invalid_arguments": arguments}

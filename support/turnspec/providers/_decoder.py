@@ -1,0 +1,109 @@
+"""What the two stream decoders share: framing, text blocks, and the ways a stream can fail. No I/O."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from turnspec.protocol._sse import FrameTooLarge, SSEParser
+from turnspec.providers._stream import Finish, ModelEvent, ProviderError, TextDelta, TextEnd, TextStart
+from turnspec.providers._transcript import Native
+
+MAX_FRAME_BYTES = 16 * 1024 * 1024
+
+_PASSING_TROUBLE = frozenset(
+    {
+        "api_error",
+        "overloaded_error",
+        "rate_limit_error",
+        "rate_limit_exceeded",
+        "server_error",
+        "server_is_overloaded",
+        "timeout_error",
+    }
+)
+# Unlike faster parsers, the standard one accepts half a surrogate pair, which a delta can hold.
+_parse = json.JSONDecoder().decode
+
+
+class Decoder(ABC):
+    """Bytes of one model call in, ModelEvents out.
+
+    A failure is kept until `close`, so the events that came before it are never lost.
+    """
+
+    def __init__(self, max_frame_bytes: int = MAX_FRAME_BYTES) -> None:
+        self.ended = False
+        self._limit = max_frame_bytes
+        self._parser = SSEParser(max_frame_bytes)
+        self._failure: ProviderError | None = None
+        self._events: list[ModelEvent] = []
+        self._open_blocks: dict[int, None] = {}
+
+    def feed(self, chunk: bytes) -> list[ModelEvent]:
+        """The events that this chunk completes, with neighbouring deltas of one block merged."""
+        self._events = []
+        try:
+            # In slices, so that a frame over the limit cannot take good frames before it down too.
+            for start in range(0, len(chunk), self._limit):
+                for frame in self._parser.feed(chunk[start : start + self._limit]):
+                    if self.ended:
+                        return self._events
+                    self._read_frame(frame.data)
+        except FrameTooLarge:
+            message = f"The provider sent a frame larger than the limit of {self._limit:,} bytes"
+            self._fail(ProviderError("provider_frame_too_large", message))
+        return self._events
+
+    def close(self) -> None:
+        """No more bytes will come. Raises ProviderError unless the provider itself ended the call well."""
+        if self._failure:
+            raise self._failure
+        if not self.ended:
+            message = "The provider's stream broke off before the answer was finished"
+            raise ProviderError("provider_cut", message, retryable=True)
+
+    @abstractmethod
+    def _read(self, event: dict[str, Any]) -> None: ...
+
+    def _read_frame(self, data: str) -> None:
+        try:
+            self._read(_parse(data))
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            if data.strip() not in {"", "[DONE]"}:  # gateways add these
+                message = f"The provider sent a malformed frame: {data[:120]!r}"
+                self._fail(ProviderError("provider_malformed", message))
+
+    def _text(self, block: int, kind: Literal["message", "reasoning"], text: str) -> None:
+        if type(text) is not str:
+            raise TypeError(text)
+        if not text:
+            return
+        events = self._events
+        if events and type(last := events[-1]) is TextDelta and last.block == block:
+            last.text += text
+            return
+        if block not in self._open_blocks:
+            self._open_blocks[block] = None
+            events.append(TextStart(block, kind))
+        events.append(TextDelta(block, text))
+
+    def _end_text(self, block: int, native: Native | None = None) -> None:
+        if block in self._open_blocks:
+            del self._open_blocks[block]
+            self._events.append(TextEnd(block, native))
+
+    def _finish(self, reason: str) -> None:
+        for block in list(self._open_blocks):
+            self._end_text(block)
+        self._events.append(Finish(reason))
+        self.ended = True
+
+    def _report(self, error: Mapping[str, Any]) -> None:
+        kind = error.get("code") or error.get("type") or "error"
+        message = f"The provider reported {kind}: {error.get('message') or 'no reason given'!s:.500}"
+        self._fail(ProviderError("provider_error", message, retryable=kind in _PASSING_TROUBLE))
+
+    def _fail(self, failure: ProviderError) -> None:
+        if not self.ended:
+            self._failure, self.ended = failure, True

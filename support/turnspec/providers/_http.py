@@ -1,0 +1,141 @@
+"""The one HTTP adapter. It makes one attempt and names what went wrong; the runner decides on retries."""
+
+import asyncio
+import json
+import re
+from collections.abc import AsyncGenerator
+from contextlib import suppress
+from functools import cached_property
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+from yarl import URL
+
+from turnspec.providers._dialects import Dialect
+from turnspec.providers._rejections import rejection
+from turnspec.providers._stream import ModelEvent, ProviderError
+from turnspec.providers._transcript import ModelRequest
+
+_CONNECT_SECONDS = 10
+_REUSE_SECONDS = 0.25  # how long the end of a body may trail its last event
+_ERROR_BODY_BYTES = 65536
+_LOOPBACK = frozenset({"127.0.0.1", "localhost", "::1"})
+
+
+class Endpoint:
+    """One provider's address, key and open connections."""
+
+    def __init__(
+        self, dialect: Dialect, key: str, base_url: str, *, silence_seconds: float, max_frame_bytes: int
+    ) -> None:
+        self._dialect = dialect
+        self._key = key
+        self._url = base_url.rstrip("/") + dialect.path
+        self._silence_seconds = silence_seconds
+        self._max_frame_bytes = max_frame_bytes
+        self._session: aiohttp.ClientSession | None = None
+
+    async def aclose(self) -> None:
+        if self._session:
+            await self._session.close()
+
+    async def stream(self, model: str, request: ModelRequest) -> AsyncGenerator[ModelEvent, None]:
+        decoder = self._dialect.decoder(self._max_frame_bytes)
+        try:
+            async with await self._post(model, request) as response:
+                if response.status != 200 or response.content_type in {"application/json", "text/html"}:
+                    body = await _start_of(response.content)
+                    raise rejection(response.status, response.headers, self._scrub(body))
+                while not decoder.ended and (chunk := await self._read(response.content)):
+                    for event in decoder.feed(chunk):
+                        yield event
+                decoder.close()
+                await _await_end(response.content)
+        except ProviderError as failure:
+            failure.message = self._scrub(failure.message)
+            failure.args = (failure.message,)
+            raise
+
+    async def _post(self, model: str, request: ModelRequest) -> aiohttp.ClientResponse:
+        body = json.dumps(self._dialect.request(model, request), ensure_ascii=False, separators=(",", ":"))
+        headers = {"content-type": "application/json", **self._dialect.headers(self._key)}
+        if self._session is None:
+            self._session = self._open_session()
+        try:
+            # The session's timeout starts only once the request is written, which a dead peer never allows.
+            async with asyncio.timeout(self._silence_seconds):
+                return await self._session.post(
+                    self._url,
+                    data=aiohttp.BytesPayload(body.encode(errors="replace")),
+                    headers=headers,
+                    allow_redirects=False,  # a redirect would carry the key elsewhere
+                    proxy=self._proxy,
+                )
+        except (ValueError, aiohttp.NonHttpUrlClientError):
+            variable = self._dialect.key_variable
+            message = (
+                f"{variable} or {variable.replace('API_KEY', 'BASE_URL')} cannot be used as it is written"
+            )
+            raise ProviderError("provider_not_configured", message) from None
+        except aiohttp.SocketTimeoutError:
+            raise self._silence() from None
+        except aiohttp.ClientError as error:
+            message = f"The provider could not be reached: {error}"
+            raise ProviderError("provider_unavailable", message, retryable=True) from None
+        except TimeoutError:
+            raise self._silence() from None
+
+    async def _read(self, content: aiohttp.StreamReader) -> bytes:
+        try:
+            return await content.readany()
+        except TimeoutError:
+            raise self._silence() from None
+        except aiohttp.ClientError:
+            # Once the connection is lost, aiohttp's public methods withhold what had already arrived.
+            return b"".join(content._buffer.popleft() for _ in range(len(content._buffer)))  # noqa: SLF001
+
+    def _open_session(self) -> aiohttp.ClientSession:
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS, sock_read=self._silence_seconds),
+            cookie_jar=aiohttp.DummyCookieJar(),
+        )
+
+    @cached_property
+    def _proxy(self) -> str | None:
+        """Looked up once, where aiohttp's `trust_env` would visit a thread for every request."""
+        url = URL(self._url)
+        direct = url.host in _LOOPBACK or proxy_bypass(url.host or "")
+        return None if direct else getproxies().get(url.scheme)
+
+    def _silence(self) -> ProviderError:
+        message = f"The provider was silent for longer than the limit of {self._silence_seconds:g} s"
+        return ProviderError("provider_silent", message)
+
+    def _scrub(self, text: str) -> str:
+        """Providers quote a bad key, whole or in part. So do gateways, in their own error pages."""
+        return re.sub(rf"(?<![A-Za-z])(?:{re.escape(self._key)}(?![A-Za-z])|sk-[\w*.-]{{4,}})", "[key]", text)
+
+
+class HTTPAdapter:
+    def __init__(self, endpoint: Endpoint, model: str) -> None:
+        self._endpoint = endpoint
+        self._model = model
+
+    def stream(self, request: ModelRequest) -> AsyncGenerator[ModelEvent, None]:
+        return self._endpoint.stream(self._model, request)
+
+
+async def _start_of(content: aiohttp.StreamReader) -> str:
+    body = b""
+    with suppress(aiohttp.ClientError):
+        while len(body) < _ERROR_BODY_BYTES and (chunk := await content.readany()):
+            body += chunk
+    return body.decode(errors="replace")
+
+
+async def _await_end(content: aiohttp.StreamReader) -> None:
+    """A connection goes back to the pool only once its body has ended."""
+    if not content.is_eof():
+        with suppress(TimeoutError, aiohttp.ClientError):
+            await asyncio.wait_for(content.wait_eof(), _REUSE_SECONDS)

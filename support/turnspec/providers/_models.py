@@ -1,0 +1,28 @@
+"""What can be told about a model from its name. Unknown names pass through, since models retire."""
+
+import re
+
+_API_IDS = {"claude-haiku-4.5": "claude-haiku-4-5", "claude-sonnet-4.5": "claude-sonnet-4-5"}
+_OPENAI = re.compile(r"(ft:)?(gpt-|chatgpt-|codex-|o\d)")
+_OPENAI_REASONING = re.compile(r"(ft:)?(gpt-[5-9]|gpt-oss|codex-|o\d)(?!.*-chat)")
+_CLAUDE_VERSION = re.compile(r"claude-(?:[a-z]+-)?(\d+)(?:[-.](\d)(?!\d))?")
+
+
+def provider_of(model: str) -> str | None:
+    if model.startswith("claude-"):
+        return "anthropic"
+    return "openai" if _OPENAI.match(model) else None
+
+
+def api_id(model: str) -> str:
+    return _API_IDS.get(model, model)
+
+
+def can_reason(openai_model: str) -> bool:
+    return _OPENAI_REASONING.match(openai_model) is not None
+
+
+def claude_version(model: str) -> tuple[int, int]:
+    """(0, 0) for a name that does not say."""
+    found = _CLAUDE_VERSION.search(model)
+    return (int(found[1]), int(found[2] or 0)) if found else (0, 0)

@@ -1,0 +1,71 @@
+"""A stateless request to OpenAI's Responses API."""
+
+from typing import Any
+
+from turnspec.providers._history import Said, exchanges, is_reasoning
+from turnspec.providers._models import can_reason
+from turnspec.providers._transcript import CallPart, ModelRequest, OpaquePart, TextPart
+
+Item = dict[str, Any]
+
+
+def openai_request(model: str, request: ModelRequest) -> dict[str, Any]:
+    body: dict[str, Any] = {"model": model, "stream": True, "store": False, "input": _input(model, request)}
+    if request.instructions:
+        body["instructions"] = request.instructions
+    if request.tools:
+        # Strict mode is the default, and it refuses most schemas that people write.
+        body["tools"] = [{"type": "function", **tool.model_dump(), "strict": False} for tool in request.tools]
+    if request.max_output_tokens:
+        body["max_output_tokens"] = request.max_output_tokens
+    if can_reason(model):
+        effort = {"effort": request.reasoning_effort} if request.reasoning_effort else {}
+        body |= {"reasoning": {**effort, "summary": "auto"}, "include": ["reasoning.encrypted_content"]}
+    return body
+
+
+def _input(model: str, request: ModelRequest) -> list[Item]:
+    items: list[Item] = []
+    used_ids: set[str] = set()
+    for exchange in exchanges(request.turns, "openai", model):
+        items += ({"role": "user", "content": prompt} for prompt in exchange.prompts)
+        linked = _linked(exchange.said, used_ids)
+        items += map(_as_issued, exchange.said[:linked])
+        rest = (part for part in exchange.said[linked:] if not is_reasoning(part))
+        items += (_plain(part) for part in rest if not isinstance(part, OpaquePart))
+        items += (
+            {"type": "function_call_output", "call_id": result.call_id, "output": result.output}
+            for result in exchange.results
+        )
+    return items
+
+
+def _linked(said: list[Said], used_ids: set[str]) -> int:
+    """How many of these parts go back under their own ids.
+
+    The API ties reasoning to the item after it and refuses either without the other, so ids are good only as
+    far as the call's output is unbroken.
+    """
+    count, previous = 0, None
+    for place, part in enumerate(said, 1):
+        native = part.native or {}
+        if not native.get("id") or native["id"] in used_ids or native.get("after") != previous:
+            break
+        used_ids.add(previous := native["id"])
+        count = count if is_reasoning(part) else place
+    return count if any(map(is_reasoning, said[:count])) else 0
+
+
+def _as_issued(part: Said) -> Item:
+    native = {key: value for key, value in (part.native or {}).items() if key != "after"}
+    if isinstance(part, TextPart) and part.kind == "message":
+        content = [{"type": "output_text", "text": part.text, "annotations": []}]
+        return {"type": "message", "role": "assistant", "status": "completed", "content": content, **native}
+    return _plain(part) | native if isinstance(part, CallPart) else native
+
+
+def _plain(part: TextPart | CallPart) -> Item:
+    if isinstance(part, CallPart):
+        return {"type": "function_call", **part.model_dump(include={"call_id", "name", "arguments"})}
+    phase = {key: value for key, value in (part.native or {}).items() if key == "phase"}
+    return {"role": "assistant", "content": part.text, **phase}
