@@ -2,7 +2,9 @@
 
 import threading
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
+
+from turnspec.providers import Part
 
 Api = Literal["openai", "anthropic", "chat"]
 
@@ -52,7 +54,7 @@ class Reply:
     """`stop` is how the model ends the call, and `fault` how the stream breaks off instead.
 
     With `stop="length"` or a fault, the last part is left unfinished, as the real API leaves it. The faults:
-    `error`, an error event; `cut`, the connection is reset; `closed`, the body ends cleanly with no terminal
+    `error`, an error event; `cut`, the connection drops; `closed`, the body ends cleanly with no terminal
     event; `silence`, nothing more comes; `malformed`, a frame that is not JSON.
     """
 
@@ -62,3 +64,21 @@ class Reply:
     fault: Literal["error", "cut", "closed", "silence", "malformed"] | None = None
     bytes_per_write: int | None = None  # splits frames, and characters, across the network
     deltas_per_second: float | None = None
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class ReceivedCall:
+    """One request that the scripted provider got, and what became of it. Its headers are never kept."""
+
+    api: Api
+    at: float  # by time.monotonic()
+    model: str = ""
+    body: dict[str, Any] = field(default_factory=dict)
+    prompt: str | None = None  # of the script that it matched
+    conversation: list[Part] = field(default_factory=list)
+    tool_names: list[str] = field(default_factory=list)
+    instructions: str | None = None
+    outcome: str = "in progress"
+    refusal: str | None = None  # why the real API would refuse it, or that it has no script
+    hung_up: bool = False  # the backend closed the connection before the answer ended
+    done: threading.Event = field(default_factory=threading.Event)

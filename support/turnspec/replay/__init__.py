@@ -1,0 +1,27 @@
+"""Stand-ins for the model: fixtures, replies written in a scenario, and the provider that serves both."""
+
+from turnspec.replay._difference import difference
+from turnspec.replay._fixture import Fixture, FixtureError, load_fixture
+from turnspec.replay._fixture_call import FixtureCall
+from turnspec.replay._mock import MockModelFactory, MockStreamAdapter
+from turnspec.replay._provider import ScriptedProvider
+from turnspec.replay._reply import Api, CallTool, Hold, ReceivedCall, Rejection, Reply, Say, Think
+
+__all__ = [
+    "Api",
+    "CallTool",
+    "Fixture",
+    "FixtureCall",
+    "FixtureError",
+    "Hold",
+    "MockModelFactory",
+    "MockStreamAdapter",
+    "ReceivedCall",
+    "Rejection",
+    "Reply",
+    "Say",
+    "ScriptedProvider",
+    "Think",
+    "difference",
+    "load_fixture",
+]

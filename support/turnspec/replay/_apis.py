@@ -1,0 +1,56 @@
+"""The three APIs that the scripted provider speaks, in one table."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from turnspec.providers import Part
+from turnspec.replay import (
+    _anthropic_reply,
+    _anthropic_rules,
+    _chat_reply,
+    _chat_rules,
+    _openai_reply,
+    _openai_rules,
+)
+from turnspec.replay._ledger import Ledger
+from turnspec.replay._reply import Api, Reply
+from turnspec.replay._wire import Json, Wire
+
+
+@dataclass(frozen=True, slots=True)
+class Speech:
+    path: str
+    read: Callable[[Json, Ledger], tuple[list[Part], str | None]]  # the conversation and the instructions
+    check: Callable[[Json, Mapping[str, str], Ledger], None]
+    render: Callable[[Reply, Json], tuple[Wire, Json]]  # as a stream, and as one body
+    error_body: Callable[..., Json]
+
+
+APIS: dict[Api, Speech] = {
+    "openai": Speech(
+        "/v1/responses",
+        _openai_rules.read,
+        _openai_rules.check,
+        _openai_reply.render,
+        _openai_reply.error_body,
+    ),
+    "anthropic": Speech(
+        "/v1/messages",
+        _anthropic_rules.read,
+        _anthropic_rules.check,
+        _anthropic_reply.render,
+        _anthropic_reply.error_body,
+    ),
+    "chat": Speech(
+        "/v1/chat/completions",
+        _chat_rules.read,
+        _chat_rules.check,
+        _chat_reply.render,
+        _openai_reply.error_body,
+    ),
+}
+
+
+def api_at(target: str) -> Api | None:
+    path = target.partition("?")[0]
+    return next((api for api, speech in APIS.items() if speech.path == path), None)

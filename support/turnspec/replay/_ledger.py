@@ -1,0 +1,67 @@
+"""What the scripted model has said, so that it can tell a true history from an altered one."""
+
+from typing import NamedTuple
+
+from turnspec.providers import CallPart, OpaquePart, TextPart
+from turnspec.replay._wire import Json, Wire
+
+
+class Refused(Exception):
+    """The real API would refuse this request."""
+
+    def __init__(
+        self, message: str, *, status: int = 400, param: str | None = None, code: str | None = None
+    ) -> None:
+        super().__init__(message)
+        self.status = status
+        self.param = param
+        self.code = code
+
+
+class Issued(NamedTuple):
+    """One part of one answer."""
+
+    answer: list[TextPart | CallPart | OpaquePart]
+    place: int
+    model: str
+
+    @property
+    def part(self) -> TextPart | CallPart | OpaquePart:
+        return self.answer[self.place]
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self.issued: dict[str, Issued] = {}
+        self.seals: set[str] = set()
+        self.stored_responses: dict[str, list[Json]] = {}
+
+    def note(self, wire: Wire, model: str) -> None:
+        self.seals.update(wire.seals)
+        for place, part in enumerate(wire.parts):
+            if name := name_of(part):
+                self.issued[name] = Issued(wire.parts, place, model)
+
+
+def name_of(part: TextPart | CallPart | OpaquePart) -> str | None:
+    """What a part is known by when it comes back: its item id, its seal, or its call id."""
+    native = part.native or {}
+    name: str | None = native.get("id") or native.get("signature") or native.get("data")
+    return name or (part.call_id if isinstance(part, CallPart) else None)
+
+
+def text_of(content: str | list[Json] | None, between: str = "") -> str:
+    return between.join(texts_of(content))
+
+
+def texts_of(content: str | list[Json] | None) -> list[str]:
+    """Every API takes content as a string or as a list of parts, of which only some are text."""
+    if isinstance(content, str):
+        return [content]
+    texts = (part.get("text", part.get("refusal")) for part in content or ())
+    return [text for text in texts if text is not None]
+
+
+def instructions_in(messages: list[Json], stated: str | list[Json] | None = None) -> str | None:
+    system = (message["content"] for message in messages if message.get("role") in {"system", "developer"})
+    return "\n\n".join(text for content in (stated, *system) for text in texts_of(content)) or None

@@ -1,0 +1,62 @@
+"""Sends one call's frames: at their pace, stopping at each hold, in writes of the size asked for."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+from turnspec.replay._reply import Hold
+from turnspec.replay._server import Connection
+from turnspec.replay._wire import Span, Wire
+
+_WRITE_BYTES = 128 * 1024
+_SPLIT_PAUSE_SECONDS = 0.001
+_SPLIT_PAUSES = 100
+
+
+@dataclass(slots=True, kw_only=True)
+class Playback:
+    connection: Connection
+    wire: Wire
+    bytes_per_write: int | None
+    paced_frames: Sequence[int]
+    interval: float
+    on_text: Callable[[Span], None]
+    on_hold: Callable[[Hold], Awaitable[None]]
+    _sent: int = 0
+    _pauses_left: int = _SPLIT_PAUSES
+
+    async def play(self, holds: Sequence[Hold]) -> bytes:
+        """Returns the last write unsent, so that the record is complete before the backend sees the end."""
+        cues: list[tuple[int, Hold | Span | None]] = [
+            *((self.wire.position_after(hold.after), hold) for hold in holds),
+            *((index, None) for index in self.paced_frames),
+            *((span.frames[0], span) for span in self.wire.spans if span.frames),
+        ]
+        due = time.monotonic()
+        for position, cue in sorted(cues, key=lambda cue: cue[0]):
+            if isinstance(cue, Hold):
+                self.connection.write(await self._send(position))
+                await self.on_hold(cue)
+                due = time.monotonic()
+            elif cue:
+                self.on_text(cue)
+            elif (due := due + self.interval) > time.monotonic():
+                self.connection.write(await self._send(position))
+                await asyncio.sleep(due - time.monotonic())
+        return await self._send(len(self.wire.frames))
+
+    async def _send(self, position: int) -> bytes:
+        data = b"".join(self.wire.frames[self._sent : position])
+        self._sent = position
+        size = self.bytes_per_write or _WRITE_BYTES
+        end = 0
+        for end in range(size, len(data), size):
+            self.connection.write(data[end - size : end])
+            await self.connection.drain()
+            # The peer's kernel joins writes that come close together, so a split character gets a gap.
+            if self.bytes_per_write and self._pauses_left and data[end] & 0xC0 == 0x80:
+                self._pauses_left -= 1
+                await asyncio.sleep(_SPLIT_PAUSE_SECONDS)
+            await asyncio.sleep(0)
+        return data[end:]
