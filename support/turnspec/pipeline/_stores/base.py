@@ -16,6 +16,9 @@ from typing import Protocol
 
 from turnspec.protocol import Response, Thread
 
+FORMAT = 1
+# Above every position, and still exact as a float64.
+LAST_POSITION = 2**53 - 1
 TITLE_CHARACTERS = 80
 # A page of runs ends with the run that takes its summaries past this size.
 PAGE_BYTES = 4 * 1024 * 1024
@@ -37,7 +40,7 @@ class StoredRun:
 @dataclass(frozen=True, slots=True)
 class FinishedRun:
     run: StoredRun
-    turn: bytes
+    turn: bytes  # JSON
     bodies: dict[str, bytes]  # item id to the whole item, as JSON
 
 
@@ -81,6 +84,9 @@ class Store(Protocol):
     async def run(self, run_id: str) -> StoredRun | None: ...
 
     async def body(self, run_id: str, item_id: str) -> bytes | None: ...
+
+    async def bodies(self, run_id: str) -> dict[str, bytes]:
+        """Every body of a run, by item id. One read, however many items there are."""
 
     async def runs(self, thread_id: str, *, before: int | None, limit: int) -> RunPage:
         """The latest runs below a position: at most `limit`, and fewer past PAGE_BYTES."""

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import sqlite3
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -11,6 +12,8 @@ from typing import Any, TypeVar
 
 from turnspec._locks import locked
 from turnspec.pipeline._stores.base import (
+    FORMAT,
+    LAST_POSITION,
     PAGE_BYTES,
     FinishedRun,
     RunPage,
@@ -21,9 +24,7 @@ from turnspec.pipeline._stores.base import (
 )
 from turnspec.protocol import Response, Thread
 
-FORMAT = 1
 _BUSY_SECONDS = 1.0
-_LAST_POSITION = 2**62
 _RUN = "summary, position, fingerprint, traceparent, event_count"
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -53,10 +54,12 @@ class _Lane:
         self._path = path
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="sqlite")
         self._connection: sqlite3.Connection | None = None
+        self._gave_up_at = 0.0
 
     async def run(self, work: Callable[[sqlite3.Connection], _T]) -> _T:
+        loop = asyncio.get_running_loop()
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._thread, self._transact, work)
+            return await loop.run_in_executor(self._thread, self._transact, work, time.monotonic())
         except (sqlite3.Error, OSError) as error:
             raise StoreError(f"SQLite cannot use {self._path.name}: {error}") from error
 
@@ -65,27 +68,36 @@ class _Lane:
             await asyncio.get_running_loop().run_in_executor(self._thread, self._connection.close)
         self._thread.shutdown()
 
-    def _transact(self, work: Callable[[sqlite3.Connection], _T]) -> _T:
-        self._connection = self._connection or self._connect()
-        with self._connection as db:
-            return work(db)
+    def _transact(self, work: Callable[[sqlite3.Connection], _T], queued_at: float) -> _T:
+        # Work that queued behind a vain wait for the lock has had its wait, however long the queue.
+        if queued_at < self._gave_up_at:
+            raise sqlite3.OperationalError("database is locked")
+        try:
+            if self._connection is None:
+                self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                self._connection = sqlite3.connect(self._path, timeout=_BUSY_SECONDS, isolation_level=None)
+                self._connection.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
+            with self._connection as db:
+                self._require_format(db)
+                return work(db)
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+                self._gave_up_at = time.monotonic()
+            raise
 
-    def _connect(self) -> sqlite3.Connection:
-        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        db = sqlite3.connect(self._path, timeout=_BUSY_SECONDS, isolation_level=None)
+    def _require_format(self, db: sqlite3.Connection) -> None:
+        """Asked each time, since a newer release may take the file over while this one runs."""
         (found,) = db.execute("PRAGMA user_version").fetchone()
         if found > FORMAT:
-            db.close()
             raise StoreError(
-                f"{self._path.name} is in format {found}, and this release reads up to {FORMAT}: upgrade turnspec"
+                f"{self._path.name} is in format {found}, and this release reads up to {FORMAT}: "
+                "upgrade turnspec"
             )
         if found == 0:
             # The switch to WAL does not wait for a busy file, so processes that start together take turns.
             with locked(self._path.with_suffix(".lock")):
                 db.execute("PRAGMA journal_mode = WAL")
                 db.executescript(_SCHEMA)
-        db.execute("PRAGMA foreign_keys = ON")
-        return db
 
 
 class SQLiteStore:
@@ -109,6 +121,9 @@ class SQLiteStore:
     async def body(self, run_id: str, item_id: str) -> bytes | None:
         rows = await self._rows("SELECT body FROM bodies WHERE run_id = ? AND item_id = ?", run_id, item_id)
         return bytes(rows[0][0]) if rows else None
+
+    async def bodies(self, run_id: str) -> dict[str, bytes]:
+        return dict(await self._rows("SELECT item_id, body FROM bodies WHERE run_id = ?", run_id))
 
     async def runs(self, thread_id: str, *, before: int | None, limit: int) -> RunPage:
         query = f"SELECT {_RUN} FROM runs WHERE thread_id = ? AND position < ? ORDER BY position DESC"  # noqa: S608
@@ -163,6 +178,9 @@ class SQLiteStore:
             )
             db.execute("DELETE FROM runs WHERE thread_id = ? AND position <= ?", (thread_id, through))
             _refresh_thread(db, thread_id)
+            db.commit()
+            # The write-ahead log would keep the deleted text until it happened to be overwritten.
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
 
         await self._writes.run(delete)
 
@@ -201,7 +219,7 @@ def _refresh_thread(db: sqlite3.Connection, thread_id: str) -> None:
 
 
 def _below(position: int | None) -> int:
-    return _LAST_POSITION if position is None else position
+    return LAST_POSITION if position is None else position
 
 
 def _stored_run(row: Sequence[Any]) -> StoredRun:
