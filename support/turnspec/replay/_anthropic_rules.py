@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Mapping
 from itertools import pairwise
 from typing import NamedTuple
@@ -39,9 +40,9 @@ def check(body: Json, headers: Mapping[str, str], ledger: Ledger) -> None:
     for place, given in enumerate(body["messages"]):
         if not given["content"] and (given is not body["messages"][-1] or given["role"] != "assistant"):
             raise Refused(f"messages.{place}: only a final assistant message may be empty")
-    call_ids: set[str] = set()
+    call_ids: Counter[str] = Counter()
     for message in messages:
-        _check_blocks(message, call_ids)
+        _check_blocks(message, call_ids, ledger)
         _check_thinking(message, ledger)
     nothing = _Message("messages", "", [])
     for before, after in pairwise([nothing, *messages, nothing]):
@@ -126,7 +127,7 @@ def _check_limits(body: Json, headers: Mapping[str, str]) -> None:
         raise Refused("tool_choice: a tool cannot be forced while thinking is enabled")
 
 
-def _check_blocks(message: _Message, call_ids: set[str]) -> None:
+def _check_blocks(message: _Message, call_ids: Counter[str], ledger: Ledger) -> None:
     for place, block in enumerate(message.blocks):
         where = f"{message.where}.content.{place}"
         if block["type"] == "text" and not block["text"].strip():
@@ -135,11 +136,11 @@ def _check_blocks(message: _Message, call_ids: set[str]) -> None:
             continue
         if not _CALL_ID.fullmatch(block["id"]):
             raise Refused(f"{where}: a tool_use id may hold only letters, digits, _ and -")
-        if block["id"] in call_ids:
+        if call_ids[block["id"]] > ledger.repeats[block["id"]]:
             raise Refused(f"{where}: tool_use id {block['id']} is used twice")
         if not isinstance(block["input"], dict):
             raise Refused(f"{where}: the input of a tool_use must be an object")
-        call_ids.add(block["id"])
+        call_ids[block["id"]] += 1
 
 
 def _check_thinking(message: _Message, ledger: Ledger) -> None:

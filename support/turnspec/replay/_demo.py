@@ -3,9 +3,9 @@
 import re
 
 from turnspec._suite_files import SUITE
-from turnspec.replay._fixture import load_fixtures
+from turnspec.replay._fixture import load_fixtures, nearest_first
 from turnspec.replay._fixture_call import FixtureCall, calls_in
-from turnspec.replay._mock import MockStreamAdapter, nearest_first
+from turnspec.replay._mock import MockStreamAdapter
 from turnspec.replay._openai_reply import render
 from turnspec.replay._reply import Reply, Say
 
@@ -13,12 +13,12 @@ _EVENT_DELAY_MS = 25
 
 
 class _DemoAdapter(MockStreamAdapter):
-    def _choose(self, prompt: str, calls_made: int) -> FixtureCall:
+    def _choose(self, prompt: str, made: int) -> FixtureCall:
         known = sorted({fixture.prompt for fixture in self._fixtures if fixture.prompt})
         for candidate in known:
             if _gist(candidate) == _gist(prompt):
-                if any(one.prompt == candidate and calls_made < len(one.calls) for one in self._fixtures):
-                    return super()._choose(candidate, calls_made)
+                if any(one.prompt == candidate and made < len(one.calls) for one in self._fixtures):
+                    return super()._choose(candidate, made)
                 return _saying("Thank you. The demo's script for this prompt ends here.")
         listed = "".join(f"\n- {candidate}" for candidate in known)
         return _saying(f"This is the demo, so no real model is listening. I can answer these:\n{listed}")

@@ -2,14 +2,18 @@
 
 import json
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise, takewhile
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, cast
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from turnspec.providers import Part
 from turnspec.providers._dialects import DIALECTS
+from turnspec.providers._models import api_id
 from turnspec.replay._earlier_fixtures import reduce_events
 from turnspec.replay._fixture_call import BrokenChunk, FixtureCall, Provider, calls_in
 
@@ -65,10 +69,24 @@ def load_fixture(path: str | PathLike[str]) -> Fixture:
 
 
 def load_fixtures(folder: str | PathLike[str]) -> list[Fixture]:
+    return [load_fixture(path) for path in fixture_paths(folder)]
+
+
+def fixture_paths(folder: str | PathLike[str]) -> list[Path]:
     paths = sorted(path for path in Path(folder).rglob("[!.]*") if path.suffix.lower() == ".json")
     if not paths:
         raise FixtureError(f"{folder}: no fixtures (*.json) are there")
-    return [load_fixture(path) for path in paths]
+    return paths
+
+
+def nearest_first(fixtures: Iterable[Fixture], provider_id: str, model: str) -> list[Fixture]:
+    return sorted(fixtures, key=lambda one: (one.provider != provider_id, api_id(one.model) != api_id(model)))
+
+
+def calls_made(conversation: Sequence[Part]) -> int:
+    """How many model calls have had their tool results since the latest prompt."""
+    newest_first = takewhile(lambda kind: kind != "prompt", (part.kind for part in reversed(conversation)))
+    return sum(later == "result" != earlier for later, earlier in pairwise(newest_first))
 
 
 def fixture_from(document: object) -> Fixture:

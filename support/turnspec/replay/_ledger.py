@@ -1,5 +1,6 @@
 """What the scripted model has said, so that it can tell a true history from an altered one."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from turnspec.providers import CallPart, OpaquePart, TextPart
@@ -33,6 +34,7 @@ class Issued(NamedTuple):
 class Ledger:
     def __init__(self) -> None:
         self.issued: dict[str, Issued] = {}
+        self.repeats: Counter[str] = Counter()  # a fixture that is played again uses its ids again
         self.seals: set[str] = set()
         self.stored_responses: dict[str, list[Json]] = {}
 
@@ -40,6 +42,7 @@ class Ledger:
         self.seals.update(wire.seals)
         for place, part in enumerate(wire.parts):
             if name := name_of(part):
+                self.repeats[name] += name in self.issued
                 self.issued[name] = Issued(wire.parts, place, model)
 
 

@@ -1,5 +1,6 @@
 """Reads a request to the Responses API, and refuses the histories that the real one refuses."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NoReturn
 
@@ -35,13 +36,13 @@ def check(body: Json, headers: Mapping[str, str], ledger: Ledger) -> None:
         raise Refused(message, param="previous_response_id", code="previous_response_not_found")
     if not (items := _items(body, ledger)):
         _refuse("The input is empty.")
-    ids: set[str] = set()
+    ids: Counter[str] = Counter()
     for place, item in enumerate(items):
         _check_item(item, f"input[{place}]", ledger, stored=body.get("store") is not False)
         if item_id := item.get("id"):
-            if item_id in ids:
+            if ids[item_id] > ledger.repeats[item_id]:
                 _refuse(f"Two items have the id '{item_id}'.")
-            ids.add(item_id)
+            ids[item_id] += 1
     for item, following in zip(items, [*items[1:], None], strict=True):
         _check_neighbours(item, following, ids, ledger)
     _check_pairs([part for item in items for part in _parts(item, ledger)])
@@ -96,7 +97,7 @@ def _check_item(item: Json, where: str, ledger: Ledger, *, stored: bool) -> None
         raise Refused(message, param=f"{where}.content", code="invalid_value")
 
 
-def _check_neighbours(item: Json, following: Json | None, ids: set[str], ledger: Ledger) -> None:
+def _check_neighbours(item: Json, following: Json | None, ids: Counter[str], ledger: Ledger) -> None:
     issued = ledger.issued.get(item.get("id") or "")
     if _kind(item) == "reasoning" or (issued and is_reasoning(issued.part)):
         # The item that follows may leave out its id, but it must be the model's, and not some other one.

@@ -1,25 +1,24 @@
 """A model that says what it was told to, over real HTTP, and checks what it is sent."""
 
 import asyncio
-import json
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from http.client import responses
 from typing import Self
 
-from turnspec.replay._anthropic_rules import check_thinking_is_kept
 from turnspec.replay._apis import APIS, api_at
+from turnspec.replay._fixture import Fixture
 from turnspec.replay._fixture_call import FixtureCall
-from turnspec.replay._ledger import Ledger, Refused
-from turnspec.replay._openai_rules import remember
+from turnspec.replay._ledger import Refused
 from turnspec.replay._playback import Playback
-from turnspec.replay._reply import CallTool, Hold, ReceivedCall, Rejection, Reply, Say
-from turnspec.replay._scripts import Call, Entry, Scripts, is_chore, latest_prompts
+from turnspec.replay._reception import Reception
+from turnspec.replay._reply import CallTool, Hold, ReceivedCall, Rejection, Reply
+from turnspec.replay._scripts import Call, Entry
 from turnspec.replay._server import Connection, Request, Server
 from turnspec.replay._wire import MALFORMED, Span, Wire, joined
 
-_NEUTRAL = Reply((Say("A short conversation"),))
 _STOPS = {
     "stop": "answered",
     "length": "stopped at the token limit",
@@ -39,17 +38,23 @@ class ScriptedProvider:
     """Serves the Responses, Messages and Chat Completions APIs on loopback, from a thread of its own.
 
     `on_moment(kind, label)` is called on that thread. With `lenient`, a call that has no script, such as a
-    request for a title, gets a neutral answer where it would otherwise be refused.
+    request for a title, gets a neutral answer where it would otherwise be refused. `fixtures` answer their
+    own prompts any number of times.
     """
 
     def __init__(
-        self, port: int = 0, *, on_moment: Callable[[str, str], None] | None = None, lenient: bool = False
+        self,
+        port: int = 0,
+        *,
+        on_moment: Callable[[str, str], None] | None = None,
+        lenient: bool = False,
+        fixtures: Iterable[Fixture] = (),
     ) -> None:
         self.calls: list[ReceivedCall] = []
         self._port = port
         self._on_moment = on_moment
-        self._lenient = lenient
-        self._scripts, self._ledger = Scripts(), Ledger()
+        self._new_reception = partial(Reception, list(fixtures), lenient=lenient)
+        self._reception = self._new_reception()
         self._changed = threading.Condition()
         self._waiting: dict[Hold, asyncio.Event] = {}
         self._server: Server | None = None
@@ -79,7 +84,7 @@ class ScriptedProvider:
     def script(self, prompt: str, calls: Sequence[Call], holds: Sequence[Hold] = ()) -> None:
         """Each request whose latest prompt is, or else contains, `prompt` takes the next of these calls."""
         with self._changed:
-            self._scripts.add(prompt, calls, holds)
+            self._reception.scripts.add(prompt, calls, holds)
 
     def release(self, hold: Hold) -> None:
         with self._changed:
@@ -91,7 +96,7 @@ class ScriptedProvider:
     def reset(self) -> None:
         """Close the calls that are open, and forget every script and record."""
         with self._changed:
-            self._scripts, self._ledger = Scripts(), Ledger()
+            self._reception = self._new_reception()
         if self._server:
             self._server.drop_open_calls()
         self.calls = []
@@ -126,57 +131,13 @@ class ScriptedProvider:
     def _receive(self, call: ReceivedCall, request: Request) -> Entry:
         try:
             with self._changed:
-                try:
-                    return self._choose(call, request)
-                except Refused as refused:
-                    call.refusal = str(refused)
-                    raise
-                finally:
-                    self.calls.append(call)
+                return self._reception.choose(call, request.body, request.headers)
+        except Refused as refused:
+            call.refusal = str(refused)
+            raise
         finally:
+            self.calls.append(call)
             self._moment("note", f"{call.model or 'The model'} is called at {APIS[call.api].path}")
-
-    def _choose(self, call: ReceivedCall, request: Request) -> Entry:
-        try:
-            self._read(call, request.body)
-            prompts = latest_prompts(call.conversation)
-            if self._lenient:
-                call.prompt = self._scripted_among(prompts, call)
-                if call.prompt is None:
-                    return Entry(_NEUTRAL)
-            elif prompts:
-                call.prompt = self._scripts.match(prompts[0])
-            self._check(call, request.headers)
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
-            reason = f"{error} is missing" if isinstance(error, KeyError) else str(error).partition("\n")[0]
-            raise Refused(f"The request is not in this API's shape: {reason}") from error
-        if call.prompt is None:
-            raise Refused(f"The model has no script for the prompt {next(iter(prompts), '')[:200]!r}")
-        if not self._scripts.has_more(call.prompt):
-            raise Refused(f"The model has no script for another call with the prompt {call.prompt[:200]!r}")
-        return self._scripts.take(call.prompt)
-
-    def _read(self, call: ReceivedCall, body: bytes) -> None:
-        call.body = {**json.loads(body)}
-        call.model = str(call.body["model"])
-        call.conversation, call.instructions = APIS[call.api].read(call.body, self._ledger)
-        tools = (tool.get("function", tool) for tool in call.body.get("tools") or ())
-        call.tool_names = [tool["name"] for tool in tools if "name" in tool]
-
-    def _scripted_among(self, prompts: list[str], call: ReceivedCall) -> str | None:
-        """Some backends add context of their own after the user's words."""
-        for asked in prompts:
-            if (prompt := self._scripts.match(asked)) is not None:
-                return (
-                    prompt if self._scripts.has_more(prompt) and not is_chore(call, asked, prompt) else None
-                )
-        return None
-
-    def _check(self, call: ReceivedCall, headers: Mapping[str, str]) -> None:
-        APIS[call.api].check(call.body, headers, self._ledger)
-        # Someone else's backend need not keep thinking that it never asked for.
-        if call.api == "anthropic" and (call.body.get("thinking") or not self._lenient):
-            check_thinking_is_kept(call.body, self._ledger)
 
     async def _answer(self, call: ReceivedCall, entry: Entry, connection: Connection) -> None:
         scripted, speech = entry.call, APIS[call.api]
@@ -187,25 +148,20 @@ class ScriptedProvider:
             connection.send_json(status, body, {} if wait is None else {"retry-after": f"{wait:g}"})
             return
         reply = scripted.reply if isinstance(scripted, FixtureCall) else scripted
-        wire, whole = speech.render(reply, call.body)
+        if isinstance(scripted, FixtureCall) and scripted.api == call.api and call.body.get("stream"):
+            wire, whole = scripted.wire, {}
+        else:
+            wire, whole = speech.render(reply, call.body)
+        self._reception.note(call, wire)
         if not call.body.get("stream"):
-            self._note(call, wire)
             self._conclude(call, "ending", _ending(reply))
             connection.send_json(200, whole)
             return
-        if isinstance(scripted, FixtureCall) and scripted.api == call.api:
-            wire = scripted.wire
-        self._note(call, wire)
         connection.start(
             200, {"content-type": "text/event-stream; charset=utf-8", "cache-control": "no-cache"}
         )
         rest = await self._playback(connection, wire, scripted).play(entry.holds)
         await self._end(call, reply, connection, rest)
-
-    def _note(self, call: ReceivedCall, wire: Wire) -> None:
-        self._ledger.note(wire, call.model)
-        if call.api == "openai":
-            remember(call.body, wire, self._ledger)
 
     def _playback(self, connection: Connection, wire: Wire, scripted: Reply | FixtureCall) -> Playback:
         paced: Sequence[int] = ()

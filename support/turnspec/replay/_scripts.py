@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import dropwhile, takewhile
 
@@ -30,7 +30,7 @@ class Entry:
 
 class Scripts:
     def __init__(self) -> None:
-        self._entries: dict[str, deque[Entry]] = {}
+        self.queues: dict[str, deque[Entry]] = {}
 
     def add(self, prompt: str, calls: Sequence[Call], holds: Sequence[Hold]) -> None:
         entries = [Entry(call) for call in calls]
@@ -39,20 +39,15 @@ class Scripts:
             if entry is None:
                 raise ValueError(f"The model cannot pause after {hold.after!r}: it never says that")
             entry.holds.append(hold)
-        self._entries.setdefault(prompt, deque()).extend(entries)
+        self.queues.setdefault(prompt, deque()).extend(entries)
 
-    def match(self, asked: str) -> str | None:
-        if asked in self._entries:
-            return asked
-        # A backend that folds the history into its prompt puts the newest question last.
-        quoted = (prompt for prompt in self._entries if prompt in asked)
-        return max(quoted, key=lambda prompt: (asked.rfind(prompt) + len(prompt), len(prompt)), default=None)
 
-    def has_more(self, prompt: str) -> bool:
-        return bool(self._entries[prompt])
-
-    def take(self, prompt: str) -> Entry:
-        return self._entries[prompt].popleft()
+def best_match(asked: str, known: Collection[str]) -> str | None:
+    if asked in known:
+        return asked
+    # A backend that folds the history into its prompt puts the newest question last.
+    quoted = (prompt for prompt in known if prompt in asked)
+    return max(quoted, key=lambda prompt: (asked.rfind(prompt) + len(prompt), len(prompt)), default=None)
 
 
 def latest_prompts(conversation: Sequence[Part]) -> list[str]:
