@@ -13,6 +13,7 @@ import httpx
 
 from turnspec._locks import locked
 from turnspec._suite_files import SUITE
+from turnspec.harness._convex import ConvexDeployment
 
 HERE = Path(__file__).parent
 NODE_MODULES = HERE / "node_modules"
@@ -78,3 +79,13 @@ def running_gateway(functions=SUITE / "support" / "convex"):
             raise RuntimeError("The Convex gateway did not start; its error is above")
         with httpx.Client(base_url=url, trust_env=False, timeout=30) as http:
             yield Gateway(url, key, http)
+
+
+@contextmanager
+def named_or_gateway():
+    """The deployment that the environment names, or else convex-test."""
+    if named := ConvexDeployment.named_by(os.environ):
+        yield named
+    else:
+        with running_gateway() as gateway:
+            yield ConvexDeployment(gateway.url, gateway.key)

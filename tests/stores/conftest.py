@@ -1,10 +1,8 @@
-import os
 import uuid
 
 import pytest
 
-from tests.convex.gateway import running_gateway
-from turnspec.harness._convex import ConvexDeployment
+from tests.convex.gateway import named_or_gateway
 from turnspec.pipeline._stores.convex import ConvexStore
 from turnspec.pipeline._stores.sqlite import SQLiteStore
 
@@ -16,12 +14,8 @@ def anyio_backend():
 
 @pytest.fixture(scope="session")
 def deployment():
-    """The deployment that the environment names, or else convex-test."""
-    if named := ConvexDeployment.named_by(os.environ):
-        yield named
-    else:
-        with running_gateway() as gateway:
-            yield ConvexDeployment(gateway.url, gateway.key)
+    with named_or_gateway() as found:
+        yield found
 
 
 @pytest.fixture(params=["sqlite", "convex"])
