@@ -7,7 +7,8 @@ from pydantic.alias_generators import to_camel
 
 from turnspec.protocol._items import Response, Schema
 
-Id = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,128}$")]
+ID_PATTERN = r"^[A-Za-z0-9_-]{1,128}$"
+Id = Annotated[str, Field(pattern=ID_PATTERN)]
 View = Literal["full", "summary"]
 
 

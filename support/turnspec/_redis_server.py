@@ -1,0 +1,134 @@
+"""A real Redis with no set-up, on a Unix socket that only its owner can open."""
+
+import asyncio
+import fcntl
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from turnspec._errors import UsageError
+from turnspec._locks import locked
+
+_START_SECONDS = 60
+
+
+class PrivateRedis:
+    """With `data`, every write reaches an append-only file there before it is acknowledged."""
+
+    def __init__(self, data: Path | None = None) -> None:
+        # A socket's path is limited to about 100 bytes, so it cannot live in a deep data folder.
+        self.folder = Path(tempfile.mkdtemp(prefix="turnspec-redis-"))
+        self.url = _url(self.folder)
+        self._data = data
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def start(self) -> None:
+        log = self.folder / "log"
+        options = ["--port", "0", "--unixsocket", str(self.folder / "socket"), "--unixsocketperm", "600"]
+        options += ["--save", "", "--dir", str(self._data or self.folder)]
+        if self._data:
+            self._data.mkdir(mode=0o700, parents=True, exist_ok=True)
+            options += ["--appendonly", "yes", "--appendfsync", "always"]
+        with log.open("wb") as output:
+            # In a session of its own, Ctrl-C does not take Redis away from the workers that are draining.
+            self._process = subprocess.Popen(
+                [_program(), *options],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+        deadline = time.monotonic() + _START_SECONDS
+        while not _answers(self.folder):
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(0.005)
+            if self._process.returncode is not None or time.monotonic() > deadline:
+                self.kill()
+                ending = "\n".join(log.read_text(errors="replace").splitlines()[-10:])
+                raise UsageError(f"Redis would not start. Its log ends:\n{ending}")
+
+    def kill(self) -> None:
+        if self._process is not None:
+            self._process.kill()
+            self._process.wait()
+
+    def close(self) -> None:
+        self.kill()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+@contextmanager
+def shared_redis(data_dir: Path) -> Iterator[str]:
+    """The URL of a data folder's Redis. The first process in starts it and the last one out stops it."""
+    data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    pointer, turn = data_dir / "redis.address", data_dir / "redis.lock"
+    with (data_dir / "redis.users").open("a") as users:
+        with locked(turn):
+            if not (pointer.exists() and _answers(Path(pointer.read_text()))):
+                server = PrivateRedis(data_dir / "redis")
+                server.start()
+                pointer.write_text(str(server.folder))
+            folder = Path(pointer.read_text())
+            fcntl.flock(users, fcntl.LOCK_SH)
+        try:
+            yield _url(folder)
+        finally:
+            with locked(turn), suppress(BlockingIOError):
+                fcntl.flock(users, fcntl.LOCK_UN)
+                fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                _command(folder, b"SHUTDOWN")
+                shutil.rmtree(folder, ignore_errors=True)
+                pointer.unlink(missing_ok=True)
+                fcntl.flock(users, fcntl.LOCK_UN)
+
+
+def _url(folder: Path) -> str:
+    return f"unix://{folder / 'socket'}"
+
+
+def _answers(folder: Path) -> bool:
+    return _command(folder, b"PING").startswith(b"+PONG")
+
+
+def _command(folder: Path, command: bytes) -> bytes:
+    with socket.socket(socket.AF_UNIX) as connection, suppress(OSError):
+        connection.settimeout(_START_SECONDS)
+        connection.connect(str(folder / "socket"))
+        connection.sendall(command + b"\r\n")
+        return connection.recv(64)
+    return b""
+
+
+def _program() -> str:
+    if found := shutil.which("redis-server"):
+        return found
+    prefix = user_cache_path("turnspec", ensure_exists=True) / "redis"
+    with locked(prefix.with_suffix(".lock")):
+        if not (prefix / "complete").exists():
+            sys.stderr.write(f"No redis-server on PATH: fetching one from conda-forge into {prefix}, once.\n")
+            with ThreadPoolExecutor(1) as thread:  # the caller may have an event loop running
+                thread.submit(asyncio.run, _fetch(prefix)).result()
+            (prefix / "complete").touch()
+    return str(prefix / "bin" / "redis-server")
+
+
+async def _fetch(prefix: Path) -> None:
+    import rattler  # noqa: PLC0415 - slow to import, and needed once
+
+    try:
+        machine = rattler.VirtualPackage.detect()
+        packages = await rattler.solve(["conda-forge"], ["redis-server>=7"], virtual_packages=machine)
+        await rattler.install(packages, target_prefix=prefix, show_progress=False)
+    except Exception as error:
+        raise UsageError(
+            f"Redis could not be fetched ({error}). Install redis-server, or set REDIS_URL."
+        ) from error

@@ -1,0 +1,34 @@
+"""The `turnspec` command. Each subcommand imports what it needs only when it runs."""
+
+import re
+import sys
+
+import typer
+
+from turnspec._errors import UsageError
+from turnspec.cli import _convex, _fixture
+from turnspec.cli._ask import ask
+from turnspec.cli._provider import provider
+from turnspec.cli._report import report
+from turnspec.cli._serve import serve
+
+_app = typer.Typer(
+    help="An executable specification for streaming agent backends, and a pipeline that keeps it.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _command in (report, serve, ask, provider):
+    _app.command()(_command)
+_app.add_typer(_fixture.app, name="fixture")
+_app.add_typer(_convex.app, name="convex")
+
+
+def main() -> None:
+    try:
+        _app(prog_name="turnspec")
+    except UsageError as error:
+        typer.echo("turnspec: " + re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", str(error)), err=True)
+        sys.exit(2)

@@ -1,0 +1,25 @@
+"""`turnspec serve`."""
+
+from typing import Annotated, Literal
+
+from typer import Option
+
+
+def serve(
+    host: Annotated[str, Option(help="Any but loopback needs TURNSPEC_API_KEY.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 4010,
+    role: Annotated[Literal["all", "api", "worker"], Option(help="What this process does.")] = "all",
+    demo: Annotated[bool, Option("--demo", help="Answer from the packaged fixtures. Needs no key.")] = False,
+    fd: Annotated[int | None, Option(help="Serve on an inherited socket, as under systemd.")] = None,
+) -> None:
+    """Run the reference pipeline. Settings come from the environment, .env and .env.local."""
+    from turnspec._suite_files import SUITE
+    from turnspec.pipeline._serve import serve as run
+    from turnspec.pipeline._settings import load_settings
+
+    settings = load_settings()
+    if demo:
+        workspace = settings.workspace or SUITE / "fixtures" / "workspace"
+        factory = "turnspec.replay._demo:factory"
+        settings = settings.model_copy(update={"model_factory": factory, "workspace": workspace})
+    run(settings, role, host=host, port=port, fd=fd)

@@ -1,0 +1,111 @@
+"""The HTTP API, one method a route."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+from urllib.parse import quote
+
+import httpx
+from pydantic import TypeAdapter
+
+from turnspec.client._http import error_of
+from turnspec.client._hydrator import StreamHydrator
+from turnspec.protocol import (
+    OutputItem,
+    Response,
+    StreamEvent,
+    Submission,
+    SubmitRequest,
+    ThreadList,
+    ThreadPage,
+)
+from turnspec.protocol._api import View
+
+
+class ApiError(Exception):
+    """The backend refused a request, or with `status` None, could not be reached."""
+
+    def __init__(self, message: str, *, status: int | None = None, code: str = "") -> None:
+        super().__init__(message)
+        self.status, self.code = status, code
+
+
+class Client:
+    def __init__(
+        self,
+        url: str = "http://127.0.0.1:4010",
+        *,
+        api_key: str | None = None,
+        headers: Mapping[str, str] | None = None,
+        timeout: float = 30,
+    ) -> None:
+        key = {"authorization": f"Bearer {api_key}"} if api_key else {}
+        self._http = httpx.Client(base_url=url, headers={**key, **(headers or {})}, timeout=timeout)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def submit(self, prompt: str | None = None, **options: Any) -> Submission:
+        """`options` are the other fields of SubmitRequest, such as `model` and `thread_id`."""
+        body = SubmitRequest(prompt=prompt, **options).model_dump(exclude_unset=True, exclude_none=True)
+        accepted = self._send("POST", "submit", json=body).json()
+        return Submission.model_validate({"streamUrl": f"/api/v2/stream/{accepted.get('runId')}", **accepted})
+
+    def hydrate(
+        self,
+        run_id: str,
+        *,
+        view: View = "full",
+        timeout: float | None = 30,
+        on_event: Callable[[StreamEvent], None] | None = None,
+    ) -> Response:
+        """Follows a run to its ending."""
+        hydrator = StreamHydrator(timeout=timeout, on_event=on_event, http=self._http)
+        return hydrator.hydrate_from_sse(f"/api/v2/stream/{_part(run_id)}?view={view}")
+
+    def run(self, run_id: str, *, view: View = "full") -> Response:
+        return Response.model_validate_json(self._get(f"runs/{_part(run_id)}", view=view))
+
+    def item(self, run_id: str, item_id: str) -> OutputItem:
+        """One item, whole, however a summary view cut it."""
+        items: TypeAdapter[OutputItem] = TypeAdapter(OutputItem)
+        return items.validate_json(self._get(f"runs/{_part(run_id)}/items/{_part(item_id)}"))
+
+    def cancel(self, run_id: str) -> None:
+        self._send("POST", f"runs/{_part(run_id)}/cancel")
+
+    def threads(self, *, cursor: str | None = None, limit: int | None = None) -> ThreadList:
+        return ThreadList.model_validate_json(self._get("threads", cursor=cursor, limit=limit))
+
+    def thread(
+        self, thread_id: str, *, view: View = "full", cursor: str | None = None, limit: int | None = None
+    ) -> ThreadPage:
+        page = self._get(f"threads/{_part(thread_id)}", view=view, cursor=cursor, limit=limit)
+        return ThreadPage.model_validate_json(page)
+
+    def delete_thread(self, thread_id: str) -> None:
+        self._send("DELETE", f"threads/{_part(thread_id)}")
+
+    def _get(self, path: str, **query: str | int | None) -> bytes:
+        params = {name: value for name, value in query.items() if value is not None}
+        return self._send("GET", path, params=params).content
+
+    def _send(self, method: str, path: str, **options: Any) -> httpx.Response:
+        try:
+            reply = self._http.request(method, f"/api/v2/{path}", **options)
+        except httpx.HTTPError as error:
+            place = self._http.base_url.netloc.decode() or self._http.base_url
+            raise ApiError(f"No backend answers at {place}: {error}") from error
+        if not reply.is_success:
+            code, message = error_of(reply)
+            raise ApiError(message, status=reply.status_code, code=code)
+        return reply
+
+
+def _part(name: str) -> str:
+    return quote(name, safe="")

@@ -1,0 +1,117 @@
+"""From a stream of events to a Response, across as many connections as it takes."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import nullcontext
+from typing import Any
+
+import httpx
+
+from turnspec.client._errors import ConnectionFailed, MalformedEvent, SchemaViolation, StreamTimeout
+from turnspec.client._http import error_of, hang_up_after
+from turnspec.protocol import ProtocolError, Reducer, Response, StreamEvent, parse_event
+from turnspec.protocol._events import NotJSON
+from turnspec.protocol._sse import FrameTooLarge, SSEParser
+
+Event = StreamEvent | Mapping[str, Any] | str | bytes
+_MAX_FRAME_BYTES = 128 * 1024 * 1024  # a 16 MiB item, with every character escaped
+_FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 0.05, 2.0
+_PASSING_STATUSES = frozenset({408, 429, 500, 502, 503, 504})
+
+
+class StreamHydrator:
+    """`timeout` is the deadline in seconds for a whole stream, resumes included. None waits for ever.
+
+    `on_event` is given each event once, in order. Each `hydrate_` call starts afresh.
+    """
+
+    def __init__(
+        self,
+        *,
+        timeout: float | None = 30,
+        headers: Mapping[str, str] | None = None,
+        on_event: Callable[[StreamEvent], None] | None = None,
+        http: httpx.Client | None = None,
+    ) -> None:
+        self._timeout, self._headers, self._on_event, self._http = (
+            timeout,
+            dict(headers or {}),
+            on_event,
+            http,
+        )
+        self._reducer = Reducer()
+        self._cursor = ""
+
+    def get_partial(self) -> Response | None:
+        return self._reducer.snapshot()
+
+    def hydrate_from_events(self, events: Iterable[Event]) -> Response:
+        """Events may be models, dicts or JSON. If they have no ending, the Response is `in_progress`."""
+        self._reducer = Reducer()
+        for event in events:
+            self._apply(event)
+        if (response := self.get_partial()) is None:
+            raise SchemaViolation("There is no response_start among the events")
+        return response
+
+    def hydrate_from_sse(self, url: str) -> Response:
+        self._reducer, self._cursor = Reducer(), ""
+        deadline = None if self._timeout is None else time.monotonic() + self._timeout
+        wait, reached, trouble = 0.0, False, ""
+        with nullcontext(self._http) if self._http else httpx.Client() as http:
+            while not (self._reducer.ended and (response := self.get_partial())):
+                left = None if deadline is None else deadline - time.monotonic() - wait
+                if left is not None and left <= 0:
+                    message = f"The stream had no ending within {self._timeout:g} s{trouble}"
+                    raise StreamTimeout(message, self.get_partial())
+                time.sleep(wait)
+                cursor, trouble = self._cursor, ""
+                try:
+                    self._read(http, url, left)
+                except (httpx.ConnectError, httpx.UnsupportedProtocol, httpx.InvalidURL) as error:
+                    if not reached:
+                        raise ConnectionFailed(f"The stream could not be opened: {error}") from error
+                    trouble = f" (the last resume failed: {error})"
+                except httpx.HTTPError as error:
+                    trouble = f" (the last connection failed: {type(error).__name__})"
+                reached, slower = True, min(2 * wait or _FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS)
+                wait = slower if cursor == self._cursor else 0
+        return response
+
+    def _read(self, http: httpx.Client, url: str, seconds: float | None) -> None:
+        headers = {**self._headers, "accept": "text/event-stream"}
+        if self._cursor:
+            headers["last-event-id"] = self._cursor
+        with (
+            http.stream("GET", url, headers=headers, timeout=seconds) as reply,
+            hang_up_after(seconds, reply),
+        ):
+            if reply.status_code in _PASSING_STATUSES:
+                reply.raise_for_status()
+            if reply.status_code != 200:
+                raise ConnectionFailed(f"The stream was refused: {error_of(reply)[1]}", self.get_partial())
+            if not (kind := reply.headers.get("content-type", "")).lower().startswith("text/event-stream"):
+                raise ConnectionFailed(f"The reply is {kind!r}, not an event stream", self.get_partial())
+            parser = SSEParser(_MAX_FRAME_BYTES)
+            for chunk in reply.iter_bytes():
+                try:
+                    frames = parser.feed(chunk)
+                except FrameTooLarge as error:
+                    raise MalformedEvent(str(error), self.get_partial()) from error
+                for frame in frames:
+                    event = self._apply(frame.data) if frame.data else None
+                    self._cursor = frame.id or (event.event_id if event else self._cursor)
+                    if self._reducer.ended:
+                        return
+
+    def _apply(self, source: Event) -> StreamEvent | None:
+        try:
+            event = source if isinstance(source, StreamEvent) else parse_event(source)
+            new = event is not None and self._reducer.apply(event)
+        except NotJSON as error:
+            raise MalformedEvent(str(error), self.get_partial()) from error
+        except ProtocolError as error:
+            raise SchemaViolation(str(error), self.get_partial()) from error
+        if event and new and self._on_event:
+            self._on_event(event)
+        return event

@@ -1,0 +1,68 @@
+"""Who may call the API.
+
+With a key, the key decides. Without one, the server trusts this machine's programs and no web page: a page on
+another origin sends an Origin header, and one that points its own name at loopback sends that name as Host.
+"""
+
+import hmac
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers, QueryParams
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from turnspec.pipeline._api.replies import ApiError
+from turnspec.pipeline._loopback import is_loopback
+from turnspec.pipeline._settings import Settings, reveal
+
+STREAM_PATH = "/api/v2/stream/"
+
+
+def stream_token(key: str, run_id: str) -> str:
+    return hmac.digest(key.encode(), f"stream:{run_id}".encode(), "sha256")[:16].hex()
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app, self._key, self._origins = app, reveal(settings.api_key), settings.cors_origins
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refusal = None
+        if scope["type"] == "http" and (path := scope["path"].removeprefix(scope["root_path"])) != "/health":
+            headers = Headers(scope=scope)
+            refusal = (
+                _check_key(self._key, path, headers, scope) if self._key else self._check_origin(headers)
+            )
+        await (refusal.reply() if refusal else self._app)(scope, receive, send)
+
+    def _check_origin(self, headers: Headers) -> ApiError | None:
+        host, origin = headers.get("host", "localhost"), headers.get("origin")
+        if not is_loopback(_name(host)):
+            return ApiError(
+                403, "forbidden_host", f"Requests for the host {host} need TURNSPEC_API_KEY to be set."
+            )
+        if origin not in {None, f"http://{host}", *self._origins} and "*" not in self._origins:
+            return ApiError(403, "forbidden_origin", f"The origin {origin} is not in TURNSPEC_CORS_ORIGINS.")
+        return None
+
+
+def _check_key(key: str, path: str, headers: Headers, scope: Scope) -> ApiError | None:
+    scheme, _, given = headers.get("authorization", "").partition(" ")
+    if _same(given.strip() if scheme.lower() == "bearer" else headers.get("x-api-key", ""), key):
+        return None
+    if path.startswith(STREAM_PATH):
+        token = QueryParams(scope["query_string"]).get("token", "")
+        if _same(token, stream_token(key, path.removeprefix(STREAM_PATH))):
+            return None
+    message = "The API key is missing or wrong. Send it as `Authorization: Bearer KEY`."
+    return ApiError(401, "unauthorized", message, {"www-authenticate": "Bearer"})
+
+
+def _same(given: str, secret: str) -> bool:
+    return hmac.compare_digest(given.encode(), secret.encode())
+
+
+def _name(host: str) -> str:
+    try:
+        return urlsplit(f"//{host}").hostname or ""
+    except ValueError:
+        return ""

@@ -1,0 +1,86 @@
+"""Bodies on their way out: JSON, errors and event streams, gzipped for a client that accepts it."""
+
+import asyncio
+import gzip
+import re
+import zlib
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from contextlib import aclosing
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+from starlette.types import Receive, Scope, Send
+
+from turnspec.protocol import ErrorDetail
+
+_GZIP = re.compile(r"\bgzip\b(?!\s*;\s*q=0(?:\.0*)?\s*(?:,|$))", re.IGNORECASE)
+_LARGE_BYTES = 256 * 1024
+# An 8 KiB window in a gzip wrapper: about 55 KB a reader, where zlib's defaults take 270 KB.
+_STREAM_WINDOW, _STREAM_MEMORY = 16 + 13, 5
+
+
+class ErrorBody(BaseModel):
+    error: ErrorDetail
+
+
+class ApiError(Exception):
+    def __init__(
+        self, status: int, code: str, message: str, headers: Mapping[str, str] | None = None
+    ) -> None:
+        super().__init__(message)
+        self._status, self._headers = status, headers
+        self._body = {"error": {"code": code, "message": message}}
+
+    def reply(self) -> Response:
+        return JSONResponse(self._body, self._status, self._headers)
+
+
+def invalid(problems: Sequence[Mapping[str, Any]]) -> ApiError:
+    def sentence(problem: Mapping[str, Any]) -> str:
+        place = ".".join(map(str, problem["loc"]))[:200]
+        said = "not a field of this request" if problem["type"] == "extra_forbidden" else problem["msg"]
+        return f"{place}: {said}" if place else str(said).removeprefix("Value error, ")
+
+    return ApiError(400, "invalid_request", "; ".join(map(sentence, problems[:5])))
+
+
+async def json_reply(request: Request, body: BaseModel | bytes, status: int = 200) -> Response:
+    content = body if isinstance(body, bytes) else body.model_dump_json().encode()
+    headers = _headers(request)
+    if "content-encoding" in headers:
+        large = len(content) > _LARGE_BYTES
+        content = await asyncio.to_thread(gzip.compress, content, 4) if large else gzip.compress(content, 6)
+    return Response(content, status, headers, "application/json")
+
+
+class EventStream(Response):
+    media_type = "text/event-stream"
+
+    def __init__(self, chunks: AsyncGenerator[bytes, None], request: Request, status_code: int = 200) -> None:
+        self._chunks = chunks
+        self.status_code, self.background = status_code, None
+        self.init_headers({**_headers(request), "cache-control": "no-cache", "x-accel-buffering": "no"})
+
+    async def __call__(self, _scope: Scope, receive: Receive, send: Send) -> None:
+        async with asyncio.TaskGroup() as group:
+            sending = group.create_task(self._send(send))
+            while (await receive())["type"] != "http.disconnect":  # also given once the reply is complete
+                pass
+            sending.cancel()
+
+    async def _send(self, send: Send) -> None:
+        zipped = "content-encoding" in self.headers
+        squeeze = zlib.compressobj(6, wbits=_STREAM_WINDOW, memLevel=_STREAM_MEMORY) if zipped else None
+        await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
+        async with aclosing(self._chunks):
+            async for chunk in self._chunks:
+                body = squeeze.compress(chunk) + squeeze.flush(zlib.Z_SYNC_FLUSH) if squeeze else chunk
+                await send({"type": "http.response.body", "body": body, "more_body": True})
+        await send({"type": "http.response.body", "body": squeeze.flush() if squeeze else b""})
+
+
+def _headers(request: Request) -> dict[str, str]:
+    accepted = _GZIP.search(request.headers.get("accept-encoding", ""))
+    return {"vary": "accept-encoding", **({"content-encoding": "gzip"} if accepted else {})}

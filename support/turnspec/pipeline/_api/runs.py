@@ -1,0 +1,112 @@
+"""Reading runs: from the log until the store has them, and from the store after."""
+
+from functools import cache
+from typing import NamedTuple
+
+from pydantic import TypeAdapter
+from redis.exceptions import RedisError
+
+from turnspec.pipeline._api.replies import ApiError
+from turnspec.pipeline._backend import Backend
+from turnspec.pipeline._replayed import replay
+from turnspec.pipeline._stores.base import Store, StoredRun
+from turnspec.protocol import OutputItem, Response
+from turnspec.protocol._api import View
+
+_FULL_PAGE_BYTES = 64 * 1024 * 1024
+
+
+class Runs(NamedTuple):
+    runs: list[Response]  # newest first
+    next_position: int | None
+
+
+def unknown_run(run_id: str) -> ApiError:
+    return ApiError(404, "unknown_run", f"There is no run {run_id}.")
+
+
+async def find_run(backend: Backend, run_id: str, view: View) -> Response:
+    live = await _unstored_or_stored(backend, run_id, view)
+    if isinstance(live, Response):
+        return live
+    return await in_view(backend.store, live, view)
+
+
+async def find_item(backend: Backend, run_id: str, item_id: str) -> OutputItem | bytes:
+    replayed = None
+    if (logged := await backend.log.run(run_id)) and logged.state != "stored":
+        replayed = await replay(backend.log, run_id)
+    if replayed:
+        growing = {item.id for item in replayed.reducer.open_items()}
+        items = [item for item in replayed.response().output_items if item.id not in growing]
+    elif body := await backend.store.body(run_id, item_id):
+        return body
+    elif stored := await backend.store.run(run_id):
+        items = stored.summary.output_items
+    else:
+        raise unknown_run(run_id)
+    if item := next((item for item in items if item.id == item_id), None):
+        return item
+    raise ApiError(404, "unknown_item", f"Run {run_id} has no finished item {item_id}.")
+
+
+async def latest_runs(backend: Backend, thread_id: str, before: int | None, limit: int, view: View) -> Runs:
+    # The log is read first: a run that leaves it meanwhile is in the store by then.
+    unstored = await backend.log.unstored_runs(thread_id, before=before, limit=limit + 1)
+    page = await backend.store.runs(thread_id, before=before, limit=limit)
+    floor = page.runs[-1].position if page.more else 0
+    found: dict[int, str | StoredRun] = {
+        position: run_id for run_id, position in unstored if position > floor
+    }
+    found |= {run.position: run for run in page.runs}
+    runs: list[Response] = []
+    size = last = 0
+    for position, source in sorted(found.items(), reverse=True):
+        if len(runs) == limit or size > _FULL_PAGE_BYTES:
+            return Runs(runs, last)
+        run = await (
+            find_run(backend, source, view)
+            if isinstance(source, str)
+            else in_view(backend.store, source, view)
+        )
+        runs.append(run)
+        size += sum(
+            len(getattr(item, "output", None) or getattr(item, "data", None) or "")
+            for item in run.output_items
+        )
+        last = position
+    return Runs(runs, last if page.more else None)
+
+
+async def in_view(store: Store, stored: StoredRun, view: View) -> Response:
+    summary = stored.summary
+    if view == "summary" or not any(getattr(item, "truncated", None) for item in summary.output_items):
+        return summary
+    bodies = await store.bodies(summary.id)
+    items = [
+        _items().validate_json(bodies[item.id]) if item.id in bodies else item
+        for item in summary.output_items
+    ]
+    return summary.model_copy(update={"output_items": items})
+
+
+async def _unstored_or_stored(backend: Backend, run_id: str, view: View) -> Response | StoredRun:
+    try:
+        logged = await backend.log.run(run_id)
+        replayed = await replay(backend.log, run_id, view) if logged and logged.state != "stored" else None
+    except RedisError:
+        if stored := await backend.store.run(run_id):
+            return stored
+        raise
+    if replayed and replayed.run.state != "stored":
+        # An ended status promises that the store holds the run.
+        status = "queued" if replayed.run.state == "queued" else "in_progress"
+        return replayed.response().model_copy(update={"status": status, "finish_reason": None, "error": None})
+    if stored := await backend.store.run(run_id):
+        return stored
+    raise unknown_run(run_id)
+
+
+@cache
+def _items() -> TypeAdapter[OutputItem]:
+    return TypeAdapter(OutputItem)

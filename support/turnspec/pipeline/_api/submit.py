@@ -1,0 +1,147 @@
+"""Accepting a turn. Once the reply is 202, the run is in the log and will have an ending."""
+
+import hashlib
+import re
+import secrets
+from uuid import uuid4
+
+from fastapi import Request
+from pydantic import ValidationError
+
+from turnspec.pipeline._api.access import STREAM_PATH, stream_token
+from turnspec.pipeline._api.replies import ApiError, invalid
+from turnspec.pipeline._api.runs import latest_runs
+from turnspec.pipeline._backend import Backend
+from turnspec.pipeline._log.entries import Envelope, RunRecord
+from turnspec.pipeline._opening import Job, opening_events
+from turnspec.pipeline._settings import Settings, reveal
+from turnspec.protocol import FunctionCall, FunctionCallOutput, Submission, SubmitRequest
+from turnspec.providers._models import provider_of
+
+_TRACEPARENT = re.compile(r"00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
+_DEFAULT_MODELS = {"openai": "gpt-5-mini", "anthropic": "claude-haiku-4.5"}
+
+
+async def read_submit(request: Request, limit: int) -> SubmitRequest:
+    too_large = f"The body is larger than the limit of {limit:,} bytes (TURNSPEC_MAX_BODY_BYTES)."
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise ApiError(413, "body_too_large", too_large)
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > limit:
+            raise ApiError(413, "body_too_large", too_large)
+    try:
+        return SubmitRequest.model_validate_json(body.decode("utf-8-sig"), by_name=False)
+    except UnicodeDecodeError as error:
+        raise ApiError(400, "invalid_request", "The body is not UTF-8 text.") from error
+    except ValidationError as error:
+        raise invalid(error.errors(include_url=False)) from error
+
+
+async def accept(backend: Backend, request: SubmitRequest, traceparent: str) -> Submission:
+    settings = backend.settings
+    fingerprint = hashlib.sha256(request.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:32]
+    if request.run_id and (repeated := await _repeat(backend, request.run_id, fingerprint)):
+        return repeated
+    try:
+        await _check_outputs(backend, request)
+    except ApiError:
+        # This very submit, sent twice at once, may have just answered the calls.
+        if request.run_id and (repeated := await _repeat(backend, request.run_id, fingerprint)):
+            return repeated
+        raise
+    provider_id, model = await _choose_model(backend, request)
+    if not _TRACEPARENT.fullmatch(traceparent):
+        traceparent = f"00-{secrets.token_hex(16)}-{secrets.token_hex(8)}-01"
+    record = RunRecord(
+        run_id=request.run_id or str(uuid4()),
+        thread_id=request.thread_id or str(uuid4()),
+        turn_id=request.turn_id or str(uuid4()),
+        provider_id=provider_id,
+        model=model,
+        fingerprint=fingerprint,
+        traceparent=traceparent,
+    )
+    envelope = Envelope(record.run_id, traceparent)
+    entries = [
+        envelope.entry(number, event) for number, event in enumerate(opening_events(record, request), 1)
+    ]
+    outcome = await backend.log.submit(
+        record, Job(request=request, logged=len(entries)).model_dump_json(), entries
+    )
+    if outcome == "full":
+        message = f"The limit of {settings.max_waiting:,} waiting runs (TURNSPEC_MAX_WAITING) is reached."
+        raise ApiError(429, "too_many_runs", message, {"retry-after": "1"})
+    if outcome == "known" and (repeated := await _repeat(backend, record.run_id, fingerprint)):
+        return repeated
+    return _submission(settings, record.run_id, record.thread_id, record.turn_id)
+
+
+async def _repeat(backend: Backend, run_id: str, fingerprint: str) -> Submission | None:
+    if logged := await backend.log.run(run_id):
+        known, thread_id, turn_id = logged.record.fingerprint, logged.record.thread_id, logged.record.turn_id
+    elif stored := await backend.store.run(run_id):
+        known, thread_id, turn_id = stored.fingerprint, stored.summary.thread_id, stored.summary.turn_id
+    else:
+        return None
+    if known != fingerprint:
+        raise ApiError(409, "run_id_taken", f"Run {run_id} was submitted with another body.")
+    return _submission(backend.settings, run_id, thread_id, turn_id)
+
+
+async def _check_outputs(backend: Backend, request: SubmitRequest) -> None:
+    if not request.tool_outputs:
+        return
+    latest = (
+        (await latest_runs(backend, request.thread_id, None, 1, "summary")).runs if request.thread_id else []
+    )
+    waiting: set[str] = set()
+    for item in latest[0].output_items if latest else []:
+        if isinstance(item, FunctionCall):
+            waiting.add(item.call_id)
+        elif isinstance(item, FunctionCallOutput):
+            waiting.discard(item.call_id)
+    for given in request.tool_outputs:
+        if given.call_id not in waiting:
+            message = f"callId {given.call_id[:128]} is not an unanswered call of the thread's latest turn."
+            raise ApiError(400, "unknown_call_id", message)
+        waiting.remove(given.call_id)
+
+
+async def _choose_model(backend: Backend, request: SubmitRequest) -> tuple[str, str]:
+    settings, model = backend.settings, request.model
+    provider_id: str | None = request.provider_id
+    if model is None or (provider_id is None and _provider_of(model, settings) is None):
+        known = [(_provider_of(settings.default_model, settings), settings.default_model)]
+        if request.thread_id and (last := await _threads_model(backend, request.thread_id)):
+            known.insert(0, last)
+        fitting = (it for it in [*known, *_DEFAULT_MODELS.items()] if provider_id in {None, it[0]})
+        provider_id, model = next((it for it in fitting if model in {None, it[1]}), (provider_id, model))
+    provider_id = provider_id or _provider_of(model or "", settings)
+    if provider_id == "agent" and model not in settings.agents:
+        names = ", ".join(settings.agents) or "none"
+        raise ApiError(
+            400, "unknown_agent", f"model must name an agent in TURNSPEC_AGENTS, which has: {names}."
+        )
+    if provider_id is None or model is None:
+        raise ApiError(400, "unknown_provider", f"The provider of {model} is not known: give providerId.")
+    return provider_id, model
+
+
+def _provider_of(model: str, settings: Settings) -> str | None:
+    return "agent" if model in settings.agents else provider_of(model)
+
+
+async def _threads_model(backend: Backend, thread_id: str) -> tuple[str | None, str] | None:
+    unstored = await backend.log.unstored_runs(thread_id, before=None, limit=1)
+    if unstored and (logged := await backend.log.run(unstored[0][0])):
+        return logged.record.provider_id, logged.record.model
+    stored = await backend.store.thread(thread_id)
+    return (stored.thread.provider_id, stored.thread.model_id) if stored and stored.thread.model_id else None
+
+
+def _submission(settings: Settings, run_id: str, thread_id: str, turn_id: str) -> Submission:
+    key = reveal(settings.api_key)
+    url = STREAM_PATH + run_id + (f"?token={stream_token(key, run_id)}" if key else "")
+    return Submission(run_id=run_id, thread_id=thread_id, turn_id=turn_id, stream_url=url)

@@ -1,0 +1,1 @@
+"""The Redis side: each run's log, the queues, and the leases."""

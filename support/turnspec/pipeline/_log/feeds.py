@@ -1,0 +1,140 @@
+"""Following live runs, with one subscription a run however many read it.
+
+A reader that keeps up is served from the last few announcements. Any other reads the log a page at a time,
+and only as fast as its socket drains, so a stalled reader holds one page and slows nobody.
+"""
+
+import asyncio
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import contextmanager
+
+from redis.exceptions import RedisError
+
+from turnspec.pipeline._log.entries import frame
+from turnspec.pipeline._log.log import Log, Page
+from turnspec.pipeline._log.subscriptions import Subscriptions
+from turnspec.protocol._api import View
+
+_RECENT_EVENTS = 64
+_KEEP_ALIVE = b": keep-alive\n\n"
+
+
+class _Feed:
+    def __init__(self) -> None:
+        self.readers = 0
+        self.recent: dict[int, bytes] = {}
+        self.latest = self.ending = 0
+        self.doubts = 0  # rises whenever announcements may have been missed
+        self.reads: dict[tuple[int, View, int], asyncio.Task[Page | None]] = {}
+        self._waiters: list[asyncio.Future[None]] = []
+
+    def hear(self, announcement: bytes) -> None:
+        if announcement:
+            event_id, ending, event = announcement.split(b" ", 2)
+            self.latest = number = int(event_id)
+            if ending == b"1":
+                self.ending = number
+            if event:
+                self.recent[number] = frame(event_id, event)
+            if len(self.recent) > _RECENT_EVENTS:
+                del self.recent[next(iter(self.recent))]
+        else:
+            self.doubts, self.latest = self.doubts + 1, 0
+        waiters, self._waiters = self._waiters, []
+        for waiter in waiters:
+            if not waiter.done():
+                waiter.set_result(None)
+
+    def change(self) -> asyncio.Future[None]:
+        self._waiters.append(waiter := asyncio.get_running_loop().create_future())
+        return waiter
+
+    def following(self, cursor: int) -> list[bytes]:
+        frames = []
+        while found := self.recent.get(cursor := cursor + 1):
+            frames.append(found)
+        return frames
+
+
+class Feeds:
+    def __init__(self, log: Log, subscriptions: Subscriptions, keep_alive_seconds: float) -> None:
+        self._log, self._subscriptions = log, subscriptions
+        self._keep_alive_seconds = keep_alive_seconds
+        self._feeds: dict[str, _Feed] = {}
+        self._beats = 0
+        self._closed = False
+
+    async def run(self) -> None:
+        while True:
+            await asyncio.sleep(self._keep_alive_seconds)
+            self._beats += 1
+            self._stir()
+
+    def close(self) -> None:
+        """Lets each reader catch up, then ends its connection, so that it resumes from another process."""
+        self._closed = True
+        self._stir()
+
+    async def follow(self, run_id: str, cursor: int, view: View, page: Page) -> AsyncGenerator[bytes, None]:
+        """Frames after the cursor, beginning with a page already read, until the ending."""
+        with self._watching(run_id) as feed:
+            doubts, beats = -1, self._beats
+            frames, length, ending = _frames(page, cursor), page.length, page.length * page.ended
+            del page
+            while True:
+                if frames:
+                    cursor += len(frames)
+                    yield b"".join(frames)
+                    if cursor in {ending, feed.ending}:
+                        return
+                if frames := feed.following(cursor):
+                    continue
+                if doubts != feed.doubts or cursor < max(length, feed.latest):
+                    doubts = feed.doubts
+                    try:
+                        read = await self._read(feed, run_id, cursor, view)
+                    except RedisError:
+                        length = feed.latest = 0  # the subscription's return, or the next beat, reads again
+                        continue
+                    if read is None or cursor > read.length:
+                        return
+                    frames, length, ending = _frames(read, cursor), read.length, read.length * read.ended
+                    del read
+                elif self._closed:
+                    return
+                elif beats != self._beats:
+                    beats = self._beats
+                    yield _KEEP_ALIVE
+                else:
+                    await feed.change()
+
+    async def _read(self, feed: _Feed, run_id: str, cursor: int, view: View) -> Page | None:
+        """Readers that want the same page at the same time share one read."""
+        key = (cursor, view, feed.doubts)
+        if (read := feed.reads.get(key)) is None:
+            read = feed.reads[key] = asyncio.create_task(self._log.read(run_id, cursor, view))
+            read.add_done_callback(lambda done: feed.reads.pop(key).cancelled() or done.exception())
+        return await asyncio.shield(read)
+
+    @contextmanager
+    def _watching(self, run_id: str) -> Iterator[_Feed]:
+        channel = self._log.live_channel(run_id)
+        if (feed := self._feeds.get(run_id)) is None:
+            feed = self._feeds[run_id] = _Feed()
+            self._subscriptions.add(channel, feed.hear)
+        feed.readers += 1
+        try:
+            yield feed
+        finally:
+            feed.readers -= 1
+            if not feed.readers:
+                del self._feeds[run_id]
+                self._subscriptions.remove(channel)
+
+    def _stir(self) -> None:
+        for feed in self._feeds.values():
+            feed.hear(b"")
+
+
+def _frames(page: Page, cursor: int) -> list[bytes]:
+    return [frame(b"%d" % number, event) for number, event in enumerate(page.values, cursor + 1)]

@@ -1,0 +1,162 @@
+"""The pipeline's calls to Redis. The keys and the rules are in operations.lua."""
+
+from collections.abc import Iterable, Sequence
+from importlib.resources import files
+from typing import Any, Literal, NamedTuple
+
+from redis.asyncio import BlockingConnectionPool, Redis
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
+from redis.exceptions import ConnectionError as RedisConnectionError
+
+from turnspec.pipeline._log.entries import Entry, RunRecord
+from turnspec.pipeline._settings import Settings
+
+_CONNECTIONS = 8
+_TIMEOUT_SECONDS = 10
+_PAGE_BYTES = 256 * 1024
+_FIRST_STORE_WAIT_MS, _LONGEST_STORE_WAIT_MS = 50, 5000
+
+
+class LoggedRun(NamedTuple):
+    record: RunRecord
+    position: int
+    state: str
+
+
+class Claim(NamedTuple):
+    record: bytes
+    position: int
+    request: bytes
+
+
+class Page(NamedTuple):
+    length: int  # of the whole log
+    ended: bool
+    values: list[bytes]  # events; in the private view, each is followed by its private data
+
+
+class Log:
+    """Every method raises RedisError if Redis is down."""
+
+    def __init__(self, url: str, settings: Settings) -> None:
+        self.pool = BlockingConnectionPool.from_url(
+            url,
+            max_connections=_CONNECTIONS,
+            timeout=_TIMEOUT_SECONDS,
+            protocol=2,
+            socket_timeout=_TIMEOUT_SECONDS,
+            socket_connect_timeout=_TIMEOUT_SECONDS,
+            # A pooled connection may predate a restart of Redis. Every operation is safe to repeat.
+            retry=Retry(NoBackoff(), 1, supported_errors=(RedisConnectionError,)),
+        )
+        self._redis = Redis(connection_pool=self.pool)
+        self._script = self._redis.register_script(files(__package__).joinpath("operations.lua").read_bytes())
+        self._prefix = settings.key_prefix
+        self._lease_ms = round(settings.lease_seconds * 1000)
+        self._keep_ms = max(1, round(settings.log_seconds * 1000))
+        self._max_waiting = settings.max_waiting
+        self.signals = f"{self._prefix}:signals".encode()
+
+    def live_channel(self, run_id: str) -> bytes:
+        return f"{self._prefix}:run:{run_id}:live".encode()
+
+    async def close(self) -> None:
+        await self.pool.disconnect()
+
+    async def submit(self, record: RunRecord, request: str, entries: Iterable[Entry]) -> str:
+        """Gives `accepted`, `known` if the id is taken, or `full`."""
+        fields = [field for entry in entries for field in (entry.event, entry.summary, entry.private)]
+        head = (record.run_id, record.thread_id, record.model_dump_json(), request, self._max_waiting)
+        return str((await self._do("submit", *head, *fields)).decode())
+
+    async def claim(self, owner: str, most: int) -> list[Claim]:
+        claimed = await self._do("claim", owner, most, self._lease_ms)
+        return [Claim(record, int(position), request) for record, position, request in claimed]
+
+    async def append(self, entries: Iterable[tuple[str, str, Entry]]) -> set[str]:
+        """Takes run, owner and entry. Gives the runs that are no longer that owner's."""
+        fields = [field for run_id, owner, entry in entries for field in (run_id, owner, *entry)]
+        return set(_texts(await self._do("append", *fields)))
+
+    async def seize(self, run_id: str, owner: str, *, cancel: bool) -> bool | None:
+        """Whether the run was ever cancelled, or None if it cannot be taken."""
+        cancelled = await self._do("seize", run_id, owner, self._lease_ms, int(cancel))
+        return None if cancelled is None else bool(cancelled)
+
+    async def heartbeat(
+        self, owner: str, runs: Sequence[str], *, taking: bool
+    ) -> tuple[list[str], list[str]]:
+        """Renews leases. Gives the runs that this owner has lost, and all whose leases are over."""
+        lost, expired = await self._do("heartbeat", owner, self._lease_ms, int(taking), *runs)
+        return _texts(lost), _texts(expired)
+
+    async def workers(self) -> int:
+        return int(await self._do("workers"))
+
+    async def read(self, run_id: str, after: int, view: Literal["full", "summary", "private"]) -> Page | None:
+        page = await self._do("read", run_id, after, view, _PAGE_BYTES)
+        return Page(page[0], bool(page[1]), page[2]) if page else None
+
+    async def first_event(self, run_id: str) -> bytes | None:
+        page = await self._do("read", run_id, 0, "summary", 1)
+        return bytes(page[2][0]) if page else None
+
+    async def run(self, run_id: str) -> LoggedRun | None:
+        key = f"{self._prefix}:run:{run_id}"
+        record, position, state = await self._command("HMGET", key, "record", "position", "state")
+        return (
+            LoggedRun(RunRecord.model_validate_json(record), int(position), state.decode())
+            if record
+            else None
+        )
+
+    async def unstored_runs(self, thread_id: str, *, before: int | None, limit: int) -> list[tuple[str, int]]:
+        """Ids and positions, newest first."""
+        return await self._below(f"thread:{thread_id}:unstored", before, limit)
+
+    async def first_unstored_run(self, thread_id: str) -> str | None:
+        runs = await self._command("ZRANGE", f"{self._prefix}:thread:{thread_id}:unstored", 0, 0)
+        return str(runs[0].decode()) if runs else None
+
+    async def unstored_threads(self, *, before: int | None, limit: int) -> list[tuple[str, int]]:
+        return await self._below("threads", before, limit)
+
+    async def unended_runs(self, thread_id: str) -> list[str]:
+        return _texts(await self._command("LRANGE", f"{self._prefix}:thread:{thread_id}:queue", 0, -1))
+
+    async def claim_unstored(self, most: int) -> list[str]:
+        return _texts(await self._do("claim_unstored", most, self._lease_ms))
+
+    async def postpone_storing(self, run_id: str) -> float:
+        """Gives the seconds until the next try is due."""
+        return (
+            int(await self._do("postpone_storing", run_id, _FIRST_STORE_WAIT_MS, _LONGEST_STORE_WAIT_MS))
+            / 1000
+        )
+
+    async def mark_stored(self, run_id: str, position: int) -> None:
+        await self._do("mark_stored", run_id, position, self._keep_ms)
+
+    async def position(self) -> int:
+        return int(await self._do("position"))
+
+    async def delete_thread(self, thread_id: str, *, through: int) -> None:
+        await self._do("delete_thread", thread_id, through)
+
+    async def _below(self, key: str, before: int | None, limit: int) -> list[tuple[str, int]]:
+        top = "+inf" if before is None else f"({before}"
+        found: Any = await self._redis.zrevrangebyscore(
+            f"{self._prefix}:{key}", top, 0, 0, limit, withscores=True
+        )
+        return [(name.decode(), int(position)) for name, position in found]
+
+    async def _command(self, *words: str | int) -> Any:
+        return await self._redis.execute_command(*words)
+
+    async def _do(self, operation: str, *arguments: bytes | str | int) -> Any:
+        return await self._script(args=(self._prefix, operation, *arguments))
+
+
+def _texts(values: Iterable[bytes]) -> list[str]:
+    return [value.decode() for value in values]

@@ -1,0 +1,239 @@
+-- Every change to Redis, each of them atomic. Called with: prefix, operation, arguments.
+--
+--   run:{id}             hash: what was submitted, and state (queued, running, ended, stored) and owner
+--   run:{id}:events      stream, never trimmed; event n has the id 0-n
+--   thread:{id}:queue    list of runs with no ending; only the first may run
+--   thread:{id}:unstored sorted set of runs by position
+--   thread:{id}:logs     sorted set of runs by when their logs expire
+--   ready                list of runs at the front of their threads
+--   waiting              set of runs that no worker has taken
+--   leases               sorted set of running runs by deadline
+--   unstored             sorted set of ended runs by when to try storing them
+--   threads              sorted set of threads that have unstored runs, by position
+--   workers              sorted set of workers by deadline
+--
+-- Only a run's owner can append to it, and appending the ending removes the owner. That is why a run has
+-- one ending and nothing after it, whoever crashes, freezes or repeats a call.
+
+local prefix = ARGV[1] .. ':'
+local call = redis.call
+local INLINE_BYTES = 8192
+local op = {}
+
+local function run_key(run) return prefix .. 'run:' .. run end
+local function log_key(run) return prefix .. 'run:' .. run .. ':events' end
+local function thread_key(thread, part) return prefix .. 'thread:' .. thread .. ':' .. part end
+local function signal(word) call('PUBLISH', prefix .. 'signals', word) end
+local function announce(run, message) call('PUBLISH', prefix .. 'run:' .. run .. ':live', message) end
+
+local function microseconds()
+  local time = call('TIME')
+  return time[1] * 1000000 + time[2]
+end
+
+local function now() return math.floor(microseconds() / 1000) end
+
+local function add_entry(run, number, event, summary, private)
+  local fields = {'event', event}
+  if summary ~= '' then fields[3], fields[4] = 'summary', summary end
+  if private ~= '' then fields[#fields + 1], fields[#fields + 2] = 'private', private end
+  call('XADD', log_key(run), '0-' .. number, unpack(fields))
+end
+
+local function wake_next(thread)
+  local run = call('LINDEX', thread_key(thread, 'queue'), 0)
+  if run then
+    call('RPUSH', prefix .. 'ready', run)
+    signal('ready')
+  end
+end
+
+local function leave_queue(run, thread)
+  local queue = thread_key(thread, 'queue')
+  local was_first = call('LINDEX', queue, 0) == run
+  call('LREM', queue, 1, run)
+  call('ZREM', prefix .. 'leases', run)
+  call('SREM', prefix .. 'waiting', run)
+  if was_first then wake_next(thread) end
+end
+
+local function leave_unstored(run, thread)
+  call('ZREM', prefix .. 'unstored', run)
+  call('ZREM', thread_key(thread, 'unstored'), run)
+  if call('EXISTS', thread_key(thread, 'unstored')) == 0 then call('ZREM', prefix .. 'threads', thread) end
+end
+
+local function take(run, owner, lease_ms)
+  call('HSET', run_key(run), 'state', 'running', 'owner', owner)
+  call('ZADD', prefix .. 'leases', now() + lease_ms, run)
+  call('SREM', prefix .. 'waiting', run)
+end
+
+function op.position()
+  local position = math.max(microseconds(), (call('GET', prefix .. 'clock') or 0) + 1)
+  call('SET', prefix .. 'clock', position, 'PX', 60000)
+  return position
+end
+
+-- Then the run's first entries, as event, summary and private.
+function op.submit(run, thread, record, request, max_waiting)
+  if call('EXISTS', run_key(run)) == 1 then return 'known' end
+  if call('SCARD', prefix .. 'waiting') >= tonumber(max_waiting) then return 'full' end
+  local position = op.position()
+  call('DEL', log_key(run))
+  call('HSET', run_key(run), 'record', record, 'request', request, 'thread', thread, 'position', position,
+    'state', 'queued')
+  for at = 8, #ARGV, 3 do add_entry(run, (at - 5) / 3, ARGV[at], ARGV[at + 1], ARGV[at + 2]) end
+  call('SADD', prefix .. 'waiting', run)
+  call('ZADD', prefix .. 'threads', 'NX', position, thread)
+  call('ZADD', thread_key(thread, 'unstored'), position, run)
+  call('ZADD', thread_key(thread, 'logs'), '+inf', run)
+  call('PERSIST', thread_key(thread, 'logs'))
+  if call('RPUSH', thread_key(thread, 'queue'), run) == 1 then wake_next(thread) end
+  return 'accepted'
+end
+
+function op.claim(owner, most, lease_ms)
+  local claimed = {}
+  while #claimed < tonumber(most) do
+    local run = call('LPOP', prefix .. 'ready')
+    if not run then break end
+    local state, thread, record, position, request =
+      unpack(call('HMGET', run_key(run), 'state', 'thread', 'record', 'position', 'request'))
+    if state == 'queued' and call('LINDEX', thread_key(thread, 'queue'), 0) == run then
+      take(run, owner, lease_ms)
+      claimed[#claimed + 1] = {record, position, request}
+    end
+  end
+  return claimed
+end
+
+local function append(run, owner, number, ending, event, summary, private)
+  if call('HGET', run_key(run), 'owner') ~= owner then return false end
+  local length = call('XLEN', log_key(run))
+  if tonumber(number) <= length then return true end -- repeated after a lost reply
+  if tonumber(number) > length + 1 then return false end -- Redis has lost entries
+  add_entry(run, number, event, summary, private)
+  announce(run, number .. ' ' .. ending .. ' ' .. (summary == '' and #event <= INLINE_BYTES and event or ''))
+  if ending == '1' then
+    call('HSET', run_key(run), 'state', 'ended')
+    call('HDEL', run_key(run), 'owner', 'request')
+    leave_queue(run, call('HGET', run_key(run), 'thread'))
+    call('ZADD', prefix .. 'unstored', now(), run)
+    signal('store')
+  end
+  return true
+end
+
+-- Entries of any runs, seven arguments each. Gives the runs that were refused; they spoil no other.
+function op.append()
+  local refused = {}
+  for at = 3, #ARGV, 7 do
+    local ran, written = pcall(append, unpack(ARGV, at, at + 6))
+    if not (ran and written) then refused[#refused + 1] = ARGV[at] end
+  end
+  return refused
+end
+
+-- Takes a run from its owner in order to end it: at once to cancel it, else only if its lease is over.
+function op.seize(run, owner, lease_ms, cancel)
+  local state = call('HGET', run_key(run), 'state')
+  if state ~= 'queued' and state ~= 'running' then
+    call('ZREM', prefix .. 'leases', run)
+    return false
+  end
+  if cancel == '1' then
+    call('HSET', run_key(run), 'cancelled', 1)
+  elseif tonumber(call('ZSCORE', prefix .. 'leases', run) or math.huge) > now() then
+    return false
+  end
+  take(run, owner, lease_ms)
+  signal('stop ' .. run)
+  return call('HEXISTS', run_key(run), 'cancelled')
+end
+
+-- Then the runs that the worker believes it owns. Gives those it has lost, and anyone's expired runs.
+function op.heartbeat(owner, lease_ms, taking_runs)
+  local time, lost = now(), {}
+  for at = 6, #ARGV do
+    if call('HGET', run_key(ARGV[at]), 'owner') == owner then
+      call('ZADD', prefix .. 'leases', time + lease_ms, ARGV[at])
+    else
+      lost[#lost + 1] = ARGV[at]
+    end
+  end
+  call('ZADD', prefix .. 'workers', taking_runs == '1' and time + lease_ms or 0, owner)
+  call('ZREMRANGEBYSCORE', prefix .. 'workers', 0, time)
+  return {lost, call('ZRANGEBYSCORE', prefix .. 'leases', 0, time, 'LIMIT', 0, 256)}
+end
+
+-- A killed worker's subscription ends at once; a frozen one's heartbeat runs out.
+function op.workers()
+  local listening = call('PUBSUB', 'NUMSUB', prefix .. 'signals')[2]
+  return math.min(listening, call('ZCOUNT', prefix .. 'workers', now(), '+inf'))
+end
+
+-- Gives the log's length, whether it has its ending, and entries until they pass max_bytes.
+function op.read(run, after, view, max_bytes)
+  local length = call('XLEN', log_key(run))
+  local state = call('HGET', run_key(run), 'state')
+  if length == 0 or not state then return false end
+  local page, size, number = {}, 0, tonumber(after)
+  while number < length and size < tonumber(max_bytes) do
+    number = number + 1
+    local fields = call('XRANGE', log_key(run), '0-' .. number, '0-' .. number)[1][2]
+    local event = view == 'summary' and fields[3] == 'summary' and fields[4] or fields[2]
+    page[#page + 1] = event
+    if view == 'private' then page[#page + 1] = fields[#fields - 1] == 'private' and fields[#fields] or '' end
+    size = size + #event
+  end
+  return {length, (state == 'ended' or state == 'stored') and 1 or 0, page}
+end
+
+function op.claim_unstored(most, lease_ms)
+  local runs = call('ZRANGEBYSCORE', prefix .. 'unstored', 0, now(), 'LIMIT', 0, most)
+  for _, run in ipairs(runs) do call('ZADD', prefix .. 'unstored', now() + lease_ms, run) end
+  return runs
+end
+
+-- Gives the wait in milliseconds, which doubles with each failure.
+function op.postpone_storing(run, first_ms, longest_ms)
+  if call('EXISTS', run_key(run)) == 0 then
+    call('ZREM', prefix .. 'unstored', run)
+    return 0
+  end
+  local wait = math.min(first_ms * 2 ^ (call('HINCRBY', run_key(run), 'failures', 1) - 1), tonumber(longest_ms))
+  call('ZADD', prefix .. 'unstored', 'XX', now() + wait, run)
+  return wait
+end
+
+function op.mark_stored(run, position, keep_ms)
+  local thread, known_position = unpack(call('HMGET', run_key(run), 'thread', 'position'))
+  if known_position ~= position then return end -- deleted meanwhile
+  local logs = thread_key(thread, 'logs')
+  call('HSET', run_key(run), 'state', 'stored')
+  leave_unstored(run, thread)
+  call('PEXPIRE', run_key(run), keep_ms)
+  call('PEXPIRE', log_key(run), keep_ms)
+  call('ZREMRANGEBYSCORE', logs, 0, now() - 1000)
+  call('ZADD', logs, now() + keep_ms, run)
+  if call('EXISTS', thread_key(thread, 'unstored')) == 0 then call('PEXPIRE', logs, keep_ms) end
+end
+
+function op.delete_thread(thread, through)
+  for _, run in ipairs(call('ZRANGE', thread_key(thread, 'logs'), 0, -1)) do
+    local owning_thread, position = unpack(call('HMGET', run_key(run), 'thread', 'position'))
+    if owning_thread ~= thread then
+      call('ZREM', thread_key(thread, 'logs'), run)
+    elseif tonumber(position) <= tonumber(through) then
+      leave_queue(run, thread)
+      leave_unstored(run, thread)
+      call('ZREM', thread_key(thread, 'logs'), run)
+      call('UNLINK', run_key(run), log_key(run))
+      signal('stop ' .. run)
+      announce(run, '')
+    end
+  end
+end
+
+return op[ARGV[2]](unpack(ARGV, 3, math.min(#ARGV, 7)))

@@ -1,0 +1,116 @@
+"""Every setting and limit, read once from the environment, `.env` and `.env.local`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+from platformdirs import user_data_path
+from pydantic import (
+    AliasChoices,
+    BeforeValidator,
+    DirectoryPath,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from turnspec._errors import UsageError
+
+_KIB, _MIB = 1024, 1024 * 1024
+_HTTP = r"^https?://\S+$"
+_Agents = Annotated[
+    dict[str, Annotated[list[str], Field(min_length=1)]],
+    NoDecode,
+    BeforeValidator(lambda value: json.loads(value) if isinstance(value, str) else value),
+]
+_Origins = Annotated[
+    list[str],
+    NoDecode,
+    BeforeValidator(
+        lambda value: value.lower().replace(",", " ").split() if isinstance(value, str) else value
+    ),
+]
+
+
+def _named(*variables: str, pattern: str | None = None) -> Any:
+    return Field(default=None, validation_alias=AliasChoices(*variables), pattern=pattern)
+
+
+class Settings(BaseSettings):
+    """A field is set by `TURNSPEC_` and its name in capitals, unless it names its own variables."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="TURNSPEC_",
+        env_file=(".env", ".env.local"),
+        env_file_encoding="utf-8-sig",
+        env_ignore_empty=True,
+        extra="ignore",
+        frozen=True,
+    )
+
+    redis_url: SecretStr | None = _named("redis_url")
+    convex_url: str | None = _named("convex_url", "convex_self_hosted_url", pattern=_HTTP)
+    convex_deploy_key: SecretStr | None = _named("convex_deploy_key", "convex_self_hosted_admin_key")
+    openai_api_key: SecretStr | None = _named("openai_api_key")
+    openai_base_url: str | None = _named("openai_base_url", pattern=_HTTP)
+    anthropic_api_key: SecretStr | None = _named("anthropic_api_key")
+    anthropic_base_url: str | None = _named("anthropic_base_url", pattern=_HTTP)
+
+    data_dir: Annotated[Path, BeforeValidator(lambda path: Path(path).expanduser().absolute())] = Field(
+        default_factory=lambda: user_data_path("turnspec")
+    )
+    workspace: Annotated[DirectoryPath, BeforeValidator(lambda path: Path(path).expanduser())] | None = None
+    api_key: SecretStr | None = None
+    cors_origins: _Origins = []
+    key_prefix: str = "codex"
+    agents: _Agents = {}
+    tools: str | None = None
+    model_factory: str | None = None
+    instructions: str | None = None
+    default_model: str = "claude-haiku-4.5"
+
+    max_body_bytes: PositiveInt = 4 * _MIB
+    max_item_bytes: PositiveInt = 16 * _MIB
+    max_frame_bytes: PositiveInt = 16 * _MIB
+    max_tool_output_bytes: Annotated[int, Field(ge=256)] = 64 * _KIB
+    max_history_bytes: PositiveInt = 512 * _KIB
+    max_model_calls: PositiveInt = 50
+    max_retries: Annotated[int, Field(ge=0)] = 2
+    max_running: PositiveInt = 256
+    max_waiting: PositiveInt = 10_000
+    tool_seconds: PositiveFloat = 30
+    silence_seconds: PositiveFloat = 120
+    lease_seconds: PositiveFloat = 10
+    log_seconds: PositiveFloat = 3600
+    drain_seconds: PositiveFloat = 25
+    keep_alive_seconds: PositiveFloat = 15
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_stray_spaces(cls, values: dict[str, Any]) -> dict[str, Any]:
+        trimmed = {name: value.strip() if isinstance(value, str) else value for name, value in values.items()}
+        return {name: value for name, value in trimmed.items() if value != ""}
+
+    def secrets(self) -> list[str]:
+        return [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
+
+
+def reveal(secret: SecretStr | None) -> str | None:
+    return secret.get_secret_value() if secret else None
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except UnicodeDecodeError as error:
+        raise UsageError(".env or .env.local is not UTF-8 text: save it as UTF-8") from error
+    except ValidationError as invalid:
+        problem = invalid.errors()[0]
+        name = str(problem["loc"][0])
+        field = Settings.model_fields.get(name)
+        variable = f"TURNSPEC_{name}" if field and not field.validation_alias else name
+        raise UsageError(f"{variable.upper()} is not valid: {problem['msg']}") from None

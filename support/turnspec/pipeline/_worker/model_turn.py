@@ -1,0 +1,151 @@
+"""A turn with a model: call it, run the tools that it asks for, and call it again."""
+
+import asyncio
+import random
+from collections.abc import Sequence
+from contextlib import aclosing
+from dataclasses import dataclass, field
+
+from turnspec.pipeline._settings import Settings
+from turnspec.pipeline._transcriber import Transcriber
+from turnspec.pipeline._worker.output import RunFailure, RunOutput, well_formed
+from turnspec.pipeline._worker.tools import Toolbox
+from turnspec.protocol import FunctionCall, SubmitRequest, Usage
+from turnspec.providers._stream import (
+    CallStart,
+    Finish,
+    ModelEvent,
+    ProviderError,
+    StreamAdapter,
+    TextDelta,
+    TextEnd,
+    TextStart,
+)
+from turnspec.providers._transcript import CallPart, ModelRequest, OpaquePart, Turn
+
+_TOOLS_AT_ONCE = 16
+_FIRST_BACKOFF_SECONDS, _LONGEST_BACKOFF_SECONDS, _LONGEST_RETRY_AFTER_SECONDS = 0.5, 8, 120
+
+
+@dataclass(frozen=True, slots=True)
+class TurnContext:
+    """What playing a turn takes, whether a model or an agent plays it."""
+
+    request: SubmitRequest
+    history: Sequence[Turn]
+    transcriber: Transcriber
+    output: RunOutput
+    toolbox: Toolbox
+    settings: Settings
+
+
+@dataclass(slots=True)
+class _ModelCall:
+    output: RunOutput
+    earlier_usage: Usage | None
+    items: dict[int, str] = field(default_factory=dict)  # by the provider's block number
+    begun: dict[str, list[str]] = field(default_factory=dict)  # items by call id, which may repeat
+    opaque: list[OpaquePart] = field(default_factory=list)
+    calls: list[FunctionCall] = field(default_factory=list)
+    shown: bool = False
+    reason: str | None = None
+
+    async def play(self, adapter: StreamAdapter, request: ModelRequest) -> str:
+        async with aclosing(adapter.stream(request)) as events:
+            async for event in events:
+                if type(event) is TextDelta:
+                    self.output.add_text(self.items[event.block], event.text)
+                else:
+                    self._take(event)
+        if self.reason is None:
+            raise ProviderError(
+                "provider_cut", "The model's stream ended before its answer did.", retryable=True
+            )
+        self.output.close_open_items()
+        return self.reason
+
+    def _take(self, event: ModelEvent) -> None:
+        output = self.output
+        if isinstance(event, Usage):
+            output.usage = self.earlier_usage + event if self.earlier_usage else event
+            return
+        if isinstance(event, OpaquePart):
+            self.opaque.append(event)  # kept back, so that a call that is retried leaves nothing behind
+            return
+        for part in self.opaque:
+            output.add_opaque(part.native)
+        self.opaque, self.shown = [], True
+        if isinstance(event, TextStart):
+            self.items[event.block] = output.start(event.kind)
+        elif isinstance(event, TextEnd):
+            output.end_text(self.items[event.block], event.native)
+        elif isinstance(event, CallStart):
+            self.begun.setdefault(event.call_id, []).append(output.start("function_call", event.name))
+        elif isinstance(event, CallPart):
+            self._take_call(event)
+        elif isinstance(event, Finish):
+            self.reason = well_formed(event.reason)
+
+    def _take_call(self, part: CallPart) -> None:
+        begun = self.begun.get(part.call_id)
+        call = FunctionCall(
+            id=begun.pop(0) if begun else self.output.start("function_call", part.name),
+            name=well_formed(part.name),
+            arguments=well_formed(part.arguments),
+            call_id=well_formed(part.call_id),
+        )
+        self.output.check_size(len(call.arguments.encode()))
+        self.output.finish(call, part.native)
+        self.calls.append(call)
+
+
+async def play_model_turn(turn: TurnContext, adapter: StreamAdapter) -> str:
+    """Gives the finish reason."""
+    callers_tools = {tool.name for tool in turn.request.tools}
+    slots = asyncio.Semaphore(_TOOLS_AT_ONCE)
+    for _ in range(turn.settings.max_model_calls):
+        reason, calls = await _call_with_retries(turn, adapter, _next_request(turn, callers_tools))
+        if reason == "pause_turn":
+            continue
+        if reason != "tool_calls" or not calls:
+            return reason
+        own = [call for call in calls if call.name not in callers_tools]
+        async with asyncio.TaskGroup() as tools:
+            for call in own:
+                tools.create_task(turn.toolbox.run(call, turn.output, slots))
+        if len(own) < len(calls):
+            return reason
+    limit = f"{turn.settings.max_model_calls} model calls (TURNSPEC_MAX_MODEL_CALLS)"
+    raise RunFailure("too_many_model_calls", f"The turn reached the limit of {limit}.")
+
+
+def _next_request(turn: TurnContext, callers_tools: set[str]) -> ModelRequest:
+    request = turn.request
+    return ModelRequest(
+        turns=[*turn.history, turn.transcriber.turn()],
+        instructions=request.instructions or turn.settings.instructions,
+        tools=[*(tool for tool in turn.toolbox.specs if tool.name not in callers_tools), *request.tools],
+        max_output_tokens=request.max_output_tokens,
+        reasoning_effort=request.reasoning_effort,
+        thinking_budget=request.thinking_budget,
+    )
+
+
+async def _call_with_retries(
+    turn: TurnContext, adapter: StreamAdapter, request: ModelRequest
+) -> tuple[str, list[FunctionCall]]:
+    retries = 0
+    while True:
+        call = _ModelCall(turn.output, turn.output.usage)
+        try:
+            return await call.play(adapter, request), call.calls
+        except ProviderError as error:
+            backoff = min(_FIRST_BACKOFF_SECONDS * 2**retries, _LONGEST_BACKOFF_SECONDS) * random.uniform(
+                0.75, 1
+            )
+            wait = backoff if error.retry_after is None else error.retry_after
+            hopeless = not error.retryable or wait > _LONGEST_RETRY_AFTER_SECONDS
+            if call.shown or hopeless or retries == turn.settings.max_retries:
+                raise RunFailure(error.code, error.message) from error
+        retries += 1
+        await asyncio.sleep(wait)
