@@ -18,6 +18,12 @@ def api_id(model: str) -> str:
     return _API_IDS.get(model, model)
 
 
+def plain_name(model: str) -> str:
+    """The name that features use: no date, and dotted where the API's id has a dash."""
+    undated = re.sub(r"-\d{4}-?\d\d-?\d\d$", "", model)
+    return next((name for name, id_ in _API_IDS.items() if id_ == undated), undated)
+
+
 def can_reason(openai_model: str) -> bool:
     return _OPENAI_REASONING.match(openai_model) is not None
 

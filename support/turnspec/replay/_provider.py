@@ -17,7 +17,7 @@ from turnspec.replay._reception import Reception
 from turnspec.replay._reply import CallTool, Hold, ReceivedCall, Rejection, Reply
 from turnspec.replay._scripts import Call, Entry
 from turnspec.replay._server import Connection, Request, Server
-from turnspec.replay._wire import MALFORMED, Span, Wire, joined
+from turnspec.replay._wire import MALFORMED, Json, Span, Wire, joined
 
 _STOPS = {
     "stop": "answered",
@@ -148,6 +148,7 @@ class ScriptedProvider:
             connection.send_json(status, body, {} if wait is None else {"retry-after": f"{wait:g}"})
             return
         reply = scripted.reply if isinstance(scripted, FixtureCall) else scripted
+        whole: Json
         if isinstance(scripted, FixtureCall) and scripted.api == call.api and call.body.get("stream"):
             wire, whole = scripted.wire, {}
         else:

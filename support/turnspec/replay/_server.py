@@ -67,7 +67,8 @@ class Connection(asyncio.Protocol):
 
     def drop(self) -> None:
         self.dropped_by_us = True
-        self._transport.abort()
+        # An answer that is complete may still be on its way out.
+        (self._transport.abort if self.tasks else self._transport.close)()
         for task in self.tasks:
             task.cancel()
 
