@@ -20,6 +20,7 @@ from turnspec.replay._wire import Json, Wire
 @dataclass(frozen=True, slots=True)
 class Speech:
     path: str
+    delta_opening: bytes  # SDKs skip a frame whose name they do not know, however malformed it is
     read: Callable[[Json, Ledger], tuple[list[Part], str | None]]  # the conversation and the instructions
     check: Callable[[Json, Mapping[str, str], Ledger], None]
     render: Callable[[Reply, Json], tuple[Wire, Json]]  # as a stream, and as one body
@@ -29,6 +30,7 @@ class Speech:
 APIS: dict[Api, Speech] = {
     "openai": Speech(
         "/v1/responses",
+        b"event: response.output_text.delta\ndata: ",
         _openai_rules.read,
         _openai_rules.check,
         _openai_reply.render,
@@ -36,6 +38,7 @@ APIS: dict[Api, Speech] = {
     ),
     "anthropic": Speech(
         "/v1/messages",
+        b"event: content_block_delta\ndata: ",
         _anthropic_rules.read,
         _anthropic_rules.check,
         _anthropic_reply.render,
@@ -43,6 +46,7 @@ APIS: dict[Api, Speech] = {
     ),
     "chat": Speech(
         "/v1/chat/completions",
+        b"data: ",
         _chat_rules.read,
         _chat_rules.check,
         _chat_reply.render,

@@ -17,7 +17,7 @@ from turnspec.replay._reception import Reception
 from turnspec.replay._reply import CallTool, Hold, ReceivedCall, Rejection, Reply
 from turnspec.replay._scripts import Call, Entry
 from turnspec.replay._server import Connection, Request, Server
-from turnspec.replay._wire import MALFORMED, Json, Span, Wire, joined
+from turnspec.replay._wire import Json, Span, Wire, joined
 
 _STOPS = {
     "stop": "answered",
@@ -192,7 +192,9 @@ class ScriptedProvider:
             self._moment("fault", call.outcome)
             await asyncio.Event().wait()
         self._conclude(call, "fault" if reply.fault else "ending", _ending(reply))
-        connection.write(rest + MALFORMED if reply.fault == "malformed" else rest, last=reply.fault != "cut")
+        if reply.fault == "malformed":
+            rest += APIS[call.api].delta_opening + b'{"type": "this frame is not JSON\n\n'
+        connection.write(rest, last=reply.fault != "cut")
         if reply.fault == "cut":
             connection.cut()
 

@@ -14,7 +14,6 @@ Json = dict[str, Any]
 
 # The frames of a block's deltas are rendered once, with these marks where they differ.
 DELTA, NUMBER = "\0delta", "\0number"
-MALFORMED = b'data: {"type": "this frame is not JSON\n\n'
 
 _WORD = re.compile(r"\s*\S+|\s+")
 _ARGUMENT_DELTA = 24

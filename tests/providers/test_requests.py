@@ -1,0 +1,159 @@
+"""Whatever became of a thread's turns, the next request is one that the provider accepts."""
+
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.providers.calls import KEY, MODELS, asking, decode
+from turnspec.providers import CallPart, ModelRequest, PromptPart, ResultPart, TextPart, Turn
+from turnspec.providers._dialects import DIALECTS
+from turnspec.providers._models import api_id, provider_of
+from turnspec.replay import CallTool, Reply, Say, Think
+from turnspec.replay._anthropic_rules import check_thinking_is_kept
+from turnspec.replay._apis import APIS
+from turnspec.replay._ledger import Ledger
+
+both = pytest.mark.parametrize("provider", MODELS)
+texts = st.sampled_from(["", " \n", "Two words", "Ends in a space "])
+call_ids = st.sampled_from(["same", "a.b", "a_b", "x" * 90])
+reply_parts = st.one_of(
+    st.builds(Say, texts),
+    st.builds(Think, texts),
+    st.builds(CallTool, st.just("look up"), st.sampled_from(["{}", '{"a":', "[1]", '{"a":NaN}']), st.none()),
+    st.builds(CallTool, st.just("look"), st.just("{}"), call_ids),
+)
+replies = st.builds(
+    Reply, st.lists(reply_parts, max_size=4).map(tuple), stop=st.sampled_from(["stop", "length"])
+)
+
+
+def answer(provider, reply, ledger):
+    wire, _ = APIS[provider].render(reply, {"model": MODELS[provider]})
+    ledger.note(wire, api_id(MODELS[provider]))
+    return wire.frames
+
+
+def body_for(provider, request, model=None):
+    body = DIALECTS[provider].request(model or MODELS[provider], request)
+    return json.loads(json.dumps(body, allow_nan=False))
+
+
+def broken_off_turn(draw, ledger):
+    provider = draw(st.sampled_from(sorted(MODELS)))
+    parts = [
+        ResultPart(call_id=one, output="", success=False) for one in draw(st.lists(call_ids, max_size=1))
+    ]
+    parts += [PromptPart(text=text) for text in draw(st.lists(texts, max_size=1))]
+    for reply in draw(st.lists(replies, max_size=2)):
+        frames = answer(provider, reply, ledger)
+        heard = decode(provider, frames[: draw(st.none() | st.integers(0, len(frames)))])
+        parts += heard.all_parts()
+        if heard.error:
+            break
+        answered = [call for call in heard.calls() if draw(st.booleans())]
+        parts += [ResultPart(call_id=call.call_id, output="Done.", success=True) for call in answered]
+    return Turn(provider_id=provider, model=MODELS[provider], parts=parts)
+
+
+@settings(derandomize=True, max_examples=250, deadline=None, database=None)
+@given(data=st.data())
+def test_any_history_is_accepted_by_both_apis(data):
+    ledger = Ledger()
+    turns = [broken_off_turn(data.draw, ledger) for _ in range(data.draw(st.integers(0, 3)))]
+    turns += turns[: data.draw(st.integers(0, 1))]  # as when a fixture is played twice
+    ledger.repeats.clear()
+    for provider, dialect in DIALECTS.items():
+        body = body_for(provider, ModelRequest(turns=turns))
+        APIS[provider].check(body, dialect.headers(KEY), ledger)
+        sent, _ = APIS[provider].read(body, ledger)
+        for kind in ("prompt", "message"):
+            said = [
+                part.text for turn in turns for part in turn.parts if part.kind == kind and part.text.strip()
+            ]
+            assert [part.text for part in sent if part.kind == kind and part.text in said] == said
+
+
+@both
+def test_reasoning_goes_back_only_to_the_model_that_sealed_it(provider):
+    ledger = Ledger()
+    parts = decode(
+        provider, answer(provider, Reply((Think("Hm."), CallTool("look", call_id="c"))), ledger)
+    ).parts
+    request = asking(
+        "Hello.", *parts, ResultPart(call_id="c", output="Done.", success=True), provider=provider
+    )
+
+    def kinds(api, model=None):
+        return [part.kind for part in APIS[api].read(body_for(api, request, model), ledger)[0]]
+
+    (other,) = set(MODELS) - {provider}
+    assert kinds(provider) == ["prompt", "reasoning", "call", "result"]
+    assert kinds(provider, "another-model") == kinds(other) == ["prompt", "call", "result"]
+    check_thinking_is_kept(body_for("anthropic", request), ledger)
+
+
+def test_results_in_the_next_turn_answer_their_calls_and_the_rest_fail():
+    calls = [CallPart(call_id=name, name="exec", arguments="{}") for name in ("a", "b")]
+    later = asking(ResultPart(call_id="b", output="Done.", success=True), "And now?")
+    body = body_for("anthropic", ModelRequest(turns=[*asking("Go.", *calls).turns, *later.turns]))
+    assert body["messages"][-1]["content"] == [
+        {
+            "type": "tool_result",
+            "tool_use_id": "a",
+            "content": "This call was never answered.",
+            "is_error": True,
+        },
+        {"type": "tool_result", "tool_use_id": "b", "content": "Done."},
+        {"type": "text", "text": "And now?"},
+    ]
+
+
+def test_a_message_keeps_its_phase_but_not_its_id_when_it_has_no_reasoning():
+    native = {"id": "msg_1", "after": None, "phase": "commentary"}
+    body = body_for("openai", asking("Go.", TextPart(kind="message", text="Going.", native=native), "More."))
+    assert body["input"][1] == {"role": "assistant", "content": "Going.", "phase": "commentary"}
+
+
+@pytest.mark.parametrize(
+    ("model", "reasons"),
+    [("gpt-5-mini", True), ("o4-mini", True), ("gpt-4o", False), ("gpt-5-chat-latest", False)],
+)
+def test_reasoning_is_asked_only_of_models_that_can_reason(model, reasons):
+    body = body_for("openai", asking("Go.", reasoning_effort="low"), model)
+    assert body.get("reasoning") == ({"effort": "low", "summary": "auto"} if reasons else None)
+    assert ("include" in body) == reasons
+
+
+@pytest.mark.parametrize(
+    ("options", "budget", "max_tokens"),
+    [
+        ({}, None, 8192),
+        ({"thinking_budget": 20000}, 20000, 28192),
+        ({"reasoning_effort": "low"}, 2048, 10240),
+        ({"reasoning_effort": "none"}, None, 8192),
+        ({"reasoning_effort": "high", "max_output_tokens": 4000}, 2000, 4000),
+        ({"reasoning_effort": "high", "max_output_tokens": 500}, None, 500),
+    ],
+)
+def test_a_thinking_budget_fits_under_the_token_limit(options, budget, max_tokens):
+    body = body_for("anthropic", asking("Go.", **options))
+    assert (body.get("thinking", {}).get("budget_tokens"), body["max_tokens"]) == (budget, max_tokens)
+
+
+@pytest.mark.parametrize(
+    ("model", "mode"),
+    [
+        ("claude-sonnet-4-20250514", "enabled"),
+        ("claude-opus-4-7", "adaptive"),
+        ("claude-fable-5", "adaptive"),
+    ],
+)
+def test_later_claude_models_think_adaptively(model, mode):
+    assert body_for("anthropic", asking("Go.", thinking_budget=2048), model)["thinking"]["type"] == mode
+
+
+def test_a_provider_is_told_from_the_model_name():
+    names = ["gpt-5-codex", "o3", "claude-sonnet-4.5", "olmo-2"]
+    assert [provider_of(name) for name in names] == ["openai", "openai", "anthropic", None]

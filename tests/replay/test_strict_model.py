@@ -1,0 +1,151 @@
+"""Each rule is shown by one change to a request that is otherwise accepted."""
+
+import json
+
+import pytest
+
+from tests.replay.wire import FIXTURES, HEADERS, post, user
+from turnspec.replay import CallTool, Reply, Say, Think, load_fixture
+
+PROMPT = user("Hello.")
+THINKING = {"type": "enabled", "budget_tokens": 1024}
+
+
+def assistant(*content):
+    return {"role": "assistant", "content": list(content)}
+
+
+def text(words):
+    return {"type": "text", "text": words}
+
+
+def without(item, key):
+    return {name: value for name, value in item.items() if name != key}
+
+
+def first_answer(model, api):
+    model.script("Hello.", [Reply((Think("Hm."), CallTool("look", call_id="c"))), Reply((Say("Seen."),))])
+    return json.loads(post(model.url, api, "Hello.", stream=False)[1])
+
+
+def expect_refusal(model, api, history, reason, good, status=400, /, **fields):
+    answer, body = post(model.url, api, history, **fields)
+    error = json.loads(body)["error"]
+    assert reason in error["message"]
+    assert (answer, model.calls[-1].refusal) == (status, error["message"])
+    assert error["type"] == (
+        "authentication_error" if (api, status) == ("anthropic", 401) else "invalid_request_error"
+    )
+    assert post(model.url, api, good)[0] == 200, "the refusal used up the script, or the good history is bad"
+
+
+OUTPUT = {"type": "function_call_output", "call_id": "c", "output": "Done."}
+OPENAI_RULES = {
+    "has no output": lambda thought, call: [thought, call],
+    "answers no function call": lambda thought, call: [OUTPUT],
+    "without the item that followed it": lambda thought, call: [thought, PROMPT],
+    "without its reasoning item": lambda thought, call: [call, OUTPUT],
+    "is not stored": lambda thought, call: [without(thought, "encrypted_content"), call, OUTPUT],
+    "was altered": lambda thought, call: [thought | {"encrypted_content": "other"}, call, OUTPUT],
+    "Two items have the id": lambda thought, call: [thought, call, OUTPUT] * 2,
+    "not 'input_text'": lambda thought, call: [assistant({"type": "input_text", "text": "Hi."}), PROMPT],
+    "has no 'summary'": lambda thought, call: [without(thought, "summary"), call, OUTPUT],
+    "'call_id' is missing": lambda thought, call: [thought, without(call, "call_id"), OUTPUT],
+}
+
+
+@pytest.mark.parametrize("reason", OPENAI_RULES)
+def test_openai_refuses(model, reason):
+    items = first_answer(model, "openai")["output"]
+    bad, status = [PROMPT, *OPENAI_RULES[reason](*items)], 404 if reason == "is not stored" else 400
+    expect_refusal(model, "openai", bad, reason, [PROMPT, *items, OUTPUT], status)
+
+
+RESULT = {"type": "tool_result", "tool_use_id": "c", "content": "Done."}
+ANTHROPIC_RULES = {
+    "has no tool_result": lambda thought, call: [assistant(thought, call), PROMPT],
+    "has no tool_use": lambda thought, call: [assistant(text("Hi.")), user([RESULT])],
+    "ahead of any text": lambda thought, call: [assistant(thought, call), user([text("Hello."), RESULT])],
+    "more than one tool_result": lambda thought, call: [assistant(thought, call), user([RESULT, RESULT])],
+    "only letters": lambda thought, call: [
+        assistant(call | {"id": "a.b"}),
+        user([RESULT | {"tool_use_id": "a.b"}]),
+    ],
+    "is used twice": lambda thought, call: [assistant(thought, call), user([RESULT])] * 2,
+    "must be an object": lambda thought, call: [assistant(thought, call | {"input": "{}"}), user([RESULT])],
+    "was edited": lambda thought, call: [assistant(thought | {"thinking": "Ha."}, call), user([RESULT])],
+    "was moved": lambda thought, call: [assistant(call, thought), user([RESULT])],
+    "is not valid": lambda thought, call: [assistant(thought | {"signature": "x"}, call), user([RESULT])],
+    "may be empty": lambda thought, call: [assistant(), PROMPT],
+    "more than whitespace": lambda thought, call: [assistant(text(" \n")), PROMPT],
+    "end in whitespace": lambda thought, call: [assistant(text("Well "))],
+    "was dropped": lambda thought, call: [assistant(call), user([RESULT])],
+}
+
+
+@pytest.mark.parametrize("reason", ANTHROPIC_RULES)
+def test_anthropic_refuses_a_history(model, reason):
+    blocks = first_answer(model, "anthropic")["content"]
+    good = [PROMPT, assistant(*blocks), user([RESULT])]
+    expect_refusal(model, "anthropic", [PROMPT, *ANTHROPIC_RULES[reason](*blocks)], reason, good)
+
+
+@pytest.mark.parametrize(
+    ("reason", "fields"),
+    [
+        ("at least 1024", {"thinking": THINKING | {"budget_tokens": 1023}}),
+        ("below max_tokens", {"thinking": THINKING, "max_tokens": 1024}),
+        ("cannot be forced", {"thinking": THINKING, "tool_choice": {"type": "any"}}),
+        ("a number is required", {"max_tokens": None}),
+        ("takes no prefill", {"model": "claude-opus-4-7"}),
+        ("anthropic-version", {"headers": without(HEADERS, "anthropic-version")}),
+        ("temperature", {"temperature": 0, "headers": HEADERS | {"anthropic-version": "2026-10-21"}}),
+    ],
+)
+def test_anthropic_refuses_a_setting(model, reason, fields):
+    model.script("Hello.", [Reply()])
+    history = [PROMPT, assistant(text("Well"))]
+    expect_refusal(model, "anthropic", history, reason, history, **fields)
+
+
+TOOL = {"role": "tool", "tool_call_id": "c", "content": "Done."}
+CHAT_RULES = {
+    "not followed by a tool message": lambda call: [call, PROMPT, TOOL],
+    "answers no open tool call": lambda call: [call, TOOL, TOOL],
+    "tool_calls is empty": lambda call: [call | {"tool_calls": []}, PROMPT],
+    "has no content": lambda call: [{"role": "assistant", "content": None}, PROMPT],
+}
+
+
+@pytest.mark.parametrize("reason", CHAT_RULES)
+def test_chat_completions_refuses(model, reason):
+    message = first_answer(model, "chat")["choices"][0]["message"]
+    expect_refusal(model, "chat", [PROMPT, *CHAT_RULES[reason](message)], reason, [PROMPT, message, TOOL])
+
+
+@pytest.mark.parametrize("api", ["openai", "anthropic", "chat"])
+def test_a_request_with_no_key_is_refused(model, api):
+    model.script("Hello.", [Reply()])
+    expect_refusal(
+        model, api, "Hello.", "no API key", "Hello.", 401, headers=without(HEADERS, "authorization")
+    )
+
+
+def test_a_fixtures_signature_is_checked_too(model):
+    (call,) = load_fixture(FIXTURES / "anthropic/thinking-message.json").calls
+    model.script("Hello.", [call, Reply()])
+    post(model.url, "anthropic", "Hello.")
+    thought = {"type": "thinking", "thinking": call.wire.parts[0].text, **call.wire.parts[0].native}
+    bad, good = (
+        [PROMPT, assistant(one, text("391.")), PROMPT] for one in (thought | {"thinking": "Hm."}, thought)
+    )
+    expect_refusal(model, "anthropic", bad, "was edited", good)
+
+
+def test_ids_that_a_fixture_gave_twice_may_come_back_twice(model):
+    (call,) = load_fixture(FIXTURES / "openai/simple-message.json").calls
+    model.script("Hello.", [call] * 3)
+    said = assistant({"type": "output_text", "text": "A fact."}) | {"id": call.wire.parts[0].native["id"]}
+    assert [post(model.url, "openai", [PROMPT, *[said, PROMPT] * turns])[0] for turns in range(3)] == [
+        200
+    ] * 3
