@@ -1,0 +1,130 @@
+"""Arranges behave's features as the chapters of a manual."""
+
+import re
+from collections.abc import Iterable
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from behave import model
+
+from turnspec.harness._record import RunFacts
+from turnspec.report._excerpt import excerpt_of
+from turnspec.report._glossary import Glossary
+from turnspec.report._results import Example, Feature, Rule, Scenario, Step
+from turnspec.report._scenario import outcome_of, scenario_result, step_as_written
+from turnspec.report._text import Censor
+
+# Bytes of evidence, as JSON. With the page's markup around it, the whole stays under 5 MB.
+_EVIDENCE_IN_ALL = 2_000_000
+_EVIDENCE_OF_ONE = 50_000
+_PAGE_IDS = {"verdict", "contents", "glossary", "manual", "search", "tag"}
+
+
+def in_reading_order(features: Iterable[Any]) -> list[Any]:
+    """The happy path, then the files in the order that a README beside them names them, then the rest."""
+
+    def place(feature: Any) -> tuple[bool, float, str]:
+        path = Path(feature.filename)
+        readme = path.with_name("README.md")
+        text = readme.read_text(encoding="utf-8", errors="replace") if readme.is_file() else ""
+        mention = re.search(rf"(?<![\w-]){re.escape(path.name)}", text)
+        return path.stem != "happy_path", mention.start() if mention else float("inf"), path.name
+
+    return sorted(features, key=place)
+
+
+def _paragraphs(statement: Any, source: list[str]) -> list[str]:
+    """behave drops the blank lines of a description, so they are looked up in the file."""
+    lines, at = [], statement.line
+    for line in statement.description:
+        passed = list(takewhile(lambda text: not text or text.startswith("#"), source[at:]))
+        at += len(passed) + 1
+        lines += ["", line] if "" in passed else [line]
+    return [paragraph.strip() for paragraph in "\n".join(lines).split("\n\n") if paragraph.strip()]
+
+
+class Chapters:
+    def __init__(self, features: list[Any], facts: RunFacts) -> None:
+        self.scenarios: list[Scenario] = []
+        self.glossary = Glossary()
+        self._facts = facts
+        self._censor = Censor(facts.secrets)
+        self._ids = set(_PAGE_IDS)
+        self._source: list[str] = []
+        played = sum(hasattr(each, "turnspec_outcome") for one in features for each in one.walk_scenarios())
+        self._allowance = min(_EVIDENCE_OF_ONE, _EVIDENCE_IN_ALL // max(played, 1))
+        self.features = [self._feature(feature) for feature in in_reading_order(features)]
+
+    def _id(self, name: str) -> str:
+        """Made from the words, so that a link outlives edits elsewhere in the file."""
+        slug = "-".join(re.findall(r"[^\W_]+", self._censor.hide(name).lower()))[:80].strip("-") or "untitled"
+        unique, repeats = slug, 1
+        while unique in self._ids:
+            repeats += 1
+            unique = f"{slug}-{repeats}"
+        self._ids.add(unique)
+        return unique
+
+    def _section(self, statement: Any) -> dict[str, Any]:
+        return {
+            "id": self._id(statement.name),
+            "name": self._censor.hide(statement.name),
+            "description": list(map(self._censor.hide, _paragraphs(statement, self._source))),
+            "tags": [tag for tag in map(str, statement.tags) if "<" not in tag],
+        }
+
+    def _step(self, step: Any, shown: Step) -> Step:
+        if shown.text == step.name:
+            shown.values = self.glossary.values_in(step)
+        return shown
+
+    def _background(self, container: Any) -> list[Step]:
+        steps = container.background.steps if container.background else []
+        return [self._step(step, step_as_written(step, self._censor)) for step in steps]
+
+    def _feature(self, feature: Any) -> Feature:
+        path = Path(feature.filename)
+        # The file may have been moved or edited while the scenarios ran.
+        text = path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+        self._source = [line.strip() for line in text.splitlines()]
+        section = self._section(feature)
+        loose = self._examples(feature)
+        rules = [Rule(id=self._id(feature.name), name=section["name"], examples=loose)] if loose else []
+        rules += [
+            Rule(**self._section(rule), background=self._background(rule), examples=self._examples(rule))
+            for rule in feature.rules
+        ]
+        return Feature(**section, file=feature.filename, background=self._background(feature), rules=rules)
+
+    def _examples(self, container: Any) -> list[Example]:
+        examples = []
+        for written in container.run_items:
+            if isinstance(written, model.ScenarioOutline):
+                if written.scenarios:
+                    examples.append(self._outline(written))
+            elif isinstance(written, model.Scenario):
+                example = Example(**self._section(written))
+                self._add(written, example, example.id)
+                examples.append(example)
+        return examples
+
+    def _outline(self, outline: Any) -> Example:
+        steps = [step_as_written(step, self._censor) for step in outline.steps]
+        for step in steps:
+            step.values = [match.span() for match in re.finditer(r'<[^<>"]+>', step.text)]
+        example = Example(**self._section(outline), outline=steps)
+        groups = {row.line: table.name for table in outline.examples for row in table.table or []}
+        for number, scenario in enumerate(outline.scenarios, 1):
+            result = self._add(scenario, example, self._id(f"{example.id[:70]} row {number}"))
+            result.row_group = groups[scenario.line]
+        return example
+
+    def _add(self, scenario: Any, example: Example, scenario_id: str) -> Scenario:
+        result = scenario_result(scenario, self._facts, self._censor)
+        result.id, result.example = scenario_id, example.id
+        result.evidence = excerpt_of(outcome_of(scenario).evidence, self._censor, allowance=self._allowance)
+        for step, shown in zip(scenario.all_steps, result.steps, strict=True):
+            self.glossary.note_use(step, self._step(step, shown), scenario_id)
+        self.scenarios.append(result)
+        return result

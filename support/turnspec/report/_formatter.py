@@ -1,0 +1,44 @@
+"""The behave formatter that writes the report."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from behave.formatter import base
+
+from turnspec.report._files import write_report
+from turnspec.report._text import printable
+from turnspec.report._watcher import Watcher
+
+
+class Formatter(base.Formatter):  # type: ignore[misc]
+    """Writes results.json, index.html and summary.md, and leaves `config.turnspec_results`.
+
+    Userdata names the folders: `report_dir` (default `reports`), and `junit_dir` for JUnit XML. The
+    outfile that behave pairs with this formatter is never opened.
+    """
+
+    name = "turnspec"
+    description = "Living documentation: results.json, index.html and summary.md."
+
+    def __init__(self, stream_opener: Any, config: Any) -> None:
+        super().__init__(stream_opener, config)
+        self._watcher = Watcher.of(config)
+        # Resolved now, in case a hook changes the working directory.
+        self._folder = Path(config.userdata.get("report_dir") or "reports").expanduser().absolute()
+        junit = config.userdata.get("junit_dir")
+        self._junit = Path(junit).expanduser().absolute() if junit else None
+
+    def close(self) -> None:
+        results = self.config.turnspec_results = self._watcher.results
+        if self.config.steps_catalog:  # a question about the steps, not a run
+            return
+        try:
+            page = write_report(results, self._folder, junit=self._junit)
+        except OSError as error:
+            last_line = f"The report could not be written to {error.filename}: {error.strerror}."
+            results.problem = results.problem or last_line
+        else:
+            here = Path.cwd()
+            last_line = f"Report: {page.relative_to(here) if page.is_relative_to(here) else page}"
+        self._watcher.last_words.append(lambda: print(printable(last_line), file=sys.stdout, flush=True))  # noqa: T201

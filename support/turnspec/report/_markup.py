@@ -1,0 +1,63 @@
+"""Template filters. Each escapes its input before it adds any markup."""
+
+import json
+import re
+from html import escape
+from typing import Any
+
+from markupsafe import Markup
+
+from turnspec.report._results import Step
+from turnspec.report._text import CUT_MARK, printable
+
+
+def _wrap(pattern: re.Pattern[str] | str, replacement: str, text: str) -> Markup:
+    # Quotes stay as they are, which halves the size of JSON: the result is never put in an attribute.
+    return Markup(re.sub(pattern, replacement, escape(printable(text), quote=False)))  # noqa: S704
+
+
+def quoted(text: str) -> Markup:
+    """Someone else's text, with our cut marks set apart from it."""
+    return _wrap(CUT_MARK, r'<span class="cut">\1</span>', text.replace("\r\n", "\n"))
+
+
+def prose(text: str) -> Markup:
+    return _wrap(r"`([^`]+)`", r"<code>\1</code>", text)
+
+
+def list_items(paragraph: str) -> list[str]:
+    """The paragraph's lead-in, then its bullets if it has any."""
+    return re.split(r"(?m)^[-*] ", paragraph)
+
+
+def blanks(pattern: str) -> Markup:
+    return _wrap(r"\{(\w*)\}", r"<var>\1</var>", pattern)
+
+
+def sentence(step: Step) -> Markup:
+    parts, at = [], 0
+    for start, end in step.values:
+        if start >= at:
+            parts += [quoted(step.text[at:start]), Markup("<b>{}</b>").format(quoted(step.text[start:end]))]
+            at = end
+    return Markup().join([*parts, quoted(step.text[at:])])
+
+
+def indented_json(value: Any) -> str:
+    return json.dumps(value, indent=1, ensure_ascii=False)
+
+
+def amount(value: float, unit: str) -> str:
+    number = f"{value:,.0f}" if abs(value) >= 100 or value == round(value, 0) else f"{value:.3g}"
+    return f"{number} {unit}".strip()
+
+
+def markdown_text(text: str) -> str:
+    one_line = " ".join(printable(text).split())
+    return escape(re.sub(r"([\\`*_\[\]|~#!$:@])", r"\\\1", one_line), quote=False)
+
+
+def markdown_block(text: str) -> str:
+    """A fenced block that nothing inside it can close."""
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence}text\n{printable(text)}\n{fence}"

@@ -1,0 +1,87 @@
+"""Follows a behave run, and turns it into Results once it is over."""
+
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from turnspec.report._chapters import Chapters
+from turnspec.report._results import Results
+from turnspec.report._scenario import facts_of, outcome_of, was_interrupted
+from turnspec.report._text import Censor
+
+
+class Watcher:
+    """A behave reporter, since formatters are not told of the features that a stopped run never reached."""
+
+    def __init__(self, config: Any) -> None:
+        self.last_words: list[Callable[[], None]] = []
+        self._config = config
+        self._features: list[Any] = []
+        self._started_at = datetime.now(UTC).replace(microsecond=0)
+        self._clock = time.monotonic()
+
+    @classmethod
+    def of(cls, config: Any) -> Self:
+        """The run's one watcher, which its formatters share."""
+        watcher = next((reporter for reporter in config.reporters if isinstance(reporter, cls)), None)
+        if watcher is None:
+            watcher = cls(config)
+            config.reporters.append(watcher)
+        return watcher
+
+    def feature(self, feature: Any) -> None:
+        self._features.append(feature)
+
+    def end(self) -> None:
+        """Called after every formatter has closed and behave has printed its own summary."""
+        for say in self.last_words:
+            say()
+
+    @cached_property
+    def results(self) -> Results:
+        seconds = round(time.monotonic() - self._clock, 3)
+        facts = facts_of(self._config)
+        censor = Censor(facts.secrets)
+        chapters = Chapters(self._features, facts)
+        problem = facts.problem or self._hook_problem()
+        return Results(
+            started_at=self._started_at,
+            seconds=seconds,
+            backend=censor.optional(facts.backend or None),
+            store=censor.optional(facts.store),
+            problem=censor.optional(problem),
+            dry_run=bool(self._config.dry_run),
+            interrupted=self._interrupted(explained=problem is not None),
+            files_left_out=self._files_left_out(),
+            features=chapters.features,
+            scenarios=chapters.scenarios,
+            glossary=chapters.glossary.sentences(),
+        )
+
+    def _hook_problem(self) -> str | None:
+        for feature in self._features:
+            for part in (feature, *feature.rules):
+                if part.hook_failed or part.status.name == "cleanup_error":
+                    return str(part.error_message or f"A hook around “{part.name}” did not finish.")
+        return None
+
+    def _interrupted(self, *, explained: bool) -> bool:
+        scenarios = [scenario for feature in self._features for scenario in feature.walk_scenarios()]
+        if any(map(was_interrupted, scenarios)):
+            return True
+        stopped_on_purpose = self._config.stop and any(each.status.has_failed() for each in scenarios)
+        if explained or stopped_on_purpose or self._config.dry_run:
+            return False
+        # behave leaves a scenario untested only if it meant to run it; those filtered out are skipped.
+        return any(
+            scenario.status.is_untested() and outcome_of(scenario).status == "not_run"
+            for scenario in scenarios
+        )
+
+    def _files_left_out(self) -> list[str]:
+        read = {Path(feature.filename) for feature in self._features}
+        beside = {path for folder in {path.parent for path in read} for path in folder.glob("*.feature")}
+        return sorted(path.name for path in beside - read)

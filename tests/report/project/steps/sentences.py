@@ -1,0 +1,47 @@
+from behave import given, then, when
+
+from tests.report.evidence import HOSTILE, enormous_evidence, evidence_of
+from turnspec.harness._record import Measure
+
+
+@given("a backend")
+def backend(context):
+    context.answer = None
+
+
+@when('the model answers "{text}"')
+def answers(context, text):
+    context.answer = text
+    context.outcome.evidence = evidence_of(text)
+
+
+@when("the model answers with markup and a key")
+def answers_with_markup(context):
+    context.answer = HOSTILE
+    context.outcome.evidence = evidence_of(HOSTILE, prompt=HOSTILE, tool=HOSTILE)
+
+
+@when("the model answers at enormous length")
+def answers_at_length(context):
+    context.outcome.evidence = enormous_evidence()
+
+
+@when("these are measured:")
+def measured(context):
+    context.outcome.evidence.measures = [Measure(**row.as_dict(), unit="bytes") for row in context.table]
+
+
+@when("someone presses Ctrl-C")
+def interrupt(context):
+    raise KeyboardInterrupt
+
+
+@then('the answer reads "{text}"')
+def reads(context, text):
+    context.compared = (text, context.answer)
+    assert context.answer == text, "The answer is not what the model said."
+
+
+@then("the store holds the turn")
+def stored(context):
+    context.outcome.not_checked[len(list(context.scenario.all_steps)) - 1] = "the store is out of reach"
