@@ -62,7 +62,8 @@ def test_a_recording_decodes_as_the_sdk_reads_it(path):
 def test_a_recording_decodes_the_same_however_it_is_split(path, size):
     stream = path.read_bytes()
     pieces = (stream[at : at + size] for at in range(0, len(stream), size))
-    assert decode(path.parent.name, pieces) == decode(path.parent.name, [stream])
+    split, whole = decode(path.parent.name, pieces), decode(path.parent.name, [stream])
+    assert (split, str(split.error)) == (whole, str(whole.error))
 
 
 @each_stream

@@ -25,7 +25,10 @@ reply_parts = st.one_of(
     st.builds(CallTool, st.just("look"), st.just("{}"), call_ids),
 )
 replies = st.builds(
-    Reply, st.lists(reply_parts, max_size=4).map(tuple), stop=st.sampled_from(["stop", "length"])
+    Reply,
+    st.lists(reply_parts, max_size=4).map(tuple),
+    stop=st.sampled_from(["stop", "length", "refusal", "content_filter"]),
+    fault=st.sampled_from([None, None, None, "error", "closed"]),
 )
 
 

@@ -1,6 +1,7 @@
 import json
 import re
 import signal
+import socket
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -107,6 +108,32 @@ def test_record_saves_a_turn_that_ends_in_a_tool_call_when_interrupted(model):
         process.terminate()
         assert process.wait(30) == 0
     assert load_fixture("turn.json").expected_response["finish_reason"] == "tool_calls"
+
+
+@pytest.mark.parametrize("upstream", ["127.0.0.1:9", "http://127.0.0.1:port"])
+def test_record_refuses_an_upstream_that_is_not_a_url(upstream):
+    status, output = run("fixture", "record", "turn.json", "--port", "0", "--upstream", upstream)
+    assert (status, output.startswith("turnspec: --upstream must be")) == (2, True)
+
+
+def test_record_tells_the_backend_that_the_upstream_is_down_and_saves_nothing():
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        upstream = f"http://127.0.0.1:{unheard.getsockname()[1]}"
+        with listening("fixture", "record", "turn.json", "--upstream", upstream) as (process, url):
+            status, body = post(url, "openai", "Hello.")
+            process.terminate()
+            assert (status, upstream in body.decode()) == (502, True)
+            assert (process.wait(30), Path("turn.json").exists()) == (2, False)
+
+
+def test_the_provider_plays_your_own_fixtures_and_can_be_lenient():
+    Path("honey.json").write_bytes(SIMPLE.read_bytes())
+    with listening("provider", "--fixtures", ".", "--lenient") as (_, url):
+        answers = [
+            call_model(url, "openai", prompt).texts() for prompt in ("Tell me a fun fact.", "Say hello.")
+        ]
+    assert answers == [["Honey never spoils if it is kept sealed."], ["A short conversation"]]
 
 
 def test_the_provider_answers_from_fixtures_again_and_again():

@@ -1,5 +1,6 @@
 import asyncio
 import json
+from unittest.mock import AsyncMock
 
 import pytest
 
@@ -7,7 +8,10 @@ from tests.providers.calls import asking, listen
 from tests.replay.wire import FIXTURES
 from turnspec.providers import ResultPart
 from turnspec.replay import FixtureError, MockModelFactory, _demo, difference, load_fixture
+from turnspec.replay._capture import chunks_of, fixture_text
+from turnspec.replay._fixture import fixture_from
 from turnspec.replay._hydration import check_fixture
+from turnspec.replay._wire import frame
 
 SIMPLE = json.loads((FIXTURES / "openai/simple-message.json").read_bytes())
 
@@ -34,6 +38,8 @@ def test_every_packaged_fixture_matches_its_expected_response(path):
         (with_chunk(4, "data: {}"), "chunk 4: a frame must end with a blank line"),
         (with_chunk(5, {"type": "response.created"}), "chunk 5: a chunk is a string"),
         ({"chunks": SIMPLE["chunks"][:6]}, "chunk 6: the call ends here with no terminal event"),
+        ({"chunks": SIMPLE["chunks"][:6] + SIMPLE["chunks"]}, "chunk 7: a model call begins before the last"),
+        ({"provider": "anthropic"}, "chunk 1: this call is openai's, but the fixture is anthropic's"),
         ({"chunks": []}, "chunks: List should have at least 1 item"),
         ({"provider": "acme"}, "provider must be openai or anthropic"),
         ({"format": 2, "chunks": 0}, "format 2 is newer"),
@@ -142,6 +148,31 @@ def test_the_mock_plays_the_call_that_the_turn_has_reached():
     assert hear(factory, *turn, turn[0]).calls() == [call]
     assert "no model call number 3" in hear(factory, *turn, *turn[1:]).error.message
     assert hear(factory, "Hello?").error.message == "No fixture has the prompt 'Hello?'"
+
+
+@pytest.mark.parametrize(("override", "seconds"), [(None, 0.04), (0, 0), (7, 0.007)])
+def test_the_mock_waits_the_fixtures_delay_unless_given_another(tmp_path, monkeypatch, override, seconds):
+    saved(tmp_path, SIMPLE | {"stream_config": {"event_delay_ms": 40}})
+    monkeypatch.setattr(asyncio, "sleep", sleep := AsyncMock())
+    assert hear(MockModelFactory(tmp_path, event_delay_ms=override), SIMPLE["prompt"]).reason == "stop"
+    assert [waited.args for waited in sleep.await_args_list] == [(seconds,)] * len(SIMPLE["chunks"])
+
+
+def test_an_error_as_the_only_frame_makes_a_fixture():
+    capture = frame({"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}})
+    text = fixture_text(chunks_of(capture), prompt=None, model="claude-haiku-4-5", description="")
+    fixture = fixture_from(json.loads(text))
+    assert (fixture.provider, fixture.expected_response["error"]) == ("anthropic", {"code": "provider_error"})
+
+
+def test_a_capture_of_two_turns_makes_no_fixture():
+    with pytest.raises(ValueError, match="model call 1 ends the turn"):
+        fixture_text(SIMPLE["chunks"] * 2, prompt=None, model=None, description="")
+
+
+def test_a_file_is_not_a_folder_of_fixtures(tmp_path):
+    with pytest.raises(FixtureError, match=r"mine\.json: not a folder"):
+        MockModelFactory(saved(tmp_path, SIMPLE))
 
 
 def test_the_demo_forgives_spelling_and_lists_what_it_knows(monkeypatch):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.replay.wire import FIXTURES, HEADERS, post, user
-from turnspec.replay import CallTool, Reply, Say, Think, load_fixture
+from turnspec.replay import CallTool, Reply, Say, ScriptedProvider, Think, load_fixture
 
 PROMPT = user("Hello.")
 THINKING = {"type": "enabled", "budget_tokens": 1024}
@@ -129,6 +129,16 @@ def test_a_request_with_no_key_is_refused(model, api):
     expect_refusal(
         model, api, "Hello.", "no API key", "Hello.", 401, headers=without(HEADERS, "authorization")
     )
+
+
+def test_a_lenient_model_still_judges_scripted_calls_and_the_thinking_they_asked_for():
+    with ScriptedProvider(lenient=True) as model:
+        model.script("Hello.", [Reply((Think("Hm."), CallTool("look", call_id="c"))), Reply()])
+        post(model.url, "anthropic", "Hello.")
+        call = {"type": "tool_use", "id": "c", "name": "look", "input": {}}
+        unthinking = [PROMPT, assistant(call), user([RESULT])]
+        assert b"has no tool_result" in post(model.url, "anthropic", [PROMPT, assistant(call), PROMPT])[1]
+        expect_refusal(model, "anthropic", unthinking, "was dropped", unthinking, thinking=THINKING)
 
 
 def test_a_fixtures_signature_is_checked_too(model):

@@ -59,6 +59,8 @@ def import_(
     _save(output, text, force=force)
     if '"code": "provider_cut"' in text:
         say("The stream has no terminal event, so the fixture expects the turn to end in an error.")
+    if not prompt:
+        say("It has no --prompt, so `turnspec provider` cannot play it.")
 
 
 @app.command()
@@ -77,8 +79,8 @@ def record(
     from turnspec.replay._recorder import Recorder
 
     _refuse_to_replace(output, force=force)
-    if upstream and not upstream.startswith(("http://", "https://")):
-        raise UsageError("--upstream must begin with http:// or https://")
+    if upstream is not None:
+        _require_url(upstream)
     upstreams = {
         name: (upstream or dialect.base_url).rstrip("/").removesuffix("/v1")
         for name, dialect in DIALECTS.items()
@@ -114,6 +116,15 @@ def _check(path: Path) -> int:
         return 2
     say(f"differs  {path}: {difference}" if difference else f"ok       {path}")
     return 1 if difference else 0
+
+
+def _require_url(upstream: str) -> None:
+    from pydantic import HttpUrl
+
+    try:
+        HttpUrl(upstream)
+    except ValueError as error:
+        raise UsageError("--upstream must be a URL that begins with http:// or https://") from error
 
 
 def _save(output: Path, text: str, *, force: bool) -> None:

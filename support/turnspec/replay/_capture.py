@@ -17,7 +17,7 @@ _KEY = re.compile(r"(?<![\w-])sk-[\w-]{16,}")
 _MODEL = re.compile(r'"model":\s*"([^"\\]+)"')
 _OPENINGS: dict[Provider, re.Pattern[str]] = {
     "openai": re.compile(r'"type":\s*"response\.'),
-    "anthropic": re.compile(r'"type":\s*"message_start"'),
+    "anthropic": re.compile(r'"type":\s*"(message_start|overloaded_error)"'),
 }
 
 
@@ -53,6 +53,9 @@ def fixture_text(
     if not (model := model or "".join(_MODEL.findall(opening)[:1])):
         raise ValueError("the stream does not name its model; give --model")
     calls = calls_in(provider, chunks)
+    for number, call in enumerate(calls[:-1], 1):
+        if call.ends_turn:
+            raise ValueError(f"model call {number} ends the turn, yet another follows; a fixture is one turn")
     response = response_of(calls, plain_name(model), prompt)
     expected = {
         name: response[name] for name in ("status", "provider_id", "model_id", "finish_reason", "usage")

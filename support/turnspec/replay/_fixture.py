@@ -73,6 +73,8 @@ def load_fixtures(folder: str | PathLike[str]) -> list[Fixture]:
 
 
 def fixture_paths(folder: str | PathLike[str]) -> list[Path]:
+    if not Path(folder).is_dir():
+        raise FixtureError(f"{folder}: not a folder")
     paths = sorted(path for path in Path(folder).rglob("[!.]*") if path.suffix.lower() == ".json")
     if not paths:
         raise FixtureError(f"{folder}: no fixtures (*.json) are there")

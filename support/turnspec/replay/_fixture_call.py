@@ -28,6 +28,7 @@ Provider = Literal["openai", "anthropic"]
 
 _FRAME_END = re.compile(r"(?>\r\n|\r|\n){2,}")
 _EVENT = re.compile(rb"^data: *\{", re.MULTILINE)
+_OPENING = re.compile(rb'"type":\s*"(?:(?P<openai>response\.created)|(?P<anthropic>message_start))"')
 _TRAILER = re.compile(rb'"type":\s*"(response\.failed|ping)"')
 _SEAL = re.compile(rb'"encrypted_content":\s*("[^"]+")')
 _RESPONSE_ID = re.compile(rb'"id":\s*"([^"]*)"')
@@ -55,6 +56,10 @@ class FixtureCall:
     usage: Usage | None
     failure: ProviderError | None
 
+    @property
+    def ends_turn(self) -> bool:
+        return self.finish_reason not in {"tool_calls", "pause_turn"}
+
 
 def frames_in(text: str) -> tuple[list[str], str]:
     """The whole frames, each with the blank line that ends it, and what is left over."""
@@ -75,6 +80,16 @@ def calls_in(provider: Provider, chunks: Sequence[str], event_delay_ms: float = 
     for number, frame in numbered_frames(chunks):
         if readings[-1].decoder.ended and _EVENT.search(frame) and not _TRAILER.search(frame):
             readings.append(_Reading(provider))
+        if opening := _OPENING.search(frame):
+            if opening.lastgroup != provider:
+                raise BrokenChunk(
+                    number, f"this call is {opening.lastgroup}'s, but the fixture is {provider}'s"
+                )
+            if readings[-1].opened:
+                raise BrokenChunk(
+                    number, "a model call begins before the last one has had its terminal event"
+                )
+            readings[-1].opened = True
         readings[-1].add(frame)
         failure = readings[-1].failure() if readings[-1].decoder.ended else None
         if failure and failure.code != "provider_error":
@@ -85,6 +100,7 @@ def calls_in(provider: Provider, chunks: Sequence[str], event_delay_ms: float = 
 class _Reading:
     def __init__(self, provider: Provider) -> None:
         self.decoder = DIALECTS[provider].decoder()
+        self.opened = False
         self._provider = provider
         self._wire = Wire("")
         self._order: list[int | str] = []  # of text blocks and of calls

@@ -90,7 +90,7 @@ class Recorder:
             return "Not recorded: the stream broke off."
         self.prompt, self.model = prompt, call.model
         self.chunks += chunks
-        if answer.finish_reason not in {"tool_calls", "pause_turn"}:
+        if answer.ends_turn:
             self.finished.set()
         return f"Recorded a call to {call.model}: {len(chunks)} frames."
 
