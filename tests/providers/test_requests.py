@@ -1,6 +1,7 @@
 """Whatever became of a thread's turns, the next request is one that the provider accepts."""
 
 import json
+from itertools import product
 
 import pytest
 from hypothesis import given, settings
@@ -60,13 +61,7 @@ def broken_off_turn(draw, ledger):
     return Turn(provider_id=provider, model=MODELS[provider], parts=parts)
 
 
-@settings(derandomize=True, max_examples=250, deadline=None, database=None)
-@given(data=st.data())
-def test_any_history_is_accepted_by_both_apis(data):
-    ledger = Ledger()
-    turns = [broken_off_turn(data.draw, ledger) for _ in range(data.draw(st.integers(0, 3)))]
-    turns += turns[: data.draw(st.integers(0, 1))]  # as when a fixture is played twice
-    ledger.repeats.clear()
+def expect_acceptance(turns, ledger):
     for provider, dialect in DIALECTS.items():
         body = body_for(provider, ModelRequest(turns=turns))
         APIS[provider].check(body, dialect.headers(KEY), ledger)
@@ -76,6 +71,27 @@ def test_any_history_is_accepted_by_both_apis(data):
                 part.text for turn in turns for part in turn.parts if part.kind == kind and part.text.strip()
             ]
             assert [part.text for part in sent if part.kind == kind and part.text in said] == said
+
+
+@settings(derandomize=True, max_examples=250, deadline=None, database=None)
+@given(data=st.data())
+def test_any_history_is_accepted_by_both_apis(data):
+    ledger = Ledger()
+    turns = [broken_off_turn(data.draw, ledger) for _ in range(data.draw(st.integers(0, 3)))]
+    turns += turns[: data.draw(st.integers(0, 1))]  # as when a fixture is played twice
+    ledger.repeats.clear()
+    expect_acceptance(turns, ledger)
+
+
+@both
+def test_an_answer_of_any_three_parts_is_accepted_wherever_it_broke_off(provider):
+    """Random histories seldom put a blank message between reasoning and what follows it."""
+    for parts in product([Think("Hm."), Say("Yes."), Say(" "), CallTool("look")], repeat=3):
+        frames = answer(provider, Reply(parts), ledger := Ledger())
+        for count in range(len(frames) + 1):
+            said = decode(provider, frames[:count]).all_parts()
+            broken_off = asking("Go.", *said, provider=provider)
+            expect_acceptance([*broken_off.turns, *asking("More.").turns], ledger)
 
 
 @both
