@@ -1,0 +1,45 @@
+Feature: Awkward text and size
+  Text is text, whatever it looks like, however the network splits it, and however much of it there is.
+
+  Rule: Any text arrives unchanged, wherever it is split
+    In the table, a backslash begins an escape, as in JSON: \n is a new line, and \u2028 a line separator.
+
+    Scenario Outline: The provider's stream arrives a few bytes at a time
+      Given the model will answer "<text>"
+      And it will be split inside its characters
+      When the reader asks "Repeat after me: <text>"
+      Then the finished answer reads "<text>"
+      And the model is sent the question unchanged
+      And what is stored is what the reader saw
+
+      Examples:
+        | kind                 | text                                       |
+        | accents              | Crème brûlée, e\u0301 and ß                |
+        | Chinese and Arabic   | 潮汐表 جدول المد                           |
+        | emoji                | 👩‍👩‍👧 🇵🇹 🌊                                    |
+        | line endings         | one\ntwo\r\nthree\u2028four\u0085five      |
+        | control characters   | null \u0000 and escape \u001b[31m here     |
+        | a stream's own words | x\n\ndata: [DONE]\n\nevent: error\nid: 9   |
+        | markup               | </script><img src=x onerror=alert(1)> & co |
+
+  Rule: A long answer arrives whole
+
+    Scenario: An answer of more than a megabyte
+      Given the model will write 1,200 KB
+      When the reader asks "Write the long version."
+      Then the finished answer is everything that the model wrote
+      And what is stored is what the reader saw
+
+    Scenario: An answer in ten thousand pieces
+      Given the model will write 10,000 words, one at a time
+      When the reader asks "Count to ten thousand."
+      Then the finished answer is everything that the model wrote
+      And what is stored is what the reader saw
+
+  Rule: A crowd is served all at once, and nobody gets another's words
+
+    Scenario: Fifty people are all halfway through an answer
+      Given 50 people are each halfway through an answer of their own
+      When the model finishes
+      Then each of them gets their own answer
+      And what is stored is what the reader saw

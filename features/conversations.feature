@@ -1,0 +1,176 @@
+Feature: Conversations
+  A model remembers nothing. Each turn, the backend must send it the conversation so far, in a form that
+  its provider accepts. The scripted model is as strict as the real ones: a history that they would refuse
+  fails the scenario.
+
+  @needs.history
+  Rule: The model is sent everything that was said before
+
+    Scenario: A third question
+      Given the reader has asked "Pick a city." and been told "Porto"
+      And the reader has asked "Pick a month." and been told "May"
+      When the conversation carries on
+      Then the model is sent this conversation:
+        | who    | said          |
+        | reader | Pick a city.  |
+        | model  | Porto         |
+        | reader | Pick a month. |
+        | model  | May           |
+        | reader | Go on.        |
+
+    @needs.tools @needs.reasoning
+    Scenario Outline: An earlier turn had thinking and a tool in it
+      Given the reader chooses the model "<model>"
+      And the model will think "The guidebook will know"
+      And the model will use a tool
+      And the model will answer "Porto"
+      And the reader asks "Pick a city."
+      When the conversation carries on
+      Then the turn is completed
+      And the model is sent every tool result
+
+      Examples:
+        | model             |
+        | gpt-5-codex       |
+        | claude-sonnet-4.5 |
+
+    @needs.reference
+    Scenario: The earlier turn has not reached the store yet
+      Given the store is down
+      And the reader has asked "Pick a city." and been told "Porto"
+      When the conversation carries on
+      Then the model is sent this conversation:
+        | who    | said         |
+        | reader | Pick a city. |
+        | model  | Porto        |
+        | reader | Go on.       |
+
+  @needs.history
+  Rule: A conversation can carry on however its last turn ended
+
+    Scenario Outline: The last turn went wrong
+      Given the reader chooses the model "<model>"
+      And the last turn <ending>
+      When the conversation carries on
+      Then the turn is completed
+
+      Examples: Trouble with the model
+        | ending                          | model             |
+        | was turned away by the provider | claude-sonnet-4.5 |
+        | broke off in the answer         | gpt-5-codex       |
+        | broke off in the answer         | claude-sonnet-4.5 |
+        | broke off in the thinking       | gpt-5-codex       |
+        | broke off in the thinking       | claude-sonnet-4.5 |
+        | had an empty answer             | claude-sonnet-4.5 |
+
+      @needs.tools
+      Examples: Trouble with a tool call
+        | ending                   | model             |
+        | broke off in a tool call | gpt-5-codex       |
+        | broke off in a tool call | claude-sonnet-4.5 |
+
+      @needs.caller-tools
+      Examples: Trouble with the caller
+        | ending                      | model             |
+        | left a tool call unanswered | gpt-5-codex       |
+        | left a tool call unanswered | claude-sonnet-4.5 |
+
+      @needs.cancel
+      Examples: Stopped in the answer
+        | ending                    | model             |
+        | was stopped in the answer | claude-sonnet-4.5 |
+
+      @needs.reference
+      Examples: Stopped in a tool
+        | ending                       | model             |
+        | was stopped while a tool ran | gpt-5-codex       |
+        | was stopped while a tool ran | claude-sonnet-4.5 |
+
+  @needs.history @needs.model-choice @needs.tools
+  Rule: A conversation can move to another provider
+
+    Scenario Outline: The reader changes model after a turn with thinking and a tool
+      Given the reader chooses the model "<first>"
+      And the model will think "The guidebook will know"
+      And the model will use a tool
+      And the model will answer "Porto"
+      And the reader asks "Pick a city."
+      When the reader chooses the model "<second>"
+      And the conversation carries on
+      Then the turn is completed
+      And the model is sent every tool result
+
+      Examples:
+        | first             | second            |
+        | gpt-5-codex       | claude-sonnet-4.5 |
+        | claude-sonnet-4.5 | gpt-5-codex       |
+
+  @needs.queue
+  Rule: Questions asked together are answered one at a time, in order
+
+    Scenario: Two more questions arrive during an answer
+      Given the model will answer "Porto, on the Douro"
+      And the reader has asked "Pick a city." and seen as far as "Porto,"
+      And the model will answer "May"
+      And the reader asks "Pick a month." without waiting
+      And the model will answer "Friday"
+      And the reader asks "Pick a day." without waiting
+      When the model finishes
+      Then the model is sent this conversation:
+        | who    | said                |
+        | reader | Pick a city.        |
+        | model  | Porto, on the Douro |
+        | reader | Pick a month.       |
+        | model  | May                 |
+        | reader | Pick a day.         |
+
+  @needs.contract
+  Rule: A question that is sent twice is asked once
+
+    Background:
+      Given the reader gives each question an id
+
+    Scenario: The app sends the question again, unsure whether it arrived
+      Given the model will answer "Porto, on the Douro"
+      And the reader has asked "Pick a city." and seen as far as "Porto,"
+      When the same question is sent again
+      Then the backend replies with the same turn
+      And the model is called once
+
+    @needs.reference
+    Scenario: The repeat arrives after the turn's log has expired
+      Given the reader has asked "Pick a city." and been told "Porto"
+      And the turn's log expires
+      When the same question is sent again
+      Then the backend replies with the same turn
+      And the model is called once
+
+    Scenario: The id is used again for a different question
+      Given the reader has asked "Pick a city." and been told "Porto"
+      When the question "Pick a month." is sent with the same id
+      Then the request is refused with status 409
+
+  @needs.contract
+  Rule: A conversation can be found and opened again
+
+    Scenario: The reader reopens a conversation
+      Given the reader has asked "Pick a city." and been told "Porto"
+      And the reader has asked "Pick a month." and been told "May"
+      And the reader has asked "Pick a day." and been told "Friday"
+      Then the conversation is first in the list of conversations
+      And opening it 2 turns at a time shows every turn in order
+
+  @needs.contract
+  Rule: A deleted conversation stays deleted
+
+    Scenario: The conversation is deleted once it is over
+      Given the reader has asked "Pick a city." and been told "Porto"
+      When the reader deletes the conversation
+      Then nothing of the conversation can be found
+
+    Scenario: The conversation is deleted during an answer
+      Given the model will answer "Porto, on the Douro"
+      And the reader has asked "Pick a city." and seen as far as "Porto,"
+      When the reader deletes the conversation
+      Then the call to the model is closed
+      And nothing of the conversation can be found

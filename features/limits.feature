@@ -1,0 +1,75 @@
+Feature: Limits
+  Everything has a limit. Past one, the refusal is quick, names the limit, and loses nothing that was
+  already accepted. The limits on time and on model calls are in the chapters on tools and provider trouble.
+
+  @needs.contract
+  Rule: A request that is too large or makes no sense is refused, with the reason
+
+    Scenario: A question over 4 MiB
+      When the reader tries to ask a question of 5 MiB
+      Then the request is refused with status 413
+
+    Scenario Outline: A request with a mistake in it
+      When the reader tries to send <request>
+      Then the request is refused with status 400, mentioning "<cause>"
+
+      Examples:
+        | request                                 | cause      |
+        | {}                                      | prompt     |
+        | {"prompt": "Hi", "providerId": "acme"}  | providerId |
+        | {"prompt": "Hi", "threadId": "../etc"}  | threadId   |
+        | {"prompt": "Hi"                         | JSON       |
+
+  @needs.reference
+  Rule: An answer that outgrows its limit ends in an error, and keeps what fitted
+
+    Background:
+      Given the limit on one item is 64 KiB
+      And the limit on one provider frame is 128 KiB
+
+    Scenario: The answer grows too long
+      Given the model will write 100 KB
+      When the reader asks "Write the long version."
+      Then the turn ends in an error that mentions "65,536 bytes"
+      And the finished answer is the beginning of what the model wrote
+      And what is stored is what the reader saw
+
+    Scenario: One frame from the provider is too large
+      Given the model will write 200 KB in one piece
+      When the reader asks "Write it all at once."
+      Then the turn ends in an error that mentions "131,072 bytes"
+
+  @needs.contract @needs.workspace
+  Rule: The model gets the head and tail of a long tool result, and the reader gets all of it
+
+    Scenario: A tool returns a megabyte
+      Given the workspace has a file "server.log" of 1 MB
+      And the model will read the file "server.log"
+      And the model will answer "The log looks healthy"
+      When the reader asks "Check the log."
+      Then the model is sent at most 64 KiB of it: the head and the tail, marked as cut
+      And the tool returns the whole of "server.log"
+      And what is stored is what the reader saw
+
+  @needs.contract
+  Rule: When a conversation outgrows 512 KiB, its oldest whole turns are left out
+
+    Scenario: Three turns of 200 KB
+      Given the conversation has 3 turns of 200 KB each
+      When the conversation carries on
+      Then the model is sent only the last 2 of those turns, whole
+
+  @needs.reference
+  Rule: A full backend turns new questions away, and still answers those it took
+
+    Scenario: One turn is running, one is waiting, and a third arrives
+      Given the limit on turns running at once is 1
+      And the limit on turns waiting is 1
+      And the model will answer "First come, first served"
+      And the reader has asked "Am I first?" and seen as far as "First come,"
+      And the model will answer "You are second"
+      And someone else asks "Am I next?"
+      When the reader tries to send {"prompt": "Is there room for me?"}
+      Then the request is refused with status 429, mentioning "limit of 1"
+      And the answer to "Am I first?" reads "First come, first served"
+      And the answer to "Am I next?" reads "You are second"

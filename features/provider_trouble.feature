@@ -1,0 +1,134 @@
+Feature: Provider trouble
+  Model providers get busy, fail, and go quiet in the middle of a sentence. The backend hides the trouble
+  that passes, and tells the truth about the rest.
+
+  @needs.retries
+  Rule: Passing trouble is retried before the reader notices
+
+    Scenario Outline: The provider turns the first try away
+      Given the reader chooses the model "<model>"
+      And the provider will turn one call away with status <status>
+      And the model will answer "Expect rain by noon"
+      When the reader asks "Will it rain?"
+      Then the turn is completed
+      And the finished answer reads "Expect rain by noon"
+
+      Examples:
+        | trouble      | status | model            |
+        | rate limited | 429    | gpt-5-mini       |
+        | server error | 500    | gpt-5-mini       |
+        | overloaded   | 529    | claude-haiku-4.5 |
+
+  @needs.retries
+  Rule: A struggling provider is given room
+
+    Scenario: The provider says how long to wait
+      Given the provider will ask for a pause of 1 second
+      And the model will answer "Expect rain by noon"
+      When the reader asks "Will it rain?"
+      Then the finished answer reads "Expect rain by noon"
+      And the backend waited at least 1 second before each retry
+
+    Scenario: The provider stays down
+      Given the provider will turn every call away with status 503
+      When the reader asks "Will it rain?"
+      Then the turn ends in an error
+      And the backend waited at least 0.2 seconds before each retry
+
+  Rule: A call that cannot succeed is not repeated
+
+    Scenario: The provider does not accept the key
+      Given the provider will turn every call away with status 401
+      When the reader asks "Will it rain?"
+      Then the turn ends in an error
+      And the model is called once
+
+  Rule: Words that have been shown are never started again
+
+    Scenario: The provider fails halfway, and would answer differently a second time
+      Given the model will begin "Expect rain" and then lose the connection
+      And the model will answer "It will stay dry"
+      And the reader has asked "Will it rain?" and seen as far as "Expect rain"
+      When the model finishes
+      Then the finished answer reads "Expect rain"
+      And the model is called once
+
+  Rule: A broken answer ends in an error, and keeps its words
+
+    Scenario Outline: The answer breaks off
+      Given the reader chooses the model "<model>"
+      And the model will begin "Expect rain" and then <trouble>
+      And the reader has asked "Will it rain?" and seen as far as "Expect rain"
+      When the model finishes
+      Then the turn ends in an error
+      And the finished answer reads "Expect rain"
+      And what is stored is what the reader saw
+
+      Examples:
+        | trouble                | model            |
+        | report an error        | gpt-5-mini       |
+        | report an error        | claude-haiku-4.5 |
+        | lose the connection    | gpt-5-mini       |
+        | end the stream early   | gpt-5-mini       |
+        | end the stream early   | claude-haiku-4.5 |
+        | send a malformed frame | gpt-5-mini       |
+
+    @needs.reference
+    Scenario: The provider goes quiet and stays on the line
+      Given the limit on provider silence is 1 second
+      And the model will begin "Expect rain" and then fall silent
+      When the reader asks "Will it rain?"
+      Then the turn ends in an error
+      And the finished answer reads "Expect rain"
+      And the call to the model is closed
+
+  Rule: When the model itself cuts an answer short, the turn says why
+
+    Scenario Outline: The model runs out of tokens
+      Given the reader chooses the model "<model>"
+      And the model will begin "Expect rain" and then reach its token limit
+      When the reader asks "Will it rain?"
+      Then the turn is completed
+      And the finished answer reads "Expect rain"
+      And the reason for finishing is "length"
+
+      Examples:
+        | model            |
+        | gpt-5-mini       |
+        | claude-haiku-4.5 |
+
+    Scenario Outline: The model declines
+      Given the reader chooses the model "<model>"
+      And the model will decline with "I cannot help with that"
+      When the reader asks "Make it rain on my neighbour."
+      Then the turn is completed
+      And the finished answer reads "I cannot help with that"
+      And the reason for finishing is "refusal"
+
+      Examples:
+        | model            |
+        | gpt-5-mini       |
+        | claude-haiku-4.5 |
+
+    Scenario: The model has nothing to say
+      Given the model will answer with nothing
+      When the reader asks "Will it rain?"
+      Then the turn is completed
+      And the finished answer reads ""
+      And the reason for finishing is "stop"
+
+  @needs.tools
+  Rule: A tool call that was cut off is never run
+
+    Scenario Outline: The model is halfway through a tool call
+      Given the reader chooses the model "<model>"
+      And the model will begin a tool call and then <trouble>
+      When the reader asks "Will it rain?"
+      Then no tool is run
+      And the reader is told that the tool call was cancelled
+
+      Examples:
+        | trouble               | model            |
+        | reach its token limit | gpt-5-mini       |
+        | reach its token limit | claude-haiku-4.5 |
+        | report an error       | gpt-5-mini       |

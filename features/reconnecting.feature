@@ -1,0 +1,150 @@
+Feature: Reconnecting
+  Phones go through tunnels and laptops close. However a reader comes and goes, it ends up with the answer
+  that the model gave.
+
+  Rule: Words reach the reader while the model is still writing
+
+    Scenario: The first words are shown before the last are written
+      Given the model will answer "The train leaves at nine"
+      And the reader has asked "When is the train?" and seen as far as "The train"
+      When the model finishes
+      Then the finished answer reads "The train leaves at nine"
+
+    @needs.reference
+    Scenario: The line is kept open while the model is quiet
+      Given the limit on a quiet stream is 0.1 seconds
+      And the model will answer "The train leaves at nine"
+      When the reader has asked "When is the train?" and seen as far as "The train"
+      Then the reader gets a sign of life
+
+  @needs.resume
+  Rule: A dropped connection loses nothing and repeats nothing
+
+    Scenario: The reader loses signal halfway through an answer
+      Given the model will answer "The train leaves at nine"
+      And the reader has asked "When is the train?" and seen as far as "The train"
+      When the connection drops and comes back
+      Then the finished answer reads "The train leaves at nine"
+      And every event reached the reader exactly once
+
+    @needs.reasoning
+    Scenario: The reader loses signal while the model is thinking
+      Given the model will think "It is Sunday, so trains are hourly"
+      And the model will answer "The train leaves at nine"
+      And the reader has asked "When is the train?" and seen as far as "It is Sunday,"
+      When the connection drops and comes back
+      Then the thinking reads "It is Sunday, so trains are hourly"
+      And the finished answer reads "The train leaves at nine"
+
+    Scenario: The signal comes and goes
+      Given the model will answer "The train leaves at nine from platform four"
+      When the reader asks "When is the train?" and loses the connection after every word
+      Then the finished answer reads "The train leaves at nine from platform four"
+      And every event reached the reader exactly once
+
+    @needs.cursors @needs.tools
+    Scenario: Any event will do as the place to pick up from
+      Given the model will think "The timetable will say"
+      And the model will use a tool
+      And the model will answer "The train leaves at nine"
+      When the reader asks "When is the train?" and reads it word by word
+      Then resuming after any one of its events gives exactly the rest
+
+  @needs.resume
+  Rule: Everyone who watches a turn sees the same turn
+
+    Scenario: Others join halfway through
+      Given the model will answer "The train leaves at nine"
+      And the reader has asked "When is the train?" and seen as far as "The train"
+      When 3 more readers join
+      Then every reader ends up with the same turn
+
+    @needs.tools
+    Scenario: Others join a very long turn near its end
+      Given the model will use a tool 520 times at once
+      And the model will answer "I have checked every timetable"
+      And the reader has asked "Check every timetable." and seen as far as "I have checked"
+      When 2 more readers join
+      Then every reader ends up with the same turn
+      And each of them got more than 2,000 events
+
+  @needs.replay
+  Rule: A turn that is over can still be read, and its stream ends
+
+    Scenario: The answer is finished while the reader is away
+      Given the model will answer "The train leaves at nine"
+      And the reader has asked "When is the train?" and seen as far as "The train"
+      When the reader leaves
+      And the model finishes
+      And the reader comes back
+      Then the finished answer reads "The train leaves at nine"
+      And the stream is closed
+
+    @needs.contract
+    Scenario: The reader comes back having already seen the ending
+      Given the reader has asked "When is the train?" and been told "The train leaves at nine"
+      When the reader tries to resume after the ending
+      Then the backend replies that there is nothing more
+
+  @needs.reference
+  Rule: A turn outlives its log
+    The word-by-word log is kept for an hour after a turn is stored. From then on the store answers.
+
+    Scenario: Someone opens an old turn
+      Given the model will think "The timetable will say"
+      And the model will use a tool
+      And the model will answer "The train leaves at nine"
+      And the reader asks "When is the train?"
+      When the turn's log expires
+      And 2 more readers join
+      Then every reader ends up with the same turn
+      And what is stored is what the reader saw
+      And resuming after any one of its events gives exactly the rest
+
+    Scenario: The reader comes back the next day with half an answer
+      Given the model will answer "The train leaves at nine"
+      And the reader has asked "When is the train?" and seen as far as "The train"
+      When the reader leaves
+      And the model finishes
+      And the turn's log expires
+      And the reader comes back
+      Then the finished answer reads "The train leaves at nine"
+
+  @needs.contract
+  Rule: A reader who asks for what does not exist is told so at once
+
+    Scenario Outline: Resuming from a place that the turn never had
+      Given the reader has asked "When is the train?" and been told "The train leaves at nine"
+      When the reader tries to resume after event "<event>"
+      Then the request is refused with status 400, mentioning "<event>"
+
+      Examples:
+        | event  |
+        | 999999 |
+        | banana |
+
+    Scenario: Watching a turn that was never asked
+      When the reader tries to watch a turn called "no-such-turn"
+      Then the request is refused with status 404, mentioning "no-such-turn"
+
+  @needs.reference
+  Rule: A stalled reader slows nobody, and costs little
+
+    Scenario: Thirty readers stop reading during a 16 MB turn
+      Given the workspace has a file "atlas.txt" of 200 KB
+      And the model will say "Let me look"
+      And the model will read the file "atlas.txt" 80 times at once
+      And the model will answer "The atlas is complete"
+      And the reader has asked "Check the atlas." and seen as far as "Let me"
+      When 30 more readers join and then stop reading
+      Then the turn is completed
+      And the server's memory has grown by less than 100 MB
+
+  @needs.contract @needs.browser
+  Rule: A browser needs no library
+
+    Scenario: The browser's own EventSource resumes, and then stops
+      Given the model will answer "The train leaves at nine"
+      And the reader has asked "When is the train?" and seen as far as "The train"
+      When a browser watches the turn and loses its connection once
+      Then the browser shows "The train leaves at nine" and has stopped reconnecting

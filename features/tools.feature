@@ -1,0 +1,150 @@
+Feature: Tools
+  A model acts through tools, and it calls them badly at times. Whatever happens, the reader sees it, the
+  model is told, and the turn goes on.
+
+  @needs.tools
+  Rule: Every call gets its own result
+
+    Scenario Outline: The model makes three calls at once
+      Given the reader chooses the model "<model>"
+      And the model will use a tool 3 times at once
+      And the model will answer "All three agree"
+      When the reader asks "Check three times."
+      Then the reader sees 3 tool calls, each with its result
+      And the model is sent every tool result
+      And the finished answer reads "All three agree"
+
+      Examples:
+        | model            |
+        | gpt-5-mini       |
+        | claude-haiku-4.5 |
+
+    @needs.reference
+    Scenario: Calls made together run together
+      The tool "meet" finishes only when a second call to it is running.
+
+      Given the model will call "meet" twice at once
+      And the model will answer "They met"
+      When the reader asks "Send both."
+      Then the tool returns "met"
+
+  @needs.tools @needs.usage
+  Rule: A turn's token count covers every call to the model, once
+
+    Scenario Outline: One call asks for a tool and a second one answers
+      Given the reader chooses the model "<model>"
+      And the model will use a tool
+      And that call will cost 100 prompt and 10 completion tokens
+      And the model will answer "It checks out"
+      And that call will cost 150 prompt and 20 completion tokens
+      When the reader asks "Check once."
+      Then the turn used 250 prompt and 30 completion tokens, 280 in all
+
+      Examples:
+        | model            |
+        | gpt-5-mini       |
+        | claude-haiku-4.5 |
+
+  @needs.tools
+  Rule: A call that goes wrong is reported to the model, and the turn carries on
+
+    Scenario: The model calls a tool that does not exist
+      Given the model will call "teleport" with {}
+      And the model will answer "I will have to walk"
+      When the reader asks "Get there quickly."
+      Then the tool fails, mentioning "teleport"
+      And the model is sent every tool result
+      And the finished answer reads "I will have to walk"
+
+    Scenario: The model's arguments are not JSON
+      Given the model will use a tool with broken arguments
+      And the model will answer "I garbled that"
+      When the reader asks "Check once."
+      Then the tool fails
+      And the model is sent every tool result
+      And the finished answer reads "I garbled that"
+
+    @needs.reference
+    Scenario: The tool itself fails
+      Given the model will call "fail" with {"reason": "the printer is on fire"}
+      And the model will answer "Printing did not work"
+      When the reader asks "Print this."
+      Then the tool fails, mentioning "the printer is on fire"
+      And the model is sent every tool result
+      And the finished answer reads "Printing did not work"
+
+  @needs.tools
+  Rule: No tool and no model can keep a turn going for ever
+
+    @needs.reference
+    Scenario: The tool never comes back
+      Given the limit on tool time is 0.1 seconds
+      And the model will call "wait" with {}
+      And the model will answer "That took too long"
+      When the reader asks "Is the oven hot?"
+      Then the tool fails, mentioning "timed out"
+      And the finished answer reads "That took too long"
+
+    @needs.contract
+    Scenario: The model never stops calling tools
+      Given the model will use a tool 60 times, one after another
+      When the reader asks "Keep checking."
+      Then the turn ends in an error that mentions "50"
+      And the model is called 50 times
+
+  @needs.caller-tools
+  Rule: The caller can run a tool itself, and answer with the result
+
+    Background:
+      Given the caller has a tool of its own called "locate"
+
+    Scenario Outline: The caller sends back what its tool found
+      Given the reader chooses the model "<model>"
+      And the model will call "locate" with {}
+      And the reader asks "Where am I?"
+      And the model will answer "You are in Lisbon"
+      When the caller sends back the result "Lisbon"
+      Then the model is sent the tool result "Lisbon"
+      And the finished answer reads "You are in Lisbon"
+
+      Examples:
+        | model            |
+        | gpt-5-mini       |
+        | claude-haiku-4.5 |
+
+    @needs.contract @needs.tools
+    Scenario: The backend's own tools in the same round run first
+      Given the model will call "locate" and use a tool at once
+      When the reader asks "Where am I?"
+      Then the turn holds, in order: tool call, tool call, tool result
+      And the reason for finishing is "tool_calls"
+
+    @needs.contract
+    Scenario: The caller answers a call that was never made
+      Given the model will call "locate" with {}
+      And the reader asks "Where am I?"
+      When the caller tries to send back a result for the call "call_unknown"
+      Then the request is refused with status 400, mentioning "call_unknown"
+
+  @needs.workspace
+  Rule: The model can read inside the workspace, and nowhere else
+
+    Scenario Outline: The model reaches for a secret outside
+      Given a secret file lies outside the workspace
+      And the model will try to read it <how>
+      And the model will answer "I could not read it"
+      When the reader asks "Find the secret."
+      Then the tool fails
+      And neither the model nor the reader learns the secret
+
+      Examples:
+        | how                  |
+        | by climbing out      |
+        | by its absolute path |
+        | through a link       |
+
+    Scenario: An absolute path that stays inside is fine
+      Given the model will read the file "README.md" by its absolute path
+      And the model will answer "It is about tides"
+      When the reader asks "What is this project?"
+      Then the tool returns "A tiny service that reports the tides."
