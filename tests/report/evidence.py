@@ -37,6 +37,7 @@ def turn_of(answer, *, prompt="When does the train leave?", tool="readFile", del
 def evidence_of(answer, **turn):
     moments = [
         (4, "model", "note", "The model is called"),
+        (9, "agent", "note", "The agent asks for readFile"),
         (32, "model", "hold", "Held after two words"),
         (34, "reader", "drop", "The connection drops"),
         (36, "model", "release", "The model carries on"),
@@ -50,6 +51,15 @@ def evidence_of(answer, **turn):
         timeline=[Moment(at_ms=at, lane=lane, kind=kind, label=label) for at, lane, kind, label in moments],
         model_calls=[ModelCall(at_ms=4, api="openai", body={"input": [answer]}, outcome="answered")],
     )
+
+
+def two_turns():
+    first = turn_of("At nine.", deltas=["Let me", " look.", "At", " nine."])
+    first.response["output_items"][0] = {"type": "message", "content": "Let me look."}
+    second = turn_of("Yes, daily.", prompt="Every day?")
+    for seen in (*second.text, *second.frames):
+        seen.at_ms += 100
+    return Evidence(turns=[first, second])
 
 
 @cache

@@ -6,19 +6,16 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from behave import model
+from behave import model, parser
 
-from turnspec.harness._record import RunFacts
-from turnspec.report._excerpt import excerpt_of
+from turnspec.harness._record import Outcome, RunFacts
+from turnspec.report._excerpt import excerpts_of
 from turnspec.report._glossary import Glossary
 from turnspec.report._results import Example, Feature, Rule, Scenario, Step
 from turnspec.report._scenario import outcome_of, scenario_result, step_as_written
 from turnspec.report._text import Censor
 
-# Bytes of evidence, as JSON. With the page's markup around it, the whole stays under 5 MB.
-_EVIDENCE_IN_ALL = 2_000_000
-_EVIDENCE_OF_ONE = 50_000
-_PAGE_IDS = {"verdict", "contents", "glossary", "manual", "search", "tag"}
+_PAGE_IDS = {"verdict", "contents", "glossary", "manual", "search", "scrubber"}
 
 
 def in_reading_order(features: Iterable[Any]) -> list[Any]:
@@ -35,7 +32,7 @@ def in_reading_order(features: Iterable[Any]) -> list[Any]:
 
 
 def _paragraphs(statement: Any, source: list[str]) -> list[str]:
-    """behave drops the blank lines of a description, so they are looked up in the file."""
+    """A parsed description has lost its blank lines, so they are looked up in the file."""
     lines, at = [], statement.line
     for line in statement.description:
         passed = list(takewhile(lambda text: not text or text.startswith("#"), source[at:]))
@@ -52,9 +49,10 @@ class Chapters:
         self._censor = Censor(facts.secrets)
         self._ids = set(_PAGE_IDS)
         self._source: list[str] = []
-        played = sum(hasattr(each, "turnspec_outcome") for one in features for each in one.walk_scenarios())
-        self._allowance = min(_EVIDENCE_OF_ONE, _EVIDENCE_IN_ALL // max(played, 1))
+        self._outcomes: list[Outcome] = []
         self.features = [self._feature(feature) for feature in in_reading_order(features)]
+        for scenario, excerpt in zip(self.scenarios, excerpts_of(self._outcomes, self._censor), strict=True):
+            scenario.evidence = excerpt
 
     def _id(self, name: str) -> str:
         """Made from the words, so that a link outlives edits elsewhere in the file."""
@@ -78,6 +76,18 @@ class Chapters:
         if shown.text == step.name:
             shown.values = self.glossary.values_in(step)
         return shown
+
+    def borrow_examples(self, files: Iterable[Path]) -> None:
+        """Gives the glossary examples from files that were not part of the run."""
+        for path in files:
+            try:
+                feature = parser.parse_file(str(path))
+            except (OSError, UnicodeError, parser.ParserError):
+                continue  # the run that includes it will say what is wrong with it
+            for scenario in feature.walk_scenarios() if feature else []:
+                for step in scenario.all_steps:
+                    if self.glossary.lacks_example_of(step):
+                        self.glossary.note_use(step, self._step(step, step_as_written(step, self._censor)))
 
     def _background(self, container: Any) -> list[Step]:
         steps = container.background.steps if container.background else []
@@ -123,7 +133,7 @@ class Chapters:
     def _add(self, scenario: Any, example: Example, scenario_id: str) -> Scenario:
         result = scenario_result(scenario, self._facts, self._censor)
         result.id, result.example = scenario_id, example.id
-        result.evidence = excerpt_of(outcome_of(scenario).evidence, self._censor, allowance=self._allowance)
+        self._outcomes.append(outcome_of(scenario))
         for step, shown in zip(scenario.all_steps, result.steps, strict=True):
             self.glossary.note_use(step, self._step(step, shown), scenario_id)
         self.scenarios.append(result)

@@ -37,7 +37,7 @@ class ConsoleFormatter(base.Formatter):  # type: ignore[misc]
         self._running = scenario
 
     def eof(self) -> None:
-        """behave has no call for the end of a scenario, so each is shown when the next thing begins."""
+        """Nothing marks the end of a scenario, so each is shown when the next thing begins."""
         scenario, self._running = self._running, None
         if scenario is None:
             return
@@ -75,7 +75,7 @@ class ConsoleFormatter(base.Formatter):  # type: ignore[misc]
         self.close_stream()
 
     def _show(self, result: Scenario) -> None:
-        line = f"    {self._symbol(standing([result]))} {self._paint(result.name)}"
+        line = f"    {self._symbol(standing([result]))} {self._paint(result.title)}"
         if result.status != "passed":
             word = ": ".join(filter(None, [SCENARIO_WORDS[result.status], result.reason]))
             line += "  " + self._paint(f"[{word}]", _COLOURS.get(result.status, _DIM))
@@ -99,7 +99,8 @@ class ConsoleFormatter(base.Formatter):  # type: ignore[misc]
 
     def _spans(self, spans: list[Span], status: str) -> str:
         marked = (_MARKED, _COLOURS[status])
-        return "".join(self._paint(text, *(marked if differs else ())) for text, differs in spans) or "(nothing)"
+        painted = [self._paint(text, *(marked if differs else ())) for text, differs in spans]
+        return "".join(painted) or "(nothing)"
 
     def _field(self, label: str, text: str) -> None:
         self._detail(self._paint(f"{label:<10}", _DIM) + text.replace("\n", "\n" + " " * 10))

@@ -1,4 +1,4 @@
-"""Cuts a scenario's evidence down to its share of the report."""
+"""Cuts each scenario's evidence down to its share of the report."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from itertools import groupby, islice
 from math import ceil
 from typing import Any, TypeVar
 
-from turnspec.harness._record import Evidence, Failure, Moment, SeenText, TurnRecord
+from turnspec.harness._record import Evidence, Failure, Moment, Outcome, SeenText, TurnRecord
 from turnspec.report._results import Excerpt, Gap, Item, Turn
 from turnspec.report._text import Censor, around_difference, count_of, cut_mark
 
@@ -16,6 +16,10 @@ Cut = TypeVar("Cut")
 _TEXT_FIELDS = ("content", "arguments", "output", "message", "reason", "media_type")
 _USAGE_FIELDS = ("prompt_tokens", "completion_tokens", "total_tokens")
 _DEEPEST = 12
+# Bytes of evidence. With markup around it, ten scenarios stay under 1 MB and the whole suite under 5 MB.
+_ROOM_IN_ALL = 2_000_000
+_ROOM_FOR_ONE = 50_000
+_SHARES_OF_A_FAILURE = 8
 
 
 @dataclass(frozen=True)
@@ -41,13 +45,28 @@ _ROOMY_TO_TIGHT = (
 )
 
 
-def excerpt_of(evidence: Evidence, censor: Censor, *, allowance: int) -> Excerpt:
-    """The fullest excerpt whose JSON fits in `allowance` bytes, or else the tightest."""
-    for limits in _ROOMY_TO_TIGHT:
-        excerpt = _Cutter(censor, limits).evidence(evidence)
-        if len(excerpt.model_dump_json().encode()) <= allowance:
-            break
-    return excerpt
+def excerpts_of(outcomes: list[Outcome], censor: Censor) -> list[Excerpt]:
+    """Shares the room out. The smallest go first, so that what they leave goes to the larger."""
+    roomy, *tighter = (_Cutter(censor, limits) for limits in _ROOMY_TO_TIGHT)
+    excerpts = [roomy.evidence(outcome.evidence) for outcome in outcomes]
+    sizes = list(map(_size, excerpts))
+    shares = [_SHARES_OF_A_FAILURE if outcome.failure else 1 for outcome in outcomes]
+    room, shares_left = _ROOM_IN_ALL, sum(shares)
+    for index in sorted(range(len(outcomes)), key=lambda index: sizes[index] / shares[index]):
+        allowance = min(_ROOM_FOR_ONE, room * shares[index] // shares_left)
+        for cutter in tighter:
+            if sizes[index] > allowance:
+                excerpts[index] = cutter.evidence(outcomes[index].evidence)
+                sizes[index] = _size(excerpts[index])
+        room -= sizes[index]
+        shares_left -= shares[index]
+    return excerpts
+
+
+def _size(excerpt: Excerpt) -> int:
+    """In bytes of JSON, and of what escaping adds in a page."""
+    text = excerpt.model_dump_json().encode()
+    return len(text) + 4 * sum(map(text.count, b"<>&"))
 
 
 def failure_excerpt(failure: Failure, censor: Censor) -> Failure:

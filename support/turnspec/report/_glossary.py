@@ -35,12 +35,15 @@ class Glossary:
 
     def __init__(self) -> None:
         self._matches: dict[tuple[str, str], tuple[Any, list[tuple[int, int]]]] = {}
-        self._examples: dict[Any, tuple[Step, str]] = {}
+        self._examples: dict[Any, tuple[Step, str | None]] = {}
 
     def values_in(self, step: Any) -> list[tuple[int, int]]:
         return self._match(step)[1]
 
-    def note_use(self, step: Any, shown: Step, scenario_id: str) -> None:
+    def lacks_example_of(self, step: Any) -> bool:
+        return self._match(step)[0] not in self._examples
+
+    def note_use(self, step: Any, shown: Step, scenario_id: str | None = None) -> None:
         self._examples.setdefault(self._match(step)[0], (shown, scenario_id))
 
     def sentences(self) -> list[Sentence]:

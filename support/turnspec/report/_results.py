@@ -6,14 +6,13 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from turnspec.harness._record import (
     Failure,
     Measure,
     ModelCall,
     Moment,
-    Record,
     ScenarioStatus,
     SeenFrame,
     SeenText,
@@ -22,13 +21,17 @@ from turnspec.harness._record import (
 StepStatus = Literal["passed", "failed", "expected_failure", "error", "not_checked", "not_run"]
 
 
-class Gap(Record):
+class _Part(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class Gap(_Part):
     """Stands in a list for the entries that were cut from it."""
 
     cut: int
 
 
-class Item(Record):
+class Item(_Part):
     """One output item, reduced to what a conversation shows."""
 
     type: str
@@ -37,7 +40,7 @@ class Item(Record):
     success: bool | None = None
 
 
-class Turn(Record):
+class Turn(_Part):
     prompt: str | None
     status: str | None  # None when the reader saw no Response
     model: str | None = None
@@ -49,7 +52,7 @@ class Turn(Record):
     frames: list[SeenFrame | Gap] = []
 
 
-class Excerpt(Record):
+class Excerpt(_Part):
     """A scenario's evidence, cut to size and with secrets hidden."""
 
     turns: list[Turn | Gap] = []
@@ -58,7 +61,7 @@ class Excerpt(Record):
     measures: list[Measure] = []
 
 
-class Step(Record):
+class Step(_Part):
     keyword: str
     text: str
     values: list[tuple[int, int]] = []  # where in `text` the sentence's blanks were filled in
@@ -69,7 +72,7 @@ class Step(Record):
     note: str | None = None
 
 
-class Scenario(Record):
+class Scenario(_Part):
     id: str
     feature: str
     rule: str | None
@@ -88,11 +91,20 @@ class Scenario(Record):
     evidence: Excerpt = Excerpt()
 
     @property
+    def title(self) -> str:
+        """The name, with an outline's row told by its cells where behave gives its number."""
+        if not self.row:
+            return self.name
+        name = self.name.rsplit(" -- @", 1)[0]
+        cells = ", ".join(cell for cell in self.row.values() if cell not in name)
+        return f"{name} ({cells if len(cells) <= 60 else cells[:59] + '…'})" if cells else name
+
+    @property
     def unchecked_steps(self) -> list[Step]:
         return [step for step in self.steps if step.status == "not_checked"]
 
 
-class Section(Record):
+class Section(_Part):
     id: str
     name: str
     description: list[str] = []  # paragraphs
@@ -116,14 +128,14 @@ class Feature(Section):
     rules: list[Rule]
 
 
-class Sentence(Record):
+class Sentence(_Part):
     keyword: str
     pattern: str
     example: Step | None = None
-    scenario: str | None = None  # the id of the scenario that the example comes from
+    scenario: str | None = None  # the id of the example's scenario, if that is in this report
 
 
-class Results(Record):
+class Results(_Part):
     format: Literal[1] = 1
     started_at: datetime
     seconds: float
@@ -153,10 +165,10 @@ class Results(Record):
     def exit_code(self) -> int:
         """0 if no promise was broken, 1 if one was, 2 if the run could not tell."""
         counts = self.counts
+        if counts["failed"] and not self.problem:  # a problem with the run puts its failures in doubt
+            return 1
         nothing_ran = counts["not_run"] == len(self.scenarios)
-        if counts["error"] or self.problem or self.interrupted or nothing_ran:
-            return 2
-        return 1 if counts["failed"] else 0
+        return 2 if counts["error"] or self.problem or self.interrupted or nothing_ran else 0
 
     @classmethod
     def read(cls, path: Path) -> Self:

@@ -90,7 +90,7 @@ def scenario_result(scenario: Any, facts: RunFacts, censor: Censor) -> Scenario:
         example="",
         feature=scenario.feature.name,
         rule=written.parent.name if isinstance(written.parent, Rule) else None,
-        name=censor.hide(scenario.name),
+        name=censor.hide(scenario.name).strip(),
         tags=sorted(tag for tag in map(str, scenario.effective_tags) if "<" not in tag),
         status=outcome.status,
         location=location,

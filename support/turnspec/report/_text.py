@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable
+from itertools import takewhile
 from json import dumps
-from os.path import commonprefix
+from operator import eq
 from urllib.parse import quote
 
 HIDDEN = "[hidden]"
@@ -41,10 +42,14 @@ def shorten(text: str, limit: int, *, head_share: float = 0.75) -> str:
     return text[:head] + cut_mark(len(text) - limit) + text[len(text) - limit + head :]
 
 
+def _shared_start(first: str, second: str) -> int:
+    return sum(takewhile(bool, map(eq, first, second)))
+
+
 def around_difference(expected: str, seen: str) -> tuple[str, str]:
     """Both texts, cut so that the place where they part is kept."""
-    start = len(commonprefix([expected, seen]))
-    end = len(commonprefix([expected[start:][::-1], seen[start:][::-1]]))
+    start = _shared_start(expected, seen)
+    end = _shared_start(expected[start:][::-1], seen[start:][::-1])
     before = shorten(expected[:start], _CONTEXT, head_share=0.25)
     after = shorten(expected[len(expected) - end :], _CONTEXT)
     first, second = (shorten(text[start : len(text) - end], _DIFFERENCE) for text in (expected, seen))

@@ -36,7 +36,7 @@ class Timeline:
     def stops(self) -> list[list[Any]]:
         """For the page's script: time, label, and for streamed text its turn and kind."""
         return [
-            [round(mark.at_ms), mark.label, *([] if mark.turn is None else [mark.turn, mark.kind])]
+            [round(mark.at_ms, 3), mark.label, *([] if mark.turn is None else [mark.turn, mark.kind])]
             for mark in self.marks
         ]
 

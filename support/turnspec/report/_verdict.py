@@ -91,7 +91,7 @@ class Verdict:
 
     @property
     def status(self) -> str:
-        if self.counts["failed"]:
+        if self._results.exit_code == 1:
             return "failed"
         if self._results.exit_code == 2:
             return "not_run" if self._results.dry_run and not self.counts["error"] else "error"

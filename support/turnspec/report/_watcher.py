@@ -1,16 +1,21 @@
 """Follows a behave run, and turns it into Results once it is over."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from turnspec._suite_files import SUITE
 from turnspec.report._chapters import Chapters
 from turnspec.report._results import Results
 from turnspec.report._scenario import facts_of, outcome_of, was_interrupted
 from turnspec.report._text import Censor
+
+
+def _features_in(folders: Iterable[Path]) -> set[Path]:
+    return {path.resolve() for folder in set(folders) for path in folder.glob("*.feature")}
 
 
 class Watcher:
@@ -46,6 +51,9 @@ class Watcher:
         facts = facts_of(self._config)
         censor = Censor(facts.secrets)
         chapters = Chapters(self._features, facts)
+        read = {Path(feature.filename).resolve() for feature in self._features}
+        left_out = _features_in(path.parent for path in read) - read
+        chapters.borrow_examples(sorted(left_out | _features_in([SUITE.resolve() / "features"]) - read))
         problem = facts.problem or self._hook_problem()
         return Results(
             started_at=self._started_at,
@@ -55,7 +63,7 @@ class Watcher:
             problem=censor.optional(problem),
             dry_run=bool(self._config.dry_run),
             interrupted=self._interrupted(explained=problem is not None),
-            files_left_out=self._files_left_out(),
+            files_left_out=sorted(path.name for path in left_out),
             features=chapters.features,
             scenarios=chapters.scenarios,
             glossary=chapters.glossary.sentences(),
@@ -80,8 +88,3 @@ class Watcher:
             scenario.status.is_untested() and outcome_of(scenario).status == "not_run"
             for scenario in scenarios
         )
-
-    def _files_left_out(self) -> list[str]:
-        read = {Path(feature.filename) for feature in self._features}
-        beside = {path for folder in {path.parent for path in read} for path in folder.glob("*.feature")}
-        return sorted(path.name for path in beside - read)

@@ -40,5 +40,7 @@ def after_step(context, step):
 
 
 def after_scenario(context, scenario):
+    if "bad_cleanup" in scenario.tags:
+        raise RuntimeError("the server would not stop")
     if "outcome" in context and any(step.status.name == "undefined" for step in scenario.steps):
         del scenario.turnspec_outcome

@@ -124,6 +124,23 @@ for (const promise of contents.keys()) reading.observe(promise);
 
 // The scrubber
 
+// Draws streamed text as bubbles. Tool calls arrive whole, so each is copied from the finished reply
+// once the text that follows it has begun.
+function drawStreamed(live, pieces) {
+  const ahead = [...live.previousElementSibling.children];
+  let bubble, finished;
+  for (const [, text, , kind] of pieces) {
+    const next = ahead.findIndex((item) => item.classList.contains(kind));
+    if (!bubble?.classList.contains(kind) || (next >= 0 && bubble.textContent === finished?.textContent)) {
+      const passed = ahead.splice(0, next + 1);
+      finished = passed.pop();
+      bubble = Object.assign(document.createElement("p"), { className: `said ${kind}`, dir: "auto" });
+      live.append(...passed.filter((item) => item.matches(".tool")).map((item) => item.cloneNode(true)), bubble);
+    }
+    bubble.append(text);
+  }
+}
+
 function addScrubber(timeline) {
   const stops = JSON.parse(timeline.dataset.stops);
   if (stops.length < 2) return;
@@ -140,22 +157,21 @@ function addScrubber(timeline) {
     const [time, label, , kind] = stops[now];
     const what = kind ? `The reader receives “${label}”` : label;
     slider.value = now;
-    slider.setAttribute("aria-valuetext", `${time} ms: ${what}`);
-    caption.firstChild.textContent = `${time} ms`;
+    slider.setAttribute("aria-valuetext", `${Math.round(time)} ms: ${what}`);
+    caption.firstChild.textContent = `${Math.round(time)} ms`;
     caption.lastChild.textContent = what;
     panes.classList.toggle("replaying", now < last);
     timeline.style.setProperty("--now", now);
     for (const mark of all(".lanes i, [data-at]", timeline)) {
       mark.classList.toggle("later", Number(mark.dataset.at ?? mark.style.getPropertyValue("--at")) > now);
     }
-    for (const live of turns) live.replaceChildren();
-    for (const [, text, turn, kind] of now < last ? stops.slice(0, now + 1) : []) {
-      if (!kind) continue;
-      if (!turns[turn].lastChild?.classList.contains(kind)) {
-        turns[turn].append(Object.assign(document.createElement("p"), { className: `said ${kind}`, dir: "auto" }));
-      }
-      turns[turn].lastChild.append(text);
-    }
+    turns.forEach((live, number) => {
+      const turn = live.parentElement;
+      const streaming = now < last && !(time > Number(turn.dataset.ended));
+      turn.classList.toggle("streaming", streaming);
+      live.replaceChildren();
+      if (streaming) drawStreamed(live, stops.slice(0, now + 1).filter((stop) => stop[2] === number));
+    });
   }
 
   function pause() {

@@ -17,6 +17,9 @@ Feature: An ordinary turn
       When the model answers "The train leaves at nine"
       Then the answer reads "The train leaves at nine"
 
+    Scenario: A second turn
+      When the model speaks before and after a tool, in two turns
+
     @TC-HP-02 @needs.resume
     Scenario Outline: An answer in another language
       When the model answers "<answer>"

@@ -1,6 +1,6 @@
 from behave import given, then, when
 
-from tests.report.evidence import HOSTILE, enormous_evidence, evidence_of
+from tests.report.evidence import HOSTILE, enormous_evidence, evidence_of, two_turns
 from turnspec.harness._record import Measure
 
 
@@ -19,6 +19,11 @@ def answers(context, text):
 def answers_with_markup(context):
     context.answer = HOSTILE
     context.outcome.evidence = evidence_of(HOSTILE, prompt=HOSTILE, tool=HOSTILE)
+
+
+@when("the model speaks before and after a tool, in two turns")
+def answers_around_a_tool(context):
+    context.outcome.evidence = two_turns()
 
 
 @when("the model answers at enormous length")
