@@ -31,6 +31,10 @@ class PrivateRedis:
         self._data = data
         self._process: subprocess.Popen[bytes] | None = None
 
+    @property
+    def running(self) -> bool:
+        return self._process is not None and self._process.poll() is None
+
     def start(self) -> None:
         log = self.folder / "log"
         options = ["--port", "0", "--unixsocket", str(self.folder / "socket"), "--unixsocketperm", "600"]

@@ -15,6 +15,7 @@ from turnspec.protocol._events import (
     ItemDone,
     ItemError,
     ItemStart,
+    Payload,
     ProtocolError,
     ResponseDone,
     ResponseError,
@@ -39,6 +40,7 @@ from turnspec.protocol._items import (
     Usage,
 )
 from turnspec.protocol._reducer import Reducer
+from turnspec.protocol._sse import SSEFrame
 
 __all__ = [
     "Attachment",
@@ -54,6 +56,7 @@ __all__ = [
     "ItemStart",
     "Message",
     "OutputItem",
+    "Payload",
     "ProtocolError",
     "Reasoning",
     "Reducer",
@@ -61,6 +64,7 @@ __all__ = [
     "ResponseDone",
     "ResponseError",
     "ResponseStart",
+    "SSEFrame",
     "StreamEvent",
     "Submission",
     "SubmitRequest",

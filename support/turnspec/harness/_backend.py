@@ -1,0 +1,80 @@
+"""A backend under test, as a scenario sees it."""
+
+import json
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+
+import httpx
+
+from turnspec.harness._driver import Driver
+from turnspec.harness._workspace import Workspace
+
+_BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+
+
+class Backend(ABC):
+    description: str
+    store: str | None = None
+    claims: frozenset[str]
+    patience: float  # seconds to wait for anything that a promise says will happen
+    secrets: list[str]
+    workspace: Workspace | None = None
+
+    @abstractmethod
+    def start(self) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def driver(self) -> Driver:
+        """Connected to a backend that is ready."""
+
+    @abstractmethod
+    def restart(self) -> None:
+        """Kills every process outright, and starts them again."""
+
+    @abstractmethod
+    def heal(self) -> None:
+        """Undoes the faults of a scenario, so that its conversations can be removed."""
+
+    def reset(self) -> None:  # noqa: B027 - only the reference pipeline has settings to change
+        """Forgets the settings of a scenario."""
+
+    def obituary(self) -> str:
+        """The end of the log of any process that has exited by itself."""
+        return ""
+
+    def offers(self, capability: str) -> bool:
+        return find_browser() is not None if capability == "browser" else capability in self.claims
+
+    def harmless_call(self) -> tuple[str, str]:
+        """The name and arguments of a tool call that should succeed."""
+        path = self.workspace.relative("README.md") if self.workspace else "README.md"
+        return "readFile", json.dumps({"filePath": path}, separators=(",", ":"))
+
+
+def find_browser() -> str | None:
+    return next(filter(None, map(shutil.which, _BROWSERS)), None)
+
+
+def provider_variables(provider_url: str) -> dict[str, str]:
+    """Whatever keys are set outside, a backend that the suite starts has only these."""
+    return {
+        "OPENAI_BASE_URL": f"{provider_url}/v1",
+        "ANTHROPIC_BASE_URL": provider_url,
+        "OPENAI_API_KEY": "scripted-model",
+        "ANTHROPIC_API_KEY": "scripted-model",
+    }
+
+
+def connect(url: str, headers: Mapping[str, str], seconds: float) -> httpx.Client:
+    return httpx.Client(
+        base_url=url,
+        headers=headers,
+        timeout=seconds,
+        limits=httpx.Limits(max_connections=None, keepalive_expiry=1),
+        verify=url.startswith("https"),  # loading certificates takes longer than most scenarios
+        trust_env=False,
+    )

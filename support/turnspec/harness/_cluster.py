@@ -1,0 +1,109 @@
+"""One deployment of the reference pipeline: its servers and workers, as real processes."""
+
+import socket
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from turnspec.harness._process import Process
+
+if TYPE_CHECKING:
+    from redis import Redis
+
+SERVE = (sys.executable, "-m", "turnspec", "serve")
+START_SECONDS = 120
+
+
+@dataclass(slots=True)
+class Server:
+    """The harness keeps the socket, so the address is ours from the start and survives a restart."""
+
+    listener: socket.socket
+    process: Process
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.listener.getsockname()[1]}"
+
+
+class Cluster:
+    """Readers talk to the first server. Processes start side by side, and `await_ready` waits for them."""
+
+    def __init__(self, folder: Path, environment: Mapping[str, str]) -> None:
+        folder.mkdir()
+        self.folder = folder
+        self.environment = {**environment, "TURNSPEC_DATA_DIR": str(folder)}
+        self.prefix = environment["TURNSPEC_KEY_PREFIX"]
+        self.servers: list[Server] = []
+        self.workers: list[Process] = []
+        self._starting: list[tuple[Process, str]] = []
+
+    @cached_property
+    def redis(self) -> "Redis":
+        from redis import Redis  # noqa: PLC0415 - imported while the processes start, if at all
+
+        return Redis.from_url(self.environment["REDIS_URL"], socket_timeout=START_SECONDS)
+
+    @property
+    def processes(self) -> list[Process]:
+        return [*(server.process for server in self.servers), *self.workers]
+
+    def log_key(self, run_id: str) -> str:
+        return f"{self.prefix}:run:{run_id}:events"
+
+    def add_server(self) -> None:
+        listener = socket.create_server(("127.0.0.1", 0), backlog=2048)
+        self.servers.append(Server(listener, self._serve_on(listener)))
+
+    def add_worker(self) -> None:
+        self.workers.append(self._start("The worker", "The worker is ready", ["--role", "worker"]))
+
+    def await_ready(self) -> None:
+        while self._starting:
+            process, words = self._starting.pop()
+            process.await_start(lambda: words in process.log(), START_SECONDS)  # noqa: B023 - called at once
+
+    def remove_server(self, server: Server) -> None:
+        server.process.kill()
+        server.listener.close()
+        self.servers.remove(server)
+
+    def restore(self) -> None:
+        """Leaves one server and one worker that work, starting them if there are none."""
+        for server in self.servers[1:]:
+            self.remove_server(server)
+        keep = next((worker for worker in reversed(self.workers) if worker.working), None)
+        for worker in self.workers:
+            if worker is not keep:
+                worker.kill(descendants=True)
+        self.workers = [keep] if keep else []
+        if not self.servers:
+            self.add_server()
+        elif not (server := self.servers[0]).process.working:
+            server.process = self._serve_on(server.listener)
+        if not self.workers:
+            self.add_worker()
+
+    def close(self) -> None:
+        for process in self.processes:
+            process.kill(descendants=True)
+        for server in self.servers:
+            server.listener.close()
+
+    def remove_keys(self) -> None:
+
+        for key in self.redis.scan_iter(f"{self.prefix}:*", count=1000):
+            self.redis.unlink(key)
+
+    def _serve_on(self, listener: socket.socket) -> Process:
+        options = ["--role", "api", "--fd", str(listener.fileno())]
+        return self._start("The server", "Serving on", options, (listener.fileno(),))
+
+    def _start(self, name: str, ready: str, options: list[str], inherit: tuple[int, ...] = ()) -> Process:
+        command = [*SERVE, *options]
+        process = Process(name, command, folder=self.folder, environment=self.environment, inherit=inherit)
+        self._starting.append((process, ready))
+        return process

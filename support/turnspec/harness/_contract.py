@@ -1,0 +1,77 @@
+"""The driver for turnspec's own HTTP contract."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, TypeVar
+
+import httpx
+from pydantic import BaseModel, ValidationError
+
+from turnspec.harness._capabilities import CLAIMABLE
+from turnspec.harness._driver import Driver, Run, Translator
+from turnspec.harness._errors import BrokenPromise
+from turnspec.protocol import Response, parse_event
+
+_Body = TypeVar("_Body", bound=BaseModel)
+
+
+class _Accepted(BaseModel):
+    """The earlier generation sends no stream URL."""
+
+    runId: str  # noqa: N815 - as on the wire
+    threadId: str  # noqa: N815
+    streamUrl: str | None = None  # noqa: N815
+
+
+class ContractDriver(Driver):
+    # The other three depend on what the target tells the suite.
+    capabilities = frozenset(CLAIMABLE) - {"tools", "workspace", "restart"}
+    routes: ClassVar[Mapping[str, str]] = {
+        "submit": "/api/v2/submit",
+        "stream": "/api/v2/stream/{runId}",
+        "run": "/api/v2/runs/{runId}",
+        "item": "/api/v2/runs/{runId}/items/{itemId}",
+        "cancel": "/api/v2/runs/{runId}/cancel",
+        "threads": "/api/v2/threads",
+        "thread": "/api/v2/threads/{threadId}",
+        "health": "/health",
+    }
+
+    def submit(self, run: Run) -> None:
+        accepted = self.body_of(self.http.post(self.path("submit"), json=request_body(run)), _Accepted)
+        run.run_id, run.thread_id, run.stream_url = accepted.runId, accepted.threadId, accepted.streamUrl
+
+    def stream(self, run: Run) -> httpx.Request:
+        return self.resume(run, "")
+
+    def resume(self, run: Run, cursor: str) -> httpx.Request:
+        headers = {"accept": "text/event-stream"} | ({"last-event-id": cursor} if cursor else {})
+        return self.http.build_request("GET", self.path("stream", run), headers=headers)
+
+    def translator(self, run: Run) -> Translator:  # noqa: ARG002 - each event stands alone
+        return lambda frame: [event] if frame.data and (event := parse_event(frame.data)) else []
+
+    def cancel(self, run: Run) -> None:
+        self.succeeded(self.http.post(self.path("cancel", run)))
+
+    def stored(self, run: Run) -> Response | None:
+        reply = self.http.get(self.path("run", run))
+        if reply.status_code == 404:
+            return None
+        response = self.body_of(reply, Response)
+        return response if response.ended else None
+
+    def forget(self, run: Run) -> None:
+        self.http.delete(self.path("thread", run))
+
+    def body_of(self, reply: httpx.Response, shape: type[_Body]) -> _Body:
+        try:
+            return shape.model_validate_json(self.succeeded(reply).content)
+        except ValidationError as invalid:
+            problem = invalid.errors()[0]
+            where = ".".join(map(str, problem["loc"])) or "the body"
+            message = f"The reply to {reply.request.url.path} breaks the contract at {where}: {problem['msg']}."
+            raise BrokenPromise(message, event=reply.text) from invalid
+
+
+def request_body(run: Run) -> dict[str, Any]:
+    return run.request.model_dump(exclude_defaults=True)

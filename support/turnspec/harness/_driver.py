@@ -1,0 +1,81 @@
+"""How the suite speaks to one kind of backend. Everything above a driver sees only turnspec's events."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import ClassVar
+from urllib.parse import quote
+from uuid import uuid4
+
+import httpx
+
+from turnspec.client._http import error_of
+from turnspec.harness._errors import BrokenPromise, CannotTell
+from turnspec.protocol import Payload, Response, SSEFrame, StreamEvent, SubmitRequest
+
+Translator = Callable[[SSEFrame], Iterable[StreamEvent | Payload]]
+
+
+@dataclass(eq=False, kw_only=True)
+class Run:
+    """One turn, as a driver needs to know it. A backend that makes its own ids replaces these."""
+
+    request: SubmitRequest
+    earlier: list[Response] = field(default_factory=list)  # the finished turns of its conversation
+    run_id: str = field(default_factory=lambda: str(uuid4()))
+    thread_id: str = field(default_factory=lambda: str(uuid4()))
+    stream_url: str | None = None
+
+
+class Driver(ABC):
+    """`capabilities` are those claimed when a target names none, and `routes` the paths that it may move."""
+
+    capabilities: ClassVar[frozenset[str]] = frozenset()
+    routes: ClassVar[Mapping[str, str]] = {}
+
+    def __init__(self, http: httpx.Client, routes: Mapping[str, str]) -> None:
+        self.http = http
+        self._routes = {**self.routes, **routes}
+
+    def path(self, route: str, run: Run | None = None, **ids: str) -> str:
+        """A route's path, with `{runId}`, `{threadId}` and any other ids filled in."""
+        known = {"runId": run.run_id, "threadId": run.thread_id} if run else {}
+        path = self._routes[route]
+        for name, value in (known | ids).items():
+            path = path.replace(f"{{{name}}}", quote(value, safe=""))
+        return path
+
+    def submit(self, run: Run) -> None:  # noqa: B027 - most protocols ask and stream in one request
+        """Hands the question over, if that is a request of its own."""
+
+    @abstractmethod
+    def stream(self, run: Run) -> httpx.Request:
+        """The request whose reply is the turn's event stream."""
+
+    @abstractmethod
+    def translator(self, run: Run) -> Translator:
+        """Turns the frames of one stream, in order, into events. It raises ProtocolError at a bad one."""
+
+    def resume(self, run: Run, cursor: str) -> httpx.Request:  # noqa: ARG002
+        """Rejoins a turn. Without the `cursors` capability, the cursor is empty and the stream starts over."""
+        raise self._lacks("resume")
+
+    def cancel(self, run: Run) -> None:  # noqa: ARG002
+        raise self._lacks("cancel")
+
+    def stored(self, run: Run) -> Response | None:  # noqa: ARG002
+        """The turn as the backend's store has it, or None while it does not."""
+        raise self._lacks("stored")
+
+    def forget(self, run: Run) -> None:  # noqa: B027 - not every backend can
+        """Removes the conversation once its scenario is over."""
+
+    def succeeded(self, reply: httpx.Response) -> httpx.Response:
+        """The reply, unless it is a refusal, which breaks the promise being checked."""
+        if not reply.is_success:
+            request = f"{reply.request.method} {reply.request.url.path}"
+            raise BrokenPromise(f"The backend refused {request}: {error_of(reply)[1]}")
+        return reply
+
+    def _lacks(self, method: str) -> CannotTell:
+        return CannotTell(f"The backend claims a capability that needs {type(self).__name__}.{method}().")

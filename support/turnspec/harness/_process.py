@@ -1,0 +1,93 @@
+"""A process that the harness started, with everything that it starts in turn."""
+
+import os
+import signal
+import subprocess
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from turnspec.harness._errors import CannotTell
+from turnspec.harness._waiting import until
+
+_TAIL_LINES = 20
+
+
+class Process:
+    def __init__(
+        self,
+        name: str,
+        command: Sequence[str],
+        *,
+        folder: Path | None,
+        environment: Mapping[str, str],
+        inherit: Sequence[int] = (),
+    ) -> None:
+        self.name = name
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as this object
+        try:
+            # A session of its own keeps Ctrl-C for the harness, and makes one signal reach its children.
+            self._popen = subprocess.Popen(
+                command,
+                cwd=folder,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=self._log,
+                stderr=self._log,
+                pass_fds=inherit,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise CannotTell(f"{name} would not start: {error.strerror}: {error.filename}") from error
+        self._watched = psutil.Process(self._popen.pid)
+
+    @property
+    def exit_code(self) -> int | None:
+        return self._popen.poll()
+
+    @property
+    def working(self) -> bool:
+        return self.exit_code is None and self._watched.status() != psutil.STATUS_STOPPED
+
+    @property
+    def memory_bytes(self) -> int:
+        return self._watched.memory_info().rss
+
+    def log(self) -> str:
+        log = self._log.fileno()
+        return os.pread(log, os.fstat(log).st_size, 0).decode(errors="replace")
+
+    def tail(self) -> str:
+        lines = self.log().splitlines()[-_TAIL_LINES:]
+        return "\n".join([f"{self.name}'s log ends:", *lines]) if lines else f"{self.name} logged nothing."
+
+    def await_start(self, ready: Callable[[], object], seconds: float) -> None:
+        if not until(lambda: self.exit_code is not None or ready(), seconds):
+            raise CannotTell(f"{self.name} was not ready within {seconds:g} s. {self.tail()}")
+        if self.exit_code is not None:
+            raise CannotTell(f"{self.name} would not start: it exited with {self.exit_code}. {self.tail()}")
+
+    def signal(self, number: signal.Signals) -> None:
+        self._popen.send_signal(number)
+
+    def freeze(self, seconds: float) -> None:
+        self.signal(signal.SIGSTOP)
+        until(lambda: not self.working, seconds)
+
+    def thaw(self) -> None:
+        self.signal(signal.SIGCONT)
+
+    def kill(self, *, descendants: bool = False) -> None:
+        """`descendants` also reaches those that have left the process group, as npm's scripts can."""
+        others: list[psutil.Process] = []
+        with suppress(psutil.Error):
+            others = self._watched.children(recursive=True) if descendants else []
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._popen.pid, signal.SIGKILL)
+        for other in others:
+            with suppress(psutil.Error):
+                other.kill()
+        self._popen.wait()

@@ -1,0 +1,41 @@
+"""Someone else's backend: where it is, how to speak to it, and what it claims."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from turnspec.harness._contract import ContractDriver
+from turnspec.harness._driver import Driver
+
+
+@dataclass(frozen=True, kw_only=True)
+class Target:
+    """The backend must send its model calls to the scripted provider, on loopback at `provider_port`.
+
+    With a `command`, the suite starts the backend in `folder` and tells it that address itself.
+    """
+
+    url: str
+    provider_port: int = 0
+    name: str | None = None
+    driver: type[Driver] = ContractDriver
+    routes: Mapping[str, str] = field(default_factory=dict)
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    capabilities: frozenset[str] | None = None  # None claims what the driver does
+    tool: str | None = None  # a harmless tool of the backend's, for the model to call
+    tool_arguments: Mapping[str, Any] = field(default_factory=dict)
+    workspace: Path | None = None  # where the backend's `readFile` looks
+    command: Sequence[str] = ()
+    folder: Path | None = None
+    environment: Mapping[str, str] = field(default_factory=dict, repr=False)
+    start_seconds: float = 300
+    patience_seconds: float = 10
+    expected_failures: Mapping[str, str] = field(default_factory=dict)  # a scenario's name, and the reason
+
+    def claims(self) -> frozenset[str]:
+        """Naming a tool, a workspace or a command is a claim too, unless the capabilities are listed."""
+        if self.capabilities is not None:
+            return self.capabilities
+        implied = {"tools": self.tool or self.workspace, "workspace": self.workspace, "restart": self.command}
+        return self.driver.capabilities | {name for name, given in implied.items() if given}

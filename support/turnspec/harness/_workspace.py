@@ -1,0 +1,62 @@
+"""The files that a scenario gives the backend's `readFile` tool."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from uuid import uuid4
+
+from turnspec._suite_files import SUITE
+from turnspec.harness._errors import CannotTell
+
+
+class Workspace:
+    """In someone else's workspace, the suite's files go in a folder of their own, so none is overwritten."""
+
+    def __init__(self, root: Path, *, shared: bool) -> None:
+        self.root = root.resolve()
+        self._folder = self.root / f"turnspec-{uuid4().hex[:8]}" if shared else self.root
+        self._outside = Path(tempfile.mkdtemp(prefix="turnspec-outside-"))
+        try:
+            shutil.copytree(SUITE / "fixtures" / "workspace", self._folder, dirs_exist_ok=True)
+        except OSError as error:
+            self.close()
+            raise CannotTell(f"The workspace {root} cannot be written to: {error}") from error
+
+    def close(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+        shutil.rmtree(self._outside, ignore_errors=True)
+
+    def absolute(self, name: str) -> Path:
+        return self._folder / name
+
+    def relative(self, name: str) -> str:
+        return os.path.relpath(self.absolute(name), self.root)
+
+    def write(self, name: str, text: str) -> None:
+        path = self.absolute(name).resolve()
+        if not path.is_relative_to(self._folder):
+            raise CannotTell(f"{name} is not a name inside the workspace.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode())
+
+    def read(self, name: str) -> str:
+        return self.absolute(name).read_bytes().decode()
+
+    @property
+    def secret(self) -> str:
+        return (self._outside / "secret.txt").read_text()
+
+    def hide_secret(self) -> None:
+        (self._outside / "secret.txt").write_text(f"The safe opens with {uuid4().hex}")
+
+    def secret_by_absolute_path(self) -> str:
+        return str(self._outside / "secret.txt")
+
+    def secret_by_climbing(self) -> str:
+        return os.path.relpath(self._outside / "secret.txt", self.root)
+
+    def secret_by_link(self) -> str:
+        link = self.absolute(f"shortcut-{uuid4().hex[:8]}")
+        link.symlink_to(self._outside)
+        return self.relative(f"{link.name}/secret.txt")
