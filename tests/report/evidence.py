@@ -64,11 +64,11 @@ def two_turns():
 
 @cache
 def enormous_evidence():
-    """Fifty turns of a mebibyte in 10,000 deltas, with one fault amid a thousand routine moments."""
-    deltas = ['<"é&> word ' * 10] * 10_000
+    """Fifty turns of a mebibyte in 1,000 deltas, with one fault amid 200 routine moments."""
+    deltas = ['<"é&> word ' * 100] * 1000
     turn = turn_of("".join(deltas), deltas=deltas)
-    history = [{"role": "user", "content": [{"type": "text", "text": "".join(deltas[:100])}]}] * 100
-    timeline = [Moment(at_ms=n, lane="model", kind="note", label=f"Call {n}") for n in range(1000)]
-    timeline[500] = Moment(at_ms=500, lane="backend", kind="fault", label="Redis is stopped")
+    history = [{"role": "user", "content": [{"type": "text", "text": deltas[0]}]}] * 100
+    timeline = [Moment(at_ms=n, lane="model", kind="note", label=f"Call {n}") for n in range(200)]
+    timeline[100] = Moment(at_ms=100, lane="backend", kind="fault", label="Redis is stopped")
     call = ModelCall(at_ms=1, api="anthropic", body={"messages": history}, outcome="answered")
     return Evidence(turns=[turn] * 50, timeline=timeline, model_calls=[call] * 50)

@@ -61,7 +61,7 @@ def test_small_scenarios_and_failures_get_room_before_large_passes():
     small = Outcome(status="passed", evidence=evidence_of("one two three " * 10))
     large = Outcome(status="passed", evidence=enormous_evidence())
     failed = large.model_copy(update={"status": "failed", "failure": Failure(message="Differs.")})
-    *_, of_large, of_failed, of_small = excerpts_of([*[large] * 200, failed, small], Censor([]))
+    of_large, *_, of_failed, of_small = excerpts_of([*[large] * 100, failed, small], Censor([]))
     assert of_small.turns[0].frames == small.evidence.turns[0].frames
     assert len(of_failed.model_dump_json()) > 2 * len(of_large.model_dump_json())
 

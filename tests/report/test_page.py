@@ -180,9 +180,9 @@ def test_replay_plays_from_the_start_and_stops_at_the_end(visit):
     example = page.locator("#a-short-answer")
     example.get_by_role("button", name="Replay").click()
     page.clock.run_for(1000)
-    expect(example.locator(".message:visible")).to_have_text("The train")
+    expect(example.locator(".said.message:visible")).to_have_text("The train")
     page.clock.run_for(6000)
-    expect(example.locator(".message:visible")).to_have_text("The train leaves at nine")
+    expect(example.locator(".said.message:visible")).to_have_text("The train leaves at nine")
     expect(example.get_by_role("button")).to_have_text("Replay")
 
 

@@ -154,7 +154,7 @@ def test_behaves_own_formats_and_junit_work_beside_it(project):
     run = project.behave(HAPPY_PATH, "-f", "json", "-o", "own.json", "--junit")
     assert json.loads((project.folder / "own.json").read_text())[0]["name"] == "An ordinary turn"
     assert {path.name for path in run.folder.iterdir()} == {
-        "TESTS-happy_path.xml",
+        "TESTS-features.happy_path.xml",
         "index.html",
         "results.json",
         "summary.md",
@@ -182,6 +182,16 @@ def test_the_glossary_borrows_examples_from_chapters_that_did_not_run(project):
     )
     assert (borrowed.example.table[0], borrowed.scenario) == (["name", "measured", "budget"], None)
     assert glossary["someone presses Ctrl-C"].example is None
+
+
+def test_a_sentence_for_any_keyword_is_filed_where_the_features_first_use_it(project):
+    feature = project.add_feature(
+        "Feature: F\nScenario: S\nGiven a backend\nAnd 2 readers wait\nWhen 3 readers wait"
+    )
+    glossary = {entry.pattern: entry for entry in project.behave(feature).results.glossary}
+    used, unused = glossary["{count} readers wait"], glossary["the clock reads {number}"]
+    assert (used.keyword, used.also, used.example.text) == ("Given", ["When"], "2 readers wait")
+    assert (unused.keyword, unused.also) == ("Any", [])
 
 
 def test_no_file_and_no_line_shows_a_key(run):

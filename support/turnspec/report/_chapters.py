@@ -86,8 +86,7 @@ class Chapters:
                 continue  # the run that includes it will say what is wrong with it
             for scenario in feature.walk_scenarios() if feature else []:
                 for step in scenario.all_steps:
-                    if self.glossary.lacks_example_of(step):
-                        self.glossary.note_use(step, self._step(step, step_as_written(step, self._censor)))
+                    self.glossary.note_use(step, self._step(step, step_as_written(step, self._censor)))
 
     def _background(self, container: Any) -> list[Step]:
         steps = container.background.steps if container.background else []

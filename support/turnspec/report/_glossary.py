@@ -1,6 +1,7 @@
 """The sentences that behave knows, from its step registry."""
 
 import re
+from collections import defaultdict
 from difflib import get_close_matches
 from typing import Any
 
@@ -12,8 +13,8 @@ _KEYWORDS = {"given": "Given", "when": "When", "then": "Then", "step": "Any"}
 
 
 def _readable(pattern: str) -> str:
-    """`{count:d}` is `{count}` to someone writing a scenario."""
-    return re.sub(r"\{(\w*):[^{}]*\}", r"{\1}", pattern)
+    """`{count:Number}` is `{count}` to someone writing a scenario, and `{:Number}` is `{number}`."""
+    return re.sub(r"\{(\w*):([^{}]*)\}", lambda blank: f"{{{blank[1] or blank[2].lower()}}}", pattern)
 
 
 def nearest_sentence(step: Any) -> str | None:
@@ -36,26 +37,28 @@ class Glossary:
     def __init__(self) -> None:
         self._matches: dict[tuple[str, str], tuple[Any, list[tuple[int, int]]]] = {}
         self._examples: dict[Any, tuple[Step, str | None]] = {}
+        self._keywords: dict[Any, dict[str, None]] = defaultdict(dict)  # in order of first use
 
     def values_in(self, step: Any) -> list[tuple[int, int]]:
         return self._match(step)[1]
 
-    def lacks_example_of(self, step: Any) -> bool:
-        return self._match(step)[0] not in self._examples
-
     def note_use(self, step: Any, shown: Step, scenario_id: str | None = None) -> None:
-        self._examples.setdefault(self._match(step)[0], (shown, scenario_id))
+        definition = self._match(step)[0]
+        self._examples.setdefault(definition, (shown, scenario_id))
+        self._keywords[definition][_KEYWORDS[step.step_type]] = None
 
     def sentences(self) -> list[Sentence]:
+        """A sentence that behave accepts after any keyword is filed under the one it is first used with."""
         sentences = []
-        for kind, keyword in _KEYWORDS.items():
-            for definition in sorted(registry.steps[kind], key=lambda each: each.pattern.casefold()):
+        for kind, registered_as in _KEYWORDS.items():
+            for definition in registry.steps[kind]:
                 example, scenario = self._examples.get(definition, (None, None))
+                keyword, *also = self._keywords[definition] or [registered_as]
                 pattern = _readable(definition.pattern)
                 sentences.append(
-                    Sentence(keyword=keyword, pattern=pattern, example=example, scenario=scenario)
+                    Sentence(keyword=keyword, also=also, pattern=pattern, example=example, scenario=scenario)
                 )
-        return sentences
+        return sorted(sentences, key=lambda sentence: sentence.pattern.casefold())
 
     def _match(self, step: Any) -> tuple[Any, list[tuple[int, int]]]:
         key = (step.step_type, step.name)

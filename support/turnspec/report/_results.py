@@ -130,6 +130,7 @@ class Feature(Section):
 
 class Sentence(_Part):
     keyword: str
+    also: list[str] = []  # other keywords that the features use it with
     pattern: str
     example: Step | None = None
     scenario: str | None = None  # the id of the example's scenario, if that is in this report

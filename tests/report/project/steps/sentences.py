@@ -1,7 +1,19 @@
-from behave import given, then, when
+from behave import given, register_type, step, then, when
 
 from tests.report.evidence import HOSTILE, enormous_evidence, evidence_of, two_turns
 from turnspec.harness._record import Measure
+
+register_type(Number=int)
+
+
+@step("{count:Number} readers wait")
+def readers_wait(context, count):
+    context.readers = count
+
+
+@step("the clock reads {:Number}")
+def clock_reads(context, hour):
+    context.hour = hour
 
 
 @given("a backend")
