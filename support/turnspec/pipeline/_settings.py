@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from platformdirs import user_data_path
 from pydantic import (
+    AfterValidator,
     AliasChoices,
     BeforeValidator,
     DirectoryPath,
@@ -20,12 +21,24 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from turnspec._errors import UsageError
 
+
+def _runnable(command: list[str]) -> list[str]:
+    if not command[0] or "\0" in "".join(command):
+        raise ValueError("a command starts with a program, and holds no NUL")
+    return command
+
+
 _KIB, _MIB = 1024, 1024 * 1024
 _HTTP = r"^https?://\S+$"
 _Agents = Annotated[
-    dict[str, Annotated[list[str], Field(min_length=1)]],
+    dict[str, Annotated[list[str], Field(min_length=1), AfterValidator(_runnable)]],
     NoDecode,
     BeforeValidator(lambda value: json.loads(value) if isinstance(value, str) else value),
+]
+_Names = Annotated[
+    list[Annotated[str, Field(pattern=r"^\w+$")]],
+    NoDecode,
+    BeforeValidator(lambda value: value.replace(",", " ").split() if isinstance(value, str) else value),
 ]
 _Origins = Annotated[
     list[str],
@@ -68,6 +81,7 @@ class Settings(BaseSettings):
     cors_origins: _Origins = []
     key_prefix: str = "codex"
     agents: _Agents = {}
+    agent_env: _Names = []
     tools: str | None = None
     model_factory: str | None = None
     instructions: str | None = None
@@ -76,6 +90,7 @@ class Settings(BaseSettings):
     max_body_bytes: PositiveInt = 4 * _MIB
     max_item_bytes: PositiveInt = 16 * _MIB
     max_frame_bytes: PositiveInt = 16 * _MIB
+    max_line_bytes: Annotated[int, Field(ge=1024)] = 16 * _MIB
     max_tool_output_bytes: Annotated[int, Field(ge=256)] = 64 * _KIB
     max_history_bytes: PositiveInt = 512 * _KIB
     max_model_calls: PositiveInt = 50
@@ -83,6 +98,8 @@ class Settings(BaseSettings):
     max_running: PositiveInt = 256
     max_waiting: PositiveInt = 10_000
     tool_seconds: PositiveFloat = 30
+    agent_seconds: PositiveFloat = 600
+    agent_grace_seconds: Annotated[float, Field(gt=0, le=2)] = 1  # a draining worker waits 3 s for endings
     silence_seconds: PositiveFloat = 120
     lease_seconds: PositiveFloat = 10
     log_seconds: PositiveFloat = 3600

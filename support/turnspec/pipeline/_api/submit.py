@@ -124,6 +124,9 @@ async def _choose_model(backend: Backend, request: SubmitRequest) -> tuple[str, 
         raise ApiError(
             400, "unknown_agent", f"model must name an agent in TURNSPEC_AGENTS, which has: {names}."
         )
+    if provider_id == "agent" and (request.tools or request.tool_outputs):
+        message = "An agent can use only the pipeline's own tools: leave out tools and toolOutputs."
+        raise ApiError(400, "invalid_request", message)
     if provider_id is None or model is None:
         raise ApiError(400, "unknown_provider", f"The provider of {model} is not known: give providerId.")
     return provider_id, model

@@ -1,6 +1,7 @@
 """A running turn's items: numbered, kept within their limit, logged, and transcribed for the model."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from turnspec.pipeline._endings import closings
@@ -71,12 +72,14 @@ class RunOutput:
             growing.item.pieces.append(text)
             self._writer.write_delta(item_id, text)
 
-    def end_text(self, item_id: str, native: Native | None = None) -> None:
+    def end_text(self, item_id: str, native: Native | None = None, *, warnings: Sequence[str] = ()) -> None:
         growing = self._open[item_id]
         if growing.half:
             growing.half = ""
             self.add_text(item_id, "\ufffd")
         if (item := growing.item.so_far()) is not None:
+            if warnings:
+                item = item.model_copy(update={"warnings": [*map(well_formed, warnings)]})
             self.finish(item, native)
 
     def finish(self, item: OutputItem, native: Native | None = None) -> None:

@@ -9,6 +9,7 @@ from turnspec.pipeline._log.writer import Writer
 from turnspec.pipeline._opening import Job, caller_outputs
 from turnspec.pipeline._settings import Settings
 from turnspec.pipeline._transcriber import Transcriber
+from turnspec.pipeline._worker.agent_turn import play_agent_turn
 from turnspec.pipeline._worker.history import History
 from turnspec.pipeline._worker.model_turn import TurnContext, play_model_turn
 from turnspec.pipeline._worker.output import RunFailure, RunOutput, well_formed
@@ -55,6 +56,8 @@ class Runner:
         await output.flushed()
 
     async def _play(self, record: RunRecord, turn: TurnContext) -> str:
+        if record.provider_id == "agent":
+            return await play_agent_turn(turn, record)
         return await play_model_turn(turn, self.models.create_adapter(record.provider_id, record.model))
 
 
