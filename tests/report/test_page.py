@@ -16,9 +16,15 @@ def test_the_verdict_comes_first_and_leads_to_what_broke(visit):
     page = visit()
     verdict = page.get_by_role("region", name="Verdict")
     expect(verdict.get_by_role("heading")).to_have_text("2 of 8 promises broken")
-    expect(verdict.locator("dd")).to_contain_text(["Sample backend", "SQLite", "3 failed", "UTC"])
+    expect(verdict.locator("dd")).to_contain_text(["Sample backend", "SQLite", "2 errors", "UTC"])
     verdict.get_by_role("link", name="Text stays text").click()
     expect(page.get_by_role("heading", name="The model writes markup")).to_be_in_viewport()
+
+
+def test_the_readme_beside_the_features_introduces_them(visit):
+    preface = visit().locator(".preface")
+    expect(preface).to_have_text("A turn is one question with its answer.")
+    expect(preface.locator("b")).to_have_text("turn")
 
 
 def test_a_failure_is_told_in_plain_words(visit):
@@ -121,6 +127,10 @@ def test_an_outline_is_one_table_whose_rows_unfold(visit):
     )
     outline.get_by_role("row", name="Welsh").get_by_role("link").click()
     expect(outline.locator(".reply .message:visible")).to_have_text("Bore da i chi")
+
+
+def test_an_outline_that_failed_opens_at_the_row_that_failed(visit):
+    expect(visit().locator("#some-rows-fail .row:visible > summary")).to_have_text("Row 2: one three")
 
 
 def test_search_narrows_scenarios_rows_and_the_glossary(visit):

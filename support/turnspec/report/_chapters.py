@@ -18,14 +18,24 @@ from turnspec.report._text import Censor
 _PAGE_IDS = {"verdict", "contents", "glossary", "manual", "search", "scrubber"}
 
 
+def _readme_beside(feature: Any) -> str:
+    readme = Path(feature.filename).with_name("README.md")
+    return readme.read_text(encoding="utf-8-sig", errors="replace") if readme.is_file() else ""
+
+
+def preface_to(features: list[Any]) -> list[str]:
+    """The paragraphs that open the README beside the features, up to its first list or second heading."""
+    text = _readme_beside(features[0]) if features else ""
+    paragraphs = re.split(r"\n\s*\n", re.sub(r"\A\s*# .*", "", text).strip())
+    return list(takewhile(re.compile(r"(?!\d+\. )(\*\*)?\w").match, paragraphs))
+
+
 def in_reading_order(features: Iterable[Any]) -> list[Any]:
     """The happy path, then the files in the order that a README beside them names them, then the rest."""
 
     def place(feature: Any) -> tuple[bool, float, str]:
         path = Path(feature.filename)
-        readme = path.with_name("README.md")
-        text = readme.read_text(encoding="utf-8", errors="replace") if readme.is_file() else ""
-        mention = re.search(rf"(?<![\w-]){re.escape(path.name)}", text)
+        mention = re.search(rf"(?<![\w-]){re.escape(path.name)}", _readme_beside(feature))
         return path.stem != "happy_path", mention.start() if mention else float("inf"), path.name
 
     return sorted(features, key=place)

@@ -162,7 +162,7 @@ class _Cutter:
 
     def _run(self, run: list[SeenText], most: int) -> list[SeenText]:
         whole = "".join([piece.text for piece in run])
-        if self.censor.hide(whole) != whole:  # a secret may lie across two deltas
+        if self.censor.finds_secret_in(whole):  # it may lie across two deltas
             return [run[-1].model_copy(update={"text": self._text(whole)})]
         ends, length = [], 0
         for piece in run:
@@ -172,7 +172,7 @@ class _Cutter:
                 break
         kept, start = [], 0
         for piece, end in ends[:: -ceil(len(ends) / most)][::-1]:
-            kept.append(piece.model_copy(update={"text": whole[start:end]}))
+            kept.append(piece.model_copy(update={"text": self.censor.hide(whole[start:end])}))
             start = end
         if start < len(whole):
             kept.append(run[-1].model_copy(update={"text": cut_mark(len(whole) - start)}))

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from html import escape
 from typing import Any
 
@@ -11,7 +12,9 @@ from turnspec.report._results import Step
 from turnspec.report._text import CUT_MARK, printable
 
 
-def _wrap(pattern: re.Pattern[str] | str, replacement: str, text: str) -> Markup:
+def _wrap(
+    pattern: re.Pattern[str] | str, replacement: Callable[[re.Match[str]], str] | str, text: str
+) -> Markup:
     # Quotes stay as they are, which halves the size of JSON: the result is never put in an attribute.
     return Markup(re.sub(pattern, replacement, escape(printable(text), quote=False)))  # noqa: S704
 
@@ -22,7 +25,13 @@ def quoted(text: str) -> Markup:
 
 
 def prose(text: str) -> Markup:
-    return _wrap(r"`([^`]+)`", r"<code>\1</code>", text)
+    """Markdown's code and bold. A link keeps its words only, since the page stands alone."""
+    words = re.sub(r"\[([^\[\]]+)\]\([^()\s]+\)", r"\1", text)
+    return _wrap(
+        r"`([^`]+)`|\*\*([^*]+)\*\*",
+        lambda match: f"<code>{match[1]}</code>" if match[1] else f"<b>{match[2]}</b>",
+        words,
+    )
 
 
 def list_items(paragraph: str) -> list[str]:

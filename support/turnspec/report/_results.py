@@ -146,6 +146,7 @@ class Results(_Part):
     dry_run: bool = False
     interrupted: bool = False
     files_left_out: list[str] = []
+    preface: list[str] = []  # paragraphs
     features: list[Feature]
     scenarios: list[Scenario]
     glossary: list[Sentence] = []

@@ -56,6 +56,11 @@ def around_difference(expected: str, seen: str) -> tuple[str, str]:
     return before + first + after, before + second + after
 
 
+def _writable(text: str) -> str:
+    """Half of a surrogate pair, which a JSON stream can carry, cannot be written to a file."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 class Censor:
     """Hides a run's secrets. Text passes through it before it is cut, since half a key matches nothing."""
 
@@ -71,15 +76,20 @@ class Censor:
             for secret in sorted(spellings, key=len, reverse=True)
         }
 
+    def finds_secret_in(self, text: str) -> bool:
+        return self._without_secrets(text) != text
+
     def hide(self, text: str) -> str:
-        for secret, pattern in self._patterns.items():
-            if secret in text:
-                text = re.sub(pattern, HIDDEN, text)
-        # Half of a surrogate pair, which a JSON stream can carry, cannot be written to a file.
-        return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+        return _writable(self._without_secrets(text))
 
     def excerpt(self, text: str, limit: int = 4000) -> str:
-        return shorten(self.hide(text), limit)
+        return _writable(shorten(self._without_secrets(text), limit))
 
     def optional(self, text: str | None, limit: int = 4000) -> str | None:
         return None if text is None else self.excerpt(text, limit)
+
+    def _without_secrets(self, text: str) -> str:
+        for secret, pattern in self._patterns.items():
+            if secret in text:
+                text = re.sub(pattern, HIDDEN, text)
+        return text

@@ -15,6 +15,7 @@ SCENARIO_WORDS = {
     "error": "error",
     "not_run": "not run",
 }
+_NOUNS = {"expected failure", "error"}
 PROMISE_WORDS = {
     "passed": "kept",
     "partly": "kept where checked",
@@ -49,7 +50,11 @@ def standing(scenarios: list[Scenario]) -> str:
 
 def _tally(statuses: Iterable[str], words: dict[str, str]) -> str:
     counts = Counter(statuses)
-    return ", ".join(f"{counts[status]:,} {word}" for status, word in words.items() if counts[status])
+    return ", ".join(
+        count_of(counts[status], word) if word in _NOUNS else f"{counts[status]:,} {word}"
+        for status, word in words.items()
+        if counts[status]
+    )
 
 
 @dataclass(frozen=True)

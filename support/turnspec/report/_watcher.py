@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from turnspec._suite_files import SUITE
-from turnspec.report._chapters import Chapters
+from turnspec.report._chapters import Chapters, preface_to
 from turnspec.report._results import Results
 from turnspec.report._scenario import facts_of, outcome_of, was_interrupted
 from turnspec.report._text import Censor
@@ -64,6 +64,7 @@ class Watcher:
             dry_run=bool(self._config.dry_run),
             interrupted=self._interrupted(explained=problem is not None),
             files_left_out=sorted(path.name for path in left_out),
+            preface=list(map(censor.hide, preface_to(self._features))),
             features=chapters.features,
             scenarios=chapters.scenarios,
             glossary=chapters.glossary.sentences(),
