@@ -126,3 +126,11 @@ def test_what_an_agent_leaves_unread_is_bounded(run):
                 [agent.writer.write(b"x" * 100_000 + b"\n") for _ in range(20)]
 
     run(scenario())
+
+
+def test_a_flood_of_short_lines_comes_a_little_at_a_time(run):
+    async def scenario():
+        async with running(["yes"], grace=0.05) as agent:
+            return [len(await agent.reader.read(10**6)) for _ in range(50)]
+
+    assert max(run(scenario())) <= 2048

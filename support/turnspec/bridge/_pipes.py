@@ -8,14 +8,19 @@ import asyncio
 import os
 from collections.abc import Callable
 
-_CHUNK_BYTES = 64 * 1024
+_CHUNK_BYTES, _SMALL_CHUNK_BYTES = 64 * 1024, 1024
 
 
 class Inflow:
-    """Hands over whatever arrives, a chunk for each turn of the loop, and at last an empty one."""
+    """Hands over whatever arrives, a chunk for each turn of the loop, and at last an empty one.
 
-    def __init__(self, descriptor: int, on_chunk: Callable[[bytes], None]) -> None:
+    Where each line is work, `paced` takes short lines a few at a time, so that a flood of them holds up its
+    writer and not the loop.
+    """
+
+    def __init__(self, descriptor: int, on_chunk: Callable[[bytes], None], *, paced: bool = False) -> None:
         self._descriptor, self.on_chunk = descriptor, on_chunk
+        self._size = self._least = _SMALL_CHUNK_BYTES if paced else _CHUNK_BYTES
         self._loop = asyncio.get_running_loop()
         self.ended = asyncio.Event()
         os.set_blocking(descriptor, False)
@@ -29,9 +34,10 @@ class Inflow:
 
     def _read(self) -> None:
         try:
-            chunk = os.read(self._descriptor, _CHUNK_BYTES)
+            chunk = os.read(self._descriptor, self._size)
         except BlockingIOError:
             return
+        self._size = self._least if b"\n" in chunk else min(2 * self._size, _CHUNK_BYTES)
         if not chunk:
             self.close()
         self.on_chunk(chunk)

@@ -57,7 +57,7 @@ class AgentProcess:
         self._tail, self._report = b"", bytearray()
         self.reader = asyncio.StreamReader(limit=max_line_bytes)
         self.writer = Outflow(stdin, MAX_IN_FLIGHT * (max_line_bytes + 1))
-        self._stdout = Inflow(stdout, self._feed)
+        self._stdout = Inflow(stdout, self._feed, paced=True)
         self._stderr = Inflow(stderr, self._keep_tail)
         self._reporting = Inflow(report, self._report.extend)
 

@@ -1,0 +1,24 @@
+import re
+import sys
+from pathlib import Path
+
+from turnspec.bridge._states import TRANSITIONS
+
+ROOT = Path(__file__).parents[2]
+PAGE = (ROOT / "docs" / "agent-bridge.md").read_text()
+
+
+def test_the_table_of_states_is_the_one_that_is_enforced():
+    assert re.findall(r"^\| `([A-Z]+)` \| (\w+) \| `(\w+)` \| `([A-Z]+)` \|$", PAGE, re.MULTILINE) == [
+        (state.name, side, kind, following.name)
+        for state, sides in TRANSITIONS.items()
+        for side, kinds in sides.items()
+        for kind, following in kinds.items()
+    ]
+
+
+def test_the_sample_backend_talks_to_the_example_agent(run, capsys):
+    sample = {}
+    exec(PAGE.partition("```python")[2].partition("```")[0], sample)
+    run(sample["ask"]([sys.executable, "-S", ROOT / "examples" / "agent" / "word_count.py"], "Count a.txt"))
+    assert capsys.readouterr().out.startswith("error {'code': 'no_workspace'")
