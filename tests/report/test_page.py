@@ -82,7 +82,7 @@ def test_evidence_shows_the_conversation_and_the_timeline(visit):
 def test_measures_are_drawn_against_their_budgets(visit):
     measures = visit().locator(".measures li")
     expect(measures).to_contain_text(
-        ["1,500 bytes within a budget of 6,000", "900 bytes over a budget of 600"]
+        ["1,500 bytes, within the budget of 6,000", "900 bytes, over the budget of 600"]
     )
     assert [bar.get_attribute("style") for bar in measures.locator(".bar").all()] == [
         "--used:25.0%;--budget:100.0%",
@@ -143,6 +143,16 @@ def test_search_narrows_scenarios_rows_and_the_glossary(visit):
     page.get_by_role("searchbox").fill("ctrl-c")
     assert examples_shown(page) == []
     expect(page.locator(".glossary dt:visible")).to_have_text("someone presses Ctrl-C")
+
+
+def test_the_glossary_gives_each_sentence_an_example_that_leads_to_its_scenario(visit):
+    page = visit()
+    glossary = page.locator(".glossary")
+    expect(glossary.locator("dt:has-text('the answer reads') + dd")).to_have_text(
+        'Then the answer reads "The train leaves at nine"'
+    )
+    glossary.get_by_role("link", name="As in A second turn").click()
+    expect(page.get_by_role("heading", name="A second turn")).to_be_in_viewport()
 
 
 def test_status_and_tag_filters_combine_and_clear(visit):

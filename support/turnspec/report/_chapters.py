@@ -96,7 +96,8 @@ class Chapters:
                 continue  # the run that includes it will say what is wrong with it
             for scenario in feature.walk_scenarios() if feature else []:
                 for step in scenario.all_steps:
-                    self.glossary.note_use(step, self._step(step, step_as_written(step, self._censor)))
+                    shown = self._step(step, step_as_written(step, self._censor))
+                    self.glossary.note_use(step, shown, self._censor.hide(scenario.name).split(" -- @")[0])
 
     def _background(self, container: Any) -> list[Step]:
         steps = container.background.steps if container.background else []
@@ -144,6 +145,6 @@ class Chapters:
         result.id, result.example = scenario_id, example.id
         self._outcomes.append(outcome_of(scenario))
         for step, shown in zip(scenario.all_steps, result.steps, strict=True):
-            self.glossary.note_use(step, self._step(step, shown), scenario_id)
+            self.glossary.note_use(step, self._step(step, shown), example.name, scenario_id)
         self.scenarios.append(result)
         return result

@@ -36,15 +36,15 @@ class Glossary:
 
     def __init__(self) -> None:
         self._matches: dict[tuple[str, str], tuple[Any, list[tuple[int, int]]]] = {}
-        self._examples: dict[Any, tuple[Step, str | None]] = {}
+        self._examples: dict[Any, dict[str, Any]] = {}
         self._keywords: dict[Any, dict[str, None]] = defaultdict(dict)  # in order of first use
 
     def values_in(self, step: Any) -> list[tuple[int, int]]:
         return self._match(step)[1]
 
-    def note_use(self, step: Any, shown: Step, scenario_id: str | None = None) -> None:
+    def note_use(self, step: Any, shown: Step, used_in: str, scenario_id: str | None = None) -> None:
         definition = self._match(step)[0]
-        self._examples.setdefault(definition, (shown, scenario_id))
+        self._examples.setdefault(definition, {"example": shown, "used_in": used_in, "scenario": scenario_id})
         self._keywords[definition][_KEYWORDS[step.step_type]] = None
 
     def sentences(self) -> list[Sentence]:
@@ -52,12 +52,10 @@ class Glossary:
         sentences = []
         for kind, registered_as in _KEYWORDS.items():
             for definition in registry.steps[kind]:
-                example, scenario = self._examples.get(definition, (None, None))
+                first_use = self._examples.get(definition, {})
                 keyword, *also = self._keywords[definition] or [registered_as]
                 pattern = _readable(definition.pattern)
-                sentences.append(
-                    Sentence(keyword=keyword, also=also, pattern=pattern, example=example, scenario=scenario)
-                )
+                sentences.append(Sentence(keyword=keyword, also=also, pattern=pattern, **first_use))
         return sorted(sentences, key=lambda sentence: sentence.pattern.casefold())
 
     def _match(self, step: Any) -> tuple[Any, list[tuple[int, int]]]:

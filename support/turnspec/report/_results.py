@@ -133,7 +133,8 @@ class Sentence(_Part):
     also: list[str] = []  # other keywords that the features use it with
     pattern: str
     example: Step | None = None
-    scenario: str | None = None  # the id of the example's scenario, if that is in this report
+    used_in: str | None = None  # the name of the example's scenario
+    scenario: str | None = None  # its id, if it is in this report
 
 
 class Results(_Part):
