@@ -1,0 +1,30 @@
+"""behave's hooks. The backend starts once, is reset after each scenario, and is gone when the run ends."""
+
+from typing import Any
+
+from turnspec.harness._feature_files import accept_byte_order_marks
+from turnspec.harness._hooks import Specification
+
+accept_byte_order_marks()
+
+
+def before_all(context: Any) -> None:
+    context.harness = context.turnspec = specification = Specification(context.config)
+    context.add_cleanup(specification.cleanup)
+    specification.begin_run()
+
+
+def before_scenario(context: Any, scenario: Any) -> None:
+    context.turnspec.begin_scenario(scenario)
+
+
+def before_step(context: Any, step: Any) -> None:
+    context.turnspec.begin_step(step)
+
+
+def after_scenario(context: Any, scenario: Any) -> None:
+    context.turnspec.end_scenario(scenario)
+
+
+def after_all(context: Any) -> None:
+    context.turnspec.end_run()

@@ -1,1 +1,19 @@
 """Plays the model and the reader around a backend."""
+
+from turnspec.harness._contract import ContractDriver
+from turnspec.harness._driver import Driver, Run, Translator
+from turnspec.harness._errors import BrokenPromise, CannotTell, NotChecked
+from turnspec.harness._harness import Harness
+from turnspec.harness._target import Target
+
+__all__ = [
+    "BrokenPromise",
+    "CannotTell",
+    "ContractDriver",
+    "Driver",
+    "Harness",
+    "NotChecked",
+    "Run",
+    "Target",
+    "Translator",
+]

@@ -34,7 +34,7 @@ class Cluster:
 
     def __init__(self, folder: Path, environment: Mapping[str, str]) -> None:
         folder.mkdir()
-        self.folder = folder
+        self.folder, self.tool_activity = folder, folder / "tool-activity"
         self.environment = {**environment, "TURNSPEC_DATA_DIR": str(folder)}
         self.prefix = environment["TURNSPEC_KEY_PREFIX"]
         self.servers: list[Server] = []

@@ -42,7 +42,8 @@ class Process:
             )
         except OSError as error:
             raise CannotTell(f"{name} would not start: {error.strerror}: {error.filename}") from error
-        self._watched = psutil.Process(self._popen.pid)
+        self.pid = self._popen.pid
+        self._watched = psutil.Process(self.pid)
 
     @property
     def exit_code(self) -> int | None:
@@ -86,7 +87,7 @@ class Process:
         with suppress(psutil.Error):
             others = self._watched.children(recursive=True) if descendants else []
         with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._popen.pid, signal.SIGKILL)
+            os.killpg(self.pid, signal.SIGKILL)
         for other in others:
             with suppress(psutil.Error):
                 other.kill()

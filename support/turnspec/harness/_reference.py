@@ -38,12 +38,12 @@ def surroundings() -> dict[str, str]:
 
 class Reference(Backend):
     description = "the reference pipeline"
+    patience = 20.0
 
-    def __init__(self, provider_url: str, settings: Mapping[str, str], patience: float) -> None:
+    def __init__(self, provider_url: str, settings: Mapping[str, str]) -> None:
         outside = surroundings()
         self.convex = ConvexDeployment.named_by(outside)
         self.claims = frozenset({*CLAIMABLE, "reference", *(["convex"] if self.convex else [])})
-        self.patience = patience
         self._their_redis = outside.get("REDIS_URL")
         found = (urlsplit(self._their_redis or "").password, self.convex and self.convex.key)
         self.secrets = [secret for secret in found if secret]
@@ -54,7 +54,7 @@ class Reference(Backend):
         self._redis_url = self._their_redis or ""
         self._fragile_redis: PrivateRedis | None = None
         self.store_lock: sqlite3.Connection | None = None
-        self._driver = ContractDriver(connect("", {}, patience), {})
+        self._driver = ContractDriver(connect("", {}, self.patience), {})
         self._cleanups = ExitStack()
 
     def start(self) -> None:
@@ -89,6 +89,7 @@ class Reference(Backend):
         if self._in_use is None:
             key = frozenset(self._settings.items())
             self._in_use = self._clusters[key] = self._clusters.get(key) or self._new_cluster()
+            self._in_use.tool_activity.unlink(missing_ok=True)
             self._in_use.restore()
         self._in_use.await_ready()
         return self._in_use

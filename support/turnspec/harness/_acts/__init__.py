@@ -1,0 +1,1 @@
+"""What people and machines do in a scenario."""

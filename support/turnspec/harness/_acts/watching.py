@@ -1,0 +1,19 @@
+"""More readers of the same turn."""
+
+from turnspec.harness._stage import Stage
+
+
+def others_join(stage: Stage, count: int) -> None:
+    stage.timeline.note("reader", "note", f"{count} more readers join")
+    stage.turn.others += [stage.join(stage.turn) for _ in range(count)]
+
+
+def others_stall(stage: Stage, count: int) -> None:
+    """Uncompressed, since a compressed turn would fit in the sockets' own buffers."""
+    driver = stage.backend.driver()
+    stage.keep("measure of the server's memory", stage.reference.cluster.servers[0].process.memory_bytes)
+    for _ in range(count):
+        request = driver.resume(stage.turn.run, "")
+        request.headers["accept-encoding"] = "identity"
+        stage.cleanups.callback(driver.succeeded(driver.http.send(request, stream=True)).close)
+    stage.timeline.note("reader", "hold", f"{count} more readers join, and stop reading")

@@ -1,0 +1,19 @@
+"""Reading feature files as editors save them."""
+
+from pathlib import Path
+from typing import Any
+
+from behave import parser
+
+
+def accept_byte_order_marks() -> None:
+    """behave has no setting for this, and stops the whole run at a file that begins with one."""
+    parser.parse_file = _parse
+
+
+def _parse(filename: str, language: str | None = None) -> Any:
+    try:
+        text = Path(filename).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise parser.ParserError("it is not UTF-8 text: save it as UTF-8", filename=filename) from error
+    return parser.parse_feature(text, language, filename)

@@ -1,0 +1,144 @@
+"""A backend with a scripted model behind it, for behave's hooks and for anyone's own tests."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Self, cast
+
+from turnspec._suite_files import SUITE
+from turnspec.client import StreamHydrator
+from turnspec.harness._backend import Backend
+from turnspec.harness._errors import CannotTell
+from turnspec.harness._external import External
+from turnspec.harness._model import Script
+from turnspec.harness._record import MomentKind
+from turnspec.harness._reference import Reference
+from turnspec.harness._stage import Stage, Turn
+from turnspec.harness._target import Target
+from turnspec.protocol import Response, StreamEvent, Submission
+from turnspec.replay import Fixture, ScriptedProvider
+from turnspec.replay._fixture import load_fixtures
+
+
+class Harness:
+    """Starts the reference pipeline, or with a `target`, stands around someone else's backend.
+
+    The model answers the prompts of `fixtures`, by default the packaged ones, and whatever is scripted
+    through `provider`. `tools` and `model_factory` are `module:attribute` names for the pipeline to load,
+    and `settings` are more of its environment variables. `patience_seconds` bounds every wait.
+    """
+
+    def __init__(
+        self,
+        target: Target | None = None,
+        *,
+        fixtures: Iterable[Fixture] | None = None,
+        tools: str | None = None,
+        model_factory: str | None = None,
+        settings: Mapping[str, str] | None = None,
+        patience_seconds: float | None = None,
+    ) -> None:
+        named = {"TURNSPEC_TOOLS": tools, "TURNSPEC_MODEL_FACTORY": model_factory}
+        self._settings = {name: value for name, value in named.items() if value} | dict(settings or {})
+        if target and self._settings:
+            raise ValueError("tools, model_factory and settings are for the reference pipeline, not a target")
+        self._target, self._patience = target, patience_seconds
+        self._running: Stage | None = None
+        self._cleanups = ExitStack()
+        self.provider = ScriptedProvider(
+            target.provider_port if target else 0,
+            on_moment=self._note,
+            lenient=target is not None,
+            fixtures=load_fixtures(SUITE / "fixtures") if fixtures is None else fixtures,
+        )
+
+    def __enter__(self) -> Self:
+        self.setup()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.cleanup()
+
+    @property
+    def url(self) -> str:
+        return str(self._stage.backend.driver().http.base_url).rstrip("/")
+
+    def setup(self) -> None:
+        if self._running:
+            return
+        with ExitStack() as started:
+            started.enter_context(self.provider)
+            url, target = self.provider.url, self._target
+            backend: Backend = External(target, url) if target else Reference(url, self._settings)
+            backend.patience = self._patience or backend.patience
+            started.callback(backend.close)
+            backend.start()
+            self._set_stage(backend)
+            self._cleanups = started.pop_all()
+
+    def cleanup(self) -> None:
+        """Stops every process that `setup` started, and removes what they stored."""
+        stage, self._running = self._running, None
+        with self._cleanups:
+            if stage and self._target:  # its backend lives on, and should not keep our conversations
+                stage.clear()
+            elif stage:
+                stage.cleanups.close()
+
+    def reset(self) -> None:
+        """Removes every conversation and script, and undoes any fault."""
+        stage = self._stage
+        try:
+            stage.clear()
+        finally:
+            stage.backend.reset()
+            self.provider.reset()
+            self._set_stage(stage.backend)
+
+    def submit(self, prompt: str | None = None, **options: Any) -> Submission:
+        """`options` are the other fields of SubmitRequest, such as `model` and `thread_id`."""
+        stage = self._stage
+        earlier = [turn for turn in stage.turns if turn.run.thread_id == options.get("thread_id")]
+        script = stage.model.script(prompt) if prompt else Script("")
+        turn = stage.begin(script, earlier, **{"prompt": prompt, **options})
+        turn.reader.expect(turn.reader.so_far, "the start of the turn")
+        run, started = turn.run, cast("Response", turn.reader.so_far())
+        url = str(stage.backend.driver().stream(run).url)
+        return Submission(run_id=run.run_id, thread_id=run.thread_id, turn_id=started.turn_id, stream_url=url)
+
+    def consume_sse(self, run: Submission | str | None = None) -> list[StreamEvent]:
+        """Every event of a turn, once it has ended. A turn is its Submission, its id, or else the latest."""
+        turn = self._turn(run)
+        self._stage.finished(turn)
+        return list(turn.reader.reading.events)
+
+    def hydrate(self, run: Submission | str | Iterable[StreamEvent] | None = None) -> Response:
+        """The Response that a turn's events, or the events given, come to."""
+        events = self.consume_sse(run) if isinstance(run, Submission | str | None) else run
+        return StreamHydrator().hydrate_from_events(events)
+
+    def get_persisted_response(self, run: Submission | str | None = None) -> Response:
+        """The turn from the backend's store, as soon as it is there."""
+        return self._stage.stored(self._turn(run))
+
+    @property
+    def _stage(self) -> Stage:
+        if self._running is None:
+            raise CannotTell("The harness is not running: call setup(), or use it in a `with` statement.")
+        return self._running
+
+    def _set_stage(self, backend: Backend) -> None:
+        folder = (self._target and self._target.folder) or Path.cwd()
+        self._running = Stage(backend, self.provider, folder / "fixtures")
+
+    def _turn(self, run: Submission | str | None) -> Turn:
+        if run is None:
+            return self._stage.turn
+        run_id = run if isinstance(run, str) else run.run_id
+        if turn := next((turn for turn in self._stage.turns if turn.run.run_id == run_id), None):
+            return turn
+        raise CannotTell(f"This harness has not submitted a run {run_id} since it was last reset.")
+
+    def _note(self, kind: str, label: str) -> None:
+        if self._running:
+            self._running.timeline.note("model", cast("MomentKind", kind), label)

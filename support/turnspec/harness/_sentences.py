@@ -1,0 +1,63 @@
+"""Declaring step sentences: the kinds of value in them, and steps that are handed the stage."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from functools import partial, wraps
+from typing import Any, TypeVar
+
+import behave
+from parse import with_pattern
+
+_Step = TypeVar("_Step", bound=Callable[..., object])
+_NUMBER = r"\d[\d,]*"
+_ESCAPE = re.compile(r'(?:\\u[0-9a-fA-F]{4})+|\\["\\nrt]')
+_UNITS = {"bytes": 1, "KB": 1000, "KiB": 1024, "MB": 1000**2, "MiB": 1024**2}
+_SMALL_TIMES = {"once": 1, "twice": 2}
+
+
+def _number(text: str) -> int:
+    return int(text.split(maxsplit=1)[0].replace(",", ""))
+
+
+_KINDS: dict[str, tuple[str, Callable[[str], object]]] = {
+    "Text": (r'(?:[^"\\]|\\.)*', lambda text: _ESCAPE.sub(lambda found: json.loads(f'"{found[0]}"'), text)),
+    "Number": (_NUMBER, _number),
+    "Times": (f"once|twice|{_NUMBER} times", lambda text: _SMALL_TIMES.get(text) or _number(text)),
+    "Size": (f"{_NUMBER} (?:{'|'.join(_UNITS)})", lambda text: _number(text) * _UNITS[text.split()[1]]),
+    "Seconds": (r"\d+(?:\.\d+)? seconds?", lambda text: float(text.split()[0])),
+    "Json": (r"\{.*", lambda text: text),  # kept as written, since a scenario may break it on purpose
+}
+
+
+def _declare(keyword: str, sentence: str, **choice: Mapping[str, object]) -> Callable[[_Step], _Step]:
+    """With a `choice`, there is one sentence for each phrase, and the step is given that phrase's value."""
+    # behave forgets its types before it loads each file of steps.
+    behave.register_type(**{name: with_pattern(pattern)(read) for name, (pattern, read) in _KINDS.items()})
+    spellings = [
+        (sentence.replace(f"{{{name}}}", phrase), {name: value})
+        for name, phrases in choice.items()
+        for phrase, value in phrases.items()
+    ]
+
+    def register(function: _Step) -> _Step:
+        for spelling, chosen in spellings or [(sentence, {})]:
+            getattr(behave, keyword)(spelling)(_on_stage(function, chosen))
+        return function
+
+    return register
+
+
+def _on_stage(function: Callable[..., object], chosen: Mapping[str, object]) -> Callable[..., None]:
+    @wraps(function)
+    def run(context: Any, **values: object) -> None:
+        table = {"rows": [row.as_dict() for row in context.table]} if context.table else {}
+        context.turnspec.perform(partial(function, **chosen, **values, **table))
+
+    return run
+
+
+given = partial(_declare, "given")
+when = partial(_declare, "when")
+then = partial(_declare, "then")
+step = partial(_declare, "step")  # for a sentence that reads well after more than one keyword
