@@ -45,7 +45,7 @@ class PrivateRedis:
         with log.open("wb") as output:
             # In a session of its own, Ctrl-C does not take Redis away from the workers that are draining.
             self._process = subprocess.Popen(
-                [_program(), *options],
+                [redis_program(), *options],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
@@ -112,7 +112,7 @@ def _command(folder: Path, command: bytes) -> bytes:
     return b""
 
 
-def _program() -> str:
+def redis_program() -> str:
     if found := shutil.which("redis-server"):
         return found
     prefix = user_cache_path("turnspec", ensure_exists=True) / "redis"
