@@ -11,7 +11,7 @@ from typing import Any
 
 from turnspec._suite_files import SUITE
 from turnspec.harness._backend import Backend
-from turnspec.harness._errors import CannotTell
+from turnspec.harness._errors import BrokenPromise, CannotTell
 from turnspec.replay import (
     CallTool,
     Fixture,
@@ -112,6 +112,11 @@ class Model:
 
     def calls_for(self, prompt: str) -> list[ReceivedCall]:
         return [call for call in self._provider.calls if call.prompt == prompt]
+
+    def last_call_for(self, prompt: str) -> ReceivedCall:
+        if not (calls := self.calls_for(prompt)):
+            raise BrokenPromise(f'The model was never asked "{prompt}".')
+        return calls[-1]
 
     def _localised(self, call: FixtureCall) -> Reply | FixtureCall:
         """A fixture that reads README.md calls the backend's own harmless tool instead, if that differs."""

@@ -29,6 +29,7 @@ class Piece(NamedTuple):
     at: float
     kind: TextKind
     text: str
+    frame: str
 
 
 class Reading:
@@ -57,7 +58,7 @@ class Reading:
                     raise BrokenPromise(f"Event {event.event_id} reached the reader twice.", event=frame.data)
                 self.events.append(event)
                 self.cursor = frame.id or event.event_id
-                self._note_text(event.payload, at)
+                self._note_text(event.payload, at, frame.data)
         except ProtocolError as error:
             raise BrokenPromise(f"{error}.", event=frame.data) from error
 
@@ -75,7 +76,7 @@ class Reading:
                     payload=found,
                 )
 
-    def _note_text(self, payload: Payload, at: float) -> None:
+    def _note_text(self, payload: Payload, at: float, frame: str) -> None:
         if isinstance(payload, ItemStart) and payload.item_type in {"message", "reasoning"}:
             self._kinds[payload.item_id] = "message" if payload.item_type == "message" else "reasoning"
             self.streamed[payload.item_id], text = [], payload.initial_content
@@ -85,4 +86,4 @@ class Reading:
             return
         if text:
             self.streamed[payload.item_id].append(text)
-            self.pieces.append(Piece(at, self._kinds[payload.item_id], text))
+            self.pieces.append(Piece(at, self._kinds[payload.item_id], text, frame))

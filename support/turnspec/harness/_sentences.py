@@ -30,7 +30,7 @@ _KINDS: dict[str, tuple[str, Callable[[str], object]]] = {
 }
 
 
-def _declare(keyword: str, sentence: str, **choice: Mapping[str, object]) -> Callable[[_Step], _Step]:
+def _declare(sentence: str, **choice: Mapping[str, object]) -> Callable[[_Step], _Step]:
     """With a `choice`, there is one sentence for each phrase, and the step is given that phrase's value."""
     # behave forgets its types before it loads each file of steps.
     behave.register_type(**{name: with_pattern(pattern)(read) for name, (pattern, read) in _KINDS.items()})
@@ -42,7 +42,7 @@ def _declare(keyword: str, sentence: str, **choice: Mapping[str, object]) -> Cal
 
     def register(function: _Step) -> _Step:
         for spelling, chosen in spellings or [(sentence, {})]:
-            getattr(behave, keyword)(spelling)(_on_stage(function, chosen))
+            behave.step(spelling)(_on_stage(function, chosen))
         return function
 
     return register
@@ -57,7 +57,5 @@ def _on_stage(function: Callable[..., object], chosen: Mapping[str, object]) -> 
     return run
 
 
-given = partial(_declare, "given")
-when = partial(_declare, "when")
-then = partial(_declare, "then")
-step = partial(_declare, "step")  # for a sentence that reads well after more than one keyword
+# As in Cucumber, a sentence works after any keyword. The name says where it usually stands.
+given = when = then = _declare

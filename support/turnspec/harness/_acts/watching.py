@@ -2,6 +2,8 @@
 
 from turnspec.harness._stage import Stage
 
+MEMORY = "measure of the server's memory"
+
 
 def others_join(stage: Stage, count: int) -> None:
     stage.timeline.note("reader", "note", f"{count} more readers join")
@@ -11,7 +13,7 @@ def others_join(stage: Stage, count: int) -> None:
 def others_stall(stage: Stage, count: int) -> None:
     """Uncompressed, since a compressed turn would fit in the sockets' own buffers."""
     driver = stage.backend.driver()
-    stage.keep("measure of the server's memory", stage.reference.cluster.servers[0].process.memory_bytes)
+    stage.keep(MEMORY, stage.reference.cluster.servers[0].process.memory_bytes)
     for _ in range(count):
         request = driver.resume(stage.turn.run, "")
         request.headers["accept-encoding"] = "identity"
