@@ -41,7 +41,8 @@ Feature: Stopping
       When the reader presses stop
       Then the turn is stopped
       And the answer to "How do I make bread?" reads "Knead the dough, then let it rest"
-      And the model is never asked "And butter?"
+      When the conversation carries on
+      Then the model is never asked "And butter?"
 
     @needs.reference
     Scenario: A tool is running

@@ -147,5 +147,9 @@ def numbered_text(size: int, word: str = "line") -> str:
     return "".join(f"{word} {number:07}\n" for number in range(size // (len(word) + 9) + 1))[:size]
 
 
+def numbered_words(count: int) -> str:
+    return " ".join(map(str, range(1, count + 1)))
+
+
 def _reads_readme(part: CallTool) -> bool:
     return part.name == "readFile" and '"README.md"' in part.arguments

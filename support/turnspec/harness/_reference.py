@@ -46,7 +46,8 @@ class Reference(Backend):
         self.claims = frozenset({*CLAIMABLE, "reference", *(["convex"] if self.convex else [])})
         self._their_redis = outside.get("REDIS_URL")
         found = (urlsplit(self._their_redis or "").password, self.convex and self.convex.key)
-        self.secrets = [secret for secret in found if secret]
+        self._api_key = uuid4().hex
+        self.secrets = [secret for secret in (*found, self._api_key) if secret]
         self._standing = {**provider_variables(provider_url), **settings}
         self._settings: dict[str, str] = {}
         self._clusters: dict[frozenset[tuple[str, str]], Cluster] = {}
@@ -77,6 +78,9 @@ class Reference(Backend):
         if self._in_use and settings.items() - self._settings.items():
             raise CannotTell("This step changes the pipeline's settings, so it must come before any other.")
         self._settings |= settings
+
+    def require_key(self) -> None:
+        self.configure(TURNSPEC_API_KEY=self._api_key)
 
     def fragile_redis(self) -> PrivateRedis:
         """Moves the scenario to a Redis and a store that it may take down, and that hold nothing else."""

@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 import behave
 from parse import with_pattern
 
+from turnspec.harness._errors import CannotTell
+
 _Step = TypeVar("_Step", bound=Callable[..., object])
 _NUMBER = r"\d[\d,]*"
 _ESCAPE = re.compile(r'(?:\\u[0-9a-fA-F]{4})+|\\["\\nrt]')
@@ -28,6 +30,14 @@ _KINDS: dict[str, tuple[str, Callable[[str], object]]] = {
     "Seconds": (r"\d+(?:\.\d+)? seconds?", lambda text: float(text.split()[0])),
     "Json": (r"\{.*", lambda text: text),  # kept as written, since a scenario may break it on purpose
 }
+
+
+def columns(rows: list[dict[str, str]] | None, *headings: str) -> list[tuple[str, ...]]:
+    """The cells of a step's table under these headings, in any letter case."""
+    table = [{heading.lower(): cell for heading, cell in row.items()} for row in rows or ()]
+    if not table or not set(headings) <= table[0].keys():
+        raise CannotTell(f"This step needs a table under it, headed | {' | '.join(headings)} |.")
+    return [tuple(row[heading] for heading in headings) for row in table]
 
 
 def _declare(sentence: str, **choice: Mapping[str, object]) -> Callable[[_Step], _Step]:

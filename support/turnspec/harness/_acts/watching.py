@@ -1,11 +1,17 @@
-"""More readers of the same turn."""
+"""Readers who join a turn that has begun."""
 
 from turnspec.harness._stage import Stage
 
 MEMORY = "measure of the server's memory"
 
 
+def come_back(stage: Stage) -> None:
+    stage.need("resume")
+    stage.turn.reader.join()
+
+
 def others_join(stage: Stage, count: int) -> None:
+    stage.need("resume")
     stage.timeline.note("reader", "note", f"{count} more readers join")
     stage.turn.others += [stage.join(stage.turn) for _ in range(count)]
 

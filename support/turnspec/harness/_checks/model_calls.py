@@ -7,7 +7,7 @@ from turnspec.harness._errors import BrokenPromise
 from turnspec.harness._stage import Stage
 from turnspec.providers import Part, PromptPart, TextPart
 
-Line = tuple[str, str]  # who spoke, and what they said
+Line = tuple[str, ...]  # who spoke, and what they said
 
 
 def sent(stage: Stage) -> list[Part]:
