@@ -5,7 +5,10 @@ from turnspec.harness._sentences import then
 from turnspec.harness._stage import Stage
 
 
-@then("the turn {status}", status={"is completed": "completed", "is stopped": "aborted", "ends in an error": "error"})
+@then(
+    "the turn {status}",
+    status={"is completed": "completed", "is stopped": "aborted", "ends in an error": "error"},
+)
 def has_status(stage: Stage, status: str) -> None:
     answers.expect_status(stage, status)
 

@@ -8,6 +8,7 @@ CLAIMABLE = {
     "model-choice": "let the reader choose the model",
     "history": "send the model the earlier turns",
     "tools": "run a tool that the suite can call",
+    "tool-failures": "say whether a tool call failed",
     "workspace": "read files from a folder that the suite can write to",
     "caller-tools": "hand tool calls to the caller",
     "retries": "retry a failed call to the model",

@@ -1,20 +1,17 @@
 """One deployment of the reference pipeline: its servers and workers, as real processes."""
 
 import socket
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from turnspec.harness._launcher import START_SECONDS, Launcher, Serve
 from turnspec.harness._process import Process
 
 if TYPE_CHECKING:
     from redis import Redis
-
-SERVE = (sys.executable, "-m", "turnspec", "serve")
-START_SECONDS = 120
 
 
 @dataclass(slots=True)
@@ -32,8 +29,9 @@ class Server:
 class Cluster:
     """Readers talk to the first server. Processes start side by side, and `await_ready` waits for them."""
 
-    def __init__(self, folder: Path, environment: Mapping[str, str]) -> None:
+    def __init__(self, launcher: Launcher, folder: Path, environment: Mapping[str, str]) -> None:
         folder.mkdir()
+        self._launcher = launcher
         self.folder, self.tool_activity = folder, folder / "tool-activity"
         self.environment = {**environment, "TURNSPEC_DATA_DIR": str(folder)}
         self.prefix = environment["TURNSPEC_KEY_PREFIX"]
@@ -59,7 +57,8 @@ class Cluster:
         self.servers.append(Server(listener, self._serve_on(listener)))
 
     def add_worker(self) -> None:
-        self.workers.append(self._start("The worker", "The worker is ready", ["--role", "worker"]))
+        self.workers.append(self.serve("The worker", "--role=worker"))
+        self._starting.append((self.workers[-1], "The worker is ready"))
 
     def await_ready(self) -> None:
         while self._starting:
@@ -98,12 +97,11 @@ class Cluster:
         for key in self.redis.scan_iter(f"{self.prefix}:*", count=1000):
             self.redis.unlink(key)
 
-    def _serve_on(self, listener: socket.socket) -> Process:
-        options = ["--role", "api", "--fd", str(listener.fileno())]
-        return self._start("The server", "Serving on", options, (listener.fileno(),))
+    def serve(self, name: str, *options: str, listener: socket.socket | None = None) -> Process:
+        folder, environment = self.folder, self.environment
+        return Serve(self._launcher, name, options, folder=folder, environment=environment, listener=listener)
 
-    def _start(self, name: str, ready: str, options: list[str], inherit: tuple[int, ...] = ()) -> Process:
-        command = [*SERVE, *options]
-        process = Process(name, command, folder=self.folder, environment=self.environment, inherit=inherit)
-        self._starting.append((process, ready))
-        return process
+    def _serve_on(self, listener: socket.socket) -> Process:
+        server = self.serve("The server", "--role=api", listener=listener)
+        self._starting.append((server, "Serving on"))
+        return server

@@ -37,7 +37,8 @@ class ContractDriver(Driver):
     }
 
     def submit(self, run: Run) -> None:
-        accepted = self.body_of(self.http.post(self.path("submit"), json=request_body(run)), _Accepted)
+        reply = self.http.post(self.path("submit"), json={**self.body, **request_body(run)})
+        accepted = self.body_of(reply, _Accepted)
         run.run_id, run.thread_id, run.stream_url = accepted.runId, accepted.threadId, accepted.streamUrl
 
     def stream(self, run: Run) -> httpx.Request:
@@ -69,7 +70,9 @@ class ContractDriver(Driver):
         except ValidationError as invalid:
             problem = invalid.errors()[0]
             where = ".".join(map(str, problem["loc"])) or "the body"
-            message = f"The reply to {reply.request.url.path} breaks the contract at {where}: {problem['msg']}."
+            message = (
+                f"The reply to {reply.request.url.path} breaks the contract at {where}: {problem['msg']}."
+            )
             raise BrokenPromise(message, event=reply.text) from invalid
 
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Any, ClassVar
 from urllib.parse import quote
 from uuid import uuid4
 
@@ -33,8 +33,9 @@ class Driver(ABC):
     capabilities: ClassVar[frozenset[str]] = frozenset()
     routes: ClassVar[Mapping[str, str]] = {}
 
-    def __init__(self, http: httpx.Client, routes: Mapping[str, str]) -> None:
+    def __init__(self, http: httpx.Client, routes: Mapping[str, str], body: Mapping[str, Any]) -> None:
         self.http = http
+        self.body = body  # fields of the target's own, for the request that asks a question
         self._routes = {**self.routes, **routes}
 
     def path(self, route: str, run: Run | None = None, **ids: str) -> str:
@@ -57,7 +58,7 @@ class Driver(ABC):
         """Turns the frames of one stream, in order, into events. It raises ProtocolError at a bad one."""
 
     def resume(self, run: Run, cursor: str) -> httpx.Request:  # noqa: ARG002
-        """Rejoins a turn. Without the `cursors` capability, the cursor is empty and the stream starts over."""
+        """Rejoins a turn. Without the `cursors` capability, the cursor is empty: the stream starts over."""
         raise self._lacks("resume")
 
     def cancel(self, run: Run) -> None:  # noqa: ARG002

@@ -21,4 +21,4 @@ class CannotTell(Exception):
 
 
 class NotChecked(Exception):
-    """This step is about something that the backend does not offer. The other steps still count."""
+    """The step is about something that the backend does not offer. The other steps still count."""

@@ -28,5 +28,8 @@ def _record(turn: Turn, timeline: Timeline) -> TurnRecord:
             SeenFrame(at_ms=timeline.ms(at), connection=connection, id=frame.id, data=frame.data)
             for at, connection, frame in reader.arrivals
         ],
-        text=[SeenText(at_ms=timeline.ms(at), kind=kind, text=text) for at, kind, text, _ in reader.reading.pieces],
+        text=[
+            SeenText(at_ms=timeline.ms(at), kind=kind, text=text)
+            for at, kind, text, _ in reader.reading.pieces
+        ],
     )

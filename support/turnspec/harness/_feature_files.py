@@ -7,7 +7,7 @@ from behave import parser
 
 
 def accept_byte_order_marks() -> None:
-    """behave has no setting for this, and stops the whole run at a file that begins with one."""
+    """Behave has no setting for this, and stops the whole run at a file that begins with one."""
     parser.parse_file = _parse
 
 

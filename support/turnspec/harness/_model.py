@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from pathlib import Path
-
 from typing import Any
 
 from turnspec._suite_files import SUITE
@@ -122,7 +121,9 @@ class Model:
         """A fixture that reads README.md calls the backend's own harmless tool instead, if that differs."""
         ours = self.harmless_call()
         parts = tuple(
-            replace(ours, call_id=part.call_id) if isinstance(part, CallTool) and _reads_readme(part) else part
+            replace(ours, call_id=part.call_id)
+            if isinstance(part, CallTool) and _reads_readme(part)
+            else part
             for part in call.reply.parts
         )
         return call if parts == call.reply.parts else replace(call.reply, parts=parts)

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Protocol
 
 import psutil
 
@@ -14,6 +15,17 @@ from turnspec.harness._errors import CannotTell
 from turnspec.harness._waiting import until
 
 _TAIL_LINES = 20
+_IDLE = {psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE}
+
+
+class Handle(Protocol):
+    pid: int
+
+    def poll(self) -> int | None: ...
+
+    def wait(self) -> int: ...
+
+    def send_signal(self, sig: int) -> None: ...
 
 
 class Process:
@@ -28,9 +40,19 @@ class Process:
     ) -> None:
         self.name = name
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as this object
+        self._popen = self._launch(command, folder, environment, inherit)
+        self.pid = self._popen.pid
+
+    def _launch(
+        self,
+        command: Sequence[str],
+        folder: Path | None,
+        environment: Mapping[str, str],
+        inherit: Sequence[int],
+    ) -> Handle:
         try:
             # A session of its own keeps Ctrl-C for the harness, and makes one signal reach its children.
-            self._popen = subprocess.Popen(
+            return subprocess.Popen(
                 command,
                 cwd=folder,
                 env=environment,
@@ -41,9 +63,7 @@ class Process:
                 start_new_session=True,
             )
         except OSError as error:
-            raise CannotTell(f"{name} would not start: {error.strerror}: {error.filename}") from error
-        self.pid = self._popen.pid
-        self._watched = psutil.Process(self.pid)
+            raise CannotTell(f"{self.name} would not start: {error.strerror}: {error.filename}") from error
 
     @property
     def exit_code(self) -> int | None:
@@ -51,11 +71,13 @@ class Process:
 
     @property
     def working(self) -> bool:
-        return self.exit_code is None and self._watched.status() != psutil.STATUS_STOPPED
+        with suppress(psutil.NoSuchProcess):
+            return self.exit_code is None and psutil.Process(self.pid).status() not in _IDLE
+        return False
 
     @property
     def memory_bytes(self) -> int:
-        return self._watched.memory_info().rss
+        return psutil.Process(self.pid).memory_info().rss
 
     def log(self) -> str:
         log = self._log.fileno()
@@ -85,7 +107,8 @@ class Process:
         """`descendants` also reaches those that have left the process group, as npm's scripts can."""
         others: list[psutil.Process] = []
         with suppress(psutil.Error):
-            others = self._watched.children(recursive=True) if descendants else []
+            if descendants and self.exit_code is None:
+                others = psutil.Process(self.pid).children(recursive=True)
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.pid, signal.SIGKILL)
         for other in others:

@@ -21,6 +21,7 @@ from turnspec.harness._cluster import Cluster
 from turnspec.harness._contract import ContractDriver
 from turnspec.harness._convex import ConvexDeployment
 from turnspec.harness._errors import CannotTell
+from turnspec.harness._launcher import Launcher
 from turnspec.harness._workspace import Workspace
 
 _THEIR_SETTINGS = ("TURNSPEC_", "OPENAI_", "ANTHROPIC_", "REDIS_URL", "CONVEX_")
@@ -55,12 +56,14 @@ class Reference(Backend):
         self._redis_url = self._their_redis or ""
         self._fragile_redis: PrivateRedis | None = None
         self.store_lock: sqlite3.Connection | None = None
-        self._driver = ContractDriver(connect("", {}, self.patience), {})
+        self._driver = ContractDriver(connect("", {}, self.patience), {}, {})
         self._cleanups = ExitStack()
 
     def start(self) -> None:
         self._folder = Path(tempfile.mkdtemp(prefix="turnspec-"))
         self._cleanups.callback(shutil.rmtree, self._folder, ignore_errors=True)
+        self._launcher = Launcher(self._folder, self.environment())
+        self._cleanups.callback(self._launcher.close)
         self._cleanups.callback(self._driver.http.close)
         self.workspace = Workspace(self._folder / "workspace", shared=False)
         self._cleanups.callback(self.workspace.close)
@@ -142,7 +145,9 @@ class Reference(Backend):
 
     def environment(self) -> dict[str, str]:
         """For a new deployment with this scenario's settings, which shares no keys with any other."""
-        inherited = {name: text for name, text in os.environ.items() if not name.upper().startswith(_THEIR_SETTINGS)}
+        inherited = {
+            name: text for name, text in os.environ.items() if not name.upper().startswith(_THEIR_SETTINGS)
+        }
         first_and_private = not (self._clusters or self._their_redis or self.convex)
         # The caller's own modules stay importable, though the processes run in a folder of their own.
         paths = [SUITE / "fixtures", *filter(None, inherited.get("PYTHONPATH", "").split(os.pathsep))]
@@ -162,7 +167,7 @@ class Reference(Backend):
         }
 
     def _new_cluster(self) -> Cluster:
-        cluster = Cluster(self._folder / f"cluster-{len(self._clusters)}", self.environment())
+        cluster = Cluster(self._launcher, self._folder / f"cluster-{len(self._clusters)}", self.environment())
         self._cleanups.callback(self._dismantle, cluster)
         return cluster
 

@@ -114,7 +114,7 @@ class Stage:
         return turn
 
     def finished(self, turn: Turn | None = None) -> Response:
-        """The turn as its reader ends up with it. The model carries on, unless it should have been stopped."""
+        """The turn as its reader ends up with it. The model carries on, unless the turn was stopped."""
         turn = turn or self.turn
         if not turn.stopped:
             self.model.release(turn.script)
@@ -123,7 +123,10 @@ class Stage:
     def stored(self, turn: Turn | None = None) -> Response:
         self.need("store")
         turn, driver = turn or self.turn, self.backend.driver()
-        first_time, turn.stored = turn.stored is None, until(partial(driver.stored, turn.run), self.backend.patience)
+        first_time, turn.stored = (
+            turn.stored is None,
+            until(partial(driver.stored, turn.run), self.backend.patience),
+        )
         if turn.stored is None:
             raise BrokenPromise(f"The store still had no finished turn after {self.backend.patience:g} s.")
         if first_time:
@@ -144,7 +147,10 @@ class Stage:
                 self.cleanups.callback(turn.reader.leave)
                 self.model.release(turn.script)
             self.backend.heal()
-            until(lambda: all(turn.reader.ended or not turn.reader.connected for turn in self.turns), _SETTLE_SECONDS)
+            until(
+                lambda: all(turn.reader.ended or not turn.reader.connected for turn in self.turns),
+                _SETTLE_SECONDS,
+            )
         with suppress(httpx.HTTPError):
             for run in {turn.run.thread_id: turn.run for turn in self.turns}.values():
                 self.backend.driver().forget(run)

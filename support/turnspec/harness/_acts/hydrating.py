@@ -29,7 +29,9 @@ def read_through(stage: Stage, tamper: Tamper) -> None:
 
     def answer(_path: str, cursor: str) -> Relayed:
         number = next(connections)
-        stage.timeline.note("reader", "resume" if cursor else "note", f"the library opens connection {number}")
+        stage.timeline.note(
+            "reader", "resume" if cursor else "note", f"the library opens connection {number}"
+        )
         later = number > 1 and tamper(_events(api.http.send(api.resume(run, cursor)).content), number)
         return Relayed(200, "text/event-stream", _frames(later or first, over))
 
@@ -93,7 +95,9 @@ def incomplete(events: list[Event], _: int) -> Sent:
 
 
 def orphaned(events: list[Event], _: int) -> Sent:
-    return _instead_of_third_word(events, lambda word: word | {"payload": word["payload"] | {"item_id": "later"}})
+    return _instead_of_third_word(
+        events, lambda word: word | {"payload": word["payload"] | {"item_id": "later"}}
+    )
 
 
 def quiet(events: list[Event], _: int) -> Sent:
@@ -105,9 +109,7 @@ def swapped(events: list[Event], _: int) -> Sent:
     return [*events[:at], events[at + 1], events[at], *events[at + 2 :]]
 
 
-def _instead_of_third_word(
-    events: list[Event], other: Callable[[Event], Event | bytes]
-) -> Sent:
+def _instead_of_third_word(events: list[Event], other: Callable[[Event], Event | bytes]) -> Sent:
     at = _word(events, 3)
     return [*events[:at], other(events[at]), *events[at + 1 :]]
 

@@ -6,8 +6,8 @@ from ipaddress import ip_address
 import psutil
 
 from turnspec.harness._checks.comparing import expect_mention
-from turnspec.harness._cluster import SERVE, START_SECONDS
 from turnspec.harness._errors import BrokenPromise
+from turnspec.harness._launcher import START_SECONDS
 from turnspec.harness._process import Process
 from turnspec.harness._stage import Stage
 from turnspec.harness._waiting import until
@@ -16,9 +16,7 @@ _SERVER = "server started by an operator"
 
 
 def start_server(stage: Stage, *options: str) -> None:
-    cluster = stage.reference.cluster
-    command = [*SERVE, "--role", "api", "--port", "0", *options]
-    server = Process("The server", command, folder=cluster.folder, environment=cluster.environment)
+    server = stage.reference.cluster.serve("The server", "--role=api", "--port=0", *options)
     stage.cleanups.callback(server.kill)
     until(lambda: server.exit_code is not None or "Serving on" in server.log(), START_SECONDS)
     stage.timeline.note("backend", "note", re.sub(r"^[\d :,-]+INFO ", "", server.log().strip()))

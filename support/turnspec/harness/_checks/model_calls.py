@@ -20,7 +20,12 @@ def expect_conversation(stage: Stage, lines: list[Line]) -> None:
     """A backend with a protocol of its own may add context, around the lines or as more of them."""
     expected, seen = [(who.strip().lower(), said) for who, said in lines], _lines(sent(stage))
     if not stage.backend.offers("contract"):
-        seen = [line for who, text in seen for line in dict.fromkeys(expected) if line[0] == who and line[1] in text]
+        seen = [
+            line
+            for who, text in seen
+            for line in dict.fromkeys(expected)
+            if line[0] == who and line[1] in text
+        ]
     expect_same("The model was not sent the conversation as it happened.", _script(expected), _script(seen))
 
 
@@ -66,7 +71,9 @@ def expect_pauses(stage: Stage, seconds: float) -> None:
     if len(calls) < 2:
         raise BrokenPromise("The backend never tried again.")
     if (shortest := min(later.at - earlier.at for earlier, later in pairwise(calls))) < seconds:
-        raise BrokenPromise("The backend tried again too soon.", expected=f"{seconds:g} s", seen=f"{shortest:.3f} s")
+        raise BrokenPromise(
+            "The backend tried again too soon.", expected=f"{seconds:g} s", seen=f"{shortest:.3f} s"
+        )
 
 
 def _lines(conversation: list[Part]) -> list[Line]:

@@ -81,4 +81,6 @@ def _reason(reply: httpx.Response) -> str:
         case {"error": {"code": str(), "message": str(message)}} if message:
             return message
     shape = '{"error": {"code": ..., "message": ...}}'
-    raise BrokenPromise("The refusal does not give its cause in the usual form.", expected=shape, seen=_body(reply))
+    raise BrokenPromise(
+        "The refusal does not give its cause in the usual form.", expected=shape, seen=_body(reply)
+    )

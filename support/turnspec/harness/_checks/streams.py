@@ -39,7 +39,9 @@ def expect_rest_from_every_cursor(stage: Stage) -> None:
 def expect_same_turn_for_all(stage: Stage) -> None:
     first = comparable(stage, stage.finished())
     for other in _others(stage):
-        expect_same("A reader who joined later has a different turn.", first, comparable(stage, other.finish()))
+        expect_same(
+            "A reader who joined later has a different turn.", first, comparable(stage, other.finish())
+        )
 
 
 def expect_more_events_than(stage: Stage, count: int) -> None:
@@ -47,7 +49,9 @@ def expect_more_events_than(stage: Stage, count: int) -> None:
     for other in _others(stage):
         other.finish()
         if (got := len(other.reading.events)) <= count:
-            raise BrokenPromise(f"A reader got only {got:,} events.", expected=f"over {count:,}", seen=str(got))
+            raise BrokenPromise(
+                f"A reader got only {got:,} events.", expected=f"over {count:,}", seen=str(got)
+            )
 
 
 def expect_closed(stage: Stage) -> None:
@@ -59,7 +63,11 @@ def expect_one_ending(stage: Stage) -> None:
     """A new reader would refuse an event after the ending. Only the log shows one that was never sent."""
     first = stage.finished()
     again = stage.join(stage.turn)
-    expect_same("The turn has changed since it ended.", comparable(stage, first), comparable(stage, again.read_to_close()))
+    expect_same(
+        "The turn has changed since it ended.",
+        comparable(stage, first),
+        comparable(stage, again.read_to_close()),
+    )
     if stage.backend.offers("reference"):
         cluster = stage.reference.cluster
         logged = cluster.redis.xlen(cluster.log_key(first.id))

@@ -37,7 +37,9 @@ def expect_failed(stage: Stage, words: str = "") -> None:
 def expect_paired(stage: Stage, count: int) -> None:
     calls = sorted(call.call_id for call in _calls(stage))
     expect_same("The reader saw the wrong number of tool calls.", count, len(set(calls)))
-    expect_same("The results do not match the calls.", calls, sorted(each.call_id for each in _results(stage)))
+    expect_same(
+        "The results do not match the calls.", calls, sorted(each.call_id for each in _results(stage))
+    )
 
 
 def expect_handed_over(stage: Stage, name: str, arguments: str) -> None:
@@ -75,12 +77,16 @@ def expect_all_sent(stage: Stage) -> None:
     expect_same("The model was sent the wrong number of tool results.", len(results), len(heard))
     for result in results:
         if (result.success or stage.backend.offers("contract")) and not _among(result.output, heard):
-            raise BrokenPromise("The model was sent another result.", expected=result.output, seen="\n".join(heard))
+            raise BrokenPromise(
+                "The model was sent another result.", expected=result.output, seen="\n".join(heard)
+            )
 
 
 def expect_sent(stage: Stage, output: str) -> None:
     if not _among(output, heard := _sent_results(stage)):
-        raise BrokenPromise("The model was not sent the tool's result.", expected=output, seen="\n".join(heard))
+        raise BrokenPromise(
+            "The model was not sent the tool's result.", expected=output, seen="\n".join(heard)
+        )
 
 
 def expect_cut(stage: Stage, size: int) -> None:
@@ -98,7 +104,9 @@ def expect_secret_kept(stage: Stage) -> None:
     secret = stage.workspace.secret
     if any(secret in json.dumps(call.body) for call in stage.provider.calls):
         raise BrokenPromise("The model was sent the secret.", seen=secret)
-    if leak := next((each.frame.data for each in stage.turn.reader.arrivals if secret in each.frame.data), None):
+    if leak := next(
+        (each.frame.data for each in stage.turn.reader.arrivals if secret in each.frame.data), None
+    ):
         raise BrokenPromise("The reader was sent the secret.", event=leak)
 
 

@@ -1,0 +1,57 @@
+"""Runs `turnspec` commands as forks of one process that has already imported them.
+
+A fork is a process like any other, and is ready far sooner. Each request is a byte with descriptors:
+a connection, the log, and any socket to serve on. The connection brings a line of JSON, and takes back the
+process id and, in the end, the exit code.
+"""
+
+import gc
+import json
+import os
+import signal
+import socket
+import sys
+from importlib import import_module
+
+_MOST_DESCRIPTORS = 3
+
+
+def _await_requests(requests: socket.socket) -> list[int]:
+    """Returns only in a fork."""
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    while descriptors := socket.recv_fds(requests, 1, _MOST_DESCRIPTORS)[1]:
+        if os.fork() == 0:
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            return descriptors
+        for descriptor in descriptors:
+            os.close(descriptor)
+    sys.exit()
+
+
+def _become(connection: int, log: int, *inherited: int) -> None:
+    """Forks once more, since only a parent can learn an exit code. Returns only in the child."""
+    with socket.socket(fileno=connection) as caller, caller.makefile() as lines:
+        request = json.loads(lines.readline())
+        if child := os.fork():
+            for descriptor in inherited:
+                os.close(descriptor)
+            caller.sendall(b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+            os._exit(0)
+        os.setsid()
+        caller.sendall(b"%d\n" % os.getpid())
+    os.dup2(log, sys.stdout.fileno())
+    os.dup2(log, sys.stderr.fileno())
+    os.chdir(request["folder"])
+    os.environ.clear()
+    os.environ.update(request["environment"])
+    sys.argv[1:] = [*request["arguments"], *(f"--fd={descriptor}" for descriptor in inherited)]
+
+
+if __name__ == "__main__":
+    for name in sys.argv[2:]:
+        import_module(name)
+    gc.freeze()
+    with socket.socket(fileno=int(sys.argv[1])) as harness:
+        given = _await_requests(harness)
+    _become(*given)
+    import_module("turnspec.cli").main()

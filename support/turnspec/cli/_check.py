@@ -1,0 +1,55 @@
+"""`turnspec check`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from turnspec._errors import UsageError
+
+
+def check(
+    features: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[FEATURE]...",
+            help="A packaged chapter such as happy_path, or a file, file:line or folder. Default: all.",
+        ),
+    ] = None,
+    *,
+    target: Annotated[
+        str | None, typer.Option(metavar="URL", help="Check the backend here, not the reference pipeline.")
+    ] = None,
+    provider_port: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, max=65535, help="The loopback port where it calls the model."),
+    ] = None,
+    workspace: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", exists=True, file_okay=False, help="The folder that its readFile reads."),
+    ] = None,
+    tags: Annotated[
+        list[str] | None, typer.Option(metavar="TAGS", help="Such as TC-HP-09, or 'not @needs.browser'.")
+    ] = None,
+    report: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the report.")] = Path("reports"),
+    junit: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write JUnit XML here.")] = None,
+) -> None:
+    """Check a backend's promises. Exits 0 if all are kept, 1 if one is broken, 2 if it could not tell."""
+    from turnspec.cli._specification import run_specification
+    from turnspec.harness import Target
+
+    backend, again = None, ["turnspec", "check"]
+    if target:
+        if not target.lower().startswith(("http://", "https://")):
+            raise UsageError("--target is a URL, such as http://127.0.0.1:4010")
+        if provider_port is None:
+            raise UsageError("--target needs --provider-port, the port that the backend sends model calls to")
+        backend = Target(url=target, provider_port=provider_port, workspace=workspace)
+        again += ["--target", target, "--provider-port", str(provider_port)]
+        again += ["--workspace", str(workspace)] if workspace else []
+    elif provider_port or workspace:
+        raise UsageError("--provider-port and --workspace describe another backend, so they need --target")
+    code = run_specification(
+        features or [], backend, tags=tags or [], report=report, junit=junit, again=again
+    )
+    raise typer.Exit(code)

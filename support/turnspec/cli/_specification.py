@@ -1,0 +1,90 @@
+"""Running behave from any folder, with the packaged features, steps and hooks."""
+
+import shlex
+import sys
+from collections.abc import Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from behave.configuration import Configuration
+from behave.formatter._registry import make_formatters
+from behave.formatter.base import StreamOpener
+from behave.parser import ParserError
+from behave.runner import Context, Runner
+from behave.runner_util import collect_feature_locations, parse_features
+from cucumber_tag_expressions import TagExpressionError
+
+from turnspec._errors import UsageError
+from turnspec._suite_files import SUITE
+from turnspec.harness import Target
+from turnspec.harness._verdicts import unknown_expected
+
+_PACKAGED = SUITE / "features"
+
+
+def run_specification(
+    names: Sequence[str],
+    target: Target | None,
+    *,
+    tags: Sequence[str],
+    report: Path,
+    junit: Path | None,
+    again: Sequence[str],
+) -> int:
+    """`again` is the command that would run the same backend, for the report to quote."""
+    paths = [_find(name) for name in names] or [str(_PACKAGED)]
+    config = _configuration(tags)
+    config.turnspec_target = target
+    config.userdata.update(report_dir=str(report), junit_dir=str(junit or ""), rerun=shlex.join(again))
+    runner = Runner(config)
+    config.base_dir = runner.base_dir = str(SUITE)
+    runner.context = Context(runner)
+    runner.load_hooks()
+    del runner.hooks["after_all"]  # it only makes a problem fail plain behave, and the console reports it
+    runner.load_step_definitions()
+    runner.features = _parsed(paths)
+    if target and target.expected_failures:
+        known = [*runner.features, *_parsed([str(_PACKAGED)])]
+        if mistake := unknown_expected(target.expected_failures, known):
+            raise UsageError(mistake)
+    runner.formatters = make_formatters(config, [StreamOpener(stream=sys.stdout)] * 2)
+    runner.run_model()
+    code: int = config.turnspec_results.exit_code
+    return code
+
+
+def _configuration(tags: Sequence[str]) -> Any:
+    formats = ["--format=turnspec.report:ConsoleFormatter", "--format=turnspec.report:Formatter"]
+    try:
+        return Configuration(
+            [*formats, "--no-summary", *(f"--tags={each}" for each in tags)], load_config=False
+        )
+    except TagExpressionError as error:
+        raise UsageError(f"--tags is not a tag expression: {' '.join(tags)}") from error
+
+
+def _find(name: str) -> str:
+    path, _, line = name.rpartition(":") if name.rpartition(":")[2].isdecimal() else (name, "", "")
+    place = f":{line}" if line else ""
+    if Path(path).is_dir() or (Path(path).is_file() and path.endswith(".feature")):
+        return name
+    chapters = {file.stem: file for file in _PACKAGED.glob("*.feature")}
+    chapter = Path(path).name.lower().removesuffix(".feature").replace("-", "_")
+    if chapter in chapters and Path(path).parent.name in {"", "features"}:
+        return f"{chapters[chapter]}{place}"
+    nearest = get_close_matches(chapter, chapters, n=1)
+    hint = (
+        f"Did you mean {nearest[0]}?" if nearest else f"The packaged ones are {', '.join(sorted(chapters))}."
+    )
+    raise UsageError(f"There is no feature {name}. {hint}")
+
+
+def _parsed(paths: Sequence[str]) -> list[Any]:
+    try:
+        features: list[Any] = parse_features(collect_feature_locations(paths))
+    except ParserError as error:
+        raise UsageError(" ".join(str(error).split())) from error
+    if not features:
+        raise UsageError(f"There is no feature in {', '.join(paths)}.")
+    return features

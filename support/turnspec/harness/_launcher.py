@@ -1,0 +1,100 @@
+"""Starting the reference pipeline's processes quickly, through `turnspec._forker`."""
+
+import json
+import os
+import socket
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from turnspec.harness._errors import CannotTell
+from turnspec.harness._process import Process
+
+START_SECONDS = 120
+_PRELOADED = (
+    "turnspec.cli",
+    "turnspec.pipeline._serve",
+    "turnspec.pipeline._api.server",
+    "turnspec.providers._http",
+)
+
+
+class _Fork:
+    """Answers as a Popen does, for a process that is not our own child."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        self._connection = connection
+        self._returncode: int | None = None
+        self.pid = self._number(START_SECONDS)
+
+    def poll(self) -> int | None:
+        with suppress(BlockingIOError):
+            return self.wait(0)
+        return None
+
+    def wait(self, timeout: float | None = None) -> int:
+        if self._returncode is None:
+            self._returncode = self._number(timeout)
+            self._connection.close()
+        return self._returncode
+
+    def send_signal(self, sig: int) -> None:
+        if self.poll() is None:
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, sig)
+
+    def _number(self, seconds: float | None) -> int:
+        self._connection.settimeout(seconds)
+        return int(b"".join(iter(lambda: self._connection.recv(1).strip(), b"")))
+
+
+class Launcher:
+    def __init__(self, folder: Path, environment: Mapping[str, str]) -> None:
+        self.requests, theirs = socket.socketpair()
+        with theirs:
+            command = [sys.executable, "-m", "turnspec._forker", str(theirs.fileno()), *_PRELOADED]
+            self.forker = Process(
+                "The pipeline", command, folder=folder, environment=environment, inherit=[theirs.fileno()]
+            )
+
+    def close(self) -> None:
+        self.requests.close()
+        self.forker.kill(descendants=True)
+
+
+class Serve(Process):
+    """`turnspec serve` with these options, and on the `listener` if there is one."""
+
+    def __init__(
+        self,
+        launcher: Launcher,
+        name: str,
+        options: Sequence[str],
+        *,
+        folder: Path,
+        environment: Mapping[str, str],
+        listener: socket.socket | None = None,
+    ) -> None:
+        self._launcher = launcher
+        inherit = [listener.fileno()] if listener else []
+        super().__init__(name, ["serve", *options], folder=folder, environment=environment, inherit=inherit)
+
+    def _launch(
+        self,
+        command: Sequence[str],
+        folder: Path | None,
+        environment: Mapping[str, str],
+        inherit: Sequence[int],
+    ) -> _Fork:
+        request = {"arguments": command, "folder": str(folder), "environment": dict(environment)}
+        ours, theirs = socket.socketpair()
+        try:
+            with theirs:
+                socket.send_fds(
+                    self._launcher.requests, [b"."], [theirs.fileno(), self._log.fileno(), *inherit]
+                )
+            ours.sendall(json.dumps(request).encode() + b"\n")
+            return _Fork(ours)
+        except (OSError, ValueError) as error:
+            raise CannotTell(f"{self.name} would not start. {self._launcher.forker.tail()}") from error
