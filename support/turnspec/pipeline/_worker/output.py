@@ -67,10 +67,11 @@ class RunOutput:
             text = well_formed(text)
             growing.size += len(text.encode())
         if growing.size > self._limit:
-            self.check_size(growing.size)
+            text = text.encode()[: self._limit - growing.size].decode(errors="ignore")  # as much as fits
         if text:
             growing.item.pieces.append(text)
             self._writer.write_delta(item_id, text)
+        self.check_size(growing.size)
 
     def end_text(self, item_id: str, native: Native | None = None, *, warnings: Sequence[str] = ()) -> None:
         growing = self._open[item_id]
