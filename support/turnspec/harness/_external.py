@@ -2,9 +2,13 @@
 
 import json
 import os
+import re
+import socket
+from contextlib import ExitStack
 
 import httpx
 
+from turnspec._redis_server import PrivateRedis
 from turnspec.harness._backend import Backend, connect, provider_variables
 from turnspec.harness._driver import Driver
 from turnspec.harness._errors import CannotTell
@@ -13,33 +17,50 @@ from turnspec.harness._target import Target
 from turnspec.harness._waiting import until
 from turnspec.harness._workspace import Workspace
 
+_CREDENTIAL = re.compile("auth|cookie|key|secret|token", re.IGNORECASE)
+
 
 class External(Backend):
     def __init__(self, target: Target, provider_url: str) -> None:
         self._target, self._provider_url = target, provider_url
-        self._address = str(httpx.URL(target.url).copy_with(userinfo=b"", query=None))
+        url = httpx.URL(
+            target.url.replace("{port}", str(_free_port())) if "{port}" in target.url else target.url
+        )
+        self._address, self._port = str(url.copy_with(userinfo=b"", query=None)), url.port
         self.description = target.name or f"the backend at {self._address}"
         self.claims, self.patience = target.claims(), target.patience_seconds
-        self.secrets = [value.split()[-1] for value in target.headers.values() if value.strip()]
-        self._driver = target.driver(connect(target.url, target.headers, self.patience), target.routes)
+        credentials = (value for name, value in target.headers.items() if _CREDENTIAL.search(name))
+        self.secrets = [*target.secrets, url.password, *(value.split(" ")[-1] for value in credentials)]
+        self._driver = target.driver(
+            connect(str(url), target.headers, self.patience), target.routes, target.body
+        )
+        self._variables = provider_variables(provider_url) | ({"PORT": str(url.port)} if url.port else {})
         self._process: Process | None = None
+        self._cleanups = ExitStack()
 
     def start(self) -> None:
         if self._target.workspace:
             self.workspace = Workspace(self._target.workspace, shared=True)
-        if self._target.command:
-            if self._answers():
-                raise CannotTell(f"Something already answers at {self._address}, before the command has run.")
-            self._run_command()
-        elif not self._answers():
-            raise CannotTell(f"Nothing answers at {self._address}. Start the backend first.")
+            self._cleanups.callback(self.workspace.close)
+        if not self._target.command:
+            if not self._status():
+                raise CannotTell(f"Nothing answers at {self._address}. Start the backend first.")
+            self._await_readiness()
+            return
+        if self._status():
+            raise CannotTell(f"Something already answers at {self._address}, before the command has run.")
+        if self._target.redis:
+            redis = PrivateRedis()
+            self._cleanups.callback(redis.close)
+            redis.start()
+            self._variables["REDIS_URL"] = redis.url
+        self._run_command()
 
     def close(self) -> None:
-        self._driver.http.close()
-        if self._process:
-            self._process.kill(descendants=True)
-        if self.workspace:
-            self.workspace.close()
+        with self._cleanups:
+            self._driver.http.close()
+            if self._process:
+                self._process.kill(descendants=True)
 
     def driver(self) -> Driver:
         return self._driver
@@ -48,7 +69,10 @@ class External(Backend):
         if self._process is None:
             raise CannotTell("The backend claims `restart`, but has no command to start it with.")
         self._process.kill(descendants=True)
-        until(lambda: not self._answers(), self.patience)
+        if not until(lambda: not self._status(), self.patience):
+            raise CannotTell(
+                f"The command was killed, but {self._address} still answers: it must not detach."
+            )
         self._run_command()
 
     def heal(self) -> None:
@@ -65,14 +89,31 @@ class External(Backend):
 
     def _run_command(self) -> None:
         target = self._target
-        own = {name: text.replace("{provider}", self._provider_url) for name, text in target.environment.items()}
-        environment = {**os.environ, **provider_variables(self._provider_url), **own}
-        self._process = Process("The backend", target.command, folder=target.folder, environment=environment)
-        self._process.await_start(self._answers, target.start_seconds)
+        own = {name: self._filled(text) for name, text in target.environment.items()}
+        command, environment = [*map(self._filled, target.command)], {**os.environ, **self._variables, **own}
+        self._process = Process("The backend", command, folder=target.folder, environment=environment)
+        self._process.await_start(self._is_ready, target.start_seconds)
 
-    def _answers(self) -> bool:
+    def _filled(self, text: str) -> str:
+        return text.replace("{provider}", self._provider_url).replace("{port}", str(self._port or ""))
+
+    def _await_readiness(self) -> None:
+        if not until(self._is_ready, self.patience):
+            raise CannotTell(f"The backend is not ready: GET {self._target.ready} gives {self._status()}.")
+
+    def _is_ready(self) -> bool:
+        status = self._status()
+        return httpx.codes.is_success(status) if self._target.ready else bool(status)
+
+    def _status(self) -> int:
+        """0 if nothing answers."""
         try:
-            with self._driver.http.stream("GET", ""):
-                return True
+            with self._driver.http.stream("GET", self._target.ready or "") as reply:
+                return reply.status_code
         except httpx.TransportError:
-            return False
+            return 0
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])

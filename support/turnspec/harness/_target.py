@@ -13,7 +13,8 @@ from turnspec.harness._driver import Driver
 class Target:
     """The backend must send its model calls to the scripted provider, on loopback at `provider_port`.
 
-    With a `command`, the suite starts the backend in `folder` and tells it that address itself.
+    With a `command`, the suite starts the backend in `folder` and tells it that address itself. Then
+    `{port}` in `url` is a free port, and the command and its environment may hold `{port}` and `{provider}`.
     """
 
     url: str
@@ -22,6 +23,8 @@ class Target:
     driver: type[Driver] = ContractDriver
     routes: Mapping[str, str] = field(default_factory=dict)
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    body: Mapping[str, Any] = field(default_factory=dict, repr=False)  # added to each question's request
+    secrets: Sequence[str] = field(default=(), repr=False)  # values that no report may show
     capabilities: frozenset[str] | None = None  # None claims what the driver does
     tool: str | None = None  # a harmless tool of the backend's, for the model to call
     tool_arguments: Mapping[str, Any] = field(default_factory=dict)
@@ -29,6 +32,8 @@ class Target:
     command: Sequence[str] = ()
     folder: Path | None = None
     environment: Mapping[str, str] = field(default_factory=dict, repr=False)
+    redis: bool = False  # whether the command gets a private Redis, as REDIS_URL
+    ready: str | None = None  # a path that succeeds once the backend is ready; by default, any reply will do
     start_seconds: float = 300
     patience_seconds: float = 10
     expected_failures: Mapping[str, str] = field(default_factory=dict)  # a scenario's name, and the reason

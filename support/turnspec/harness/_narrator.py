@@ -1,0 +1,105 @@
+"""Tells a turn in turnspec's events, for drivers of protocols that have events of their own."""
+
+import time
+from collections.abc import Iterator
+from itertools import count
+from typing import Literal
+
+from turnspec.harness._driver import Run
+from turnspec.protocol import (
+    ErrorDetail,
+    FunctionCall,
+    FunctionCallOutput,
+    ItemDelta,
+    ItemDone,
+    ItemStart,
+    Message,
+    Payload,
+    Reasoning,
+    ResponseDone,
+    ResponseError,
+    ResponseStart,
+    TurnAborted,
+    Usage,
+)
+from turnspec.protocol._reducer import OpenItem
+
+Told = Iterator[Payload]
+
+
+class Narrator:
+    """One for each stream. Each method gives the events for one thing that the backend did.
+
+    It starts the turn and its items as they are needed. Text with one `key` is one item, until it is ended.
+    """
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._started = False
+        self._ids = map(str, count(1))
+        self._open: dict[tuple[str, str], OpenItem] = {}
+
+    def start(self) -> Told:
+        if not self._started:
+            self._started, run = True, self._run
+            yield ResponseStart(
+                response_id=run.run_id,
+                turn_id=run.run_id,
+                thread_id=run.thread_id,
+                model_id=run.request.model or "",
+                provider_id="",
+                created_at=int(time.time() * 1000),
+                input=run.request.prompt,
+            )
+
+    def say(self, text: str, key: str = "") -> Told:
+        return self._text("message", text, key)
+
+    def think(self, text: str, key: str = "") -> Told:
+        return self._text("reasoning", text, key)
+
+    def end_text(self, key: str | None = None) -> Told:
+        """Without a key, it ends all the text that is open."""
+        for place in [place for place in self._open if key in {None, place[1]}]:
+            item = self._open.pop(place)
+            shape = Message if item.type == "message" else Reasoning
+            yield ItemDone(item_id=item.id, final_item=shape(id=item.id, content="".join(item.pieces)))
+
+    def call(self, call_id: str, name: str, arguments: str) -> Told:
+        return self._whole(FunctionCall(id=next(self._ids), call_id=call_id, name=name, arguments=arguments))
+
+    def result(self, call_id: str, output: str, *, success: bool = True) -> Told:
+        return self._whole(
+            FunctionCallOutput(id=next(self._ids), call_id=call_id, output=output, success=success)
+        )
+
+    def finish(self, reason: str | None = None, usage: Usage | None = None) -> Told:
+        return self._end(ResponseDone(response_id=self._run.run_id, finish_reason=reason, usage=usage))
+
+    def fail(self, message: str) -> Told:
+        error = ErrorDetail(code="backend_error", message=message)
+        return self._end(ResponseError(response_id=self._run.run_id, error=error))
+
+    def abort(self) -> Told:
+        return self._end(TurnAborted(turn_id=self._run.run_id, reason="stopped"))
+
+    def _text(self, kind: Literal["message", "reasoning"], text: str, key: str) -> Told:
+        yield from self.start()
+        if text == "":  # an item with no words is nothing that a reader sees
+            return
+        if (item := self._open.get((kind, key))) is None:
+            item = self._open[kind, key] = OpenItem(next(self._ids), kind)
+            yield ItemStart(item_id=item.id, item_type=kind)
+        yield ItemDelta(item_id=item.id, delta_content=text)
+        item.pieces.append(text)
+
+    def _whole(self, item: FunctionCall | FunctionCallOutput) -> Told:
+        yield from self.start()
+        yield from self.end_text("")  # text with no key of its own has no other way to end
+        yield ItemStart(item_id=item.id, item_type=item.type)
+        yield ItemDone(item_id=item.id, final_item=item)
+
+    def _end(self, ending: Payload) -> Told:
+        yield from self.start()
+        yield from self.end_text()
+        yield ending

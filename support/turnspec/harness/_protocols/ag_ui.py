@@ -1,0 +1,149 @@
+"""AG-UI, the Agent-User Interaction protocol, over server-sent events: version 1.0, and 0.x before it."""
+
+import json
+from collections.abc import Mapping
+from typing import ClassVar
+
+import httpx
+
+from turnspec.harness._driver import Run
+from turnspec.harness._narrator import Told
+from turnspec.harness._protocols.chat import ChatDriver, ChatStream, Json, as_text, opened, usage_of
+from turnspec.protocol import ProtocolError, Usage
+
+_ROLES = {"TEXT_MESSAGE": "assistant", "REASONING_MESSAGE": "reasoning", "THINKING_TEXT_MESSAGE": "thinking"}
+_TOOL_STAGES = {"START", "ARGS", "END"}
+
+
+class _Stream(ChatStream):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._texts: dict[str, Json] = {}
+        self._calls: dict[str, Json] = {}
+        self._by_id: dict[str, Json] = {}  # every message and call, open or not
+        self._chunked: Json | None = None  # the END event that the latest CHUNK events stand to get
+
+    def read(self, data: str) -> Told:
+        event = json.loads(data)
+        if not event["type"].endswith("_CHUNK"):
+            yield from self._end_chunks()
+            yield from self._event(event)
+            return
+        # A run of CHUNK events is short for START, its contents, and END.
+        family = event["type"].removesuffix("_CHUNK")
+        name, middle = ("toolCallId", "ARGS") if family == "TOOL_CALL" else ("messageId", "CONTENT")
+        last = self._chunked or {}
+        key = event.get(name) or last[name]
+        if last != (ending := {"type": f"{family}_END", name: key}):
+            yield from self._end_chunks()
+            yield from self._event(event | {"type": f"{family}_START", name: key})
+            self._chunked = ending
+        yield from self._event({"type": f"{family}_{middle}", name: key, "delta": event.get("delta") or ""})
+
+    def _end_chunks(self) -> Told:
+        ending, self._chunked = self._chunked, None
+        if ending:
+            yield from self._event(ending)
+
+    def _event(self, event: Json) -> Told:
+        kind = event["type"]
+        family, _, stage = kind.rpartition("_")
+        yield from self.tell.start()
+        if family in _ROLES:
+            yield from self._text(event, _ROLES[family], stage)
+        elif family == "TOOL_CALL" and stage in _TOOL_STAGES:
+            yield from self._call(event, stage)
+        elif kind == "TOOL_CALL_RESULT":
+            call_id, content = event["toolCallId"], event["content"]
+            self._message(event["messageId"], "tool").update(toolCallId=call_id, content=content)
+            yield from self.tell.result(call_id, as_text(content))
+        elif kind == "REASONING_ENCRYPTED_VALUE" and event["entityId"] in self._by_id:
+            self._by_id[event["entityId"]]["encryptedValue"] = event["encryptedValue"]
+        elif kind == "RUN_ERROR":
+            yield from self.tell.fail(event["message"])
+        elif kind == "RUN_FINISHED":
+            yield from self._finished(event)
+
+    def _text(self, event: Json, role: str, stage: str) -> Told:
+        # Thinking, before 0.1.11, has no ids, and clients do not send it back.
+        key = role if role == "thinking" else event["messageId"]
+        if stage == "START":
+            author = (event.get("role") or role) if role == "assistant" else role
+            self._texts[key] = {"role": role} if role == "thinking" else self._message(key, author)
+            self._texts[key].setdefault("content", "")
+        message = opened(self._texts, key, event["type"])
+        if stage == "CONTENT":
+            message["content"] += event["delta"]
+            if message["role"] in _ROLES.values():
+                yield from (self.tell.say if role == "assistant" else self.tell.think)(event["delta"], key)
+        elif stage == "END":
+            del self._texts[key]
+            yield from self.tell.end_text(key)
+
+    def _call(self, event: Json, stage: str) -> Told:
+        call_id = event["toolCallId"]
+        if stage == "START":
+            call = {
+                "id": call_id,
+                "type": "function",
+                "function": {"name": event["toolCallName"], "arguments": ""},
+            }
+            self._message(event.get("parentMessageId") or call_id, "assistant").setdefault(
+                "toolCalls", []
+            ).append(call)
+            self._calls[call_id] = self._by_id[call_id] = call
+        function = opened(self._calls, call_id, event["type"])["function"]
+        if stage == "ARGS":
+            function["arguments"] += event["delta"]
+        elif stage == "END":
+            del self._calls[call_id]
+            yield from self.tell.call(call_id, function["name"], function["arguments"])
+
+    def _finished(self, event: Json) -> Told:
+        if (event.get("outcome") or {}).get("type") == "cancelled":
+            return self.tell.abort()
+        if unfinished := next(iter(self._texts | self._calls), None):
+            raise ProtocolError(f"The run finished while {unfinished!r} had not ended")
+        counts = event.get("usage")  # one entry for each model
+        return self.tell.finish(usage=sum(map(usage_of, counts), Usage()) if counts else None)
+
+    def _message(self, key: str, role: str) -> Json:
+        if self._by_id.get(key, {}).get("role") != role:
+            self._by_id[key] = {"id": key, "role": role}
+            self.messages.append(self._by_id[key])
+        return self._by_id[key]
+
+
+class AgUiDriver(ChatDriver):
+    capabilities = frozenset({"history", "caller-tools"})
+    routes: ClassVar[Mapping[str, str]] = {"run": "/"}
+    stream_type = _Stream
+
+    def question(self, run: Run) -> list[Json]:
+        results = [
+            {
+                "id": f"{run.run_id}-{place}",
+                "role": "tool",
+                "toolCallId": each.call_id,
+                "content": each.output,
+            }
+            for place, each in enumerate(run.request.tool_outputs)
+        ]
+        prompt = run.request.prompt
+        return [*results, {"id": run.run_id, "role": "user", "content": prompt}] if prompt else results
+
+    def stream(self, run: Run) -> httpx.Request:
+        chosen = {"model": run.request.model} if run.request.model else {}
+        body = {
+            "protocolVersion": "1.0",
+            "state": {},
+            "context": [],
+            **self.body,
+            "threadId": run.thread_id,
+            "runId": run.run_id,
+            "messages": self.conversation(run),
+            "tools": [tool.model_dump() for tool in run.request.tools],
+            "forwardedProps": self.body.get("forwardedProps", {}) | chosen,
+        }
+        headers = {"accept": "text/event-stream"}
+        return self.http.build_request("POST", self.path("run", run), json=body, headers=headers)

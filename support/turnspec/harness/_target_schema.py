@@ -1,0 +1,81 @@
+"""The keys of turnspec.toml, and how a mistake in one is put into words."""
+
+from collections.abc import Collection, Mapping
+from difflib import get_close_matches
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+
+FORMAT = 1
+_Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+_Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+class Mistake(Exception):
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(f"{key}: {problem}")
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
+
+
+class Tool(_Table):
+    name: _Text
+    arguments: dict[str, Any] = {}
+
+
+class TargetFile(_Table):
+    format: Annotated[int, Field(ge=1)] = FORMAT
+    name: _Text | None = None
+    url: _Text
+    protocol: _Text | None = None
+    driver: _Text | None = None
+    provider_port: Annotated[int, Field(ge=1, le=65535)] | None = None
+    command: _Text | Annotated[list[str], Field(min_length=1)] | None = None
+    redis: bool = False
+    ready: _Text | None = None
+    start_seconds: _Seconds = 300
+    patience_seconds: _Seconds = 10
+    capabilities: list[_Text] | None = None
+    workspace: _Text | None = None
+    tool: Tool | None = None
+    routes: dict[str, _Text] = {}
+    headers: dict[str, _Text] = {}
+    body: dict[str, Any] = {}
+    environment: dict[str, str | int] = {}
+    expected_failures: dict[_Text, _Text] = {}
+
+    @classmethod
+    def read(cls, table: Mapping[str, Any]) -> Self:
+        if isinstance(found := table.get("format"), int) and found > FORMAT:
+            raise Mistake("format", f"this turnspec reads format {FORMAT}, not {found}. Upgrade turnspec.")
+        _refuse_strays(table)
+        try:
+            return cls.model_validate(table)
+        except ValidationError as invalid:
+            # A misspelt key is also a missing one, and the spelling is the news.
+            problem = min(invalid.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        place = [str(name) for name in problem["loc"]]
+        key = ".".join(place[: 1 if place[0] == "command" else 2])
+        if problem["type"] == "extra_forbidden":
+            raise unknown(key, "key", place[-1], (Tool if len(place) > 1 else cls).model_fields)
+        if problem["type"] == "missing":
+            raise Mistake(key, "this key is required.")
+        if problem["type"] in {"model_type", "dict_type"}:
+            raise Mistake(key, f"this should be a table, headed [{key}].")
+        raise Mistake(key, f"{problem['msg'].replace('Input', 'this').replace('String', 'this')}.")
+
+
+def unknown(key: str, kind: str, name: str, valid: Collection[str]) -> Mistake:
+    nearest = "".join(f' The nearest is "{near}".' for near in get_close_matches(name.lower(), valid, 1, 0))
+    return Mistake(key, f'there is no {kind} "{name}".{nearest}')
+
+
+def _refuse_strays(table: Mapping[str, Any]) -> None:
+    """A key added at the end of a TOML file lands in its last table."""
+    for name in ("tool", "routes", "headers", "environment", "expected_failures"):
+        inner = table.get(name)
+        for key in inner if isinstance(inner, dict) else ():
+            if key in TargetFile.model_fields and (name, key) != ("tool", "name"):
+                raise Mistake(f"{name}.{key}", "this key belongs above the first [table] in the file.")
