@@ -36,6 +36,10 @@ class ContractDriver(Driver):
         "health": "/health",
     }
 
+    @classmethod
+    def can_check(cls, capability: str) -> bool:  # noqa: ARG003 - the contract has a place for each
+        return True
+
     def submit(self, run: Run) -> None:
         reply = self.http.post(self.path("submit"), json={**self.body, **request_body(run)})
         accepted = self.body_of(reply, _Accepted)

@@ -14,6 +14,13 @@ from turnspec.harness._errors import BrokenPromise, CannotTell
 from turnspec.protocol import Payload, Response, SSEFrame, StreamEvent, SubmitRequest
 
 Translator = Callable[[SSEFrame], Iterable[StreamEvent | Payload]]
+_METHOD_FOR = {
+    "resume": "resume",
+    "cursors": "resume",
+    "replay": "resume",
+    "cancel": "cancel",
+    "store": "stored",
+}
 
 
 @dataclass(eq=False, kw_only=True)
@@ -37,6 +44,13 @@ class Driver(ABC):
         self.http = http
         self.body = body  # fields of the target's own, for the request that asks a question
         self._routes = {**self.routes, **routes}
+
+    @classmethod
+    def can_check(cls, capability: str) -> bool:
+        """Whether a backend on this protocol may claim it."""
+        if method := _METHOD_FOR.get(capability):
+            return getattr(cls, method) is not getattr(Driver, method)
+        return capability != "contract"
 
     def path(self, route: str, run: Run | None = None, **ids: str) -> str:
         """A route's path, with `{runId}`, `{threadId}` and any other ids filled in."""

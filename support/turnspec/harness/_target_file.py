@@ -14,21 +14,14 @@ from dotenv import dotenv_values
 from turnspec._errors import UsageError
 from turnspec._loading import load_object
 from turnspec.harness._capabilities import CLAIMABLE
-from turnspec.harness._contract import ContractDriver
 from turnspec.harness._driver import Driver
 from turnspec.harness._protocols import PROTOCOLS
 from turnspec.harness._target import Target
 from turnspec.harness._target_schema import Mistake, TargetFile, unknown
 
-_PROVIDER_PORT = 4020  # as for `turnspec provider`, so that one setting in the backend serves both
+FILE_NAME = "turnspec.toml"
+PROVIDER_PORT = 4020  # as for `turnspec provider`, so that one setting in the backend serves both
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
-_METHOD_FOR = {
-    "resume": "resume",
-    "cursors": "resume",
-    "replay": "resume",
-    "cancel": "cancel",
-    "store": "stored",
-}
 
 
 def load_target(path: str | Path) -> Target:
@@ -81,7 +74,7 @@ def _target(file: TargetFile, folder: Path) -> Target:
     driver, secrets = _driver(file, folder), _Secrets(folder)
     target = Target(
         url=secrets.fill("url", file.url),
-        provider_port=file.provider_port or (0 if file.command else _PROVIDER_PORT),
+        provider_port=file.provider_port or (0 if file.command else PROVIDER_PORT),
         name=file.name,
         driver=driver,
         routes=file.routes,
@@ -125,12 +118,16 @@ def _driver(file: TargetFile, folder: Path) -> type[Driver]:
     return driver
 
 
-def _check_requests(target: Target) -> None:
+def is_web_address(text: str) -> bool:
     try:
-        url = httpx.URL(target.url.replace("{port}", "1"))
+        url = httpx.URL(text)
     except httpx.InvalidURL:
-        url = httpx.URL()
-    if url.scheme not in {"http", "https"} or not url.host or (url.port or 0) > 65535:
+        return False
+    return url.scheme in {"http", "https"} and bool(url.host) and (url.port or 0) <= 65535
+
+
+def _check_requests(target: Target) -> None:
+    if not is_web_address(target.url.replace("{port}", "1")):
         raise Mistake("url", "this should look like http://127.0.0.1:3000.")
     for name, value in target.headers.items():
         if not (re.fullmatch(r"[\w-]+", name, re.ASCII) and value.isascii() and value.isprintable()):
@@ -163,19 +160,16 @@ def _check_surroundings(target: Target) -> None:
 
 def _check_claims(target: Target) -> None:
     """A claim that nothing could put to the test would otherwise be reported as unsupported."""
-    driver = target.driver
     needs = {
         "tools": (target.tool or target.workspace, "a [tool] table or a workspace"),
         "workspace": (target.workspace, "a workspace"),
         "restart": (target.command, "a command"),
-        "contract": (issubclass(driver, ContractDriver), 'the protocol "turnspec"'),
     }
-    for claim, method in _METHOD_FOR.items():
-        defined = getattr(driver, method) is not getattr(Driver, method)
-        needs[claim] = (defined, f"a driver with a {method}() method, which {driver.__name__} lacks")
     for claim in sorted(target.claims()):
         if claim not in CLAIMABLE:
             raise unknown("capabilities", "capability", claim, CLAIMABLE)
+        if not target.driver.can_check(claim):
+            raise Mistake("capabilities", f'{target.driver.__name__} has no way to check "{claim}".')
         given, needed = needs.get(claim, (True, ""))
         if not given:
             raise Mistake("capabilities", f'"{claim}" needs {needed}.')

@@ -119,6 +119,11 @@ class AgUiDriver(ChatDriver):
     routes: ClassVar[Mapping[str, str]] = {"run": "/"}
     stream_type = _Stream
 
+    @classmethod
+    def can_check(cls, capability: str) -> bool:
+        """No event says that a tool failed, or why the model stopped."""
+        return capability not in {"finish-reasons", "tool-failures"} and super().can_check(capability)
+
     def question(self, run: Run) -> list[Json]:
         results = [
             {

@@ -115,6 +115,11 @@ class AiSdkDriver(ChatDriver):
     }
     stream_type = _Stream
 
+    @classmethod
+    def can_check(cls, capability: str) -> bool:
+        """A request cannot bring tools, and a stream has no place to resume from."""
+        return capability not in {"caller-tools", "cursors"} and super().can_check(capability)
+
     def question(self, run: Run) -> list[Json]:
         return [{"id": run.run_id, "role": "user", "parts": [{"type": "text", "text": run.request.prompt}]}]
 
