@@ -2,6 +2,7 @@
 
 import signal
 import sqlite3
+from contextlib import closing
 
 from turnspec.harness._errors import BrokenPromise, CannotTell
 from turnspec.harness._process import Process
@@ -99,17 +100,22 @@ def revive_redis(stage: Stage) -> None:
 
 def take_store_down(stage: Stage) -> None:
     """Another program holds SQLite's write lock, so every write fails."""
-    reference = stage.reference
-    reference.fragile_redis()
-    database = reference.cluster.folder / "turnspec.sqlite3"
-    reference.store_lock = sqlite3.connect(database, timeout=reference.patience)
-    reference.store_lock.execute("BEGIN IMMEDIATE")
+    stage.reference.store_lock = _private_store(stage)
+    stage.reference.store_lock.execute("BEGIN IMMEDIATE")
     stage.timeline.note("store", "fault", "goes down")
 
 
 def revive_store(stage: Stage) -> None:
     stage.reference.release_store()
     stage.timeline.note("store", "resume", "comes back")
+
+
+def advance_store_format(stage: Stage) -> None:
+    store = stage.cleanups.enter_context(closing(_private_store(stage)))
+    (version,) = store.execute("PRAGMA user_version").fetchone()
+    store.execute(f"PRAGMA user_version = {version + 1}")
+    stage.cleanups.callback(store.execute, f"PRAGMA user_version = {version}")
+    stage.timeline.note("store", "fault", f"is now in format {version + 1}")
 
 
 def await_failed_save(stage: Stage) -> None:
@@ -142,6 +148,12 @@ def damage_log(stage: Stage) -> None:
         rewrite.execute()
     stage.timeline.note("backend", "fault", "the turn's log is overwritten with nonsense")
     stage.model.release(turn.script)
+
+
+def _private_store(stage: Stage) -> sqlite3.Connection:
+    reference = stage.reference
+    reference.fragile_redis()
+    return sqlite3.connect(reference.cluster.folder / "turnspec.sqlite3", timeout=reference.patience)
 
 
 def _worker(stage: Stage) -> Process:
