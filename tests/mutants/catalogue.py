@@ -1,0 +1,62 @@
+"""Every defect, with the promise that it breaks, in the order of the chapters."""
+
+import re
+from importlib import import_module
+from pathlib import Path
+from typing import NamedTuple
+
+from behave.parser import parse_file
+
+from tests.mutants.defect import Defect
+
+ROOT = Path(__file__).parents[2]
+PAGE = ROOT / "docs" / "mutants.md"
+TABLES_BEGIN = "<!-- `make mutants` writes everything below. -->\n"
+
+
+class Place(NamedTuple):
+    chapter: str
+    promise: str
+    scenario: str
+    location: str
+
+
+def places():
+    listed = re.findall(r"\((\w+\.feature)\)", (ROOT / "features" / "README.md").read_text())
+    files = sorted((ROOT / "features").glob("*.feature"), key=lambda file: listed.index(file.name))
+    return [
+        Place(feature.name, rule.name, scenario.name, f"features/{file.name}:{scenario.line}")
+        for file in files
+        for feature in [parse_file(str(file))]
+        for rule in feature.rules
+        for scenario in rule.scenarios
+    ]
+
+
+def defects() -> list[Defect]:
+    files = sorted(Path(__file__).parent.glob("defects_*.py"))
+    return [defect for file in files for defect in import_module(f"tests.mutants.{file.stem}").DEFECTS]
+
+
+def placed():
+    every = defects()
+    return [(place, defect) for place in places() for defect in every if defect.scenario == place.scenario]
+
+
+def edited(defect):
+    source = (ROOT / "support" / "turnspec" / defect.file).read_text()
+    for sound, defective in defect.edits.items():
+        if (count := source.count(sound)) != 1:
+            raise LookupError(f"{defect.file} holds this {count} times, not once: {sound}")
+        source = source.replace(sound, defective)
+    return source
+
+
+def page():
+    lines, chapter = [], None
+    for place, defect in placed():
+        if place.chapter != chapter:
+            chapter = place.chapter
+            lines += ["", f"## {chapter}", "", "| Promise | Defect | The failure says |", "|---|---|---|"]
+        lines.append(f"| {place.promise} | {defect.mistake} | `{defect.says}` |")
+    return PAGE.read_text().partition(TABLES_BEGIN)[0] + TABLES_BEGIN + "\n".join(lines) + "\n"

@@ -1,0 +1,80 @@
+"""`make mutants`: each defect must fail the scenario meant for it, in words that name the problem.
+
+Usage: python -m tests.mutants.run [WORDS]
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from tests.mutants.catalogue import PAGE, ROOT, edited, page, placed
+
+PATIENCE_SECONDS = 6  # some defects show only as something that never happens
+SUITE_FILES = ("features", "fixtures", "steps", "environment.py", "behave.ini")
+
+
+def play(place, defect):
+    with tempfile.TemporaryDirectory(prefix="turnspec-mutant-") as name:
+        copy = Path(name)
+        shutil.copytree(ROOT / "support" / "turnspec", copy / "support" / "turnspec")
+        (copy / "support" / "turnspec" / defect.file).write_text(edited(defect))
+        for each in SUITE_FILES:
+            (copy / each).symlink_to(ROOT / each)
+        ran = subprocess.run(
+            [
+                sys.executable,
+                "-m",
+                "behave",
+                place.location,
+                "--stop",
+                f"-Dpatience_seconds={PATIENCE_SECONDS}",
+            ],
+            cwd=copy,
+            env=os.environ | {"PYTHONPATH": str(copy / "support")},
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        results = copy / "reports" / "results.json"
+        if not results.exists():
+            raise RuntimeError(ran.stdout + ran.stderr)
+        return json.loads(results.read_text())
+
+
+def judge(place, defect):
+    """Whether it was caught, and what the suite said."""
+    results = play(place, defect)
+    ran = [each for each in results["scenarios"] if each["status"] != "not_run"]
+    if not ran:
+        return False, results["problem"]
+    last = ran[-1]
+    said = (last.get("failure") or {}).get("message") or last.get("reason") or ""
+    return last["status"] == "failed" and defect.says in said, f"{last['status']}: {said}"
+
+
+def main():
+    words = " ".join(sys.argv[1:]).lower()
+    chosen = [pair for pair in placed() if words in f"{pair[0]} {pair[1].mistake}".lower()]
+    caught = 0
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        verdicts = pool.map(lambda pair: judge(*pair), chosen)
+        for (place, defect), (was_caught, said) in zip(chosen, verdicts, strict=True):
+            caught += was_caught
+            print(
+                f"{'caught' if was_caught else 'MISSED'}  {defect.mistake}\n        {said:.300}", flush=True
+            )
+            if not was_caught:
+                print(f"        {place.location} should have failed with: {defect.says}")
+    print(f"{caught} of {len(chosen)} defects caught")
+    if not words and caught == len(chosen):
+        PAGE.write_text(page())
+    return not chosen or caught < len(chosen)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
