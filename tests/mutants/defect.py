@@ -10,3 +10,4 @@ class Defect:
     edits: dict[str, str]  # each text must occur in the file exactly once
     scenario: str  # the name of the scenario or outline that must fail
     says: str  # what its failure must say
+    on_convex: bool = False  # the pipeline stores its runs under convex-test

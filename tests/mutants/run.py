@@ -10,21 +10,34 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from tests.convex.gateway import running_gateway
 from tests.mutants.catalogue import PAGE, ROOT, edited, page, placed
 
 PATIENCE_SECONDS = 6  # some defects show only as something that never happens
 SUITE_FILES = ("features", "fixtures", "steps", "environment.py", "behave.ini")
 
 
-def play(place, defect):
-    with tempfile.TemporaryDirectory(prefix="turnspec-mutant-") as name:
-        copy = Path(name)
+@contextmanager
+def defective_copy(defect):
+    """A folder laid out like the project, and the environment in which its source is the one that runs."""
+    with ExitStack() as stack:
+        copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="turnspec-mutant-")))
         shutil.copytree(ROOT / "support" / "turnspec", copy / "support" / "turnspec")
         (copy / "support" / "turnspec" / defect.file).write_text(edited(defect))
         for each in SUITE_FILES:
             (copy / each).symlink_to(ROOT / each)
+        environment = os.environ | {"PYTHONPATH": str(copy / "support")}
+        if defect.on_convex:
+            gateway = stack.enter_context(running_gateway())
+            environment |= {"CONVEX_URL": gateway.url, "CONVEX_DEPLOY_KEY": gateway.key}
+        yield copy, environment
+
+
+def play(place, defect):
+    with defective_copy(defect) as (copy, environment):
         ran = subprocess.run(
             [
                 sys.executable,
@@ -35,7 +48,7 @@ def play(place, defect):
                 f"-Dpatience_seconds={PATIENCE_SECONDS}",
             ],
             cwd=copy,
-            env=os.environ | {"PYTHONPATH": str(copy / "support")},
+            env=environment,
             capture_output=True,
             text=True,
             check=False,
