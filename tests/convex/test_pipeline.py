@@ -1,30 +1,39 @@
 """The real server and worker, storing their runs through the gateway."""
 
+import asyncio
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import httpx
 import pytest
 
+from tests.stores.runs import finished
 from turnspec.client import Client
 from turnspec.harness import Harness
 from turnspec.harness._model import numbered_words
 from turnspec.harness._waiting import until
-from turnspec.pipeline._stores.convex import WRITES
+from turnspec.pipeline._stores.convex import WRITES, ConvexStore
 from turnspec.replay import CallTool, Reply, Say
 
 PATIENCE_SECONDS = 30
 WRONG_KEY = "test|not-this-deployments"
 
 
-@pytest.fixture(scope="module")
-def pipeline(shared_gateway):
+@contextmanager
+def pipeline_on(gateway):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CONVEX_URL", shared_gateway.url)
-        patch.setenv("CONVEX_DEPLOY_KEY", shared_gateway.key)
+        patch.setenv("CONVEX_URL", gateway.url)
+        patch.setenv("CONVEX_DEPLOY_KEY", gateway.key)
         with Harness(patience_seconds=PATIENCE_SECONDS) as harness:
             yield harness
+
+
+@pytest.fixture(scope="module")
+def pipeline(shared_gateway):
+    with pipeline_on(shared_gateway) as harness:
+        yield harness
 
 
 @pytest.fixture
@@ -115,3 +124,16 @@ def test_a_process_that_could_not_store_says_why_and_does_not_start(gateway, tmp
     assert ended.returncode == 2
     assert message in ended.stderr
     assert not any(hidden in ended.stderr for hidden in ("Traceback", gateway.key, WRONG_KEY))
+
+
+def test_the_suite_removes_its_own_rows_and_no_others(gateway):
+    asyncio.run(ConvexStore(gateway.url, gateway.key, namespace="codex").save(finished(2)))
+    theirs = gateway.rows("codex")
+
+    with pipeline_on(gateway) as harness:
+        harness.provider.script("Pick a city.", [Reply((Say("Porto"),))])
+        harness.get_persisted_response(harness.submit("Pick a city."))
+        ours = gateway.calls("mutation")[-1]["namespace"]
+        assert gateway.rows(ours)["runs"] == 1
+
+    assert (gateway.rows(ours), gateway.rows("codex")) == ({}, theirs)
