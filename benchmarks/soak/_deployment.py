@@ -1,0 +1,123 @@
+"""Real servers, workers and Redis, and what can be done to them."""
+
+import signal
+import tempfile
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from random import Random
+
+from benchmarks.soak._plan import FILES
+from turnspec._redis_server import PrivateRedis
+from turnspec.harness._process import Process
+from turnspec.harness._reference import Reference
+from turnspec.harness._waiting import until
+
+LEASE_SECONDS, LOG_SECONDS = 3, 5
+_START_SECONDS = 60
+
+
+class Deployment:
+    """The first server and the first worker are never killed, so that a leak has somewhere to show."""
+
+    def __init__(self, reference: Reference, redis: PrivateRedis) -> None:
+        self.store, self.cluster, self._redis = reference.store, reference.cluster, redis
+        self.cluster.add_server()
+        self.cluster.add_worker()
+        self.cluster.add_worker()
+        self.cluster.await_ready()
+        self.urls = [server.url for server in self.cluster.servers]
+        self.survivors = {"server": self.cluster.servers[0].process, "worker": self.cluster.workers[0]}
+        self.faults: Counter[str] = Counter()
+        self.exposed: set[str] = set()  # the runs in progress whenever a worker was killed or frozen
+        self._gone: list[Process] = []
+
+    def suffer(self, random: Random, calm: threading.Event) -> None:
+        """One fault after another, each mended before the next, until told to stop."""
+        faults = {
+            "servers killed": (self._kill_server, 6),
+            "workers killed": (self._kill_worker, 6),
+            "workers frozen": (self._freeze_worker, 1),
+            "workers drained": (self._drain_worker, 1),
+            "Redis restarts": (self._restart_redis, 4),
+            "Redis outages longer than a lease": (self._lose_redis, 1),
+        }
+        deck = [name for name, (_, count) in faults.items() for _ in range(count)]
+        while True:
+            for name in random.sample(deck, len(deck)):
+                if calm.wait(random.uniform(0.1, 1)):
+                    return
+                faults[name][0](random)
+                self.faults[name] += 1
+
+    def complaints(self) -> Iterator[str]:
+        for process in (*self._gone, *self.cluster.processes):
+            if "Traceback" in (log := process.log()):
+                yield f"{process.name} logged an exception:\n{log[log.index('Traceback') :][:4000]}"
+            elif (process.exit_code or 0) > 0:
+                yield f"{process.name} exited with {process.exit_code}. {process.tail()}"
+
+    def _kill_server(self, _: Random) -> None:
+        server = self.cluster.servers[1]
+        server.process.kill()
+        self._gone.append(server.process)
+        server.process = process = self.cluster.serve("The server", "--role=api", listener=server.listener)
+        process.await_start(lambda: "Serving on" in process.log(), _START_SECONDS)
+
+    def _kill_worker(self, random: Random) -> None:
+        worker = random.choice(self.cluster.workers[1:])
+        worker.kill()
+        self._note_exposed()
+        self._replace(worker)
+
+    def _freeze_worker(self, random: Random) -> None:
+        worker = random.choice(self.cluster.workers)
+        worker.freeze(_START_SECONDS)
+        self._note_exposed()
+        time.sleep(LEASE_SECONDS * random.uniform(0.8, 1.5))
+        worker.thaw()
+
+    def _drain_worker(self, random: Random) -> None:
+        worker = random.choice(self.cluster.workers[1:])
+        worker.signal(signal.SIGTERM)
+        until(lambda: worker.exit_code is not None, _START_SECONDS)
+        self._replace(worker)
+
+    def _restart_redis(self, random: Random, after: float = 0) -> None:
+        self._redis.kill()
+        time.sleep(after + random.uniform(0, 0.3))
+        self._redis.start()
+
+    def _lose_redis(self, random: Random) -> None:
+        self._restart_redis(random, after=LEASE_SECONDS)
+
+    def _replace(self, worker: Process) -> None:
+        self._gone.append(worker)
+        self.cluster.workers.remove(worker)
+        self.cluster.add_worker()
+        self.cluster.await_ready()
+
+    def _note_exposed(self) -> None:
+        running = self.cluster.redis.zrange(f"{self.cluster.prefix}:leases", 0, -1)
+        self.exposed.update(run_id.decode() for run_id in running)
+
+
+@contextmanager
+def deployed(provider_url: str) -> Iterator[Deployment]:
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="turnspec-soak-")))
+        redis = stack.enter_context(closing(PrivateRedis(folder)))
+        redis.start()
+        settings = {
+            "REDIS_URL": redis.url,
+            "TURNSPEC_LEASE_SECONDS": str(LEASE_SECONDS),
+            "TURNSPEC_LOG_SECONDS": str(LOG_SECONDS),
+        }
+        reference = stack.enter_context(closing(Reference(provider_url, settings)))
+        reference.start()
+        for name, text in FILES.items():
+            reference.workspace.write(name, text)
+        yield Deployment(reference, redis)
