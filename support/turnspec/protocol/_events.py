@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import Field, ValidationError
+from pydantic import AfterValidator, Field, ValidationError
 
 from turnspec.protocol._items import ErrorDetail, OutputItem, Schema, Status, Usage, left_out_when_unset
 
@@ -67,10 +67,16 @@ class UsageUpdate(Schema):
     usage: Usage
 
 
+def _ended(status: str) -> str:
+    if status in {"queued", "in_progress"}:
+        raise ValueError(f"an ending cannot be {status}")
+    return status
+
+
 class ResponseDone(Schema):
     type: Literal["response_done"] = "response_done"
     response_id: str
-    status: Status = "completed"
+    status: Annotated[Status, AfterValidator(_ended)] = "completed"
     usage: Usage | None = left_out_when_unset()
     finish_reason: str | None = None
 
@@ -107,8 +113,9 @@ def parse_event(source: str | bytes | Mapping[str, Any]) -> StreamEvent | None:
     """Read one event from JSON or a dict. An event of an unknown type gives None."""
     try:
         if isinstance(source, (str, bytes)):
-            return StreamEvent.model_validate_json(source)
-        return StreamEvent.model_validate(source)
+            event = StreamEvent.model_validate_json(source)
+        else:
+            event = StreamEvent.model_validate(source)
     except ValidationError as invalid:
         problem = invalid.errors(include_url=False)[0]
         if problem["type"] == "json_invalid":
@@ -119,3 +126,8 @@ def parse_event(source: str | bytes | Mapping[str, Any]) -> StreamEvent | None:
             return None
         where = ".".join(map(str, problem["loc"])) or "event"
         raise ProtocolError(f"An event breaks the schema at {where}: {problem['msg']}") from invalid
+    if event.type == event.payload.type:
+        return event
+    if event.type in _KNOWN_TYPES:
+        raise ProtocolError(f"An event's type is {event.type}, and its payload is {event.payload.type}")
+    return None

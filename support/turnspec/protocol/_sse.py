@@ -42,7 +42,7 @@ class SSEParser:
                     SSEFrame(b"\n".join(self._data).decode(errors="replace"), self._event, self._id)
                 )
             self._data, self._data_bytes, self._event = [], 0, ""
-        self._check_size(len(self._line))
+        self._check_size(len(self._line) - len(b"data: "))
         return frames
 
     def _lines(self, chunk: bytes) -> list[bytes]:
@@ -65,7 +65,7 @@ class SSEParser:
         name, _, value = line.partition(b":")
         value = value.removeprefix(b" ")
         if name == b"data":
-            self._check_size(len(value))
+            self._check_size(self._data_bytes + len(value))
             self._data.append(value)
             self._data_bytes += len(value) + 1
         elif name == b"event":
@@ -73,6 +73,6 @@ class SSEParser:
         elif name == b"id" and b"\0" not in value:
             self._id = value.decode(errors="replace")
 
-    def _check_size(self, more: int) -> None:
-        if self._data_bytes + more > self._limit:
+    def _check_size(self, size: int) -> None:
+        if size > self._limit:
             raise FrameTooLarge(f"A frame is larger than the limit of {self._limit:,} bytes")
