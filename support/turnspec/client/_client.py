@@ -1,11 +1,11 @@
 """The HTTP API, one method a route."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 from urllib.parse import quote
 
 import httpx
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from turnspec.client._http import error_of
 from turnspec.client._hydrator import StreamHydrator
@@ -20,13 +20,19 @@ from turnspec.protocol import (
 )
 from turnspec.protocol._api import View
 
+_Body = TypeVar("_Body")
+
 
 class ApiError(Exception):
-    """The backend refused a request, or with `status` None, could not be reached."""
+    """The backend refused a request or garbled its reply, or with `status` None, could not be reached."""
 
     def __init__(self, message: str, *, status: int | None = None, code: str = "") -> None:
         super().__init__(message)
         self.status, self.code = status, code
+
+
+class _Accepted(Submission):
+    stream_url: str = ""  # the earlier generation sends none
 
 
 class Client:
@@ -53,8 +59,8 @@ class Client:
     def submit(self, prompt: str | None = None, **options: Any) -> Submission:
         """`options` are the other fields of SubmitRequest, such as `model` and `thread_id`."""
         body = SubmitRequest(prompt=prompt, **options).model_dump(exclude_unset=True, exclude_none=True)
-        accepted = self._send("POST", "submit", json=body).json()
-        return Submission.model_validate({"streamUrl": f"/api/v2/stream/{accepted.get('runId')}", **accepted})
+        run = _read(self._send("POST", "submit", json=body), _Accepted.model_validate_json)
+        return Submission(**dict(run) | {"stream_url": run.stream_url or f"/api/v2/stream/{run.run_id}"})
 
     def hydrate(
         self,
@@ -69,31 +75,31 @@ class Client:
         return hydrator.hydrate_from_sse(f"/api/v2/stream/{_part(run_id)}?view={view}")
 
     def run(self, run_id: str, *, view: View = "full") -> Response:
-        return Response.model_validate_json(self._get(f"runs/{_part(run_id)}", view=view))
+        return _read(self._get(f"runs/{_part(run_id)}", view=view), Response.model_validate_json)
 
     def item(self, run_id: str, item_id: str) -> OutputItem:
         """One item, whole, however a summary view cut it."""
         items: TypeAdapter[OutputItem] = TypeAdapter(OutputItem)
-        return items.validate_json(self._get(f"runs/{_part(run_id)}/items/{_part(item_id)}"))
+        return _read(self._get(f"runs/{_part(run_id)}/items/{_part(item_id)}"), items.validate_json)
 
     def cancel(self, run_id: str) -> None:
         self._send("POST", f"runs/{_part(run_id)}/cancel")
 
     def threads(self, *, cursor: str | None = None, limit: int | None = None) -> ThreadList:
-        return ThreadList.model_validate_json(self._get("threads", cursor=cursor, limit=limit))
+        return _read(self._get("threads", cursor=cursor, limit=limit), ThreadList.model_validate_json)
 
     def thread(
         self, thread_id: str, *, view: View = "full", cursor: str | None = None, limit: int | None = None
     ) -> ThreadPage:
         page = self._get(f"threads/{_part(thread_id)}", view=view, cursor=cursor, limit=limit)
-        return ThreadPage.model_validate_json(page)
+        return _read(page, ThreadPage.model_validate_json)
 
     def delete_thread(self, thread_id: str) -> None:
         self._send("DELETE", f"threads/{_part(thread_id)}")
 
-    def _get(self, path: str, **query: str | int | None) -> bytes:
+    def _get(self, path: str, **query: str | int | None) -> httpx.Response:
         params = {name: value for name, value in query.items() if value is not None}
-        return self._send("GET", path, params=params).content
+        return self._send("GET", path, params=params)
 
     def _send(self, method: str, path: str, **options: Any) -> httpx.Response:
         try:
@@ -105,6 +111,16 @@ class Client:
             code, message = error_of(reply)
             raise ApiError(message, status=reply.status_code, code=code)
         return reply
+
+
+def _read(reply: httpx.Response, validate: Callable[[bytes], _Body]) -> _Body:
+    try:
+        return validate(reply.content)
+    except ValidationError as invalid:
+        problem = invalid.errors()[0]
+        cause = ": ".join([*map(str, problem["loc"]), problem["msg"]])
+        message = f"The reply to {reply.request.url.path} does not follow the protocol: {cause}"
+        raise ApiError(message, status=reply.status_code) from invalid
 
 
 def _part(name: str) -> str:

@@ -26,7 +26,7 @@ def hang_up(reply: httpx.Response) -> None:
 
 @contextmanager
 def hang_up_after(seconds: float | None, reply: httpx.Response) -> Iterator[None]:
-    """httpx limits each read. A stream that keeps trickling needs a limit on the whole."""
+    """Httpx limits each read. A stream that keeps trickling needs a limit on the whole."""
     timer = threading.Timer(seconds or threading.TIMEOUT_MAX, hang_up, [reply])
     timer.daemon = True
     timer.start()

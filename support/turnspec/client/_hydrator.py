@@ -1,15 +1,15 @@
 """From a stream of events to a Response, across as many connections as it takes."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import nullcontext
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from contextlib import closing, nullcontext
 from typing import Any
 
 import httpx
 
 from turnspec.client._errors import ConnectionFailed, MalformedEvent, SchemaViolation, StreamTimeout
 from turnspec.client._http import error_of, hang_up_after
-from turnspec.protocol import ProtocolError, Reducer, Response, StreamEvent, parse_event
+from turnspec.protocol import ProtocolError, Reducer, Response, SSEFrame, StreamEvent, parse_event
 from turnspec.protocol._events import NotJSON
 from turnspec.protocol._sse import FrameTooLarge, SSEParser
 
@@ -20,27 +20,26 @@ _PASSING_STATUSES = frozenset({408, 429, 500, 502, 503, 504})
 
 
 class StreamHydrator:
-    """`timeout` is the deadline in seconds for a whole stream, resumes included. None waits for ever.
+    """`timeout` is the deadline in seconds for a whole stream, resumes included. None sets no deadline.
 
-    `on_event` is given each event once, in order. Each `hydrate_` call starts afresh.
+    `resume_seconds` is how long the backend may stay out of reach after a drop. `on_event` is given each
+    event once, in order. Each `hydrate_` call starts afresh.
     """
 
     def __init__(
         self,
         *,
         timeout: float | None = 30,
+        resume_seconds: float = 60,
         headers: Mapping[str, str] | None = None,
         on_event: Callable[[StreamEvent], None] | None = None,
         http: httpx.Client | None = None,
     ) -> None:
-        self._timeout, self._headers, self._on_event, self._http = (
-            timeout,
-            dict(headers or {}),
-            on_event,
-            http,
-        )
+        self._timeout, self._resume_seconds = timeout, resume_seconds
+        self._headers, self._on_event, self._http = dict(headers or {}), on_event, http
         self._reducer = Reducer()
         self._cursor = ""
+        self._connected_at = 0.0
 
     def get_partial(self) -> Response | None:
         return self._reducer.snapshot()
@@ -56,35 +55,54 @@ class StreamHydrator:
 
     def hydrate_from_sse(self, url: str) -> Response:
         self._reducer, self._cursor = Reducer(), ""
-        deadline = None if self._timeout is None else time.monotonic() + self._timeout
-        wait, reached, trouble = 0.0, False, ""
-        with nullcontext(self._http) if self._http else httpx.Client() as http:
+        with (
+            nullcontext(self._http) if self._http else httpx.Client() as http,
+            closing(self._frames(http, url)) as frames,
+        ):
             while not (self._reducer.ended and (response := self.get_partial())):
-                left = None if deadline is None else deadline - time.monotonic() - wait
-                if left is not None and left <= 0:
-                    message = f"The stream had no ending within {self._timeout:g} s{trouble}"
-                    raise StreamTimeout(message, self.get_partial())
-                time.sleep(wait)
-                cursor, trouble = self._cursor, ""
-                try:
-                    self._read(http, url, left)
-                except (httpx.ConnectError, httpx.UnsupportedProtocol, httpx.InvalidURL) as error:
-                    if not reached:
-                        raise ConnectionFailed(f"The stream could not be opened: {error}") from error
-                    trouble = f" (the last resume failed: {error})"
-                except httpx.HTTPError as error:
-                    trouble = f" (the last connection failed: {type(error).__name__})"
-                reached, slower = True, min(2 * wait or _FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS)
-                wait = slower if cursor == self._cursor else 0
+                frame = next(frames)
+                event = self._apply(frame.data) if frame.data else None
+                self._cursor = frame.id or (event.event_id if event else self._cursor)
         return response
 
-    def _read(self, http: httpx.Client, url: str, seconds: float | None) -> None:
+    def _frames(self, http: httpx.Client, url: str) -> Generator[SSEFrame, None, None]:
+        """Goes on from one connection to the next, and ends only in an error."""
+        self._connected_at = time.monotonic()
+        deadline = None if self._timeout is None else time.monotonic() + self._timeout
+        wait, reached, trouble = 0.0, False, ""
+        while True:
+            if deadline is not None and time.monotonic() + wait >= deadline:
+                message = f"The stream had no ending within {self._timeout:g} s{trouble}"
+                raise StreamTimeout(message, self.get_partial())
+            if trouble and time.monotonic() - self._connected_at > self._resume_seconds:
+                message = f"The stream could not be resumed within {self._resume_seconds:g} s{trouble}"
+                raise ConnectionFailed(message, self.get_partial())
+            time.sleep(wait)
+            cursor, trouble = self._cursor, ""
+            try:
+                yield from self._read(http, url, deadline)
+            except (httpx.ConnectError, httpx.UnsupportedProtocol, httpx.InvalidURL) as error:
+                if not reached:
+                    raise ConnectionFailed(f"The stream could not be opened: {error}") from error
+                trouble = f" (the last resume failed: {error})"
+            except httpx.HTTPStatusError as error:
+                trouble = f" (the last reply was {error.response.status_code})"
+            except httpx.HTTPError as error:
+                trouble = f" (the last connection failed: {type(error).__name__})"
+            except FrameTooLarge as error:
+                raise MalformedEvent(str(error), self.get_partial()) from error
+            reached, slower = True, min(2 * wait or _FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS)
+            wait = slower if cursor == self._cursor else 0
+
+    def _read(self, http: httpx.Client, url: str, deadline: float | None) -> Iterator[SSEFrame]:
         headers = {**self._headers, "accept": "text/event-stream"}
         if self._cursor:
             headers["last-event-id"] = self._cursor
         with (
-            http.stream("GET", url, headers=headers, timeout=seconds) as reply,
-            hang_up_after(seconds, reply),
+            http.stream(
+                "GET", url, headers=httpx.Headers(headers, "utf-8"), timeout=_left(deadline)
+            ) as reply,
+            hang_up_after(_left(deadline), reply),
         ):
             if reply.status_code in _PASSING_STATUSES:
                 reply.raise_for_status()
@@ -93,16 +111,11 @@ class StreamHydrator:
             if not (kind := reply.headers.get("content-type", "")).lower().startswith("text/event-stream"):
                 raise ConnectionFailed(f"The reply is {kind!r}, not an event stream", self.get_partial())
             parser = SSEParser(_MAX_FRAME_BYTES)
-            for chunk in reply.iter_bytes():
-                try:
-                    frames = parser.feed(chunk)
-                except FrameTooLarge as error:
-                    raise MalformedEvent(str(error), self.get_partial()) from error
-                for frame in frames:
-                    event = self._apply(frame.data) if frame.data else None
-                    self._cursor = frame.id or (event.event_id if event else self._cursor)
-                    if self._reducer.ended:
-                        return
+            try:
+                for chunk in reply.iter_bytes():
+                    yield from parser.feed(chunk)
+            finally:
+                self._connected_at = time.monotonic()
 
     def _apply(self, source: Event) -> StreamEvent | None:
         try:
@@ -115,3 +128,7 @@ class StreamHydrator:
         if event and new and self._on_event:
             self._on_event(event)
         return event
+
+
+def _left(deadline: float | None) -> float | None:
+    return None if deadline is None else max(deadline - time.monotonic(), 0.001)
