@@ -1,18 +1,20 @@
 """The pipeline's calls to Redis. The keys and the rules are in operations.lua."""
 
 from collections.abc import Iterable, Sequence
+from hashlib import sha1
 from importlib.resources import files
 from typing import Any, Literal, NamedTuple
 
-from redis.asyncio import BlockingConnectionPool, Redis
-from redis.asyncio.retry import Retry
-from redis.backoff import NoBackoff
-from redis.exceptions import ConnectionError as RedisConnectionError
+from redis.asyncio import ConnectionPool
+from redis.exceptions import NoScriptError
 
 from turnspec.pipeline._log.entries import Entry, RunRecord
+from turnspec.pipeline._log.link import Link
 from turnspec.pipeline._settings import Settings
 
-_CONNECTIONS = 8
+_SCRIPT = files(__package__).joinpath("operations.lua").read_bytes()
+_SCRIPT_NAME = sha1(_SCRIPT, usedforsecurity=False).hexdigest()
+_COMMANDS_AT_ONCE, _PAGES_AT_ONCE = 64, 8
 _TIMEOUT_SECONDS = 10
 _PAGE_BYTES = 256 * 1024
 _FIRST_STORE_WAIT_MS, _LONGEST_STORE_WAIT_MS = 50, 5000
@@ -40,18 +42,14 @@ class Log:
     """Every method raises RedisError if Redis is down."""
 
     def __init__(self, url: str, settings: Settings) -> None:
-        self.pool = BlockingConnectionPool.from_url(
-            url,
-            max_connections=_CONNECTIONS,
-            timeout=_TIMEOUT_SECONDS,
-            protocol=2,
-            socket_timeout=_TIMEOUT_SECONDS,
-            socket_connect_timeout=_TIMEOUT_SECONDS,
-            # A pooled connection may predate a restart of Redis. Every operation is safe to repeat.
-            retry=Retry(NoBackoff(), 1, supported_errors=(RedisConnectionError,)),
+        self.pool = ConnectionPool.from_url(
+            url, protocol=2, socket_timeout=None, socket_connect_timeout=_TIMEOUT_SECONDS
         )
-        self._redis = Redis(connection_pool=self.pool)
-        self._script = self._redis.register_script(files(__package__).joinpath("operations.lua").read_bytes())
+        # Pages can be large, so they have a connection of their own, and delay no write.
+        self._commands, self._pages = (
+            Link(self.pool.make_connection(), at_once=at_once, timeout_seconds=_TIMEOUT_SECONDS)
+            for at_once in (_COMMANDS_AT_ONCE, _PAGES_AT_ONCE)
+        )
         self._prefix = settings.key_prefix
         self._lease_ms = round(settings.lease_seconds * 1000)
         self._keep_ms = max(1, round(settings.log_seconds * 1000))
@@ -62,7 +60,8 @@ class Log:
         return f"{self._prefix}:run:{run_id}:live".encode()
 
     async def close(self) -> None:
-        await self.pool.disconnect()
+        await self._commands.close()
+        await self._pages.close()
 
     async def submit(self, record: RunRecord, request: str, entries: Iterable[Entry]) -> str:
         """Gives `accepted`, `known` if the id is taken, or `full`."""
@@ -146,16 +145,19 @@ class Log:
 
     async def _below(self, key: str, before: int | None, limit: int) -> list[tuple[str, int]]:
         top = "+inf" if before is None else f"({before}"
-        found: Any = await self._redis.zrevrangebyscore(
-            f"{self._prefix}:{key}", top, 0, 0, limit, withscores=True
-        )
-        return [(name.decode(), int(position)) for name, position in found]
+        options = ("WITHSCORES", "LIMIT", 0, limit)
+        found = await self._command("ZREVRANGEBYSCORE", f"{self._prefix}:{key}", top, 0, *options)
+        return [(name.decode(), int(float(at))) for name, at in zip(found[::2], found[1::2], strict=True)]
 
     async def _command(self, *words: str | int) -> Any:
-        return await self._redis.execute_command(*words)
+        return await self._commands.call(*words)
 
     async def _do(self, operation: str, *arguments: bytes | str | int) -> Any:
-        return await self._script(args=(self._prefix, operation, *arguments))
+        link = self._pages if operation == "read" else self._commands
+        try:
+            return await link.call("EVALSHA", _SCRIPT_NAME, 0, self._prefix, operation, *arguments)
+        except NoScriptError:
+            return await link.call("EVAL", _SCRIPT, 0, self._prefix, operation, *arguments)
 
 
 def _texts(values: Iterable[bytes]) -> list[str]:
