@@ -22,6 +22,7 @@ RunId = Annotated[str, Path(alias="runId", pattern=ID_PATTERN)]
 ThreadId = Annotated[str, Path(alias="threadId", pattern=ID_PATTERN)]
 Cursor = Annotated[str, Query(pattern=r"^[0-9]{0,16}$", description="`nextCursor` of the page before")]
 Limit = Annotated[int, Query(ge=1, le=1000)]
+_STORING_SECONDS = 0.25
 _SUBMIT_BODY = {"application/json": {"schema": {"$ref": "#/components/schemas/SubmitRequest"}}}
 
 
@@ -59,7 +60,10 @@ async def stream(
 @router.get("/api/v2/runs/{runId}", response_model=Response)
 async def get_run(request: Request, run_id: RunId, view: View = "full") -> Reply:
     """The Response so far. It shows an ended status only once the store holds the run."""
-    return await json_reply(request, await find_run(_backend(request), run_id, view))
+    backend = _backend(request)
+    # Readers ask as soon as they see the ending. Replaying the log for each would only delay the save.
+    await backend.feeds.await_storing(run_id, _STORING_SECONDS)
+    return await json_reply(request, await find_run(backend, run_id, view))
 
 
 @router.get("/api/v2/runs/{runId}/items/{itemId}", response_model=OutputItem)

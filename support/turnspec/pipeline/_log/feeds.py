@@ -6,7 +6,7 @@ and only as fast as its socket drains, so a stalled reader holds one page and sl
 
 import asyncio
 from collections.abc import AsyncGenerator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from redis.exceptions import RedisError
 
@@ -107,6 +107,20 @@ class Feeds:
                     yield _KEEP_ALIVE
                 else:
                     await feed.change()
+
+    async def await_storing(self, run_id: str, seconds: float) -> None:
+        """Gives a run that has just ended this long to reach the store."""
+        with suppress(TimeoutError, RedisError):
+            if await self._is_being_stored(run_id):
+                async with asyncio.timeout(seconds):
+                    with self._watching(run_id) as feed:
+                        change = feed.change()
+                        while await self._is_being_stored(run_id):
+                            await change
+                            change = feed.change()
+
+    async def _is_being_stored(self, run_id: str) -> bool:
+        return (logged := await self._log.run(run_id)) is not None and logged.state == "ended"
 
     async def _read(self, feed: _Feed, run_id: str, cursor: int, view: View) -> Page | None:
         """Readers that want the same page at the same time share one read."""
