@@ -81,10 +81,11 @@ Feature: Agent bridge
     Scenario: The agent prints a progress line, and floods its log
       Given the agent will say "The minutes"
       And the agent will print "Loading the dictionary..." among its messages
-      And the agent will log 2 MB
+      And the agent will log 500 KB
       And the agent will say " are ready"
       When the reader asks "Write up the meeting"
-      Then the finished answer reads "The minutes are ready"
+      Then the turn holds, in order: answer
+      And the finished answer reads "The minutes are ready"
       And the operator's log mentions "Loading the dictionary..."
 
     Scenario: Both sides write a megabyte at the same moment

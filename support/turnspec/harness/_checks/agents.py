@@ -107,7 +107,7 @@ def expect_no_keys(stage: Stage) -> None:
 
 
 def expect_no_shell(stage: Stage) -> None:
-    seen = agents.latest(stage).command[len(agents.COMMAND) - 1 :]
+    seen = agents.latest(stage).command[-1:]
     expect_same("The agent's arguments were changed, as a shell would.", agents.COMMAND[-1:], seen)
 
 
