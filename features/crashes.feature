@@ -97,6 +97,7 @@ Feature: Crashes
       And the reader has asked "Where is my parcel?" and seen as far as "It left"
       When Redis is killed
       And the model finishes
+      And the worker has tried to log the rest and failed
       And Redis comes back
       Then the finished answer reads "It left the depot this morning"
       And every event reached the reader exactly once

@@ -77,6 +77,11 @@ def save_failed(stage: Stage) -> None:
     faults.await_failed_save(stage)
 
 
+@when("the worker has tried to log the rest and failed")
+def write_failed(stage: Stage) -> None:
+    faults.await_failed_write(stage)
+
+
 @then("the worker exits cleanly")
 def exits(stage: Stage) -> None:
     faults.expect_clean_exit(stage)

@@ -1,7 +1,18 @@
 """Defects for the chapters Crashes, Limits and Access."""
 
 from tests.mutants.defect import Defect
-from tests.mutants.files import ACCESS, HISTORY, LUA, OUTPUT, PERSISTENCE, STREAMS, SUBMIT, WORKER, WRITER
+from tests.mutants.files import (
+    ACCESS,
+    HISTORY,
+    LUA,
+    OUTPUT,
+    PERSISTENCE,
+    RUNNER,
+    STREAMS,
+    SUBMIT,
+    WORKER,
+    WRITER,
+)
 
 DEFECTS = [
     Defect(
@@ -44,7 +55,7 @@ DEFECTS = [
             "  signal('stop ' .. run)\n  return call(": "  return call(",
         },
         "A frozen worker wakes after its turn was given up for lost",
-        "ending",
+        "follows the turn's ending",
     ),
     Defect(
         "Events are dropped while Redis is down",
@@ -85,10 +96,12 @@ DEFECTS = [
     ),
     Defect(
         "Each worker keeps history in its own memory",
-        HISTORY,
+        RUNNER,
         {
-            "        turns: list[Turn] = []\n": "        found = _REMEMBERED.setdefault(thread_id, found)\n        turns: list[Turn] = []\n",
-            "class History:": "_REMEMBERED = {}\n\n\nclass History:",
+            "                turn = TurnContext(": "                history = [it for it in history if it.parts[0].text in _RAN]\n"
+            "                _RAN.add(request.prompt)\n"
+            "                turn = TurnContext(",
+            "logger = logging": "_RAN = set()\nlogger = logging",
         },
         "Two servers and two workers share one conversation",
         "The model was not sent the conversation as it happened",
@@ -142,7 +155,7 @@ DEFECTS = [
     Defect(
         "The Host header is not checked",
         ACCESS,
-        {"if not is_loopback(_name(host)):": "if False:"},
+        {"if not is_loopback(name := _name(host)) and name != reached:": "if False:"},
         "A page points its own site's name at this machine",
         "with status 202, not 403",
     ),

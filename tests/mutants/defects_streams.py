@@ -136,14 +136,14 @@ DEFECTS = [
         LUA,
         {"if state ~= 'queued' and state ~= 'running' then": "if not state then"},
         "The reader presses stop twice",
-        "follows the run's ending",
+        "ending",
     ),
     Defect(
         "The client library applies a repeated event",
         "protocol/_reducer.py",
         {"if event.event_id in self._seen:": "if False:"},
         "The network adds something",
-        "The library",
+        "The library showed other words while the answer was arriving",
     ),
     Defect(
         "The client library forgets the answer so far when it resumes",

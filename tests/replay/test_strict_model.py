@@ -63,6 +63,7 @@ def test_openai_refuses(model, reason):
 
 RESULT = {"type": "tool_result", "tool_use_id": "c", "content": "Done."}
 ANTHROPIC_RULES = {
+    "not a type of block": lambda thought, call: [assistant({"type": "reasoning"}, text("Hi.")), PROMPT],
     "has no tool_result": lambda thought, call: [assistant(thought, call), PROMPT],
     "has no tool_use": lambda thought, call: [assistant(text("Hi.")), user([RESULT])],
     "ahead of any text": lambda thought, call: [assistant(thought, call), user([text("Hello."), RESULT])],

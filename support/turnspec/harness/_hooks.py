@@ -69,16 +69,19 @@ class Specification(Harness):
         self._step = next(places, self._step)
 
     def perform(self, step: Callable[[Stage], object]) -> None:
+        is_check = list(self._scenario.all_steps)[self._step].step_type == "then"
         try:
             step(self._stage)
         except NotChecked as lacking:
             self._not_checked[self._step] = str(lacking)
-            if list(self._scenario.all_steps)[self._step].step_type != "then":
+            if not is_check:
                 self._scenario.skip()
         except (BrokenPromise, httpx.TransportError) as error:
-            self._blame_the_cause(failed=True)
-            raise self._explained(error) from error
-        self._blame_the_cause(failed=False)
+            explained = self._explained(error)
+            self._blame_the_cause(str(explained).splitlines()[0])
+            raise explained from error
+        if is_check:
+            self._blame_the_cause()
 
     def end_scenario(self, scenario: Any) -> None:
         if self._running is None or hasattr(scenario, "turnspec_outcome"):
@@ -90,15 +93,19 @@ class Specification(Harness):
         if not any(isinstance(step.exception, KeyboardInterrupt) for step in scenario.all_steps):
             self.reset()
 
-    def _blame_the_cause(self, *, failed: bool) -> None:
+    def _blame_the_cause(self, symptom: str = "") -> None:
         """A step's own complaint is only a symptom if the model refused a call, or has never had one."""
         stage = self._stage
-        if refusal := next((call.refusal for call in self.provider.calls if call.refusal), None):
-            if any(not turn.script.calls for turn in stage.turns) and "no script" in refusal:
-                raise CannotTell(f"{refusal}. Say what the model will do before the reader asks.")
-            raise BrokenPromise(f"The provider refused the backend's call, as the real one would: {refusal}")
+        if refused := next((call for call in self.provider.calls if call.refusal), None):
+            if "no script" not in (refused.refusal or ""):
+                cause = f"The provider refused the backend's call, as the real one would: {refused.refusal}"
+            elif any(not turn.script.calls for turn in stage.turns):
+                raise CannotTell(f"{refused.refusal}. Say what the model will do before the reader asks.")
+            else:
+                cause = f"The backend made a call that the scenario does not expect. {refused.refusal}"
+            raise BrokenPromise(f"{cause}\n{symptom}".strip())
         silent = not (self._model_was_called or self.provider.calls)
-        if failed and self._target and stage.turns and silent:
+        if symptom and self._target and stage.turns and silent:
             self._facts.problem = never_called(self.provider.url)
             raise CannotTell(self._facts.problem)
 

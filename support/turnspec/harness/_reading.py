@@ -54,6 +54,10 @@ class Reading:
                 if event.run_id != self._run_id:
                     message = f"The stream of turn {self._run_id} carried an event of turn {event.run_id}."
                     raise BrokenPromise(message, event=frame.data)
+                if self.reducer.ended:
+                    raise BrokenPromise(
+                        f"An event ({event.type}) follows the turn's ending.", event=frame.data
+                    )
                 if not self.reducer.apply(event):
                     raise BrokenPromise(f"Event {event.event_id} reached the reader twice.", event=frame.data)
                 self.events.append(event)

@@ -15,6 +15,8 @@ from turnspec.replay._wire import Json
 
 _VERSIONS = ("2023-06-01", "2026-10-21")
 _CALL_ID = re.compile(r"[A-Za-z0-9_-]+")
+# The API's own list of block types keeps growing, so only those that leak from OpenAI's are refused.
+_FOREIGN = {"reasoning", "message", "function_call", "function_call_output", "input_text", "output_text"}
 _NAMED_BY = {"thinking": "signature", "redacted_thinking": "data", "tool_use": "id"}
 
 
@@ -130,6 +132,8 @@ def _check_limits(body: Json, headers: Mapping[str, str]) -> None:
 def _check_blocks(message: _Message, call_ids: Counter[str], ledger: Ledger) -> None:
     for place, block in enumerate(message.blocks):
         where = f"{message.where}.content.{place}"
+        if block["type"] in _FOREIGN:
+            raise Refused(f"{where}: {block['type']} is not a type of block in this API")
         if block["type"] == "text" and not block["text"].strip():
             raise Refused(f"{where}: a text block must hold more than whitespace")
         if block["type"] != "tool_use":

@@ -10,6 +10,7 @@ from turnspec.harness._stage import Stage
 from turnspec.harness._waiting import until
 
 _LOG_SECONDS = 3600
+_LOGGED = "outage of Redis"
 
 
 def restart_backend(stage: Stage) -> None:
@@ -88,7 +89,7 @@ def expect_clean_exit(stage: Stage) -> None:
 
 def kill_redis(stage: Stage) -> None:
     redis = stage.reference.fragile_redis()
-    stage.backend.driver()  # the pipeline starts first, if this is the scenario's first step
+    stage.keep(_LOGGED, len(_worker(stage).log()))  # this starts the pipeline, if no step has yet
     stage.timeline.note("backend", "fault", "Redis is killed")
     redis.kill()
 
@@ -122,13 +123,17 @@ def await_failed_save(stage: Stage) -> None:
     _await_log(stage, f"Run {stage.turn.run.run_id} is not stored yet")
 
 
+def await_failed_write(stage: Stage) -> None:
+    _await_log(stage, "Redis is not taking events", since=stage.kept(_LOGGED))
+
+
 def expire_log(stage: Stage) -> None:
     """Redis is about to do this anyway: the keys must be set to expire before they are removed early."""
     stage.stored()
     cluster = stage.reference.cluster
     log = cluster.log_key(stage.turn.run.run_id)
     for key in (log, log.removesuffix(":events")):
-        if not 0 < (seconds := cluster.redis.ttl(key)) <= _LOG_SECONDS:  # type: ignore[operator]
+        if not 0 < (seconds := cluster.redis.ttl(key)) <= _LOG_SECONDS:
             raise BrokenPromise(f"The stored turn's log is not set to expire: its TTL is {seconds}.")
     cluster.redis.delete(log, log.removesuffix(":events"))
     stage.timeline.note("backend", "fault", "the turn's log expires")
@@ -143,7 +148,7 @@ def damage_log(stage: Stage) -> None:
     with cluster.redis.pipeline() as rewrite:
         entries = cluster.redis.xlen(log)
         rewrite.delete(log)
-        for number in range(1, entries + 1):  # type: ignore[operator]
+        for number in range(1, entries + 1):
             rewrite.xadd(log, {"event": "not an event"}, id=f"0-{number}")
         rewrite.execute()
     stage.timeline.note("backend", "fault", "the turn's log is overwritten with nonsense")
@@ -160,7 +165,7 @@ def _worker(stage: Stage) -> Process:
     return stage.reference.cluster.workers[0]
 
 
-def _await_log(stage: Stage, words: str) -> None:
+def _await_log(stage: Stage, words: str, since: int = 0) -> None:
     worker = _worker(stage)
-    if not until(lambda: words in worker.log(), stage.backend.patience):
+    if not until(lambda: words in worker.log()[since:], stage.backend.patience):
         raise BrokenPromise(f'The worker never logged "{words}". {worker.tail()}')

@@ -11,7 +11,7 @@ from turnspec.harness._checks.comparing import expect_same
 from turnspec.harness._errors import BrokenPromise, CannotTell
 from turnspec.harness._relay import Relayed, relay
 from turnspec.harness._stage import Stage
-from turnspec.protocol import Response
+from turnspec.protocol import ItemDelta, Response, StreamEvent
 from turnspec.protocol._sse import SSEParser
 
 Event = dict[str, Any]
@@ -19,6 +19,7 @@ Sent = list[Event | bytes | None]  # None goes quiet
 # What to send on the nth connection, given the events that the backend sent.
 Tamper = Callable[[list[Event], int], Sent]
 _RESULT = "reading by the client library"
+_EVENTS = "event from the client library"
 _QUIET_SECONDS = 1
 
 
@@ -35,10 +36,14 @@ def read_through(stage: Stage, tamper: Tamper) -> None:
         later = number > 1 and tamper(_events(api.http.send(api.resume(run, cursor)).content), number)
         return Relayed(200, "text/event-stream", _frames(later or first, over))
 
+    passed_on: list[StreamEvent] = []
+    stage.keep(_EVENTS, passed_on)
     with relay(answer) as url:
         seconds = _QUIET_SECONDS if None in first else stage.backend.patience
         try:
-            stage.keep(_RESULT, StreamHydrator(timeout=seconds).hydrate_from_sse(url))
+            stage.keep(
+                _RESULT, StreamHydrator(timeout=seconds, on_event=passed_on.append).hydrate_from_sse(url)
+            )
         except HydrationError as error:
             stage.timeline.note("reader", "fault", f"the library raises {type(error).__name__}: {error}")
             stage.keep(_RESULT, error)
@@ -51,6 +56,9 @@ def expect_answer(stage: Stage, text: str) -> None:
     if isinstance(result, HydrationError):
         raise BrokenPromise(f"The library raised {type(result).__name__}: {result}")
     expect_same("The library gives another answer than the model did.", text, result.text)
+    payloads = (event.payload for event in stage.kept(_EVENTS))
+    shown = "".join(payload.delta_content for payload in payloads if isinstance(payload, ItemDelta))
+    expect_same("The library showed other words while the answer was arriving.", text, shown)
 
 
 def expect_error(stage: Stage, kind: type[HydrationError], text: str) -> None:

@@ -1,5 +1,6 @@
 """What the model is sent, and how often."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 from turnspec.harness._checks.comparing import expect_same
@@ -84,5 +85,5 @@ def _lines(conversation: list[Part]) -> list[Line]:
     ]
 
 
-def _script(lines: list[Line]) -> str:
+def _script(lines: Sequence[Line]) -> str:
     return "\n".join(f"{who}: {said}" for who, said in lines)
