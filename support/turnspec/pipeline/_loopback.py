@@ -5,6 +5,6 @@ from ipaddress import ip_address
 
 def is_loopback(host: str) -> bool:
     try:
-        return ip_address(host).is_loopback
+        return ip_address(host.removeprefix("::ffff:")).is_loopback  # as a dual-stack socket writes IPv4
     except ValueError:
         return host.lower() == "localhost"

@@ -29,14 +29,19 @@ class Guard:
         refusal = None
         if scope["type"] == "http" and (path := scope["path"].removeprefix(scope["root_path"])) != "/health":
             headers = Headers(scope=scope)
-            refusal = (
-                _check_key(self._key, path, headers, scope) if self._key else self._check_origin(headers)
-            )
+            if self._key:
+                refusal = _check_key(self._key, path, headers, scope)
+            else:
+                refusal = self._check_origin(headers, (scope.get("server") or ["localhost"])[0])
         await (refusal.reply() if refusal else self._app)(scope, receive, send)
 
-    def _check_origin(self, headers: Headers) -> ApiError | None:
+    def _check_origin(self, headers: Headers, reached: str) -> ApiError | None:
+        """`reached` is the socket's own address, or the name made up by a test client that has no socket."""
         host, origin = headers.get("host", "localhost"), headers.get("origin")
-        if not is_loopback(_name(host)):
+        if _is_address(reached) and not is_loopback(reached):
+            message = f"Requests that arrive at {reached} need TURNSPEC_API_KEY to be set."
+            return ApiError(403, "forbidden_host", message)
+        if not is_loopback(name := _name(host)) and name != reached:
             return ApiError(
                 403, "forbidden_host", f"Requests for the host {host} need TURNSPEC_API_KEY to be set."
             )
@@ -59,6 +64,10 @@ def _check_key(key: str, path: str, headers: Headers, scope: Scope) -> ApiError 
 
 def _same(given: str, secret: str) -> bool:
     return hmac.compare_digest(given.encode(), secret.encode())
+
+
+def _is_address(host: str) -> bool:
+    return ":" in host or host.replace(".", "").isdecimal()
 
 
 def _name(host: str) -> str:
