@@ -1,5 +1,6 @@
 -- Every change to Redis, each of them atomic. Called with: prefix, operation, arguments.
 --
+--   format               the version of all that follows
 --   run:{id}             hash: what was submitted, and state (queued, running, ended, stored) and owner
 --   run:{id}:events      stream, never trimmed; event n has the id 0-n
 --   thread:{id}:queue    list of runs with no ending; only the first may run
@@ -17,6 +18,7 @@
 
 local prefix = ARGV[1] .. ':'
 local call = redis.call
+local FORMAT = 1
 local INLINE_BYTES = 8192
 local op = {}
 
@@ -235,6 +237,16 @@ function op.delete_thread(thread, through)
       announce(run, '')
     end
   end
+end
+
+-- Asked each time, since a newer release may take the keys over while this one runs.
+local format = tonumber(call('GET', prefix .. 'format'))
+if format and format > FORMAT then
+  return redis.error_reply('ERR the log is in format ' .. format .. ', and this release reads up to ' .. FORMAT ..
+    ': upgrade turnspec')
+elseif not format and (ARGV[2] == 'submit' or ARGV[2] == 'heartbeat') then
+  -- A Redis that is out of memory must still renew leases.
+  redis.pcall('SET', prefix .. 'format', FORMAT)
 end
 
 return op[ARGV[2]](unpack(ARGV, 3, math.min(#ARGV, 7)))
