@@ -6,9 +6,10 @@ import logging
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field, ValidationError, create_model
+from pydantic.fields import FieldInfo
 from pydantic_core import to_json
 
 from turnspec._errors import UsageError
@@ -55,13 +56,17 @@ class _Tool:
                 result.set_exception(error)
 
         threading.Thread(target=work, daemon=True).start()
-        return await asyncio.wrap_future(result)
+        returned = await asyncio.wrap_future(result)
+        # A plain decorator hides that the function under it is a coroutine.
+        return await returned if inspect.isawaitable(returned) else returned
 
 
 def _field(parameter: inspect.Parameter) -> tuple[Any, Any]:
     if parameter.kind not in {parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY}:
         raise TypeError(f"its parameter {parameter} cannot be given by name")
     kind = Any if parameter.annotation is parameter.empty else parameter.annotation
+    if isinstance(parameter.default, FieldInfo):
+        return Annotated[kind, parameter.default], Field(alias=parameter.name)
     return kind, Field(
         ... if parameter.default is parameter.empty else parameter.default, alias=parameter.name
     )
@@ -79,6 +84,8 @@ class Toolbox:
             functions = tools if isinstance(tools, Iterable) else [tools]
             named = [(getattr(function, "__name__", repr(function)), function) for function in functions]
         for name, function in named:
+            if [each for each, _ in named].count(name) > 1:
+                raise UsageError(f"There are two tools named {name}: give a dict by name to tell them apart")
             self._add(name, function)
         self.specs = [tool.spec for tool in self._tools.values()]
 
@@ -129,7 +136,8 @@ class Toolbox:
 
     def _explain(self, name: str, error: BaseException, *, timed_out: bool) -> str:
         if timed_out:
-            return f"The tool timed out at the limit of {self._settings.tool_seconds:g} s (TURNSPEC_TOOL_SECONDS)."
+            limit = f"{self._settings.tool_seconds:g} s (TURNSPEC_TOOL_SECONDS)"
+            return f"The tool timed out at the limit of {limit}."
         text = well_formed(f"{type(error).__name__}: {error}")
         for secret in self._settings.secrets():
             text = text.replace(secret, "[hidden]")
