@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
 from turnspec.protocol._items import Response, Schema
@@ -10,6 +10,7 @@ from turnspec.protocol._items import Response, Schema
 ID_PATTERN = r"^[A-Za-z0-9_-]{1,128}$"
 Id = Annotated[str, Field(pattern=ID_PATTERN)]
 View = Literal["full", "summary"]
+_NULL_IS_EMPTY = BeforeValidator(lambda value: [] if value is None else value)
 
 
 class _Body(BaseModel):
@@ -44,8 +45,8 @@ class SubmitRequest(_Body):
     max_output_tokens: Annotated[int, Field(gt=0)] | None = None
     reasoning_effort: Annotated[str, Field(pattern=r"^[a-z]{1,16}$")] | None = None
     thinking_budget: Annotated[int, Field(ge=1024)] | None = None
-    tools: list[ToolSpec] = []
-    tool_outputs: list[ToolOutput] = []
+    tools: Annotated[list[ToolSpec], _NULL_IS_EMPTY] = []
+    tool_outputs: Annotated[list[ToolOutput], _NULL_IS_EMPTY] = []
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:

@@ -41,7 +41,9 @@ async def submit(request: Request) -> Reply:
     """Start a turn. The same `runId` and body again is the same run."""
     backend = _backend(request)
     body = await read_submit(request, backend.settings.max_body_bytes)
-    return await json_reply(request, await accept(backend, body, request.headers.get("traceparent", "")), 202)
+    accepted = await accept(backend, body, request.headers.get("traceparent", ""))
+    accepted.stream_url = request.scope["root_path"] + accepted.stream_url
+    return await json_reply(request, accepted, 202)
 
 
 @router.get(STREAM_PATH + "{runId}", response_class=EventStream)
