@@ -1,6 +1,7 @@
 """One process's share of the pipeline, put together and taken apart in order."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
@@ -22,6 +23,7 @@ from turnspec.pipeline._worker.worker import Worker
 from turnspec.providers import DefaultModelFactory, ModelFactory
 
 Role = Literal["all", "api", "worker"]
+logger = logging.getLogger("turnspec")
 
 
 @dataclass(slots=True)
@@ -49,9 +51,7 @@ async def open_backend(
     async with AsyncExitStack() as stack:
         store = _store(settings)
         stack.push_async_callback(store.close)
-        log = _log(
-            reveal(settings.redis_url) or stack.enter_context(shared_redis(settings.data_dir)), settings
-        )
+        log = _log(reveal(settings.redis_url) or _own_redis(settings, stack), settings)
         stack.push_async_callback(log.close)
         await _check(log, store)
         subscriptions = Subscriptions(log.pool)
@@ -83,6 +83,15 @@ def _store(settings: Settings) -> Store:
     return ConvexStore(settings.convex_url, reveal(settings.convex_deploy_key), namespace=settings.key_prefix)
 
 
+def _own_redis(settings: Settings, stack: AsyncExitStack) -> str:
+    try:
+        return stack.enter_context(shared_redis(settings.data_dir))
+    except OSError as error:
+        raise UsageError(
+            f"Redis cannot be started in {settings.data_dir} (TURNSPEC_DATA_DIR): {error}"
+        ) from error
+
+
 def _log(url: str, settings: Settings) -> Log:
     try:
         return Log(url, settings)
@@ -103,12 +112,19 @@ async def _check(log: Log, store: Store) -> None:
 def _model_factory(settings: Settings, stack: AsyncExitStack) -> ModelFactory:
     if settings.model_factory:
         named = load_object(settings.model_factory, setting="TURNSPEC_MODEL_FACTORY")
-        factory: ModelFactory = named() if isinstance(named, type) else named
+        try:
+            factory: ModelFactory = named() if isinstance(named, type) else named
+        except TypeError as error:
+            raise UsageError(f"TURNSPEC_MODEL_FACTORY names a class that cannot be made: {error}") from error
         if not hasattr(factory, "create_adapter"):
             raise UsageError(
                 f"TURNSPEC_MODEL_FACTORY names {settings.model_factory}, which has no create_adapter"
             )
         return factory
+    if not (settings.openai_api_key or settings.anthropic_api_key or settings.agents):
+        logger.warning(
+            "No model can answer: set OPENAI_API_KEY or ANTHROPIC_API_KEY, or try `turnspec serve --demo`"
+        )
     default = DefaultModelFactory(
         openai_api_key=reveal(settings.openai_api_key),
         openai_base_url=settings.openai_base_url,

@@ -28,6 +28,13 @@ def _runnable(command: list[str]) -> list[str]:
     return command
 
 
+def _in_full(path: str | Path) -> Path:
+    try:
+        return Path(path).expanduser().absolute()
+    except RuntimeError as error:
+        raise ValueError(f"the ~ in {path} names no home folder") from error
+
+
 _KIB, _MIB = 1024, 1024 * 1024
 _HTTP = r"^https?://\S+$"
 _Agents = Annotated[
@@ -41,7 +48,7 @@ _Names = Annotated[
     BeforeValidator(lambda value: value.replace(",", " ").split() if isinstance(value, str) else value),
 ]
 _Origins = Annotated[
-    list[str],
+    list[Annotated[str, AfterValidator(lambda origin: origin.rstrip("/"))]],
     NoDecode,
     BeforeValidator(
         lambda value: value.lower().replace(",", " ").split() if isinstance(value, str) else value
@@ -63,6 +70,7 @@ class Settings(BaseSettings):
         env_ignore_empty=True,
         extra="ignore",
         frozen=True,
+        allow_inf_nan=False,
     )
 
     redis_url: SecretStr | None = _named("redis_url")
@@ -73,10 +81,10 @@ class Settings(BaseSettings):
     anthropic_api_key: SecretStr | None = _named("anthropic_api_key")
     anthropic_base_url: str | None = _named("anthropic_base_url", pattern=_HTTP)
 
-    data_dir: Annotated[Path, BeforeValidator(lambda path: Path(path).expanduser().absolute())] = Field(
+    data_dir: Annotated[Path, BeforeValidator(_in_full)] = Field(
         default_factory=lambda: user_data_path("turnspec")
     )
-    workspace: Annotated[DirectoryPath, BeforeValidator(lambda path: Path(path).expanduser())] | None = None
+    workspace: Annotated[DirectoryPath, BeforeValidator(_in_full)] | None = None
     api_key: SecretStr | None = None
     cors_origins: _Origins = []
     key_prefix: str = "codex"
