@@ -4,8 +4,9 @@ import asyncio
 import gzip
 import re
 import zlib
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from contextlib import aclosing
+from functools import partial
 from typing import Any
 
 from fastapi import Request, Response
@@ -16,7 +17,9 @@ from starlette.types import Receive, Scope, Send
 from turnspec.protocol import ErrorDetail
 
 _GZIP = re.compile(r"\bgzip\b(?!\s*;\s*q=0(?:\.0*)?\s*(?:,|$))", re.IGNORECASE)
-_LARGE_BYTES = 256 * 1024
+# A conversation's summary is worth the best compression. A whole tool output would take too long over it.
+_LARGE_BYTES, _SMALL_LEVEL, _LARGE_LEVEL = 256 * 1024, 9, 4
+_INLINE_BYTES = 32 * 1024
 # An 8 KiB window in a gzip wrapper: about 55 KB a reader, where zlib's defaults take 270 KB.
 _STREAM_WINDOW, _STREAM_MEMORY = 16 + 13, 5
 
@@ -50,8 +53,8 @@ async def json_reply(request: Request, body: BaseModel | bytes, status: int = 20
     content = body if isinstance(body, bytes) else body.model_dump_json().encode()
     headers = _headers(request)
     if "content-encoding" in headers:
-        large = len(content) > _LARGE_BYTES
-        content = await asyncio.to_thread(gzip.compress, content, 4) if large else gzip.compress(content, 6)
+        level = _LARGE_LEVEL if len(content) > _LARGE_BYTES else _SMALL_LEVEL
+        content = await _squeezed(partial(gzip.compress, compresslevel=level), content)
     return Response(content, status, headers, "application/json")
 
 
@@ -76,9 +79,16 @@ class EventStream(Response):
         await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
         async with aclosing(self._chunks):
             async for chunk in self._chunks:
-                body = squeeze.compress(chunk) + squeeze.flush(zlib.Z_SYNC_FLUSH) if squeeze else chunk
+                body = chunk
+                if squeeze:
+                    body = await _squeezed(squeeze.compress, chunk) + squeeze.flush(zlib.Z_SYNC_FLUSH)
                 await send({"type": "http.response.body", "body": body, "more_body": True})
         await send({"type": "http.response.body", "body": squeeze.flush() if squeeze else b""})
+
+
+async def _squeezed(compress: Callable[[bytes], bytes], data: bytes) -> bytes:
+    """A megabyte takes tens of milliseconds, for which no other reader should wait."""
+    return await asyncio.to_thread(compress, data) if len(data) > _INLINE_BYTES else compress(data)
 
 
 def _headers(request: Request) -> dict[str, str]:
