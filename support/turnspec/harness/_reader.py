@@ -46,6 +46,11 @@ class Reader:
     def connected(self) -> bool:
         return self._connection.closed is None
 
+    @property
+    def content_encoding(self) -> str:
+        reply = self._connection.reply
+        return str(reply.headers.get("content-encoding", "none")).lower() if reply else "none"
+
     def so_far(self) -> Response | None:
         with self._changed:
             return self.reading.reducer.snapshot()

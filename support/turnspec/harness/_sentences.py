@@ -40,6 +40,15 @@ def columns(rows: list[dict[str, str]] | None, *headings: str) -> list[tuple[str
     return [tuple(row[heading] for heading in headings) for row in table]
 
 
+def size_in(cell: str) -> int:
+    """A table's cell as a number of bytes."""
+    units = {"": 1, "b": 1} | {unit.lower(): size for unit, size in _UNITS.items()}
+    found = re.fullmatch(rf"(\d+(?:,\d{{3}})*(?:\.\d+)?)\s*({'|'.join(units)})", cell.strip().lower())
+    if not found:
+        raise CannotTell(f'"{cell}" is not a size. Write a number and one of: {", ".join(_UNITS)}.')
+    return round(float(found[1].replace(",", "")) * units[found[2]])
+
+
 def _declare(sentence: str, **choice: Mapping[str, object]) -> Callable[[_Step], _Step]:
     """With a `choice`, there is one sentence for each phrase, and the step is given that phrase's value."""
     # behave forgets its types before it loads each file of steps.

@@ -92,12 +92,15 @@ class Stage:
             raise CannotTell(f"There is no {name} for this step to look at: an earlier step must make one.")
         return self._results[name]
 
+    def model_for(self, script: Script) -> str | None:
+        model = self.chosen_model or (script.fixture.model if script.fixture else _USUAL_MODEL)
+        return model if self.backend.offers("model-choice") else None
+
     def begin(self, script: Script, earlier: Sequence[Turn] = (), **fields: Any) -> Turn:
         """Submits a turn, after `earlier` in their conversation, and starts to watch it."""
-        model = self.chosen_model or (script.fixture.model if script.fixture else _USUAL_MODEL)
         usual = {
             "prompt": script.prompt,
-            "model": model if self.backend.offers("model-choice") else None,
+            "model": self.model_for(script),
             "thread_id": earlier[-1].run.thread_id if earlier else None,
             "run_id": str(uuid4()) if self.names_its_runs else None,
             "tools": self.caller_tools,
