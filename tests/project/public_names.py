@@ -1,0 +1,91 @@
+"""Everything that a user's program, script or feature may rely on, a line each.
+
+Usage: python -m tests.project.public_names > docs/public-names.txt
+"""
+
+import inspect
+from importlib import import_module
+from pathlib import Path
+
+from behave.runner_util import load_step_modules
+from behave.step_registry import registry
+from pydantic import BaseModel
+from typer.main import get_command
+
+from turnspec.cli import _app
+from turnspec.harness._capabilities import KNOWN, TAG_PREFIX
+from turnspec.pipeline import Settings
+from turnspec.pipeline._api.routes import router
+
+ROOT = Path(__file__).parents[2]
+PACKAGES = ("bridge", "client", "harness", "pipeline", "protocol", "providers", "replay", "report")
+
+
+def arguments(function):
+    bare = [
+        each.replace(annotation=each.empty, default=each.empty if each.default is each.empty else ...)
+        for each in inspect.signature(function).parameters.values()
+        if each.name != "self"
+    ]
+    return str(inspect.Signature(bare)).replace("=Ellipsis", "=")
+
+
+def ours(thing):
+    return getattr(thing, "__module__", "").startswith("turnspec")
+
+
+def python_names():
+    for package in PACKAGES:
+        module = import_module(f"turnspec.{package}")
+        for name in sorted(module.__all__):
+            thing, path = getattr(module, name), f"{module.__name__}.{name}"
+            if not inspect.isclass(thing):
+                yield path + (arguments(thing) if inspect.isfunction(thing) else "")
+                continue
+            if issubclass(thing, BaseModel):
+                yield f"{path}: {', '.join(thing.model_fields)}"
+            else:
+                constructed = inspect.isfunction(thing.__init__) and ours(thing.__init__)
+                yield path + (arguments(thing.__init__) if constructed else "")
+            for member, value in inspect.getmembers_static(thing):
+                value = getattr(value, "__func__", value)  # noqa: PLW2901
+                if not member.startswith("_") and ours(getattr(value, "fget", value)):
+                    yield f"{path}.{member}" + (arguments(value) if inspect.isfunction(value) else "")
+
+
+def commands(command, path="turnspec"):
+    if subcommands := getattr(command, "commands", None):
+        for name, each in sorted(subcommands.items()):
+            yield from commands(each, f"{path} {name}")
+    else:
+        words = (
+            each.opts[0] if each.opts[0].startswith("-") else each.name.upper() for each in command.params
+        )
+        yield " ".join([path, *words])
+
+
+def settings():
+    for name, field in Settings.model_fields.items():
+        aliases = field.validation_alias.choices if field.validation_alias else [f"turnspec_{name}"]
+        yield from map(str.upper, aliases)
+
+
+def sentences():
+    load_step_modules([str(ROOT / "steps")])
+    return sorted(step.pattern for steps in registry.steps.values() for step in steps)
+
+
+def main():
+    sections = {
+        "Python (an argument that ends in = is optional)": python_names(),
+        "Commands": commands(get_command(_app)),
+        "Routes": (f"{method} {route.path}" for route in router.routes for method in route.methods),
+        "Settings": settings(),
+        "Tags": (f"@{TAG_PREFIX}{name}" for name in sorted(KNOWN)),
+        "Step sentences": sentences(),
+    }
+    print("\n\n".join("\n".join([f"# {title}", *lines]) for title, lines in sections.items()))
+
+
+if __name__ == "__main__":
+    main()
