@@ -13,10 +13,16 @@ def check(
         list[str] | None,
         typer.Argument(
             metavar="[FEATURE]...",
-            help="A packaged chapter such as happy_path, or a file, file:line or folder. Default: all.",
+            help="A chapter such as happy_path, or a file, file:line or folder. Default: all.",
         ),
     ] = None,
     *,
+    config: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Your backend's description. Default: ./turnspec.toml, if it exists."
+        ),
+    ] = None,
     target: Annotated[
         str | None, typer.Option(metavar="URL", help="Check the backend here, not the reference pipeline.")
     ] = None,
@@ -36,11 +42,14 @@ def check(
 ) -> None:
     """Check a backend's promises. Exits 0 if all are kept, 1 if one is broken, 2 if it could not tell."""
     from turnspec.cli._specification import run_specification
-    from turnspec.harness import Target
+    from turnspec.harness import Target, load_target
+    from turnspec.harness._target_file import FILE_NAME, is_web_address
 
     backend, again = None, ["turnspec", "check"]
-    if target:
-        if not target.lower().startswith(("http://", "https://")):
+    if target and config:
+        raise UsageError("--target and --config each name a backend, so give only one")
+    if target is not None:
+        if not is_web_address(target):
             raise UsageError("--target is a URL, such as http://127.0.0.1:4010")
         if provider_port is None:
             raise UsageError("--target needs --provider-port, the port that the backend sends model calls to")
@@ -49,6 +58,11 @@ def check(
         again += ["--workspace", str(workspace)] if workspace else []
     elif provider_port or workspace:
         raise UsageError("--provider-port and --workspace describe another backend, so they need --target")
+    elif config:
+        backend = load_target(config / FILE_NAME if config.is_dir() else config)
+        again += ["--config", str(config)]
+    elif Path(FILE_NAME).exists():
+        backend = load_target(FILE_NAME)
     code = run_specification(
         features or [], backend, tags=tags or [], report=report, junit=junit, again=again
     )

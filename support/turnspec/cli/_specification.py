@@ -1,7 +1,8 @@
-"""Running behave from any folder, with the packaged features, steps and hooks."""
+"""Running behave from any folder, with the packaged features, steps and hooks, and the user's own."""
 
 import shlex
 import sys
+import traceback
 from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
@@ -12,7 +13,7 @@ from behave.formatter._registry import make_formatters
 from behave.formatter.base import StreamOpener
 from behave.parser import ParserError
 from behave.runner import Context, Runner
-from behave.runner_util import collect_feature_locations, parse_features
+from behave.runner_util import collect_feature_locations, load_step_modules, parse_features
 from cucumber_tag_expressions import TagExpressionError
 
 from turnspec._errors import UsageError
@@ -33,7 +34,9 @@ def run_specification(
     again: Sequence[str],
 ) -> int:
     """`again` is the command that would run the same backend, for the report to quote."""
-    paths = [_find(name) for name in names] or [str(_PACKAGED)]
+    folder = target.folder if target else None
+    everything = [_PACKAGED, *_own_features(folder)]
+    paths = [_find(name, everything) for name in names] or [*map(str, everything)]
     config = _configuration(tags)
     config.turnspec_target = target
     config.userdata.update(report_dir=str(report), junit_dir=str(junit or ""), rerun=shlex.join(again))
@@ -44,8 +47,13 @@ def run_specification(
     del runner.hooks["after_all"]  # it only makes a problem fail plain behave, and the console reports it
     runner.load_step_definitions()
     runner.features = _parsed(paths)
+    if any(
+        not Path(feature.filename).resolve().is_relative_to(_PACKAGED.resolve())
+        for feature in runner.features
+    ):
+        _load_own_steps(folder or Path.cwd())
     if target and target.expected_failures:
-        known = [*runner.features, *_parsed([str(_PACKAGED)])]
+        known = [*runner.features, *_parsed([*map(str, everything)])]
         if mistake := unknown_expected(target.expected_failures, known):
             raise UsageError(mistake)
     runner.formatters = make_formatters(config, [StreamOpener(stream=sys.stdout)] * 2)
@@ -64,20 +72,43 @@ def _configuration(tags: Sequence[str]) -> Any:
         raise UsageError(f"--tags is not a tag expression: {' '.join(tags)}") from error
 
 
-def _find(name: str) -> str:
+def _own_features(folder: Path | None) -> list[Path]:
+    """Many projects have a features folder that holds something else."""
+    own = folder and folder / "features"
+    return [own] if own and own != _PACKAGED.resolve() and any(own.rglob("*.feature")) else []
+
+
+def _load_own_steps(folder: Path) -> None:
+    places = (folder / "steps", folder / "features" / "steps")
+    for place in places:
+        if place.is_dir() and not place.samefile(SUITE / "steps"):
+            try:
+                load_step_modules([str(place)])
+            except Exception as error:
+                frames = traceback.extract_tb(error.__traceback__)
+                own = (each for each in frames if Path(each.filename).resolve().is_relative_to(place))
+                where = next((f"{each.filename}:{each.lineno}" for each in own), place)
+                raise UsageError(
+                    f"{where}: the steps do not load: {type(error).__name__}: {error}"
+                ) from error
+
+
+def _find(name: str, folders: Sequence[Path]) -> str:
     path, _, line = name.rpartition(":") if name.rpartition(":")[2].isdecimal() else (name, "", "")
     place = f":{line}" if line else ""
     if Path(path).is_dir() or (Path(path).is_file() and path.endswith(".feature")):
         return name
-    chapters = {file.stem: file for file in _PACKAGED.glob("*.feature")}
-    chapter = Path(path).name.lower().removesuffix(".feature").replace("-", "_")
+    chapters = {_spelt(file.name): file for folder in folders for file in folder.glob("*.feature")}
+    chapter = _spelt(Path(path).name)
     if chapter in chapters and Path(path).parent.name in {"", "features"}:
         return f"{chapters[chapter]}{place}"
     nearest = get_close_matches(chapter, chapters, n=1)
-    hint = (
-        f"Did you mean {nearest[0]}?" if nearest else f"The packaged ones are {', '.join(sorted(chapters))}."
-    )
+    hint = f"Did you mean {nearest[0]}?" if nearest else f"The chapters are {', '.join(sorted(chapters))}."
     raise UsageError(f"There is no feature {name}. {hint}")
+
+
+def _spelt(name: str) -> str:
+    return name.lower().removesuffix(".feature").replace("-", "_")
 
 
 def _parsed(paths: Sequence[str]) -> list[Any]:

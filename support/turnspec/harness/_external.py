@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import socket
 from contextlib import ExitStack
 
@@ -17,8 +16,6 @@ from turnspec.harness._target import Target
 from turnspec.harness._waiting import until
 from turnspec.harness._workspace import Workspace
 
-_CREDENTIAL = re.compile("auth|cookie|key|secret|token", re.IGNORECASE)
-
 
 class External(Backend):
     def __init__(self, target: Target, provider_url: str) -> None:
@@ -29,8 +26,7 @@ class External(Backend):
         self._address, self._port = str(url.copy_with(userinfo=b"", query=None)), url.port
         self.description = target.name or f"the backend at {self._address}"
         self.claims, self.patience = target.claims(), target.patience_seconds
-        credentials = (value for name, value in target.headers.items() if _CREDENTIAL.search(name))
-        self.secrets = [*target.secrets, url.password, *(value.split(" ")[-1] for value in credentials)]
+        self.secrets = target.hidden()
         self._driver = target.driver(
             connect(str(url), target.headers, self.patience), target.routes, target.body
         )
@@ -76,11 +72,16 @@ class External(Backend):
         self._run_command()
 
     def heal(self) -> None:
-        if self._process and self._process.exit_code is not None:
+        if self._process and not self._status():
             self.restart()
 
     def obituary(self) -> str:
-        return self._process.tail() if self._process and self._process.exit_code is not None else ""
+        if (process := self._process) is None or self._status():
+            return ""
+        # A backend's sockets close a moment before its shell exits.
+        until(lambda: process.exit_code is not None, self.patience)
+        fate = "no longer answers" if process.exit_code is None else f"exited with {process.exit_code}"
+        return f"The backend {fate}. {process.tail()}"
 
     def harmless_call(self) -> tuple[str, str]:
         if self._target.tool is None:

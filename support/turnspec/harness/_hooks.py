@@ -26,6 +26,7 @@ class Specification(Harness):
         patience = config.userdata.getfloat("patience_seconds", None)
         super().__init__(target, fixtures=(), patience_seconds=patience)
         self._facts = config.turnspec_run = RunFacts(backend="", rerun=config.userdata.get("rerun", "behave"))
+        self._facts.secrets = target.hidden() if target else []  # a failed start quotes the backend's log
         self._expected_failures = target.expected_failures if target else {}
         self._model_was_called = False
         self._scenario: Any = None

@@ -17,6 +17,7 @@ from turnspec.protocol import Response
 from turnspec.protocol._sse import FrameTooLarge, SSEParser
 
 _MAX_FRAME_BYTES = 128 * 1024 * 1024
+_SLOW_STREAM_FACTOR = 10
 
 
 @dataclass(slots=True)
@@ -90,7 +91,13 @@ class Reader:
             return bool(condition())
 
     def expect(self, condition: Callable[[], object], what: str) -> None:
-        happened = self.wait(condition, self._backend.patience)
+        """Patience runs from the latest word, so that a long answer from a slow backend breaks no promise."""
+        left = patience = self._backend.patience
+        limit = time.monotonic() + _SLOW_STREAM_FACTOR * patience
+        while not (happened := self.wait(condition, left)) and self.connected and self.reading.pieces:
+            left = min(self.reading.pieces[-1].at + patience, limit) - time.monotonic()
+            if left <= 0 or self._problem:
+                break
         if self._problem:
             raise self._problem
         if not happened:

@@ -1,12 +1,16 @@
 """Someone else's backend: where it is, how to speak to it, and what it claims."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from turnspec.harness._contract import ContractDriver
 from turnspec.harness._driver import Driver
+
+_CREDENTIAL = re.compile("auth|cookie|key|secret|token", re.IGNORECASE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,3 +48,8 @@ class Target:
             return self.capabilities
         implied = {"tools": self.tool or self.workspace, "workspace": self.workspace, "restart": self.command}
         return self.driver.capabilities | {name for name, given in implied.items() if given}
+
+    def hidden(self) -> list[str]:
+        """The secrets, and whatever else looks like one: a password in the URL, a header that holds a key."""
+        keys = (value.split(" ")[-1] for name, value in self.headers.items() if _CREDENTIAL.search(name))
+        return [*self.secrets, *keys, unquote(urlsplit(self.url).password or "")]

@@ -82,12 +82,13 @@ def expect_thinking(stage: Stage, text: str) -> None:
 
 
 def expect_credit(stage: Stage, model: str, provider: str) -> None:
-    stage.need("contract")
+    stage.need("model-choice")
     response = stage.finished()
-    seen = f"{response.model_id} from {response.provider_id}"
-    expect_same("The answer is credited to the wrong model.", f"{model} from {provider}", seen)
     asked = stage.model.last_call_for(stage.turn.script.prompt).model
     expect_same("Another model was asked than the reader chose.", api_id(model), api_id(asked))
+    stage.need("contract")  # other protocols do not say which model answered
+    seen = f"{response.model_id} from {response.provider_id}"
+    expect_same("The answer is credited to the wrong model.", f"{model} from {provider}", seen)
 
 
 def expect_usage(stage: Stage, prompt: int, completion: int, total: int) -> None:
@@ -100,7 +101,10 @@ def expect_usage(stage: Stage, prompt: int, completion: int, total: int) -> None
 
 def expect_finish_reason(stage: Stage, reason: str) -> None:
     stage.need("finish-reasons")
-    expect_same("The turn gives the wrong reason for finishing.", reason, stage.finished().finish_reason)
+    seen = stage.finished().finish_reason
+    if (reason, seen) == ("refusal", "content_filter") and not stage.backend.offers("contract"):
+        return  # other protocols have one word for both
+    expect_same("The turn gives the wrong reason for finishing.", reason, seen)
 
 
 def expect_deltas_add_up(stage: Stage) -> None:

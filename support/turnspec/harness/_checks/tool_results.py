@@ -27,7 +27,9 @@ def expect_whole_file(stage: Stage, name: str) -> None:
 
 
 def expect_failed(stage: Stage, words: str = "") -> None:
-    for result in _results(stage):
+    results = _results(stage)
+    stage.need("tool-failures")
+    for result in results:
         if result.success:
             raise BrokenPromise("The tool call is reported as a success.", seen=result.output)
         if stage.backend.offers("contract"):  # others may keep the details of an error from their readers
@@ -51,6 +53,7 @@ def expect_none_run(stage: Stage) -> None:
     """Other protocols may close a call that they did not run with a failed result."""
     for item in stage.finished().output_items:
         if isinstance(item, FunctionCallOutput) and (item.success or stage.backend.offers("contract")):
+            stage.need("tool-failures")
             raise BrokenPromise("A tool call was run, and should not have been.", seen=item.output)
 
 

@@ -98,8 +98,8 @@ class _Stream(ChatStream):
             return self.tell.abort()
         if chunk["type"] == "error":
             return self.tell.fail(chunk["errorText"])
-        if reason == "error":
-            return self.tell.fail('The stream finished with the reason "error".')
+        if reason in {"error", "interrupted"}:  # the second is for a provider's stream that stopped short
+            return self.tell.fail(f'The stream finished with the reason "{reason}".')
         return self.tell.finish(reason and reason.replace("-", "_"), _usage_in(self._message))
 
 
