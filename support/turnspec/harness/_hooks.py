@@ -106,9 +106,9 @@ class Specification(Harness):
                 cause = f"The backend made a call that the scenario does not expect. {refused.refusal}"
             raise BrokenPromise(f"{cause}\n{symptom}".strip())
         silent = not (self._model_was_called or self.provider.calls)
-        if symptom and self._target and stage.turns and silent:
-            self._facts.problem = never_called(self.provider.url)
-            raise CannotTell(self._facts.problem)
+        if symptom and self._target and stage.asked and silent:
+            self._facts.problem = never_called(self.provider.url, started=bool(self._target.command))
+            raise CannotTell(symptom)
 
     def _explained(self, error: BrokenPromise | httpx.TransportError) -> Exception:
         obituary = self._stage.backend.obituary()

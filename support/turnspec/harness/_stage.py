@@ -52,6 +52,7 @@ class Stage:
         self.chosen_model: str | None = None
         self.caller_tools: list[ToolSpec] = []
         self.names_its_runs = False
+        self.asked = False  # even if the backend refused the question, and there is no turn
         self._results: dict[str, Any] = {}
 
     @property
@@ -110,6 +111,7 @@ class Stage:
         run.thread_id = run.request.thread_id or run.thread_id
         driver, asked = self.backend.driver(), run.request.prompt
         self.timeline.note("reader", "note", f"asks “{asked[:120]}”" if asked else "sends a tool's result")
+        self.asked = True
         driver.submit(run)
         turn = Turn(run, script, Reader(self.backend, run, partial(self.timeline.note, "reader")))
         self.turns.append(turn)
