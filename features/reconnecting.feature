@@ -124,8 +124,8 @@ Feature: Reconnecting
         | banana |
 
     Scenario: Watching a turn that was never asked
-      When the reader tries to watch a turn called "no-such-turn"
-      Then the request is refused with status 404, mentioning "no-such-turn"
+      When the reader tries to watch a turn called "00000000-0000-4000-8000-000000000000"
+      Then the request is refused with status 404, mentioning "00000000-0000-4000-8000-000000000000"
 
   @needs.reference
   Rule: A stalled reader slows nobody, and costs little

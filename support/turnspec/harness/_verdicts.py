@@ -60,9 +60,9 @@ def never_called(provider_url: str, *, started: bool) -> str:
 
 
 def _names(scenario: Any) -> list[str]:
-    """A row of an outline goes by `Outline: cell, cell`, and by the outline's name, as every row does."""
+    """A row of an outline goes by `Outline (cell, cell)`, and by the outline's name, as every row does."""
     if row := scenario._row:  # noqa: SLF001 - behave has no public name for it
-        return [f"{scenario.parent.name}: {', '.join(row.cells)}", scenario.parent.name]
+        return [f"{scenario.parent.name} ({', '.join(row.cells)})", scenario.parent.name]
     return [scenario.name]
 
 
