@@ -3,20 +3,29 @@
 A fork is a process like any other, and is ready far sooner. Each request is a byte with descriptors:
 a connection, the log, and any socket to serve on. The connection brings a line of JSON, and takes back the
 process id and, in the end, the exit code.
+
+If the harness is killed, its connections close. The forks are then killed, and its folder is removed, with each
+private Redis that is linked from there.
 """
 
 import gc
 import json
 import os
+import shutil
 import signal
 import socket
 import sys
+import threading
+from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
+
+from turnspec._redis_server import shut_down
 
 _MOST_DESCRIPTORS = 3
 
 
-def _await_requests(requests: socket.socket) -> list[int]:
+def _await_requests(requests: socket.socket, folder: Path) -> list[int]:
     """Returns only in a fork."""
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while descriptors := socket.recv_fds(requests, 1, _MOST_DESCRIPTORS)[1]:
@@ -25,7 +34,20 @@ def _await_requests(requests: socket.socket) -> list[int]:
             return descriptors
         for descriptor in descriptors:
             os.close(descriptor)
+    with suppress(ChildProcessError):
+        os.wait()  # with SIGCHLD ignored, for all of them
+    for link in folder.glob("turnspec-redis-*"):
+        shut_down(link.readlink())
+    shutil.rmtree(folder, ignore_errors=True)
     sys.exit()
+
+
+def _kill_once_abandoned(caller: socket.socket, child: int) -> None:
+    with suppress(OSError):
+        caller.recv(1)
+    for kill in (os.kill, os.killpg):
+        with suppress(OSError):
+            kill(child, signal.SIGKILL)
 
 
 def _become(connection: int, log: int, *inherited: int) -> None:
@@ -35,7 +57,9 @@ def _become(connection: int, log: int, *inherited: int) -> None:
         if child := os.fork():
             for descriptor in inherited:
                 os.close(descriptor)
-            caller.sendall(b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+            threading.Thread(target=_kill_once_abandoned, args=(caller, child), daemon=True).start()
+            with suppress(OSError):
+                caller.sendall(b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
             os._exit(0)
         os.setsid()
         caller.sendall(b"%d\n" % os.getpid())
@@ -48,10 +72,10 @@ def _become(connection: int, log: int, *inherited: int) -> None:
 
 
 if __name__ == "__main__":
-    for name in sys.argv[2:]:
+    for name in sys.argv[3:]:
         import_module(name)
     gc.freeze()
     with socket.socket(fileno=int(sys.argv[1])) as harness:
-        given = _await_requests(harness)
+        given = _await_requests(harness, Path(sys.argv[2]))
     _become(*given)
     import_module("turnspec.cli").main()

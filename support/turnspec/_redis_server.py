@@ -2,6 +2,7 @@
 
 import asyncio
 import fcntl
+import os
 import shutil
 import socket
 import subprocess
@@ -12,6 +13,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import quote
 
 from platformdirs import user_cache_path
 
@@ -19,14 +21,15 @@ from turnspec._errors import UsageError
 from turnspec._locks import locked
 
 _START_SECONDS = 60
+_DEEPEST_BYTES = 70  # a socket's whole path is limited to about 100
 
 
 class PrivateRedis:
     """With `data`, every write reaches an append-only file there before it is acknowledged."""
 
     def __init__(self, data: Path | None = None) -> None:
-        # A socket's path is limited to about 100 bytes, so it cannot live in a deep data folder.
-        self.folder = Path(tempfile.mkdtemp(prefix="turnspec-redis-"))
+        place = None if len(tempfile.gettempdirb()) <= _DEEPEST_BYTES else "/tmp"  # noqa: S108 - for mkdtemp
+        self.folder = Path(tempfile.mkdtemp(prefix="turnspec-redis-", dir=place))
         self.url = _url(self.folder)
         self._data = data
         self._process: subprocess.Popen[bytes] | None = None
@@ -77,11 +80,11 @@ def shared_redis(data_dir: Path) -> Iterator[str]:
     pointer, turn = data_dir / "redis.address", data_dir / "redis.lock"
     with (data_dir / "redis.users").open("a") as users:
         with locked(turn):
-            if not (pointer.exists() and _answers(Path(pointer.read_text()))):
-                server = PrivateRedis(data_dir / "redis")
-                server.start()
-                pointer.write_text(str(server.folder))
-            folder = Path(pointer.read_text())
+            folder = _last_folder(pointer)
+            if not (folder and _answers(folder)):
+                if folder:
+                    shutil.rmtree(folder, ignore_errors=True)
+                folder = _start_shared(data_dir / "redis", pointer)
             fcntl.flock(users, fcntl.LOCK_SH)
         try:
             yield _url(folder)
@@ -89,14 +92,38 @@ def shared_redis(data_dir: Path) -> Iterator[str]:
             with locked(turn), suppress(BlockingIOError):
                 fcntl.flock(users, fcntl.LOCK_UN)
                 fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                _command(folder, b"SHUTDOWN")
-                shutil.rmtree(folder, ignore_errors=True)
+                shut_down(folder)
                 pointer.unlink(missing_ok=True)
                 fcntl.flock(users, fcntl.LOCK_UN)
 
 
+def shut_down(folder: Path) -> None:
+    _command(folder, b"SHUTDOWN")
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _last_folder(pointer: Path) -> Path | None:
+    """After a reboot, anyone could have made a folder of that name."""
+    with suppress(FileNotFoundError):
+        folder = Path(pointer.read_text())
+        if folder.name.startswith("turnspec-redis-") and folder.lstat().st_uid == os.getuid():
+            return folder
+    return None
+
+
+def _start_shared(data: Path, pointer: Path) -> Path:
+    server = PrivateRedis(data)
+    try:
+        pointer.write_text(str(server.folder))
+        server.start()
+    except BaseException:
+        server.close()
+        raise
+    return server.folder
+
+
 def _url(folder: Path) -> str:
-    return f"unix://{folder / 'socket'}"
+    return f"unix://{quote(str(folder / 'socket'))}"
 
 
 def _answers(folder: Path) -> bool:

@@ -36,7 +36,11 @@ def stream_turn(url: str, prompt: str, **options: str | None) -> Response:
                 raise
     except ValidationError as invalid:
         problem = invalid.errors()[0]
-        raise UsageError(": ".join([*map(str, problem["loc"]), problem["msg"]])) from invalid
+        raise UsageError(
+            ": ".join([*map(str, problem["loc"]), problem["msg"].removeprefix("Value error, ")])
+        ) from invalid
+    except UnicodeEncodeError as error:
+        raise UsageError("The prompt or the API key is not UTF-8 text that can be sent") from error
     except ApiError as error:
         hint = "" if error.status else ". Start one with `turnspec serve`, or give --url."
         raise UsageError(f"{error}{hint}") from error

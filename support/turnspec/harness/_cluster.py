@@ -2,6 +2,7 @@
 
 import socket
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -43,7 +44,9 @@ class Cluster:
     def redis(self) -> "Redis":
         from redis import Redis  # noqa: PLC0415 - imported while the processes start, if at all
 
-        return Redis.from_url(self.environment["REDIS_URL"], socket_timeout=START_SECONDS)
+        return Redis.from_url(
+            self.environment["REDIS_URL"], socket_timeout=START_SECONDS, socket_connect_timeout=5
+        )
 
     @property
     def processes(self) -> list[Process]:
@@ -93,9 +96,12 @@ class Cluster:
             server.listener.close()
 
     def remove_keys(self) -> None:
+        from redis import RedisError  # noqa: PLC0415 - as above
 
-        for key in self.redis.scan_iter(f"{self.prefix}:*", count=1000):
-            self.redis.unlink(key)
+        # A Redis that cannot be used has been reported already, by the process that would not start.
+        with suppress(RedisError, ValueError), self.redis:
+            for key in self.redis.scan_iter(f"{self.prefix}:*", count=1000):
+                self.redis.unlink(key)
 
     def serve(self, name: str, *options: str, listener: socket.socket | None = None) -> Process:
         folder, environment = self.folder, self.environment

@@ -21,7 +21,7 @@ class External(Backend):
     def __init__(self, target: Target, provider_url: str) -> None:
         self._target, self._provider_url = target, provider_url
         url = httpx.URL(
-            target.url.replace("{port}", str(_free_port())) if "{port}" in target.url else target.url
+            target.url.replace("{port}", str(free_port())) if "{port}" in target.url else target.url
         )
         self._address, self._port = str(url.copy_with(userinfo=b"", query=None)), url.port
         self.description = target.name or f"the backend at {self._address}"
@@ -115,6 +115,6 @@ class External(Backend):
             return 0
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return int(listener.getsockname()[1])

@@ -15,5 +15,5 @@ def _parse(filename: str, language: str | None = None) -> Any:
     try:
         text = Path(filename).read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
-        raise parser.ParserError("it is not UTF-8 text: save it as UTF-8", filename=filename) from error
+        raise parser.ParserError("it is not UTF-8 text: save it as UTF-8", None, filename) from error
     return parser.parse_feature(text, language, filename)

@@ -15,7 +15,7 @@ from turnspec.harness._record import MomentKind
 from turnspec.harness._reference import Reference
 from turnspec.harness._stage import Stage, Turn
 from turnspec.harness._target import Target
-from turnspec.protocol import Response, StreamEvent, Submission
+from turnspec.protocol import Response, StreamEvent, Submission, ThreadList
 from turnspec.replay import Fixture, ScriptedProvider
 from turnspec.replay._fixture import load_fixtures
 
@@ -39,7 +39,8 @@ class Harness:
         patience_seconds: float | None = None,
     ) -> None:
         named = {"TURNSPEC_TOOLS": tools, "TURNSPEC_MODEL_FACTORY": model_factory}
-        self._settings = {name: value for name, value in named.items() if value} | dict(settings or {})
+        self._settings = {name: value for name, value in named.items() if value}
+        self._settings |= {name.upper(): value for name, value in (settings or {}).items()}
         if target and self._settings:
             raise ValueError("tools, model_factory and settings are for the reference pipeline, not a target")
         self._target, self._patience = target, patience_seconds
@@ -86,21 +87,20 @@ class Harness:
                 stage.cleanups.close()
 
     def reset(self) -> None:
-        """Removes every conversation and script, and undoes any fault."""
-        stage = self._stage
-        try:
-            stage.clear()
-        finally:
-            stage.backend.reset()
-            self.provider.reset()
-            self._set_stage(stage.backend)
+        """Removes every conversation and script. On a target, only the conversations of `submit`."""
+        if self._target is None:
+            api = self._stage.api
+            while threads := api.body_of(api.http.get(api.path("threads")), ThreadList).threads:
+                for thread in threads:
+                    api.succeeded(api.http.delete(f"{api.path('threads')}/{thread.id}"))
+        self._clear_stage()
 
     def submit(self, prompt: str | None = None, **options: Any) -> Submission:
         """`options` are the other fields of SubmitRequest, such as `model` and `thread_id`."""
         stage = self._stage
         earlier = [turn for turn in stage.turns if turn.run.thread_id == options.get("thread_id")]
         script = stage.model.script(prompt) if prompt else Script("")
-        turn = stage.begin(script, earlier, **{"prompt": prompt, **options})
+        turn = stage.begin(script, earlier, **{"prompt": prompt, "model": None, **options})
         turn.reader.expect(turn.reader.so_far, "the start of the turn")
         run, started = turn.run, cast("Response", turn.reader.so_far())
         url = str(stage.backend.driver().stream(run).url)
@@ -126,6 +126,15 @@ class Harness:
         if self._running is None:
             raise CannotTell("The harness is not running: call setup(), or use it in a `with` statement.")
         return self._running
+
+    def _clear_stage(self) -> None:
+        stage = self._stage
+        try:
+            stage.clear()
+        finally:
+            stage.backend.reset()
+            self.provider.reset()
+            self._set_stage(stage.backend)
 
     def _set_stage(self, backend: Backend) -> None:
         folder = (self._target and self._target.folder) or Path.cwd()

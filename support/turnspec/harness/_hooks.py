@@ -92,7 +92,7 @@ class Specification(Harness):
         outcome.evidence = evidence_of(self._stage)
         scenario.turnspec_outcome = allow_for_expected(outcome, scenario, self._expected_failures)
         if not any(isinstance(step.exception, KeyboardInterrupt) for step in scenario.all_steps):
-            self.reset()
+            self._clear_stage()
 
     def _blame_the_cause(self, symptom: str = "") -> None:
         """A step's own complaint is only a symptom if the model refused a call, or has never had one."""

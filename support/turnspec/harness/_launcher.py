@@ -53,14 +53,21 @@ class Launcher:
     def __init__(self, folder: Path, environment: Mapping[str, str]) -> None:
         self.requests, theirs = socket.socketpair()
         with theirs:
-            command = [sys.executable, "-m", "turnspec._forker", str(theirs.fileno()), *_PRELOADED]
+            command = [
+                sys.executable,
+                "-m",
+                "turnspec._forker",
+                str(theirs.fileno()),
+                str(folder),
+                *_PRELOADED,
+            ]
             self.forker = Process(
                 "The pipeline", command, folder=folder, environment=environment, inherit=[theirs.fileno()]
             )
 
     def close(self) -> None:
-        self.requests.close()
-        self.forker.kill(descendants=True)
+        with self.requests:
+            self.forker.kill(descendants=True)
 
 
 class Serve(Process):

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import tempfile
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -40,6 +41,7 @@ class Process:
     ) -> None:
         self.name = name
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as this object
+        weakref.finalize(self, self._log.close)
         self._popen = self._launch(command, folder, environment, inherit)
         self.pid = self._popen.pid
 

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sqlite3
+import sys
 import tempfile
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -42,10 +43,15 @@ class Reference(Backend):
     patience = 20.0
 
     def __init__(self, provider_url: str, settings: Mapping[str, str]) -> None:
-        outside = surroundings()
+        outside = surroundings() | dict(settings)
         self.convex = ConvexDeployment.named_by(outside)
         self.claims = frozenset({*CLAIMABLE, "reference", *(["convex"] if self.convex else [])})
         self._their_redis = outside.get("REDIS_URL")
+        if "TURNSPEC_KEY_PREFIX" in settings and (self._their_redis or self.convex):
+            raise CannotTell(
+                "On your Redis or Convex the harness takes a prefix of its own, since it removes all that is "
+                "under it: leave out TURNSPEC_KEY_PREFIX."
+            )
         found = (urlsplit(self._their_redis or "").password, self.convex and self.convex.key)
         self._api_key = uuid4().hex
         self.secrets = [secret for secret in (*found, self._api_key) if secret]
@@ -152,7 +158,7 @@ class Reference(Backend):
         # The caller's own modules stay importable, though the processes run in a folder of their own.
         paths = [SUITE / "fixtures", *filter(None, inherited.get("PYTHONPATH", "").split(os.pathsep))]
         if {"TURNSPEC_TOOLS", "TURNSPEC_MODEL_FACTORY"} & self._standing.keys():
-            paths.append(Path.cwd())
+            paths += [*sys.path, Path.cwd()]
         return {
             **inherited,
             "PYTHONPATH": os.pathsep.join(str(Path(path).absolute()) for path in paths),
@@ -174,7 +180,7 @@ class Reference(Backend):
     def _dismantle(self, cluster: Cluster) -> None:
         served = any("Serving on" in server.process.log() for server in cluster.servers)
         cluster.close()
-        if served and cluster.environment["REDIS_URL"] == self._their_redis:
+        if cluster.environment["REDIS_URL"] == self._their_redis:
             cluster.remove_keys()
         if served and self.convex and cluster.environment["CONVEX_URL"]:
             self.convex.remove(cluster.prefix)
@@ -182,5 +188,6 @@ class Reference(Backend):
     def _start_redis(self, data: Path | None) -> PrivateRedis:
         redis = PrivateRedis(data)
         self._cleanups.callback(redis.close)
+        (self._folder / redis.folder.name).symlink_to(redis.folder)  # for the forker, should we be killed
         redis.start()
         return redis

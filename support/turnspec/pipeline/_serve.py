@@ -31,7 +31,9 @@ def serve(settings: Settings, role: Role, *, host: str, port: int, fd: int | Non
 async def _serve(settings: Settings, role: Role, listener: socket.socket | None) -> None:
     stop = asyncio.Event()
     loop = asyncio.get_running_loop()
-    signals = (signal.SIGTERM, signal.SIGINT)
+    signals = [signal.SIGTERM, signal.SIGINT]
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # a closed terminal, unless under nohup
+        signals.append(signal.SIGHUP)
     for number in signals:
         loop.add_signal_handler(number, stop.set)
     async with open_backend(settings, role, None, None) as backend:
