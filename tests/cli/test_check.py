@@ -1,0 +1,120 @@
+import json
+import os
+import signal
+
+import pytest
+import redis
+
+from tests.harness.shell import PATIENCE, finish
+from turnspec._suite_files import SUITE
+from turnspec.harness._waiting import until
+
+KEPT = """Feature: Tides
+  Scenario: Asking
+    Given the model will answer "At six"
+    When the reader asks "When?"
+    Then the finished answer reads "At six"
+"""
+BROKEN = KEPT.replace('reads "At six"', 'reads "At nine"')
+STUCK = """Feature: Tides
+  Scenario: Waiting
+    Given the model will call "wait" with {}
+    When the reader asks "When?"
+    Then the finished answer reads "At six"
+"""
+
+
+def start(shell, program, feature, **variables):
+    """Behave looks for steps above the feature, so a user's project links to the packaged ones."""
+    (shell.folder / "mine.feature").write_bytes(feature if isinstance(feature, bytes) else feature.encode())
+    if program == "behave":
+        for name in ("steps", "environment.py", "behave.ini"):
+            (shell.folder / name).symlink_to(SUITE / name)
+    return shell.start(*program.split(), "mine.feature", **variables)
+
+
+def results(shell):
+    return json.loads((shell.folder / "reports" / "results.json").read_text())
+
+
+@pytest.mark.parametrize(
+    ("program", "feature", "code", "status"),
+    [
+        ("turnspec check", "\ufeff" + KEPT.replace("\n", " \r\n"), 0, "passed"),
+        ("turnspec check", BROKEN, 1, "failed"),
+        ("behave", BROKEN, 1, "failed"),
+    ],
+    ids=["kept", "broken", "broken under behave"],
+)
+def test_a_verdict_has_its_exit_code_and_leaves_nothing(shell, program, feature, code, status):
+    assert finish(start(shell, program, feature)).returncode == code
+    assert [scenario["status"] for scenario in results(shell)["scenarios"]] == [status]
+    assert shell.leftovers() == []
+
+
+@pytest.mark.parametrize(
+    ("program", "number", "moment"),
+    [
+        ("turnspec check", signal.SIGINT, "turnspec-*/*/tool-activity"),
+        ("behave", signal.SIGTERM, "turnspec-*/*/tool-activity"),
+        ("turnspec check", signal.SIGTERM, "turnspec-*"),
+        ("behave", signal.SIGINT, "turnspec-*/cluster-0"),
+    ],
+)
+def test_a_signal_leaves_no_process_folder_or_key(shell, redis_url, program, number, moment):
+    running = start(shell, program, STUCK, REDIS_URL=redis_url)
+    assert until(lambda: any(shell.temporary.glob(moment)), PATIENCE)
+    running.send_signal(number)
+    assert finish(running).returncode != 0
+    with redis.from_url(redis_url) as raw:
+        assert (shell.leftovers(), raw.keys()) == ([], [])
+    assert results(shell)["interrupted"]
+
+
+def test_even_a_kill_leaves_no_process_or_folder(shell):
+    running = start(shell, "turnspec check", STUCK)
+    assert until(lambda: any(shell.temporary.glob("turnspec-*/*/tool-activity")), PATIENCE)
+    assert "redis-server" in {process.name() for process in shell.processes()}
+    running.kill()
+    assert shell.leftovers() == []
+
+
+def test_a_redis_that_will_not_start_is_named_with_the_end_of_its_log(shell):
+    (program := shell.folder / "redis-server").write_text("#!/bin/sh\necho no room on the disk\nexit 1\n")
+    program.chmod(0o700)
+    done = finish(start(shell, "turnspec check", KEPT, PATH=f"{shell.folder}:{os.environ['PATH']}"))
+    assert (done.returncode, shell.leftovers()) == (2, [])
+    assert "Redis would not start. Its log ends: no room on the disk" in " ".join(done.stdout.split())
+
+
+def test_a_pipeline_that_will_not_start_is_named_with_the_end_of_its_log(shell):
+    done = finish(start(shell, "turnspec check", KEPT, REDIS_URL=f"unix://{shell.folder}/absent"))
+    assert (done.returncode, shell.leftovers(), results(shell)["scenarios"][0]["status"]) == (
+        2,
+        [],
+        "not_run",
+    )
+    assert "would not start" in done.stdout
+    assert "Redis cannot be used (see REDIS_URL)" in done.stdout
+
+
+def test_an_undefined_step_cannot_be_judged_and_is_shown_the_nearest(shell):
+    done = finish(start(shell, "turnspec check", KEPT.replace("answer reads", "answer reeds")))
+    assert (done.returncode, "the finished answer reads" in done.stdout) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "feature", "words"),
+    [
+        (["hapy_path"], KEPT, "Did you mean happy_path?"),
+        (["--tags", "(a and"], KEPT, "--tags is not a tag expression"),
+        ([], KEPT.replace("Feature", "Featur"), "line 1"),
+        ([], KEPT.encode("utf-16"), "save it as UTF-8"),
+    ],
+    ids=["misspelt", "tags", "grammar", "encoding"],
+)
+def test_a_mistake_gets_one_line(shell, arguments, feature, words):
+    (shell.folder / "mine.feature").write_bytes(feature if isinstance(feature, bytes) else feature.encode())
+    done = shell.run("turnspec", "check", "mine.feature", *arguments)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+    assert words in done.stderr

@@ -1,0 +1,88 @@
+import re
+import signal
+import socket
+import stat
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.harness.shell import finish
+from turnspec.client import Client
+
+
+def serve(shell, *options, **variables):
+    """The process, and its log up to the line that says that it is ready."""
+    process, log = shell.start("turnspec", "serve", "--port=0", *options, **variables), ""
+    while not re.search("Serving on|is ready", log):
+        line = process.stderr.readline()
+        assert line, log
+        log += line
+    return process, log
+
+
+def client_of(log):
+    return Client(re.search(r"http://\S+", log)[0])
+
+
+def test_roles_share_a_private_redis_that_keeps_a_queued_turn_through_a_kill(shell):
+    api, log = serve(shell, "--role=api")
+    with client_of(log) as client:
+        run = client.submit("tell me a FUN fact")
+        assert client.run(run.run_id).status == "queued"
+    (redis,) = psutil.Process(api.pid).children()
+    folder = Path((shell.folder / "data" / "redis.address").read_text())
+    private = [folder, folder / "socket", shell.folder / "data"]
+    assert [stat.S_IMODE(path.stat().st_mode) for path in private] == [0o700, 0o600, 0o700]
+    assert redis.net_connections("inet") == []
+    redis.kill()
+    api.kill()
+
+    worker, _ = serve(shell, "--role=worker", "--demo")
+    api, log = serve(shell, "--role=api")
+    with client_of(log) as client:
+        assert client.hydrate(run.run_id).text.startswith("Honey never")
+        assert "- Tell me a fun fact." in client.hydrate(client.submit("Sing.").run_id).text
+        worker.send_signal(signal.SIGINT)
+        assert finish(worker).returncode == 0
+        assert len(client.threads().threads) == 2  # Redis outlives the process that started it
+    api.send_signal(signal.SIGHUP)
+    assert (finish(api).returncode, shell.leftovers()) == (0, [])
+
+
+def test_with_no_provider_key_the_log_and_the_turn_both_say_so(shell):
+    server, log = serve(shell)
+    assert "set OPENAI_API_KEY or ANTHROPIC_API_KEY" in log
+    with client_of(log) as client:
+        error = client.hydrate(client.submit("Hello").run_id).error
+    assert (error.code, error.message) == (
+        "provider_not_configured",
+        "Set ANTHROPIC_API_KEY to use claude-haiku-4.5",
+    )
+    server.terminate()
+    assert (finish(server).returncode, shell.leftovers()) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("option", "variables", "words"),
+    [
+        ("--port={port}", {}, "Cannot listen on 127.0.0.1:{port}: Address already in use"),
+        (
+            "--port=0",
+            {"REDIS_URL": "redis://:hunter2@127.0.0.1:{port}"},
+            "Redis cannot be used (see REDIS_URL)",
+        ),
+        ("--port=0", {"REDIS_URL": "127.0.0.1:{port}"}, "REDIS_URL is not valid"),
+        ("--port=0", {"TURNSPEC_DATA_DIR": "a-file"}, "TURNSPEC_DATA_DIR"),
+        ("--role=worker", {"TURNSPEC_TOOLS": "absent:TOOLS"}, "TURNSPEC_TOOLS cannot load"),
+    ],
+)
+def test_what_stops_it_starting_gets_one_line(shell, option, variables, words):
+    (shell.folder / "a-file").touch()
+    with socket.socket() as taken:
+        taken.bind(("127.0.0.1", 0))
+        port = taken.getsockname()[1]
+        filled = {name: value.format(port=port) for name, value in variables.items()}
+        done = shell.run("turnspec", "serve", option.format(port=port), **filled)
+    assert (done.returncode, done.stderr.count("\n"), shell.leftovers()) == (2, 1, [])
+    assert (words.format(port=port) in done.stderr, "hunter2" in done.stderr) == (True, False)
