@@ -28,6 +28,9 @@ test-convex: .venv/installed-dev
 mutants: .venv/installed-dev
 	$(BIN)/python -m tests.mutants.run $(ONLY)
 
+test-examples: .venv/installed-dev
+	$(BIN)/python -m tests.targets.examples
+
 test-install: .venv/installed-dev
 	$(BIN)/python -m tests.install.run
 

@@ -4,8 +4,8 @@ A fork is a process like any other, and is ready far sooner. Each request is a b
 a connection, the log, and any socket to serve on. The connection brings a line of JSON, and takes back the
 process id and, in the end, the exit code.
 
-If the harness is killed, its connections close. The forks are then killed, and its folder is removed, with each
-private Redis that is linked from there.
+If the harness is killed, its connections close. The forks are then killed, and its folder is removed, with
+each private Redis that is linked from there.
 """
 
 import gc

@@ -1,6 +1,6 @@
-"""`make test-examples`: the features against both examples, and against `turnspec serve` as a stranger's backend.
+"""`make test-examples`: the features against both examples, and against `turnspec serve` from outside.
 
-It fails if a run does, if too few scenarios pass, or if the table in docs/your-backend.md had to be rewritten.
+It fails if a run does, if too few scenarios pass, or if the table in docs/your-backend.md was out of date.
 """
 
 import os

@@ -71,8 +71,9 @@ def test_a_restart_really_kills_the_backend(shell):
     ],
 )
 def test_an_expected_failure_must_fail(shell, name, code, status, words):
-    settings = f'{STARTED}capabilities = ["usage"]\n[expected_failures]\n"{name}" = "We count nothing."'
-    done = check(shell, settings, "happy_path", f"--tags={'TC-HP-01' if code else 'TC-HP-07'}")
+    claims, tag = ([], "TC-HP-01") if code else (["usage"], "TC-HP-07")
+    settings = f'{STARTED}capabilities = {claims}\n[expected_failures]\n"{name}" = "We count nothing."'
+    done = check(shell, settings, "happy_path", f"--tags={tag}")
     assert (done.returncode, done.statuses) == (code, {name: status})
     assert words in done.stdout
 

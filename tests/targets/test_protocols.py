@@ -177,7 +177,7 @@ def test_an_ag_ui_run_that_stops_short_keeps_its_words(ending, status):
         ("ag-ui", [event("TEXT_MESSAGE_CONTENT", messageId="m", delta="Hi")], "has not started"),
         ("ag-ui", [event("TEXT_MESSAGE_CHUNK", delta="Hi")], "lacks its field 'messageId'"),
         ("ag-ui", [event("TEXT_MESSAGE_START", messageId="m"), event("RUN_FINISHED")], "'m' had not ended"),
-        ("ag-ui", [event("RUN_ERROR", message="No"), event("RUN_FINISHED")], "follows the run's ending"),
+        ("ag-ui", [event("RUN_ERROR", message="No"), event("RUN_FINISHED")], "follows the turn's ending"),
     ],
 )
 def test_an_event_that_the_protocol_forbids_breaks_the_promise(protocol, events, words):

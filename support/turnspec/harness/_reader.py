@@ -130,7 +130,8 @@ class Reader:
         return f"the stream {self._connection.closed}"
 
     def _read(self, http: httpx.Client, request: httpx.Request, connection: _Connection) -> None:
-        closed, problem = "was closed", None
+        closed = "was closed"
+        problem: Exception | None = None
         try:
             reply = http.send(request, stream=True)
             try:

@@ -34,7 +34,8 @@ def surroundings() -> dict[str, str]:
         files = [dotenv_values(name, encoding="utf-8-sig") for name in (".env", ".env.local")]
     except UnicodeDecodeError as error:
         raise UsageError(".env or .env.local is not UTF-8 text: save it as UTF-8") from error
-    given = ((name, (value or "").strip()) for each in (*files, os.environ) for name, value in each.items())
+    sources = (*files, dict(os.environ))
+    given = ((name, (value or "").strip()) for each in sources for name, value in each.items())
     return {name.upper(): value for name, value in given if value}
 
 
@@ -156,9 +157,9 @@ class Reference(Backend):
         }
         first_and_private = not (self._clusters or self._their_redis or self.convex)
         # The caller's own modules stay importable, though the processes run in a folder of their own.
-        paths = [SUITE / "fixtures", *filter(None, inherited.get("PYTHONPATH", "").split(os.pathsep))]
+        paths = [str(SUITE / "fixtures"), *filter(None, inherited.get("PYTHONPATH", "").split(os.pathsep))]
         if {"TURNSPEC_TOOLS", "TURNSPEC_MODEL_FACTORY"} & self._standing.keys():
-            paths += [*sys.path, Path.cwd()]
+            paths += [*sys.path, str(Path.cwd())]
         return {
             **inherited,
             "PYTHONPATH": os.pathsep.join(str(Path(path).absolute()) for path in paths),

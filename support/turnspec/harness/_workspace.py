@@ -16,7 +16,9 @@ class Workspace:
     def __init__(self, root: Path, *, shared: bool) -> None:
         self.root = root.resolve()
         self._folder = self.root / f"turnspec-{uuid4().hex[:8]}" if shared else self.root
-        self._outside = Path(tempfile.mkdtemp(prefix="turnspec-outside-"))
+        self._outside = Path(
+            tempfile.mkdtemp(prefix="turnspec-outside-", dir=None if shared else root.parent)
+        )
         try:
             shutil.copytree(SUITE / "fixtures" / "workspace", self._folder, dirs_exist_ok=True)
         except OSError as error:

@@ -54,7 +54,7 @@ async def open_backend(
         log = _log(reveal(settings.redis_url) or _own_redis(settings, stack), settings)
         stack.push_async_callback(log.close)
         await _check(log, store)
-        subscriptions = Subscriptions(log.pool)
+        subscriptions = Subscriptions(log.new_connection)
         backend = Backend(settings, log, store, Feeds(log, subscriptions, settings.keep_alive_seconds), None)
         loops = [subscriptions.run, backend.feeds.run]
         if role != "api":

@@ -32,7 +32,8 @@ class Link:
     def call(self, *words: bytes | str | int) -> asyncio.Future[Any]:
         """The reply, or a RedisError."""
         reply = asyncio.get_running_loop().create_future()
-        self._waiting.append(_Command(pack_command(words), reply))
+        packed = pack_command(words)  # type: ignore[arg-type]  # its stub says one word
+        self._waiting.append(_Command(packed, reply))
         self._working = self._working or asyncio.create_task(self._work())
         return reply
 

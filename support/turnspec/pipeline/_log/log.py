@@ -1,11 +1,12 @@
 """The pipeline's calls to Redis. The keys and the rules are in operations.lua."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from hashlib import sha1
 from importlib.resources import files
 from typing import Any, Literal, NamedTuple
 
 from redis.asyncio import ConnectionPool
+from redis.asyncio.connection import AbstractConnection
 from redis.exceptions import NoScriptError
 
 from turnspec.pipeline._log.entries import Entry, RunRecord
@@ -42,12 +43,13 @@ class Log:
     """Every method raises RedisError if Redis is down."""
 
     def __init__(self, url: str, settings: Settings) -> None:
-        self.pool = ConnectionPool.from_url(
+        pool = ConnectionPool.from_url(
             url, protocol=2, socket_timeout=None, socket_connect_timeout=_TIMEOUT_SECONDS
         )
+        self.new_connection: Callable[[], AbstractConnection] = pool.make_connection
         # Pages can be large, so they have a connection of their own, and delay no write.
         self._commands, self._pages = (
-            Link(self.pool.make_connection(), at_once=at_once, timeout_seconds=_TIMEOUT_SECONDS)
+            Link(self.new_connection(), at_once=at_once, timeout_seconds=_TIMEOUT_SECONDS)
             for at_once in (_COMMANDS_AT_ONCE, _PAGES_AT_ONCE)
         )
         self._prefix = settings.key_prefix

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable
 from typing import Any
 
-from redis.asyncio import ConnectionPool
 from redis.asyncio.connection import AbstractConnection
 from redis.exceptions import RedisError
 
@@ -14,8 +13,8 @@ Listener = Callable[[bytes], None]
 
 
 class Subscriptions:
-    def __init__(self, pool: ConnectionPool) -> None:
-        self._pool = pool
+    def __init__(self, new_connection: Callable[[], AbstractConnection]) -> None:
+        self._new_connection = new_connection
         self._listeners: dict[bytes, Listener] = {}
         self._outbox: asyncio.Queue[tuple[str, bytes]] = asyncio.Queue()
 
@@ -29,7 +28,7 @@ class Subscriptions:
 
     async def run(self) -> None:
         while True:
-            connection = self._pool.make_connection()
+            connection = self._new_connection()
             self._outbox = asyncio.Queue()
             for channel in self._listeners:
                 self._outbox.put_nowait(("SUBSCRIBE", channel))
