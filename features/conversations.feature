@@ -115,6 +115,7 @@ Feature: Conversations
       And the reader asks "Pick a month." without waiting
       And the model will answer "Friday"
       And the reader asks "Pick a day." without waiting
+      And someone else has been answered in the meantime
       When the model finishes
       Then the model is sent this conversation:
         | who    | said                |

@@ -27,16 +27,16 @@ Feature: Storage
         | model  | To the penny          |
         | reader | Go on.                |
 
-  @needs.convex
-  Rule: Someone who looks in Convex finds the turn that the reader saw
+  @needs.reference
+  Rule: Someone who looks in the database finds the turn that the reader saw
 
-    Scenario: A turn is read straight from Convex
+    Scenario: A turn is read straight from SQLite or Convex
       Given the workspace has a file "ledger.csv" of 5 KB
       And the model will think "The ledger will say"
       And the model will read the file "ledger.csv"
       And the model will answer "The books balance"
       When the reader asks "Do the books balance?"
-      Then Convex holds what the reader saw, with a preview of each long tool result
+      Then the database holds what the reader saw, with a preview of each long tool result
 
   @needs.reference
   Rule: A store that a newer release has written to is refused, not misread

@@ -73,6 +73,11 @@ def another_has_seen_part(stage: Stage, prompt: str, words: str) -> None:
     asking.someone_else_asks(stage, prompt, pause=words)
 
 
+@given("someone else has been answered in the meantime")
+def another_was_answered(stage: Stage) -> None:
+    asking.answer_a_bystander(stage)
+
+
 @given("{people:Number} people are each halfway through an answer of their own")
 def crowd_has_seen_part(stage: Stage, people: int) -> None:
     asking.crowd_asks(stage, people)

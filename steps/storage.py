@@ -1,7 +1,7 @@
 """The store itself, reached without the backend's help."""
 
 from turnspec.harness._acts import faults
-from turnspec.harness._checks import convex_store
+from turnspec.harness._checks import database
 from turnspec.harness._sentences import given, then
 from turnspec.harness._stage import Stage
 
@@ -11,6 +11,6 @@ def store_is_newer(stage: Stage) -> None:
     faults.advance_store_format(stage)
 
 
-@then("Convex holds what the reader saw, with a preview of each long tool result")
-def convex_holds_the_turn(stage: Stage) -> None:
-    convex_store.expect_row_as_seen(stage)
+@then("the database holds what the reader saw, with a preview of each long tool result")
+def database_holds_the_turn(stage: Stage) -> None:
+    database.expect_row_as_seen(stage)

@@ -29,8 +29,8 @@ DEFECTS = [
         "A turn's row in Convex has no token counts",
         "pipeline/_stores/convex_rows.py",
         {"response.usage.model_dump(include=_TOKEN_COUNTS) if response.usage else None": "None"},
-        "A turn is read straight from Convex",
-        "What Convex holds differs from what the reader saw, in its usage",
+        "A turn is read straight from SQLite or Convex",
+        "The database differs from what the reader saw, in its usage",
         on_convex=True,
     ),
     Defect(

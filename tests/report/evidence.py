@@ -9,7 +9,7 @@ from turnspec.harness._record import Evidence, ModelCall, Moment, SeenFrame, See
 KEY = "sk-sample-0123456789abcdef"
 HOSTILE = (
     "</script></pre>\"'><img src=x onerror=\"document.title='run'\">\n```\n# [link](x) "
-    f"\x1b[2J\x00\u202e \ud83d {KEY} end"
+    f"\x1b[2J\x00\x7f\x85\u202e \ud83d {KEY} end"
 )
 
 

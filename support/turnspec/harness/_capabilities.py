@@ -24,7 +24,6 @@ CLAIMABLE = {
 }
 _CIRCUMSTANCES = {
     "reference": "This needs the reference pipeline's own processes, settings or Redis.",
-    "convex": "This needs the reference pipeline to store its runs in Convex (CONVEX_URL).",
     "browser": "This needs Chromium or Chrome on PATH.",
 }
 KNOWN = frozenset(CLAIMABLE | _CIRCUMSTANCES)

@@ -34,7 +34,7 @@ def surroundings() -> dict[str, str]:
         files = [dotenv_values(name, encoding="utf-8-sig") for name in (".env", ".env.local")]
     except UnicodeDecodeError as error:
         raise UsageError(".env or .env.local is not UTF-8 text: save it as UTF-8") from error
-    sources = (*files, dict(os.environ))
+    sources: list[Mapping[str, str | None]] = [*files, os.environ]
     given = ((name, (value or "").strip()) for each in sources for name, value in each.items())
     return {name.upper(): value for name, value in given if value}
 
@@ -46,7 +46,7 @@ class Reference(Backend):
     def __init__(self, provider_url: str, settings: Mapping[str, str]) -> None:
         outside = surroundings() | dict(settings)
         self.convex = ConvexDeployment.named_by(outside)
-        self.claims = frozenset({*CLAIMABLE, "reference", *(["convex"] if self.convex else [])})
+        self.claims = frozenset({*CLAIMABLE, "reference"})
         self._their_redis = outside.get("REDIS_URL")
         if "TURNSPEC_KEY_PREFIX" in settings and (self._their_redis or self.convex):
             raise CannotTell(

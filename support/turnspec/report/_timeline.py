@@ -5,6 +5,7 @@ from typing import Any, get_args
 
 from turnspec.harness._record import Lane, Moment
 from turnspec.report._results import Excerpt, Gap, Turn
+from turnspec.report._text import printable
 
 _CLOSED_BY = {"hold": "release", "drop": "resume"}
 
@@ -36,7 +37,8 @@ class Timeline:
     def stops(self) -> list[list[Any]]:
         """For the page's script: time, label, and for streamed text its turn and kind."""
         return [
-            [round(mark.at_ms, 3), mark.label, *([] if mark.turn is None else [mark.turn, mark.kind])]
+            [round(mark.at_ms, 3), printable(mark.label)]
+            + ([] if mark.turn is None else [mark.turn, mark.kind])
             for mark in self.marks
         ]
 

@@ -25,6 +25,14 @@ def someone_else_asks(stage: Stage, prompt: str, *, pause: str | None = None) ->
         turn.reader.see(pause)
 
 
+def answer_a_bystander(stage: Stage) -> None:
+    """A whole turn elsewhere, by whose end any earlier question that was free to start has started."""
+    stage.model.will(Say("Noon."))
+    heard = stage.finished(stage.begin(stage.model.script("What time is it?"))).text
+    expect_same("The answer is not what the model said.", "Noon.", heard)
+    stage.turns.insert(-1, stage.turns.pop())  # later steps are still about the reader's turn
+
+
 def ask_and_hear(stage: Stage, prompt: str, answer: str) -> None:
     stage.model.will(Say(answer, delta_size=_delta_size(answer)))
     heard = stage.finished(ask(stage, prompt)).text

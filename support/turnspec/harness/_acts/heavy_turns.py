@@ -162,7 +162,7 @@ def _counting_reads(stage: Stage, measure: str) -> Iterator[None]:
 
 def _bytes_read(stage: Stage) -> int:
     """From files and sockets, by the kernel's count. That is Linux's alone, and misses Convex's client."""
-    if not (stage.backend.offers("reference") and psutil.LINUX) or stage.backend.offers("convex"):
+    if not (stage.backend.offers("reference") and psutil.LINUX) or stage.reference.convex:
         return 0
     return sum(
         psutil.Process(each.pid).io_counters().read_chars for each in stage.reference.cluster.processes

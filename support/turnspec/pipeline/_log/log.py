@@ -49,7 +49,7 @@ class Log:
         self.new_connection: Callable[[], AbstractConnection] = pool.make_connection
         # Pages can be large, so they have a connection of their own, and delay no write.
         self._commands, self._pages = (
-            Link(self.new_connection(), at_once=at_once, timeout_seconds=_TIMEOUT_SECONDS)
+            Link(pool.make_connection(), at_once=at_once, timeout_seconds=_TIMEOUT_SECONDS)
             for at_once in (_COMMANDS_AT_ONCE, _PAGES_AT_ONCE)
         )
         self._prefix = settings.key_prefix
