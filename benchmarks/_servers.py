@@ -124,7 +124,9 @@ class AiSdk(Server):
         if not ((node := shutil.which("node")) and (npm := shutil.which("npm"))):
             raise UsageError("The AI SDK's server needs node and npm on PATH. `--server` picks others.")
         if not (_EXAMPLE / "node_modules").exists():
-            subprocess.run([npm, "install", "--no-package-lock"], cwd=_EXAMPLE, check=True)
+            subprocess.run(
+                [npm, "install", "--no-package-lock", "--loglevel=error"], cwd=_EXAMPLE, check=True
+            )
         return [node, str(_EXAMPLE / "server.js")]
 
     async def play(self, turn: Turn) -> None:

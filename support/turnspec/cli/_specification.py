@@ -20,6 +20,7 @@ from turnspec._errors import UsageError
 from turnspec._suite_files import SUITE
 from turnspec.harness import Target
 from turnspec.harness._verdicts import unknown_expected
+from turnspec.report._chapters import in_reading_order
 
 _PACKAGED = SUITE / "features"
 
@@ -46,7 +47,7 @@ def run_specification(
     runner.load_hooks()
     del runner.hooks["after_all"]  # it only makes a problem fail plain behave, and the console reports it
     runner.load_step_definitions()
-    runner.features = _parsed(paths)
+    runner.features = in_reading_order(_parsed(paths))
     if any(
         not Path(feature.filename).resolve().is_relative_to(_PACKAGED.resolve())
         for feature in runner.features

@@ -20,8 +20,8 @@ _GZIP = re.compile(r"\bgzip\b(?!\s*;\s*q=0(?:\.0*)?\s*(?:,|$))", re.IGNORECASE)
 # A conversation's summary is worth the best compression. A whole tool output would take too long over it.
 _LARGE_BYTES, _SMALL_LEVEL, _LARGE_LEVEL = 256 * 1024, 9, 4
 _INLINE_BYTES = 32 * 1024
-# An 8 KiB window in a gzip wrapper: about 55 KB a reader, where zlib's defaults take 270 KB.
-_STREAM_WINDOW, _STREAM_MEMORY = 16 + 13, 5
+# A 4 KiB window in a gzip wrapper: about 27 KB a reader, where zlib's defaults take 270 KB.
+_STREAM_WINDOW, _STREAM_MEMORY = 16 + 12, 3
 
 
 class ErrorBody(BaseModel):
