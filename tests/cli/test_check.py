@@ -118,3 +118,10 @@ def test_a_mistake_gets_one_line(shell, arguments, feature, words):
     done = shell.run("turnspec", "check", "mine.feature", *arguments)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert words in done.stderr
+
+
+def test_a_packaged_scenario_is_run_again_by_its_chapter_name(shell):
+    shell.run("turnspec", "check", "happy_path", "--tags=TC-HP-01")
+    rerun = results(shell)["scenarios"][0]["rerun"]
+    assert rerun.startswith("turnspec check happy_path.feature:")
+    assert "1 passed" in shell.run(*rerun.split()).stdout

@@ -98,12 +98,9 @@ def table(runs):
         lines += [f"| **{feature.name}** |" + " |" * len(runs), *rows] if rows else []
     totals = (
         f"{results.counts['passed']} of {len(results.scenarios) - results.counts['unsupported']}"
-        for name, results in runs.items()
-        if name in EXAMPLES
+        for results in runs.values()
     )
-    return "\n".join(
-        [*lines, f"| **Scenarios passed, of those that apply** | {' | '.join(totals)} | all |", ""]
-    )
+    return "\n".join([*lines, f"| **Scenarios passed, of those that apply** | {' | '.join(totals)} |", ""])
 
 
 def main():

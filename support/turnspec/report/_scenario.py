@@ -1,11 +1,13 @@
 """What became of one behave scenario."""
 
 import shlex
+from pathlib import Path
 from typing import Any
 
 from behave.model import Rule
 from behave.model_type import Status
 
+from turnspec._suite_files import SUITE
 from turnspec.harness._record import Failure, Outcome, RunFacts
 from turnspec.report._excerpt import failure_excerpt
 from turnspec.report._glossary import nearest_sentence
@@ -71,6 +73,13 @@ def _step_status(step: Any, outcome: Outcome) -> StepStatus:
     return "passed" if step.status == Status.passed else "not_run"
 
 
+def _file_name(scenario: Any, facts: RunFacts) -> str:
+    """`turnspec check` knows its own chapters by name, wherever they are installed."""
+    file = Path(scenario.filename)
+    packaged = facts.rerun.startswith("turnspec") and file.resolve().parent == (SUITE / "features").resolve()
+    return file.name if packaged else str(file)
+
+
 def scenario_result(scenario: Any, facts: RunFacts, censor: Censor) -> Scenario:
     """All but its place in the report and its evidence, which depend on the rest of the run."""
     outcome = outcome_of(scenario)
@@ -84,7 +93,7 @@ def scenario_result(scenario: Any, facts: RunFacts, censor: Censor) -> Scenario:
     row = scenario._row  # noqa: SLF001 - behave has no public name for an outline's row
     written = scenario.parent if row else scenario
     cells = {heading: censor.excerpt(cell, 400) for heading, cell in row.items()} if row else {}
-    location = f"{scenario.filename}:{scenario.line}"
+    location = f"{_file_name(scenario, facts)}:{scenario.line}"
     return Scenario(
         id="",
         example="",
