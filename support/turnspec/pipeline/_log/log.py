@@ -71,8 +71,9 @@ class Log:
         head = (record.run_id, record.thread_id, record.model_dump_json(), request, self._max_waiting)
         return str((await self._do("submit", *head, *fields)).decode())
 
-    async def claim(self, owner: str, most: int) -> list[Claim]:
-        claimed = await self._do("claim", owner, most, self._lease_ms)
+    async def claim(self, owner: str, number: int, most: int) -> list[Claim]:
+        """An owner numbers its claims, and repeats a number whose reply it never got."""
+        claimed = await self._do("claim", owner, number, most, self._lease_ms, self._keep_ms)
         return [Claim(record, int(position), request) for record, position, request in claimed]
 
     async def append(self, entries: Iterable[tuple[str, str, Entry]]) -> set[str]:

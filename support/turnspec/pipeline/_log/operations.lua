@@ -7,6 +7,7 @@
 --   thread:{id}:unstored sorted set of runs by position
 --   thread:{id}:logs     sorted set of runs by when their logs expire
 --   ready                list of runs at the front of their threads
+--   claim:{owner}:{n}    list of the runs that a worker's latest claim took
 --   waiting              set of runs that no worker has taken
 --   leases               sorted set of running runs by deadline
 --   unstored             sorted set of ended runs by when to try storing them
@@ -95,16 +96,24 @@ function op.submit(run, thread, record, request, max_waiting)
   return 'accepted'
 end
 
-function op.claim(owner, most, lease_ms)
-  local claimed = {}
+function op.claim(owner, number, most, lease_ms, keep_ms)
+  local claims, claimed = prefix .. 'claim:' .. owner .. ':', {}
+  local function give(run)
+    take(run, owner, lease_ms)
+    claimed[#claimed + 1] = call('HMGET', run_key(run), 'record', 'position', 'request')
+  end
+  call('DEL', claims .. (number - 1))
+  for _, run in ipairs(call('LRANGE', claims .. number, 0, -1)) do -- repeated after a lost reply
+    if call('HGET', run_key(run), 'owner') == owner then give(run) end
+  end
   while #claimed < tonumber(most) do
     local run = call('LPOP', prefix .. 'ready')
     if not run then break end
-    local state, thread, record, position, request =
-      unpack(call('HMGET', run_key(run), 'state', 'thread', 'record', 'position', 'request'))
+    local state, thread = unpack(call('HMGET', run_key(run), 'state', 'thread'))
     if state == 'queued' and call('LINDEX', thread_key(thread, 'queue'), 0) == run then
-      take(run, owner, lease_ms)
-      claimed[#claimed + 1] = {record, position, request}
+      give(run)
+      call('RPUSH', claims .. number, run)
+      call('PEXPIRE', claims .. number, lease_ms + keep_ms)
     end
   end
   return claimed

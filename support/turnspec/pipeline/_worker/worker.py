@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from contextlib import suppress
 from typing import NamedTuple
 from uuid import uuid4
@@ -95,14 +96,16 @@ class Worker:
                 await self._persistence.finish()
 
     async def _take_runs(self) -> None:
+        claims = 0
         while True:
             await self._ready.wait()
             self._ready.clear()
             async with self._claiming:
                 if self._taking and (room := self._settings.max_running - len(self._running)) > 0:
                     with suppress(RedisError):
-                        for claim in await self._log.claim(self._id, room):
+                        for claim in await self._log.claim(self._id, claims, room):
                             self._start(claim)
+                        claims += 1
 
     def _start(self, claim: Claim) -> None:
         try:
@@ -130,12 +133,18 @@ class Worker:
     async def _beat(self) -> None:
         """Signals can be missed, so each beat also looks for whatever a signal would have announced."""
         await self._beat_due.wait()  # the first subscription
+        patient_until = 0.0
         while True:
             self._beat_due.clear()
-            with suppress(RedisError):
-                lost, self._expired = await self._log.heartbeat(
-                    self._id, list(self._running), taking=self._taking
-                )
+            try:
+                lost, expired = await self._log.heartbeat(self._id, list(self._running), taking=self._taking)
+            except RedisError as error:
+                if time.monotonic() > patient_until:
+                    logger.warning("Redis is out of reach: %s", error)
+                # Nobody can renew a lease while Redis is away, so the others get one more to come back in.
+                patient_until = time.monotonic() + self._settings.lease_seconds
+            else:
+                self._expired = expired if time.monotonic() > patient_until else []
                 for run_id in lost:
                     self._abandon(run_id)
                 self.listening.set()

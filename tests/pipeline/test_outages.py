@@ -1,0 +1,56 @@
+"""Trouble with Redis must not be mistaken for a worker's death."""
+
+import httpx
+from fastapi.testclient import TestClient
+from redis.exceptions import ConnectionError as RedisConnectionError
+
+from turnspec._suite_files import SUITE
+from turnspec.harness import Harness
+from turnspec.harness._acts import asking, faults
+from turnspec.harness._waiting import until
+from turnspec.pipeline import Settings, create_app
+from turnspec.pipeline._log.log import Log
+from turnspec.replay import MockModelFactory, Say
+
+
+def test_a_run_is_played_though_the_reply_to_its_claim_is_lost(redis_url, tmp_path, monkeypatch):
+    claim, lost = Log.claim, []
+
+    async def lose_the_first(*arguments):
+        if (claimed := await claim(*arguments)) and not lost:
+            lost.extend(claimed)
+            raise RedisConnectionError
+        return claimed
+
+    monkeypatch.setattr(Log, "claim", lose_the_first)
+    settings = Settings(redis_url=redis_url, data_dir=tmp_path)
+    with TestClient(
+        create_app(model_factory=MockModelFactory(SUITE / "fixtures"), settings=settings)
+    ) as http:
+        run = http.post("/api/v2/submit", json={"prompt": "Tell me a fun fact."}).json()
+        assert '"type":"response_done"' in http.get(run["streamUrl"]).text
+    assert lost
+
+
+def test_the_first_worker_back_from_an_outage_leaves_the_others_their_runs():
+    with Harness() as harness:
+        stage = harness._stage
+        reference = stage.reference
+        reference.fragile_redis()
+        stage.model.will(Say("It left the depot"))
+        asking.ask(stage, "Where is my parcel?", pause="It left")
+        reference.cluster.add_worker()
+        reference.cluster.await_ready()
+        slow, quick = reference.cluster.workers
+
+        slow.freeze(reference.patience)
+        faults.kill_redis(stage)
+        assert until(lambda: "Redis is out of reach" in quick.log(), reference.patience)
+        faults.revive_redis(stage)
+        reference.pass_lease()
+        assert until(lambda: httpx.get(f"{harness.url}/health").is_success, reference.patience)
+        asking.answer_a_bystander(stage)
+        slow.thaw()
+
+        response = stage.finished()
+        assert (response.error, response.text) == (None, "It left the depot")
