@@ -65,10 +65,9 @@ def run_specification(
 
 def _configuration(tags: Sequence[str]) -> Any:
     formats = ["--format=turnspec.report:ConsoleFormatter", "--format=turnspec.report:Formatter"]
+    quiet = ["--no-summary", "--logging-level=WARNING"]
     try:
-        return Configuration(
-            [*formats, "--no-summary", *(f"--tags={each}" for each in tags)], load_config=False
-        )
+        return Configuration([*formats, *quiet, *(f"--tags={each}" for each in tags)], load_config=False)
     except TagExpressionError as error:
         raise UsageError(f"--tags is not a tag expression: {' '.join(tags)}") from error
 

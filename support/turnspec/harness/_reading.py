@@ -8,6 +8,7 @@ from turnspec.harness._driver import Translator
 from turnspec.harness._errors import BrokenPromise
 from turnspec.protocol import (
     ItemDelta,
+    ItemDone,
     ItemStart,
     Payload,
     ProtocolError,
@@ -40,6 +41,7 @@ class Reading:
         self.events: list[StreamEvent] = []
         self.pieces: list[Piece] = []
         self.streamed: dict[str, list[str]] = {}  # each text item's deltas
+        self.closings: dict[str, str] = {}  # the frame that finished each item
         self.cursor = ""
         self._run_id, self._translate = run_id, translate
         self._kinds: dict[str, TextKind] = {}
@@ -63,6 +65,8 @@ class Reading:
                 self.events.append(event)
                 self.cursor = frame.id or event.event_id
                 self._note_text(event.payload, at, frame.data)
+                if isinstance(event.payload, ItemDone):
+                    self.closings[event.payload.item_id] = frame.data
         except ProtocolError as error:
             raise BrokenPromise(f"{error}.", event=frame.data) from error
 

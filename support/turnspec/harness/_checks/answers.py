@@ -1,5 +1,7 @@
 """The turn as its reader ends up with it."""
 
+from collections.abc import Iterator
+
 from turnspec.harness._checks.comparing import expect_mention, expect_same
 from turnspec.harness._errors import BrokenPromise, CannotTell
 from turnspec.harness._stage import Stage, Turn
@@ -53,7 +55,7 @@ def expect_answer(stage: Stage, text: str, turn: Turn | None = None) -> None:
             f"The reader's answer is not what the model said.{why}",
             expected=text,
             seen=response.text,
-            event=_first_to_stray(turn, text) or _ending(turn),
+            event=_first_to_stray(turn, text) or _first_to_contradict(turn, response) or _ending(turn),
         )
 
 
@@ -109,10 +111,13 @@ def expect_finish_reason(stage: Stage, reason: str) -> None:
 
 def expect_deltas_add_up(stage: Stage) -> None:
     for turn in stage.turns:
-        for item in produced(stage.finished(turn)):
-            if isinstance(item, Message | Reasoning):
-                streamed = "".join(turn.reader.reading.streamed.get(item.id, ()))
-                expect_same("The streamed words do not add up to the final text.", item.content, streamed)
+        for item, streamed in _contradictions(turn, stage.finished(turn)):
+            raise BrokenPromise(
+                "The streamed words do not add up to the final text.",
+                expected=item.content,
+                seen=streamed,
+                event=turn.reader.reading.closings.get(item.id),
+            )
 
 
 def expect_own_ids(stage: Stage) -> None:
@@ -134,3 +139,17 @@ def _first_to_stray(turn: Turn, text: str) -> str | None:
                 return piece.frame
             at += len(piece.text)
     return None
+
+
+def _first_to_contradict(turn: Turn, response: Response) -> str | None:
+    closings = turn.reader.reading.closings
+    return next((closings.get(item.id) for item, _ in _contradictions(turn, response)), None)
+
+
+def _contradictions(turn: Turn, response: Response) -> Iterator[tuple[Message | Reasoning, str]]:
+    """Each item whose final text is not what was streamed, with what was."""
+    for item in produced(response):
+        if isinstance(item, Message | Reasoning):
+            streamed = "".join(turn.reader.reading.streamed.get(item.id, ()))
+            if streamed != item.content:
+                yield item, streamed
