@@ -56,11 +56,12 @@ def test_words_show_as_they_come_and_ctrl_c_stops_the_turn(shell, harness):
     ("arguments", "words"),
     [
         (["Hello", "--url=http://127.0.0.1:{port}"], "Start one with `turnspec serve`"),
-        (["Hello", "--model=llama"], "provider of llama is not known"),
+        (["Hello", "--url=localhost:{port}"], "--url should look like http://"),
+        (["Hello", "--model=llama"], "provider of llama is not known: give --provider"),
         ([" "], "turnspec: prompt is required"),
         (["caf\udce9"], "not UTF-8"),
     ],
-    ids=["no backend", "refused", "empty", "bytes"],
+    ids=["no backend", "no scheme", "refused", "empty", "bytes"],
 )
 def test_a_mistake_gets_one_line(shell, harness, arguments, words):
     with socket.socket() as deaf:

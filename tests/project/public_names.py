@@ -55,6 +55,7 @@ def python_names():
 
 def commands(command, path="turnspec"):
     if subcommands := getattr(command, "commands", None):
+        yield from (f"{path} {each.opts[0]}" for each in command.params)
         for name, each in sorted(subcommands.items()):
             yield from commands(each, f"{path} {name}")
     else:

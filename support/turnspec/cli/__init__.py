@@ -2,6 +2,7 @@
 
 import re
 import sys
+from typing import Annotated
 
 import typer
 
@@ -26,6 +27,23 @@ for _command in (check, init, report, serve, ask, provider):
     _app.command()(_command)
 _app.add_typer(_fixture.app, name="fixture")
 _app.add_typer(_convex.app, name="convex")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"turnspec {version('turnspec')}")
+        raise typer.Exit
+
+
+@_app.callback()
+def _options(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

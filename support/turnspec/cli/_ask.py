@@ -14,7 +14,7 @@ def ask(
     thread: Annotated[str | None, Option(help="Carry on this thread.")] = None,
     url: Annotated[str, Option(help="Where the backend is.")] = "http://127.0.0.1:4010",
 ) -> None:
-    """Stream one turn to the terminal: the answer to stdout, all else to stderr. Ctrl-C stops the turn."""
+    """Stream one turn to the terminal. The answer goes to stdout, all else to stderr. Ctrl-C stops it."""
     from turnspec.cli._terminal_turn import stream_turn
 
     if stream_turn(url, prompt, model=model, provider_id=provider, thread_id=thread).status != "completed":

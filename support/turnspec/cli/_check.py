@@ -12,7 +12,7 @@ def check(
     features: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[FEATURE]...",
+            metavar="FEATURE",
             help="A chapter such as happy_path, or a file, file:line or folder. Default: all.",
         ),
     ] = None,
@@ -41,9 +41,10 @@ def check(
     junit: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write JUnit XML here.")] = None,
 ) -> None:
     """Check a backend's promises. Exits 0 if all are kept, 1 if one is broken, 2 if it could not tell."""
+    from turnspec._urls import is_web_address
     from turnspec.cli._specification import run_specification
     from turnspec.harness import Target, load_target
-    from turnspec.harness._target_file import FILE_NAME, is_web_address
+    from turnspec.harness._target_file import FILE_NAME
 
     backend, again = None, ["turnspec", "check"]
     if target and config:

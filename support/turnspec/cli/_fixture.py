@@ -31,7 +31,7 @@ def check(files: Annotated[list[Path], typer.Argument(help="Fixtures, or folders
 def import_(
     streams: Annotated[
         list[Path],
-        typer.Argument(metavar="FILE.sse...", help="The captured model calls of one turn, in order."),
+        typer.Argument(metavar="FILE.sse", help="The captured model calls of one turn, in order."),
     ],
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="The fixture to write; FILE.json here by default.")

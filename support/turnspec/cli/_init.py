@@ -16,19 +16,20 @@ _USUAL_URLS = {
 
 
 def init(
-    folder: Annotated[Path, typer.Argument(metavar="[FOLDER]", help="Your backend's folder.")] = Path(),
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Your backend's folder.")] = Path(),
     *,
     protocol: Annotated[
         str, typer.Option(metavar="NAME", help=f"What your backend speaks: {', '.join(_USUAL_URLS)}.")
     ] = "turnspec",
     url: Annotated[str | None, typer.Option("--url", metavar="URL", help="Where it listens.")] = None,
 ) -> None:
-    """Write a turnspec.toml and a first feature, for checking your own backend."""
+    """Write a turnspec.toml and a first feature for your backend."""
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
+    from turnspec._urls import is_web_address
     from turnspec.harness._capabilities import CLAIMABLE
     from turnspec.harness._protocols import PROTOCOLS
-    from turnspec.harness._target_file import FILE_NAME, PROVIDER_PORT, is_web_address
+    from turnspec.harness._target_file import FILE_NAME, PROVIDER_PORT
 
     if (protocol := protocol.lower()) not in PROTOCOLS:
         raise UsageError(f"--protocol is one of {', '.join(PROTOCOLS)}, not {protocol}")

@@ -25,7 +25,7 @@ def provider(
         bool, typer.Option("--lenient", help="Give unknown prompts a neutral answer, not an error.")
     ] = False,
 ) -> None:
-    """Play the model from fixtures, over OpenAI's and Anthropic's APIs."""
+    """Play the model from fixtures. It speaks OpenAI's and Anthropic's APIs."""
     from turnspec._suite_files import SUITE
     from turnspec.replay import FixtureError, ScriptedProvider
     from turnspec.replay._fixture import load_fixtures

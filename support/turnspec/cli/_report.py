@@ -17,7 +17,7 @@ def report(
     ] = None,
     junit: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write JUnit XML here.")] = None,
 ) -> None:
-    """Draw index.html and summary.md again from a results file, without running anything."""
+    """Draw the report again from its results. Nothing is run."""
     from turnspec.report import Results
     from turnspec.report._files import write_pages
 

@@ -2,11 +2,11 @@
 
 import re
 
-import httpx
 from pydantic import ValidationError
 from typer import secho
 
 from turnspec._errors import UsageError
+from turnspec._urls import is_web_address
 from turnspec.client import ApiError, Client, HydrationError
 from turnspec.pipeline._settings import load_settings, reveal
 from turnspec.protocol import (
@@ -26,6 +26,8 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def stream_turn(url: str, prompt: str, **options: str | None) -> Response:
+    if not is_web_address(url):
+        raise UsageError("--url should look like http://127.0.0.1:4010")
     try:
         with Client(url, api_key=reveal(load_settings().api_key)) as client:
             run = client.submit(prompt, **options)
@@ -43,8 +45,8 @@ def stream_turn(url: str, prompt: str, **options: str | None) -> Response:
         raise UsageError("The prompt or the API key is not UTF-8 text that can be sent") from error
     except ApiError as error:
         hint = "" if error.status else ". Start one with `turnspec serve`, or give --url."
-        raise UsageError(f"{error}{hint}") from error
-    except (HydrationError, httpx.InvalidURL) as error:
+        raise UsageError(f"{error}{hint}".replace("give providerId", "give --provider")) from error
+    except HydrationError as error:
         raise UsageError(str(error)) from error
     tokens = f", {response.usage.total_tokens} tokens" if response.usage else ""
     outcome = (

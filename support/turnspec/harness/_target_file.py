@@ -8,11 +8,11 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-import httpx
 from dotenv import dotenv_values
 
 from turnspec._errors import UsageError
 from turnspec._loading import load_object
+from turnspec._urls import is_web_address
 from turnspec.harness._capabilities import CLAIMABLE
 from turnspec.harness._driver import Driver
 from turnspec.harness._protocols import PROTOCOLS
@@ -116,14 +116,6 @@ def _driver(file: TargetFile, folder: Path) -> type[Driver]:
             "driver", f"{file.driver} must define {' and '.join(sorted(driver.__abstractmethods__))}."
         )
     return driver
-
-
-def is_web_address(text: str) -> bool:
-    try:
-        url = httpx.URL(text)
-    except httpx.InvalidURL:
-        return False
-    return url.scheme in {"http", "https"} and bool(url.host) and (url.port or 0) <= 65535
 
 
 def _check_requests(target: Target) -> None:

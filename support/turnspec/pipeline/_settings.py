@@ -138,4 +138,5 @@ def load_settings() -> Settings:
         name = str(problem["loc"][0])
         field = Settings.model_fields.get(name)
         variable = f"TURNSPEC_{name}" if field and not field.validation_alias else name
-        raise UsageError(f"{variable.upper()} is not valid: {problem['msg']}") from None
+        why = problem["msg"].removeprefix("Value error, ")
+        raise UsageError(f"{variable.upper()} is not valid: {why}") from None
