@@ -16,6 +16,12 @@ KEPT = """Feature: Tides
     Then the finished answer reads "At six"
 """
 BROKEN = KEPT.replace('reads "At six"', 'reads "At nine"')
+HURRIED = """Feature: Tides
+  Scenario: Asking
+    given The model will answer “At  SIX.”
+    WHEN the  Reader\u00a0asks "When?".
+    Then the finished answer reads "At  SIX."
+"""
 STUCK = """Feature: Tides
   Scenario: Waiting
     Given the model will call "wait" with {}
@@ -41,10 +47,12 @@ def results(shell):
     ("program", "feature", "code", "status"),
     [
         ("turnspec check", "\ufeff" + KEPT.replace("\n", " \r\n"), 0, "passed"),
+        ("turnspec check", HURRIED, 0, "passed"),
+        ("turnspec check", HURRIED.replace('reads "At  SIX.', 'reads "At six'), 1, "failed"),
         ("turnspec check", BROKEN, 1, "failed"),
         ("behave", BROKEN, 1, "failed"),
     ],
-    ids=["kept", "broken", "broken under behave"],
+    ids=["kept", "typed in a hurry", "quoted text is exact", "broken", "broken under behave"],
 )
 def test_a_verdict_has_its_exit_code_and_leaves_nothing(shell, program, feature, code, status):
     assert finish(start(shell, program, feature)).returncode == code
@@ -101,6 +109,13 @@ def test_a_pipeline_that_will_not_start_is_named_with_the_end_of_its_log(shell):
 def test_an_undefined_step_cannot_be_judged_and_is_shown_the_nearest(shell):
     done = finish(start(shell, "turnspec check", KEPT.replace("answer reads", "answer reeds")))
     assert (done.returncode, "the finished answer reads" in done.stdout) == (2, True)
+
+
+def test_a_misspelt_tag_is_shown_the_nearest_in_a_feature_named_without_its_suffix(shell):
+    (shell.folder / "mine.feature").write_text("@needs.resum\n" + KEPT)
+    assert shell.run("turnspec", "check", "mine").returncode == 2
+    said = results(shell)["scenarios"][0]["failure"]["message"]
+    assert said == "There is no capability resum. The nearest tag is @needs.resume."
 
 
 @pytest.mark.parametrize(

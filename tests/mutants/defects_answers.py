@@ -99,7 +99,7 @@ DEFECTS = [
             "            if call.shown or hopeless"
         },
         "The answer breaks off",
-        "should have been marked as ended in an error",
+        "should have been marked as an error",
     ),
     Defect(
         "An error throws away the words before it",

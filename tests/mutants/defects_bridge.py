@@ -101,7 +101,7 @@ DEFECTS = [
         STATES,
         {'if message["id"] in self._ids[side]:': 'if message["id"] in self.open_requests:'},
         "The agent breaks the protocol",
-        "The turn should have been marked as ended in an error",
+        "The turn should have been marked as an error",
     ),
     Defect(
         "A fifth open tool request is accepted",

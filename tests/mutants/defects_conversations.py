@@ -43,7 +43,7 @@ DEFECTS = [
             '    raise RunFailure("too_many_model_calls"': '    return "stop"\n    raise RunFailure("too_many_model_calls"'
         },
         "The model never stops calling tools",
-        "should have been marked as ended in an error",
+        "should have been marked as an error",
     ),
     Defect(
         "The caller's result never reaches the model",

@@ -118,7 +118,7 @@ DEFECTS = [
         OUTPUT,
         {"self._count, self._limit = items, max_item_bytes": "self._count, self._limit = items, 2**40"},
         "The answer grows too long",
-        "should have been marked as ended in an error",
+        "should have been marked as an error",
     ),
     Defect(
         "A long tool result loses its tail",

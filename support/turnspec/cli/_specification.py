@@ -98,7 +98,7 @@ def _find(name: str, folders: Sequence[Path]) -> str:
     place = f":{line}" if line else ""
     if Path(path).is_dir() or (Path(path).is_file() and path.endswith(".feature")):
         return name
-    chapters = {_spelt(file.name): file for folder in folders for file in folder.glob("*.feature")}
+    chapters = {_spelt(file.name): file for folder in (Path(), *folders) for file in folder.glob("*.feature")}
     chapter = _spelt(Path(path).name)
     if chapter in chapters and Path(path).parent.name in {"", "features"}:
         return f"{chapters[chapter]}{place}"

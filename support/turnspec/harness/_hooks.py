@@ -13,6 +13,7 @@ from turnspec.harness._errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness._evidence import evidence_of
 from turnspec.harness._harness import Harness
 from turnspec.harness._record import Outcome, RunFacts
+from turnspec.harness._respelling import Respeller
 from turnspec.harness._stage import Stage
 from turnspec.harness._target import Target
 from turnspec.harness._verdicts import allow_for_expected, never_called, outcome_of
@@ -31,6 +32,7 @@ class Specification(Harness):
         self._model_was_called = False
         self._scenario: Any = None
         self._step = 0
+        self._respeller = Respeller()
         self._not_checked: dict[int, str] = {}
 
     def begin_run(self) -> None:
@@ -51,6 +53,7 @@ class Specification(Harness):
 
     def begin_scenario(self, scenario: Any) -> None:
         self._scenario, self._not_checked = scenario, {}
+        self._respeller.respell(scenario.all_steps)
         tags = sorted(tag for tag in scenario.effective_tags if tag.lower().startswith(TAG_PREFIX))
         needs = [tag.lower().removeprefix(TAG_PREFIX) for tag in tags]
         if self._facts.problem:

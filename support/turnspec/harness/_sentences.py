@@ -16,6 +16,7 @@ _NUMBER = r"\d[\d,]*"
 _ESCAPE = re.compile(r'(?:\\u[0-9a-fA-F]{4})+|\\["\\nrt]')
 _UNITS = {"bytes": 1, "KB": 1000, "KiB": 1024, "MB": 1000**2, "MiB": 1024**2}
 _SMALL_TIMES = {"once": 1, "twice": 2}
+VALUE_WORDS = (*_UNITS, *_SMALL_TIMES, "times", "second", "seconds")
 
 
 def _number(text: str) -> int:

@@ -8,7 +8,7 @@ from turnspec.harness._stage import Stage, Turn
 from turnspec.protocol import Message, OutputItem, Reasoning, Response, Usage
 from turnspec.providers._models import api_id
 
-_STATUSES = {"completed": "completed", "error": "ended in an error", "aborted": "stopped"}
+_STATUSES = {"completed": "completed", "error": "an error", "aborted": "stopped"}
 _ITEMS = {
     "message": "answer",
     "reasoning": "thinking",
