@@ -19,7 +19,7 @@ BROKEN = KEPT.replace('reads "At six"', 'reads "At nine"')
 HURRIED = """Feature: Tides
   Scenario: Asking
     given The model will answer “At  SIX.”
-    WHEN the  Reader\u00a0asks "When?".
+    WHEN\u00a0the  Reader\u00a0asks "When?".
     Then the finished answer reads "At  SIX."
 """
 STUCK = """Feature: Tides
@@ -123,7 +123,7 @@ def test_a_misspelt_tag_is_shown_the_nearest_in_a_feature_named_without_its_suff
     [
         (["hapy_path"], KEPT, "Did you mean happy_path?"),
         (["--tags", "(a and"], KEPT, "--tags is not a tag expression"),
-        ([], KEPT.replace("Feature", "Featur"), "line 1"),
+        ([], KEPT.replace("Feature", "Featur"), "is misspelt or missing at line 1"),
         ([], KEPT.encode("utf-16"), "save it as UTF-8"),
     ],
     ids=["misspelt", "tags", "grammar", "encoding"],
@@ -133,6 +133,12 @@ def test_a_mistake_gets_one_line(shell, arguments, feature, words):
     done = shell.run("turnspec", "check", "mine.feature", *arguments)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert words in done.stderr
+
+
+@pytest.mark.parametrize("named", ["TIDES.FEATURE", "tides", "."])
+def test_a_feature_is_found_in_any_letter_case(shell, named):
+    (shell.folder / "TIDES.FEATURE").write_text(KEPT)
+    assert "1 passed" in shell.run("turnspec", "check", named).stdout
 
 
 def test_a_packaged_scenario_is_run_again_by_its_chapter_name(shell):

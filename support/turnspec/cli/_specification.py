@@ -1,5 +1,6 @@
 """Running behave from any folder, with the packaged features, steps and hooks, and the user's own."""
 
+import re
 import shlex
 import sys
 import traceback
@@ -13,16 +14,18 @@ from behave.formatter._registry import make_formatters
 from behave.formatter.base import StreamOpener
 from behave.parser import ParserError
 from behave.runner import Context, Runner
-from behave.runner_util import collect_feature_locations, load_step_modules, parse_features
+from behave.runner_util import FileLocationParser, load_step_modules, parse_features
 from cucumber_tag_expressions import TagExpressionError
 
 from turnspec._errors import UsageError
 from turnspec._suite_files import SUITE
 from turnspec.harness import Target
+from turnspec.harness._feature_files import ANY_FEATURE
 from turnspec.harness._verdicts import unknown_expected
 from turnspec.report._chapters import in_reading_order
 
 _PACKAGED = SUITE / "features"
+_NOT_GHERKIN = "a keyword, or the colon after it, is misspelt or missing"
 
 
 def run_specification(
@@ -75,7 +78,7 @@ def _configuration(tags: Sequence[str]) -> Any:
 def _own_features(folder: Path | None) -> list[Path]:
     """Many projects have a features folder that holds something else."""
     own = folder and folder / "features"
-    return [own] if own and own != _PACKAGED.resolve() and any(own.rglob("*.feature")) else []
+    return [own] if own and own != _PACKAGED.resolve() and any(own.rglob(ANY_FEATURE)) else []
 
 
 def _load_own_steps(folder: Path) -> None:
@@ -96,9 +99,9 @@ def _load_own_steps(folder: Path) -> None:
 def _find(name: str, folders: Sequence[Path]) -> str:
     path, _, line = name.rpartition(":") if name.rpartition(":")[2].isdecimal() else (name, "", "")
     place = f":{line}" if line else ""
-    if Path(path).is_dir() or (Path(path).is_file() and path.endswith(".feature")):
+    if Path(path).is_dir() or (Path(path).is_file() and Path(path).match(ANY_FEATURE)):
         return name
-    chapters = {_spelt(file.name): file for folder in (Path(), *folders) for file in folder.glob("*.feature")}
+    chapters = {_spelt(file.name): file for folder in (Path(), *folders) for file in folder.glob(ANY_FEATURE)}
     chapter = _spelt(Path(path).name)
     if chapter in chapters and Path(path).parent.name in {"", "features"}:
         return f"{chapters[chapter]}{place}"
@@ -112,10 +115,13 @@ def _spelt(name: str) -> str:
 
 
 def _parsed(paths: Sequence[str]) -> list[Any]:
+    places = (sorted(Path(path).rglob(ANY_FEATURE)) if Path(path).is_dir() else [path] for path in paths)
+    locations = [FileLocationParser.parse(str(file)) for files in places for file in files]
     try:
-        features: list[Any] = parse_features(collect_feature_locations(paths))
+        features: list[Any] = parse_features(locations)
     except ParserError as error:
-        raise UsageError(" ".join(str(error).split())) from error
+        said = re.sub(r"Parser failure in state=\w+", _NOT_GHERKIN, str(error))
+        raise UsageError(" ".join(said.split())) from error
     if not features:
         raise UsageError(f"There is no feature in {', '.join(paths)}.")
     return features

@@ -1,9 +1,13 @@
 """Reading feature files as editors save them."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 from behave import parser
+
+ANY_FEATURE = "*.[fF][eE][aA][tT][uU][rR][eE]"
+_NO_BREAK_AFTER_KEYWORD = re.compile(r"(?im)^([^\S\n]*(?:given|when|then|and|but))\xa0")
 
 
 def accept_byte_order_marks() -> None:
@@ -16,4 +20,4 @@ def _parse(filename: str, language: str | None = None) -> Any:
         text = Path(filename).read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise parser.ParserError("it is not UTF-8 text: save it as UTF-8", None, filename) from error
-    return parser.parse_feature(text, language, filename)
+    return parser.parse_feature(_NO_BREAK_AFTER_KEYWORD.sub(r"\1 ", text), language, filename)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from turnspec._suite_files import SUITE
+from turnspec.harness._feature_files import ANY_FEATURE
 from turnspec.report._chapters import Chapters, preface_to
 from turnspec.report._results import Results
 from turnspec.report._scenario import facts_of, outcome_of, was_interrupted
@@ -15,7 +16,7 @@ from turnspec.report._text import Censor
 
 
 def _features_in(folders: Iterable[Path]) -> set[Path]:
-    return {path.resolve() for folder in set(folders) for path in folder.glob("*.feature")}
+    return {path.resolve() for folder in set(folders) for path in folder.glob(ANY_FEATURE)}
 
 
 class Watcher:
