@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from turnspec.harness._feature_files import accept_byte_order_marks
+from turnspec.harness._feature_files import accept_files_as_saved
 from turnspec.harness._hooks import Specification
 
-accept_byte_order_marks()
+accept_files_as_saved()
 
 
 def before_all(context: Any) -> None:

@@ -141,6 +141,14 @@ def test_a_feature_is_found_in_any_letter_case(shell, named):
     assert "1 passed" in shell.run("turnspec", "check", named).stdout
 
 
+def test_features_in_linked_and_hidden_folders_are_run(shell):
+    for folder in ("shared", "mine/.drafts"):
+        (shell.folder / folder).mkdir(parents=True)
+        (shell.folder / folder / "tides.feature").write_text(KEPT)
+    (shell.folder / "mine" / "linked").symlink_to(shell.folder / "shared")
+    assert "2 passed" in shell.run("turnspec", "check", "mine").stdout
+
+
 def test_a_packaged_scenario_is_run_again_by_its_chapter_name(shell):
     shell.run("turnspec", "check", "happy_path", "--tags=TC-HP-01")
     rerun = results(shell)["scenarios"][0]["rerun"]

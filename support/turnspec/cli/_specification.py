@@ -20,7 +20,7 @@ from cucumber_tag_expressions import TagExpressionError
 from turnspec._errors import UsageError
 from turnspec._suite_files import SUITE
 from turnspec.harness import Target
-from turnspec.harness._feature_files import ANY_FEATURE
+from turnspec.harness._feature_files import ANY_FEATURE, features_under
 from turnspec.harness._verdicts import unknown_expected
 from turnspec.report._chapters import in_reading_order
 
@@ -78,7 +78,7 @@ def _configuration(tags: Sequence[str]) -> Any:
 def _own_features(folder: Path | None) -> list[Path]:
     """Many projects have a features folder that holds something else."""
     own = folder and folder / "features"
-    return [own] if own and own != _PACKAGED.resolve() and any(own.rglob(ANY_FEATURE)) else []
+    return [own] if own and own != _PACKAGED.resolve() and features_under(own) else []
 
 
 def _load_own_steps(folder: Path) -> None:
@@ -115,7 +115,7 @@ def _spelt(name: str) -> str:
 
 
 def _parsed(paths: Sequence[str]) -> list[Any]:
-    places = (sorted(Path(path).rglob(ANY_FEATURE)) if Path(path).is_dir() else [path] for path in paths)
+    places = (features_under(path) if Path(path).is_dir() else [path] for path in paths)
     locations = [FileLocationParser.parse(str(file)) for files in places for file in files]
     try:
         features: list[Any] = parse_features(locations)

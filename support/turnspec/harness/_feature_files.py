@@ -1,6 +1,8 @@
 """Reading feature files as editors save them."""
 
+import os
 import re
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +12,16 @@ ANY_FEATURE = "*.[fF][eE][aA][tT][uU][rR][eE]"
 _NO_BREAK_AFTER_KEYWORD = re.compile(r"(?im)^([^\S\n]*(?:given|when|then|and|but))\xa0")
 
 
-def accept_byte_order_marks() -> None:
-    """Behave has no setting for this, and stops the whole run at a file that begins with one."""
+def features_under(folder: str | Path) -> list[Path]:
+    """Follows links to folders, as behave does and `Path.rglob` does not."""
+    walk = os.walk(folder, followlinks=True)
+    return sorted(
+        Path(place, name) for place, _, names in walk for name in names if fnmatch(name, ANY_FEATURE)
+    )
+
+
+def accept_files_as_saved() -> None:
+    """Behave stops the whole run at a byte order mark, or at a no-break space after a keyword."""
     parser.parse_file = _parse
 
 
