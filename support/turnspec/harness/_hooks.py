@@ -12,7 +12,7 @@ from turnspec.harness._capabilities import KNOWN, TAG_PREFIX, why_not
 from turnspec.harness._errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness._evidence import evidence_of
 from turnspec.harness._harness import Harness
-from turnspec.harness._record import Outcome, RunFacts
+from turnspec.harness._record import Failure, Outcome, RunFacts
 from turnspec.harness._respelling import Respeller
 from turnspec.harness._stage import Stage
 from turnspec.harness._target import Target
@@ -60,7 +60,9 @@ class Specification(Harness):
             _skip(scenario, Outcome(status="not_run"))
         elif unknown := next((need for need in needs if need not in KNOWN), None):
             nearest = get_close_matches(unknown, KNOWN, n=1, cutoff=0)[0]
-            raise CannotTell(f"There is no capability {unknown}. The nearest tag is @{TAG_PREFIX}{nearest}.")
+            mistake = f"There is no capability {unknown}. The nearest tag is @{TAG_PREFIX}{nearest}."
+            scenario.turnspec_outcome = Outcome(status="error", failure=Failure(message=mistake))
+            raise CannotTell(mistake)  # so that plain behave fails too
         elif lacking := [need for need in needs if not self._stage.backend.offers(need)]:
             reason = why_not("reference" if "reference" in lacking else lacking[0])
             _skip(scenario, Outcome(status="unsupported", reason=reason))

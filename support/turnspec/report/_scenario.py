@@ -53,8 +53,7 @@ def _undefined_step(scenario: Any) -> str | None:
 def _hook_trouble(scenario: Any) -> str | None:
     for part in (scenario, *scenario.all_steps):
         if part.hook_failed:
-            said = str(part.error_message or "A hook was interrupted.")
-            return said.removeprefix("HOOK-ERROR in before_scenario: CannotTell: ")
+            return str(part.error_message or "A hook was interrupted.")
     return "Cleaning up after the scenario failed." if scenario.status == Status.cleanup_error else None
 
 
