@@ -4,7 +4,6 @@ import asyncio
 import json
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
@@ -22,6 +21,7 @@ from benchmarks._turns import Invalid, Turn
 from turnspec._errors import UsageError
 from turnspec._redis_server import redis_program
 from turnspec.harness._backend import provider_variables
+from turnspec.harness._external import free_port
 from turnspec.harness._process import Process
 from turnspec.protocol import Response
 
@@ -168,12 +168,12 @@ async def running(kind: type[Server], model_url: str) -> AsyncIterator[Server]:
             process.await_start(lambda: _listens(process, port), _PATIENCE_SECONDS)
             processes.append(process)
 
-        port = _free_port()
+        port = free_port()
         redis_url = f"redis://127.0.0.1:{port}"
         if kind.redis_options is not None:
             options = ["--bind", "127.0.0.1", "--port", str(port), "--save", "", *kind.redis_options]
             start("Redis", [redis_program(), *options], port)
-        port = _free_port()
+        port = free_port()
         settings = {"PORT": str(port), "REDIS_URL": redis_url, "TURNSPEC_DATA_DIR": str(folder)}
         start(kind.name, kind.command(port), port, **settings)
         http = aiohttp.ClientSession(
@@ -183,11 +183,6 @@ async def running(kind: type[Server], model_url: str) -> AsyncIterator[Server]:
             timeout=aiohttp.ClientTimeout(total=_PATIENCE_SECONDS),
         )
         yield kind(await stack.enter_async_context(http), processes, redis_url)
-
-
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
 
 
 def _listens(process: Process, port: int) -> bool:

@@ -2,6 +2,7 @@ import re
 import sys
 from pathlib import Path
 
+from tests.project.samples import sample
 from turnspec.bridge._states import TRANSITIONS
 
 ROOT = Path(__file__).parents[2]
@@ -18,7 +19,6 @@ def test_the_table_of_states_is_the_one_that_is_enforced():
 
 
 def test_the_sample_backend_talks_to_the_example_agent(run, capsys):
-    sample = {}
-    exec(PAGE.partition("```python")[2].partition("```")[0], sample)
-    run(sample["ask"]([sys.executable, "-S", ROOT / "examples" / "agent" / "word_count.py"], "Count a.txt"))
+    exec(sample("agent-bridge.md", "python"), names := {})
+    run(names["ask"]([sys.executable, "-S", ROOT / "examples" / "agent" / "word_count.py"], "Count a.txt"))
     assert capsys.readouterr().out.startswith("error {'code': 'no_workspace'")

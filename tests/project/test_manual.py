@@ -8,21 +8,21 @@ from pathlib import Path
 
 import pytest
 
+from tests.project.samples import blocks
+
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "features" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def test_the_scenarios_in_the_manual_pass(tmp_path):
     pages = (ROOT / "README.md", ROOT / "docs" / "writing-scenarios.md")
-    blocks = [
-        block for page in pages for block in re.findall(r"```gherkin\n(.*?)```", page.read_text(), re.DOTALL)
-    ]
-    for number, block in enumerate(blocks):
+    scenarios = [block for page in pages for block in blocks(page, "gherkin")]
+    for number, block in enumerate(scenarios):
         whole = block if block.startswith("Feature:") else f"Feature: Block {number}\n{block}"
         (tmp_path / f"{number}.feature").write_text(whole)
     subprocess.run([sys.executable, "-m", "turnspec", "check", "."], cwd=tmp_path, check=True)
     results = json.loads((tmp_path / "reports" / "results.json").read_text())
-    assert [scenario["status"] for scenario in results["scenarios"]] == ["passed"] * len(blocks)
+    assert [scenario["status"] for scenario in results["scenarios"]] == ["passed"] * len(scenarios)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,6 +1,5 @@
 """The samples in docs/python-api.md run as they are written."""
 
-import re
 import shutil
 from pathlib import Path
 
@@ -8,21 +7,16 @@ import pytest
 from fastapi.testclient import TestClient
 
 from tests.harness.shell import shell_in
+from tests.project.samples import sample
 from turnspec.client import StreamHydrator
 from turnspec.harness import Harness
 
 ROOT = Path(__file__).parents[2]
 
 
-def sample(page, words):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
-    (found,) = (block for block in blocks if words in block)
-    return found
-
-
 @pytest.fixture
 def shop(tmp_path, monkeypatch):
-    (tmp_path / "shop.py").write_text(sample("pipeline.md", "# shop.py"))
+    (tmp_path / "shop.py").write_text(sample("pipeline.md", "python", "# shop.py"))
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     return tmp_path
@@ -30,12 +24,15 @@ def shop(tmp_path, monkeypatch):
 
 def test_the_client(capsys):
     with Harness() as harness:
-        exec(sample("python-api.md", "import Client").replace("http://127.0.0.1:4010", harness.url), {})
+        exec(
+            sample("python-api.md", "python", "import Client").replace("http://127.0.0.1:4010", harness.url),
+            {},
+        )
     assert capsys.readouterr().out.split()[-1] == "response_done"
 
 
 def test_the_harness(shop):
-    (shop / "test_shop.py").write_text(sample("python-api.md", "import Harness"))
+    (shop / "test_shop.py").write_text(sample("python-api.md", "python", "import Harness"))
     with shell_in(shop) as shell:
         assert "1 passed" in shell.run("pytest").stdout
 
@@ -43,7 +40,7 @@ def test_the_harness(shop):
 def test_the_app(shop, monkeypatch):
     shutil.copytree(ROOT / "fixtures", shop / "fixtures")
     monkeypatch.setenv("TURNSPEC_DATA_DIR", str(shop / "data"))
-    exec(sample("python-api.md", "import create_app"), names := {})
+    exec(sample("python-api.md", "python", "import create_app"), names := {})
     with TestClient(names["app"]) as http:
         run = http.post("/api/v2/submit", json={"prompt": "Tell me a fun fact."}).json()
         lines = http.get(run["streamUrl"]).text.splitlines()
@@ -52,6 +49,6 @@ def test_the_app(shop, monkeypatch):
 
 
 def test_another_provider(shop):
-    (shop / "parrot.py").write_text(sample("python-api.md", "class Parrot"))
+    (shop / "parrot.py").write_text(sample("python-api.md", "python", "class Parrot"))
     with Harness(model_factory="parrot:Parrot") as harness:
         assert harness.hydrate(harness.submit("Pieces of eight")).text == "Pieces of eight"

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from tests.project.samples import sample
 from turnspec.harness import Harness, Target, load_target
 from turnspec.harness._external import free_port
 from turnspec.harness._protocols import PROTOCOLS
 
 BACKEND = [sys.executable, str(Path(__file__).with_name("backend.py"))]
-PAGE = (Path(__file__).parents[2] / "docs" / "your-backend.md").read_text()
+PAGE = "your-backend.md"
 STARTED = f'url = "http://127.0.0.1:{{port}}"\ncommand = {json.dumps(BACKEND)}\n'
 PLAIN = STARTED + "capabilities = []\n"
 FIRST_CONDITION = ("happy_path", "--tags=TC-HP-01")
@@ -31,11 +32,6 @@ def check(shell, settings, *arguments, **variables):
 def write(shell, name, text):
     (path := shell.folder / name).parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text)
-
-
-def sample(language, words):
-    (found,) = (block for block in re.findall(f"```{language}\n(.*?)```", PAGE, re.DOTALL) if words in block)
-    return found
 
 
 def test_the_earlier_generation_keeps_what_it_claims_and_nothing_is_left(shell):
@@ -144,7 +140,7 @@ def test_the_command_can_have_a_redis_that_goes_with_the_run(shell):
 
 
 def test_the_manuals_driver_checks_a_protocol_of_its_own(shell):
-    write(shell, "plain_driver.py", sample("python", "class PlainDriver"))
+    write(shell, "plain_driver.py", sample(PAGE, "python", "class PlainDriver"))
     done = check(shell, STARTED + 'driver = "plain_driver:PlainDriver"', "happy_path")
     assert done.returncode == 0, done.stdout
     assert [*done.statuses.values()].count("passed") == 4
@@ -152,14 +148,16 @@ def test_the_manuals_driver_checks_a_protocol_of_its_own(shell):
 
 def test_own_features_and_steps_run_beside_ours_and_reach_the_report(shell):
     assert shell.run("turnspec", "init").returncode == 0
-    write(shell, "steps/ours.py", sample("python", "from behave"))
-    write(shell, "features/kindness.feature", sample("gherkin", "Feature:").replace("Be brief", "Be kind"))
+    write(shell, "steps/ours.py", sample(PAGE, "python", "from behave"))
+    write(
+        shell, "features/kindness.feature", sample(PAGE, "gherkin", "Feature:").replace("Be brief", "Be kind")
+    )
     done = check(shell, PLAIN, "--tags=not @needs.* or @TC-HP-*", "features", "happy_path")
     assert done.returncode == 0, done.stdout
     assert done.statuses["A customer asks about opening hours"] == "passed"
     assert done.statuses["The house style reaches the model"] == "passed"
     assert "the model is told" in (shell.folder / "reports" / "index.html").read_text()
-    write(shell, "features/kindness.feature", sample("gherkin", "Feature:"))
+    write(shell, "features/kindness.feature", sample(PAGE, "gherkin", "Feature:"))
     assert check(shell, PLAIN, "kindness").returncode == 1
 
 

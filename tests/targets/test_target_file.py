@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.project.samples import sample
 from turnspec._errors import UsageError
 from turnspec.harness import load_target
 from turnspec.harness._capabilities import CLAIMABLE
@@ -121,4 +122,4 @@ def test_the_manual_names_every_key_capability_and_route():
 
 def test_the_manuals_file_loads(load, monkeypatch):
     monkeypatch.setenv("CHAT_API_KEY", "a-key")
-    assert "tools" in load(PAGE.partition("```toml\n")[2].partition("```")[0]).claims()
+    assert "tools" in load(sample("your-backend.md", "toml")).claims()
