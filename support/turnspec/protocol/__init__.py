@@ -1,6 +1,8 @@
 """Events, items, the Response and the reducer. No I/O."""
 
 from turnspec.protocol._api import (
+    Approval,
+    Image,
     Submission,
     SubmitRequest,
     Thread,
@@ -26,6 +28,8 @@ from turnspec.protocol._events import (
     parse_event,
 )
 from turnspec.protocol._items import (
+    ApprovalRequest,
+    ApprovalResponse,
     Attachment,
     Cancelled,
     ErrorDetail,
@@ -43,12 +47,16 @@ from turnspec.protocol._reducer import Reducer
 from turnspec.protocol._sse import SSEFrame
 
 __all__ = [
+    "Approval",
+    "ApprovalRequest",
+    "ApprovalResponse",
     "Attachment",
     "Cancelled",
     "ErrorDetail",
     "ErrorItem",
     "FunctionCall",
     "FunctionCallOutput",
+    "Image",
     "ItemCancelled",
     "ItemDelta",
     "ItemDone",

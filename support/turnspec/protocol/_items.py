@@ -1,6 +1,6 @@
 """What a model or a tool can produce, and the Response that collects it."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
@@ -67,7 +67,7 @@ class Cancelled(Schema):
 
 
 class Attachment(Schema):
-    """A file from an agent. `data` is base64, and summary views leave it out."""
+    """A file from an agent, or an image from the user. `data` is base64, and summary views leave it out."""
 
     id: str
     type: Literal["attachment"] = "attachment"
@@ -79,9 +79,40 @@ class Attachment(Schema):
     truncated: bool | None = left_out_when_unset()
 
 
-_KNOWN_TYPES = frozenset(
-    {"message", "reasoning", "function_call", "function_call_output", "error", "cancelled", "attachment"}
+class ApprovalRequest(Schema):
+    """The call with this id is held. It runs only if the thread's next turn allows it."""
+
+    id: str
+    type: Literal["approval_request"] = "approval_request"
+    origin: str = "system"
+    call_id: str
+    name: str
+    arguments: str
+
+
+class ApprovalResponse(Schema):
+    """What the user decided about a call that the turn before held."""
+
+    id: str
+    type: Literal["approval_response"] = "approval_response"
+    origin: str = "user"
+    call_id: str
+    approved: bool
+    reason: str | None = left_out_when_unset()
+
+
+_KnownItem = (
+    Message
+    | Reasoning
+    | FunctionCall
+    | FunctionCallOutput
+    | ErrorItem
+    | Cancelled
+    | Attachment
+    | ApprovalRequest
+    | ApprovalResponse
 )
+_KNOWN_TYPES = frozenset(item.model_fields["type"].default for item in get_args(_KnownItem))
 
 
 class UnknownItem(Schema):
@@ -99,7 +130,6 @@ class UnknownItem(Schema):
         return value
 
 
-_KnownItem = Message | Reasoning | FunctionCall | FunctionCallOutput | ErrorItem | Cancelled | Attachment
 OutputItem = Annotated[
     Annotated[_KnownItem, Field(discriminator="type")] | UnknownItem, Field(union_mode="left_to_right")
 ]
@@ -157,6 +187,11 @@ class Response(Schema):
         """The answer as a reader sees it: the agent's messages, joined."""
         messages = (item for item in self.output_items if isinstance(item, Message))
         return "".join(message.content for message in messages if message.origin != "user")
+
+    @property
+    def approval_requests(self) -> list[ApprovalRequest]:
+        """The calls that this turn held."""
+        return [item for item in self.output_items if isinstance(item, ApprovalRequest)]
 
 
 def summary_of(item: OutputItem) -> OutputItem:

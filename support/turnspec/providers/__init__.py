@@ -14,6 +14,7 @@ from turnspec.providers._stream import (
 )
 from turnspec.providers._transcript import (
     CallPart,
+    ImagePart,
     ModelRequest,
     Native,
     OpaquePart,
@@ -29,6 +30,7 @@ __all__ = [
     "CallStart",
     "DefaultModelFactory",
     "Finish",
+    "ImagePart",
     "ModelEvent",
     "ModelFactory",
     "ModelRequest",

@@ -6,7 +6,7 @@ from pydantic_core import from_json
 
 from turnspec.providers._history import Said, exchanges
 from turnspec.providers._models import api_id, claude_version
-from turnspec.providers._transcript import CallPart, ModelRequest, OpaquePart, ResultPart
+from turnspec.providers._transcript import CallPart, ImagePart, ModelRequest, OpaquePart, ResultPart
 
 Block = dict[str, Any]
 
@@ -52,12 +52,21 @@ def _messages(model: str, request: ModelRequest) -> list[dict[str, Any]]:
     messages: list[dict[str, Any]] = []
     results: list[Block] = []
     for exchange in exchanges(request.turns, "anthropic", model):
-        prompts = [{"type": "text", "text": prompt} for prompt in exchange.prompts]
+        prompts = [_prompt(prompt) for prompt in exchange.prompts]
         messages.append({"role": "user", "content": results + prompts})
         if exchange.said:
             messages.append({"role": "assistant", "content": [_block(part) for part in exchange.said]})
         results = [_result(result) for result in exchange.results]
     return [*messages, {"role": "user", "content": results}] if results else messages
+
+
+def _prompt(prompt: str | ImagePart) -> Block:
+    if isinstance(prompt, str):
+        return {"type": "text", "text": prompt}
+    return {
+        "type": "image",
+        "source": {"type": "base64", "media_type": prompt.media_type, "data": prompt.data},
+    }
 
 
 def _block(part: Said) -> Block:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from turnspec.protocol._sse import FrameTooLarge, SSEParser
+from turnspec.providers._rejections import TOO_LONG, says_too_long
 from turnspec.providers._stream import Finish, ModelEvent, ProviderError, TextDelta, TextEnd, TextStart
 from turnspec.providers._transcript import Native
 
@@ -102,7 +103,8 @@ class Decoder(ABC):
     def _report(self, error: Mapping[str, Any]) -> None:
         kind = error.get("code") or error.get("type") or "error"
         message = f"The provider reported {kind}: {error.get('message') or 'no reason given'!s:.500}"
-        self._fail(ProviderError("provider_error", message, retryable=kind in _PASSING_TROUBLE))
+        code = TOO_LONG if says_too_long(message) else "provider_error"
+        self._fail(ProviderError(code, message, retryable=kind in _PASSING_TROUBLE))
 
     def _fail(self, failure: ProviderError) -> None:
         if not self.ended:

@@ -9,8 +9,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from turnspec.providers._models import api_id
-from turnspec.providers._transcript import CallPart, OpaquePart, PromptPart, ResultPart, TextPart, Turn
+from turnspec.providers._transcript import (
+    CallPart,
+    ImagePart,
+    OpaquePart,
+    PromptPart,
+    ResultPart,
+    TextPart,
+    Turn,
+)
 
+Question = list[str | ImagePart]
 Said = TextPart | CallPart | OpaquePart
 
 _NO_RESULT = "This call was never answered."
@@ -25,9 +34,18 @@ _REASONING_TYPES = frozenset({"reasoning", "thinking", "redacted_thinking"})
 class Exchange:
     """Prompts, what one model call said, and one result for each of its calls, in that order."""
 
-    prompts: list[str] = field(default_factory=list)
+    prompts: list[str | ImagePart] = field(default_factory=list)
     said: list[Said] = field(default_factory=list)
     results: list[ResultPart] = field(default_factory=list)
+
+    def questions(self) -> list[Question]:
+        """The prompts as messages: each text, with the images that come ahead of it."""
+        questions: list[Question] = []
+        for prompt in self.prompts:
+            if not questions or isinstance(questions[-1][-1], str):
+                questions.append([])
+            questions[-1].append(prompt)
+        return questions
 
 
 def is_reasoning(part: Said) -> bool:
@@ -53,13 +71,15 @@ class _History:
     def add(self, turn: Turn, *, own: bool) -> None:
         said: list[Said] = []
         for part in turn.parts:
-            if isinstance(part, PromptPart | ResultPart):
+            if isinstance(part, PromptPart | ImagePart | ResultPart):
                 self._add_answer(said)
                 said = []
             if isinstance(part, ResultPart):
                 self._add_result(part)
             elif isinstance(part, PromptPart):
                 self._exchanges[-1].prompts += [part.text] if part.text.strip() else []
+            elif isinstance(part, ImagePart):
+                self._exchanges[-1].prompts.append(part)
             elif usable := _usable(part, own=own):
                 said.append(usable)
         self._add_answer(said)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from turnspec.providers._history import Said, exchanges, is_reasoning
+from turnspec.providers._history import Question, Said, exchanges, is_reasoning
 from turnspec.providers._models import can_reason
 from turnspec.providers._transcript import CallPart, ModelRequest, OpaquePart, TextPart
 
@@ -28,7 +28,7 @@ def _input(model: str, request: ModelRequest) -> list[Item]:
     items: list[Item] = []
     used_ids: set[str] = set()
     for exchange in exchanges(request.turns, "openai", model):
-        items += ({"role": "user", "content": prompt} for prompt in exchange.prompts)
+        items += ({"role": "user", "content": _content(question)} for question in exchange.questions())
         linked = _linked(exchange.said, used_ids)
         items += map(_as_issued, exchange.said[:linked])
         rest = (part for part in exchange.said[linked:] if not is_reasoning(part))
@@ -38,6 +38,17 @@ def _input(model: str, request: ModelRequest) -> list[Item]:
             for result in exchange.results
         )
     return items
+
+
+def _content(question: Question) -> str | list[Item]:
+    if isinstance(question[0], str):
+        return question[0]
+    return [
+        {"type": "input_text", "text": part}
+        if isinstance(part, str)
+        else {"type": "input_image", "image_url": part.data_url, "detail": "auto"}
+        for part in question
+    ]
 
 
 def _linked(said: list[Said], used_ids: set[str]) -> int:

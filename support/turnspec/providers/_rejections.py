@@ -1,6 +1,7 @@
 """What an HTTP status in place of a stream means, and whether to try again."""
 
 import json
+import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -9,10 +10,24 @@ from email.utils import parsedate_to_datetime
 from turnspec.providers._stream import ProviderError
 
 _CODES = {401: "provider_auth", 403: "provider_auth", 429: "provider_rate_limited"}
+TOO_LONG = "context_too_long"
+# Few servers have a code for it, and each has its own words.
+_TOO_LONG_WORDS = re.compile(
+    r"context_length_exceeded|string_above_max_length|request_too_large|(prompt|input) is too long"
+    r"|maximum (context|model|prompt) length|exceeds? (the )?(available )?context"
+    r"|input token count.{0,40}exceeds",
+    re.IGNORECASE,
+)
+
+
+def says_too_long(error: str) -> bool:
+    return bool(_TOO_LONG_WORDS.search(error))
 
 
 def rejection(status: int, headers: Mapping[str, str], body: str) -> ProviderError:
     code = _CODES.get(status, "provider_unavailable" if status >= 500 else "provider_rejected")
+    if status == 413 or (code == "provider_rejected" and says_too_long(body)):
+        code = TOO_LONG
     # An empty account is a 429 too, and waiting does not fill it.
     passing = (status in {408, 409, 429} or status >= 500) and "insufficient_quota" not in body
     retryable = {"true": True, "false": False}.get(headers.get("x-should-retry", ""), passing)

@@ -24,6 +24,18 @@ class PromptPart(_Stored):
     text: str
 
 
+class ImagePart(_Stored):
+    """An image from the user. It comes ahead of the prompt that it goes with."""
+
+    kind: Literal["image"] = "image"
+    media_type: str
+    data: str = Field(repr=False)  # base64
+
+    @property
+    def data_url(self) -> str:
+        return f"data:{self.media_type};base64,{self.data}"
+
+
 class TextPart(_Stored):
     """What the model said or thought. One that was broken off has no `native`."""
 
@@ -54,7 +66,9 @@ class OpaquePart(_Stored):
     native: Native
 
 
-Part = Annotated[PromptPart | TextPart | CallPart | ResultPart | OpaquePart, Field(discriminator="kind")]
+Part = Annotated[
+    PromptPart | ImagePart | TextPart | CallPart | ResultPart | OpaquePart, Field(discriminator="kind")
+]
 
 
 class Turn(_Stored):
