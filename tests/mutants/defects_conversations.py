@@ -55,7 +55,7 @@ DEFECTS = [
     Defect(
         "The workspace check does not follow links",
         READ_FILE,
-        {"os.path.realpath": "os.path.normpath"},
+        {"os.path.realpath": "os.path.normpath", " | os.O_NOFOLLOW": ""},
         "The model reaches for a secret outside",
         "The tool call is reported as a success",
     ),
