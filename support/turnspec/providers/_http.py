@@ -5,13 +5,12 @@ import json
 import re
 from collections.abc import AsyncGenerator
 from contextlib import suppress
-from functools import cached_property
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from yarl import URL
 
 from turnspec.providers._dialects import Dialect
+from turnspec.providers._proxy import Proxy, proxy_for, without_passwords
 from turnspec.providers._rejections import rejection
 from turnspec.providers._stream import ModelEvent, ProviderError
 from turnspec.providers._transcript import ModelRequest
@@ -19,7 +18,6 @@ from turnspec.providers._transcript import ModelRequest
 _CONNECT_SECONDS = 10
 _REUSE_SECONDS = 0.25  # how long the end of a body may trail its last event
 _ERROR_BODY_BYTES = 65536
-_LOOPBACK = frozenset({"127.0.0.1", "localhost", "::1"})
 
 
 class Endpoint:
@@ -34,6 +32,7 @@ class Endpoint:
         self._silence_seconds = silence_seconds
         self._max_frame_bytes = max_frame_bytes
         self._session: aiohttp.ClientSession | None = None
+        self._proxy: Proxy | None = None
 
     async def aclose(self) -> None:
         if self._session:
@@ -43,6 +42,8 @@ class Endpoint:
         decoder = self._dialect.decoder(self._max_frame_bytes)
         try:
             async with await self._post(model, request) as response:
+                if response.status == 407 and self._proxy:
+                    raise _refusal_by(self._proxy, response.status)
                 if response.status != 200 or response.content_type in {"application/json", "text/html"}:
                     body = await _start_of(response.content)
                     raise rejection(response.status, response.headers, self._scrub(body))
@@ -59,9 +60,11 @@ class Endpoint:
     async def _post(self, model: str, request: ModelRequest) -> aiohttp.ClientResponse:
         body = json.dumps(self._dialect.request(model, request), ensure_ascii=False, separators=(",", ":"))
         headers = {"content-type": "application/json", **self._dialect.headers(self._key)}
-        if self._session is None:
-            self._session = self._open_session()
         try:
+            if self._session is None:
+                # Looked up once, where aiohttp's `trust_env` would visit a thread for every request.
+                self._proxy = proxy_for(self._url)
+                self._session = self._open_session()
             # The session's timeout starts only once the request is written, which a dead peer never allows.
             async with asyncio.timeout(self._silence_seconds):
                 return await self._session.post(
@@ -69,7 +72,7 @@ class Endpoint:
                     data=aiohttp.BytesPayload(body.encode(errors="replace")),
                     headers=headers,
                     allow_redirects=False,  # a redirect would carry the key elsewhere
-                    proxy=self._proxy,
+                    proxy=self._proxy.url if self._proxy else None,
                 )
         except (ValueError, aiohttp.NonHttpUrlClientError):
             variable = self._dialect.key_variable
@@ -80,8 +83,7 @@ class Endpoint:
         except aiohttp.SocketTimeoutError:
             raise self._silence() from None
         except aiohttp.ClientError as error:
-            message = f"The provider could not be reached: {error}"
-            raise ProviderError("provider_unavailable", message, retryable=True) from None
+            raise self._unreachable(error) from None
         except TimeoutError:
             raise self._silence() from None
 
@@ -101,12 +103,13 @@ class Endpoint:
             cookie_jar=aiohttp.DummyCookieJar(),
         )
 
-    @cached_property
-    def _proxy(self) -> str | None:
-        """Looked up once, where aiohttp's `trust_env` would visit a thread for every request."""
-        url = URL(self._url)
-        direct = url.host in _LOOPBACK or proxy_bypass(url.host or "")
-        return None if direct else getproxies().get(url.scheme)
+    def _unreachable(self, error: aiohttp.ClientError) -> ProviderError:
+        message = f"The provider could not be reached: {error}"
+        if self._proxy and isinstance(error, aiohttp.ClientHttpProxyError):
+            return _refusal_by(self._proxy, error.status)
+        if self._proxy and isinstance(error, aiohttp.ClientProxyConnectionError):
+            message = f"The proxy in {self._proxy.variable} could not be reached"
+        return ProviderError("provider_unavailable", message, retryable=True)
 
     def _silence(self) -> ProviderError:
         message = f"The provider was silent for longer than the limit of {self._silence_seconds:g} s"
@@ -114,6 +117,8 @@ class Endpoint:
 
     def _scrub(self, text: str) -> str:
         """Providers quote a bad key, whole or in part. So do gateways, in their own error pages."""
+        with suppress(ValueError):  # an address that cannot be parsed was never called, or quoted
+            text = without_passwords(text, URL(self._url), self._proxy.url if self._proxy else URL())
         return re.sub(rf"(?<![A-Za-z])(?:{re.escape(self._key)}(?![A-Za-z])|sk-[\w*.-]{{4,}})", "[key]", text)
 
 
@@ -124,6 +129,11 @@ class HTTPAdapter:
 
     def stream(self, request: ModelRequest) -> AsyncGenerator[ModelEvent, None]:
         return self._endpoint.stream(self._model, request)
+
+
+def _refusal_by(proxy: Proxy, status: int) -> ProviderError:
+    message = f"The proxy in {proxy.variable} answered {status}"
+    return ProviderError("provider_unavailable", message, retryable=status == 429 or status >= 500)
 
 
 async def _start_of(content: aiohttp.StreamReader) -> str:
