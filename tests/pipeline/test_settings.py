@@ -47,6 +47,9 @@ def test_a_file_as_people_save_it():
         "TURNSPEC_MAX_RUNNING=0",
         "TURNSPEC_MAX_BODY_BYTES=4MB",
         "TURNSPEC_LOG_SECONDS=inf",
+        "TURNSPEC_LEASE_SECONDS=1,5",
+        "TURNSPEC_LEASE_SECONDS=0,500",
+        "TURNSPEC_MAX_RUNNING=1 KiB",
         "TURNSPEC_WORKSPACE=absent",
         "TURNSPEC_DATA_DIR=~nobody-at-all/data",
         "TURNSPEC_AGENTS={counter}",
@@ -59,6 +62,61 @@ def test_a_bad_value_is_named(line):
         load_settings()
 
 
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("TURNSPEC_MAX_RUNING", " Did you mean TURNSPEC_MAX_RUNNING?"),
+        ("turnspec_redis_url", " Did you mean REDIS_URL?"),
+        ("TURNSPEC_OPENAI_API_KEY", " Did you mean OPENAI_API_KEY?"),
+        ("TURNSPEC_SERVICE_HOST", ""),
+    ],
+)
+@pytest.mark.parametrize("in_a_file", [True, False])
+def test_an_unknown_setting_is_named_with_the_nearest(name, advice, in_a_file, monkeypatch, caplog):
+    if in_a_file:
+        Path(".env.local").write_text(f"{name}=8\nTURNSPEC_MAX_WAITING=8\nOTHER=8\n")
+    else:
+        monkeypatch.setenv(name, "8")
+    load_settings()
+    assert caplog.messages == [f"{name.upper()} is not a setting, and is ignored.{advice}"]
+
+
+@pytest.mark.parametrize("name", ["TURNSPEC_APIKEY", "TURNSPEC_API_KYE", "TURNSPEC_API_KEYS"])
+def test_a_misspelt_key_is_refused_unless_there_is_a_key(name, monkeypatch):
+    monkeypatch.setenv(name, "letmein")
+    with pytest.raises(UsageError, match=f"^{name} is not a setting.*Did you mean TURNSPEC_API_KEY"):
+        load_settings()
+    monkeypatch.setenv("TURNSPEC_API_KEY", "opensesame")
+    assert load_settings().secrets() == ["opensesame"]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("TURNSPEC_API_KEY=\u201cletmein\u201d", ".env, line 3: TURNSPEC_API_KEY has curly quotes"),
+        ("export openai_api_key = \u2018letmein\u2019", ".env, line 3: OPENAI_API_KEY has curly quotes"),
+        ('TURNSPEC_API_KEY="letmein\u201d', ".env, line 3: TURNSPEC_API_KEY has curly quotes"),
+        (
+            "TURNSPEC_AGENTS={\u201ca\u201d: [\u201cb\u201d]}",
+            "TURNSPEC_AGENTS is not valid: it has curly quotes",
+        ),
+        ('TURNSPEC_API_KEY="letmein', ".env, line 3: TURNSPEC_API_KEY cannot be read"),
+        ("TURNSPEC_API_KEY: letmein", ".env, line 3: TURNSPEC_API_KEY cannot be read"),
+    ],
+)
+def test_a_line_that_would_be_misread_is_named(line, message):
+    Path(".env").write_text(f"OTHER=\u201cnot ours\u201d\r\n\r\n{line}\r\n")
+    with pytest.raises(UsageError, match=f"^{message}") as refusal:
+        load_settings()
+    assert "letmein" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("written", ["Say \u201chi\u201d", '"\u201cHi\u201d is enough"', "Don\u2019t"])
+def test_curly_quotes_inside_a_value_are_its_own(written):
+    Path(".env").write_text(f"TURNSPEC_INSTRUCTIONS={written}")
+    assert load_settings().instructions == written.strip('"')
+
+
 def test_the_manual_lists_every_setting_with_its_default():
     page = (SUITE / "docs" / "pipeline.md").read_text().partition("## Settings")[2].partition("\n## ")[0]
     listed = dict(re.findall(r"^\| `([A-Z_]+)` \| (.+?) \|", page, re.MULTILINE))
@@ -69,8 +127,7 @@ def test_the_manual_lists_every_setting_with_its_default():
             getattr(defaults, name),
         )
         if isinstance(default, int | float):
-            number, _, unit = shown.replace(",", "").partition(" ")
-            assert float(number) * {"": 1, "KiB": 2**10, "MiB": 2**20}[unit] == default, name
+            assert getattr(Settings(**{name: shown}), name) == default, name
         elif name != "data_dir":
             assert shown == (f"`{default}`" if default else "none"), name
     assert listed == {}

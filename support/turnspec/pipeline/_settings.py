@@ -1,6 +1,10 @@
 """Every setting and limit, read once from the environment, `.env` and `.env.local`."""
 
 import json
+import logging
+import os
+import re
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,7 +23,10 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from turnspec._env_files import CURLY_ADVICE, ENV_FILES, check_env_files, has_curly_quotes
 from turnspec._errors import UsageError
+
+logger = logging.getLogger("turnspec")
 
 
 def _runnable(command: list[str]) -> list[str]:
@@ -35,12 +42,32 @@ def _in_full(path: str | Path) -> Path:
         raise ValueError(f"the ~ in {path} names no home folder") from error
 
 
+def _from_json(value: Any) -> Any:
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except ValueError:
+        if has_curly_quotes(value):
+            raise ValueError(f"it {CURLY_ADVICE}") from None
+        raise
+
+
+def _plain_number(name: str, text: str) -> str:
+    """Reads 10,000 and 4 MiB, as the manual prints them. 1,5 and 4 MB could mean two things, and are left."""
+    if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?", text):
+        return text.replace(",", "")
+    if name.endswith("_bytes") and (size := re.fullmatch(r"(\d{1,9}) ?([kmg])ib", text.lower())):
+        return str(int(size[1]) * {"k": _KIB, "m": _MIB, "g": _KIB * _MIB}[size[2]])
+    return text
+
+
+_PREFIX = "TURNSPEC_"
+_READ_ELSEWHERE = frozenset({"TURNSPEC_RECORDINGS"})
 _KIB, _MIB = 1024, 1024 * 1024
 _HTTP = r"^https?://\S+$"
 _Agents = Annotated[
     dict[str, Annotated[list[str], Field(min_length=1), AfterValidator(_runnable)]],
     NoDecode,
-    BeforeValidator(lambda value: json.loads(value) if isinstance(value, str) else value),
+    BeforeValidator(_from_json),
 ]
 _Names = Annotated[
     list[Annotated[str, Field(pattern=r"^\w+$")]],
@@ -64,8 +91,8 @@ class Settings(BaseSettings):
     """A field is set by `TURNSPEC_` and its name in capitals, unless it names its own variables."""
 
     model_config = SettingsConfigDict(
-        env_prefix="TURNSPEC_",
-        env_file=(".env", ".env.local"),
+        env_prefix=_PREFIX,
+        env_file=ENV_FILES,
         env_file_encoding="utf-8-sig",
         env_ignore_empty=True,
         extra="ignore",
@@ -116,8 +143,11 @@ class Settings(BaseSettings):
 
     @model_validator(mode="before")
     @classmethod
-    def _without_stray_spaces(cls, values: dict[str, Any]) -> dict[str, Any]:
+    def _as_people_type_them(cls, values: dict[str, Any]) -> dict[str, Any]:
         trimmed = {name: value.strip() if isinstance(value, str) else value for name, value in values.items()}
+        for name, field in cls.model_fields.items():
+            if field.annotation in {int, float} and isinstance(trimmed.get(name), str):
+                trimmed[name] = _plain_number(name, trimmed[name])
         return {name: value for name, value in trimmed.items() if value != ""}
 
     def secrets(self) -> list[str]:
@@ -129,14 +159,43 @@ def reveal(secret: SecretStr | None) -> str | None:
 
 
 def load_settings() -> Settings:
+    known = _variables()
+    given = check_env_files(Path(), lambda name: name in known or name.startswith(_PREFIX))
+    given |= {name.upper() for name, value in os.environ.items() if value}
+    settings = _validated()
+    for name in sorted(given - known - _READ_ELSEWHERE):
+        if name.startswith(_PREFIX):
+            _report_unknown(name, known, settings)
+    return settings
+
+
+def _variables() -> set[str]:
+    names: set[str] = set()
+    for name, field in Settings.model_fields.items():
+        alias = field.validation_alias
+        names.update(map(str, alias.choices) if isinstance(alias, AliasChoices) else [_PREFIX + name])
+    return {name.upper() for name in names}
+
+
+def _report_unknown(name: str, known: set[str], settings: Settings) -> None:
+    """Only a warning, since the user's own tools, and Kubernetes, also set names that begin with ours."""
+    by_ending = {each.removeprefix(_PREFIX): each for each in known}
+    ending = name.removeprefix(_PREFIX)
+    if settings.api_key is None and get_close_matches(ending, ["API_KEY"], cutoff=0.85):
+        raise UsageError(f"{name} is not a setting, so there would be no key. Did you mean {_PREFIX}API_KEY?")
+    nearest = "".join(f" Did you mean {by_ending[it]}?" for it in get_close_matches(ending, by_ending, n=1))
+    logger.warning("%s is not a setting, and is ignored.%s", name, nearest)
+
+
+def _validated() -> Settings:
     try:
         return Settings()
-    except UnicodeDecodeError as error:
-        raise UsageError(".env or .env.local is not UTF-8 text: save it as UTF-8") from error
     except ValidationError as invalid:
         problem = invalid.errors()[0]
         name = str(problem["loc"][0])
         field = Settings.model_fields.get(name)
         variable = f"TURNSPEC_{name}" if field and not field.validation_alias else name
         why = problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "int_parsing" and name.endswith("_bytes"):
+            why = "give a number of bytes, or of KiB, MiB or GiB"
         raise UsageError(f"{variable.upper()} is not valid: {why}") from None
