@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from turnspec.harness._feature_files import accept_files_as_saved
-from turnspec.harness._hooks import Specification
+from turnspec.harness._runners.feature_files import accept_files_as_saved
+from turnspec.harness._runners.hooks import Specification
 
 accept_files_as_saved()
 

@@ -20,9 +20,9 @@ from redis import Redis
 from benchmarks._turns import Invalid, Turn
 from turnspec._errors import UsageError
 from turnspec._redis_server import redis_program
-from turnspec.harness._backend import provider_variables
-from turnspec.harness._external import free_port
-from turnspec.harness._process import Process
+from turnspec.harness._backends.backend import provider_variables
+from turnspec.harness._backends.external import free_port
+from turnspec.harness._backends.process import Process
 from turnspec.protocol import Response
 
 _HERE = Path(__file__).parent

@@ -5,7 +5,7 @@ from turnspec.harness._acts import agents
 from turnspec.harness._acts.agent_puppet import Puppet
 from turnspec.harness._checks import agents as checks
 from turnspec.harness._model import numbered_text
-from turnspec.harness._sentences import columns, given, then, when
+from turnspec.harness._runners.sentences import columns, given, then, when
 from turnspec.harness._stage import Stage
 
 MOVES = {

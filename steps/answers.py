@@ -1,7 +1,7 @@
 """The turn that the reader ends up with, and that the store keeps."""
 
 from turnspec.harness._checks import answers, fixtures, storing
-from turnspec.harness._sentences import then
+from turnspec.harness._runners.sentences import then
 from turnspec.harness._stage import Stage
 
 

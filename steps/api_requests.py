@@ -3,7 +3,7 @@
 from turnspec.harness._acts import requests
 from turnspec.harness._checks import replies, threads
 from turnspec.harness._model import numbered_text
-from turnspec.harness._sentences import then, when
+from turnspec.harness._runners.sentences import then, when
 from turnspec.harness._stage import Stage
 
 

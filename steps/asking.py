@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from turnspec.harness._acts import asking, bad_turns
-from turnspec.harness._sentences import given, when
+from turnspec.harness._runners.sentences import given, when
 from turnspec.harness._stage import Stage
 
 BAD_ENDINGS = {

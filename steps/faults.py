@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from turnspec.harness._acts import faults
 from turnspec.harness._checks import replies
-from turnspec.harness._sentences import given, then, when
+from turnspec.harness._runners.sentences import given, then, when
 from turnspec.harness._stage import Stage
 
 Act = Callable[[Stage], None]

@@ -4,7 +4,7 @@ from typing import Any
 
 from turnspec.harness._acts import asking
 from turnspec.harness._model import numbered_text, numbered_words
-from turnspec.harness._sentences import given, when
+from turnspec.harness._runners.sentences import given, when
 from turnspec.harness._stage import Stage
 from turnspec.replay import Rejection, Say, Think
 

@@ -1,7 +1,7 @@
 """What the model is sent, and how often."""
 
 from turnspec.harness._checks import model_calls
-from turnspec.harness._sentences import columns, then
+from turnspec.harness._runners.sentences import columns, then
 from turnspec.harness._stage import Stage
 
 

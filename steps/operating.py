@@ -2,7 +2,7 @@
 
 from turnspec.harness._acts import operating, requests
 from turnspec.harness._checks import replies, strangers
-from turnspec.harness._sentences import given, then, when
+from turnspec.harness._runners.sentences import given, then, when
 from turnspec.harness._stage import Stage
 
 TIME_LIMITS = {

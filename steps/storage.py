@@ -2,7 +2,7 @@
 
 from turnspec.harness._acts import faults
 from turnspec.harness._checks import database
-from turnspec.harness._sentences import given, then
+from turnspec.harness._runners.sentences import given, then
 from turnspec.harness._stage import Stage
 
 

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from turnspec.harness._acts import asking, scenario_tools
+from turnspec.harness._backends.workspace import Workspace
 from turnspec.harness._checks import tool_results
 from turnspec.harness._model import file_call, numbered_text
-from turnspec.harness._sentences import given, then, when
+from turnspec.harness._runners.sentences import given, then, when
 from turnspec.harness._stage import Stage
-from turnspec.harness._workspace import Workspace
 from turnspec.replay import CallTool
 
 WAYS_OUT = {

@@ -2,7 +2,7 @@
 
 from turnspec.harness._acts import heavy_turns
 from turnspec.harness._checks import transfer
-from turnspec.harness._sentences import columns, given, size_in, then, when
+from turnspec.harness._runners.sentences import columns, given, size_in, then, when
 from turnspec.harness._stage import Stage
 
 

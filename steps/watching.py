@@ -3,7 +3,7 @@
 from turnspec.client import HydrationError, MalformedEvent, SchemaViolation, StreamTimeout
 from turnspec.harness._acts import browsing, hydrating, watching
 from turnspec.harness._checks import streams
-from turnspec.harness._sentences import then, when
+from turnspec.harness._runners.sentences import then, when
 from turnspec.harness._stage import Stage
 
 NETWORK_FAULTS = {

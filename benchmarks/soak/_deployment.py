@@ -12,8 +12,8 @@ from random import Random
 
 from benchmarks.soak._plan import FILES
 from turnspec._redis_server import PrivateRedis
-from turnspec.harness._process import Process
-from turnspec.harness._reference import Reference
+from turnspec.harness._backends.process import Process
+from turnspec.harness._backends.reference.backend import Reference
 from turnspec.harness._waiting import until
 
 LEASE_SECONDS, LOG_SECONDS = 3, 5

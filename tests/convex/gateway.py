@@ -13,7 +13,7 @@ import httpx
 
 from turnspec._locks import locked
 from turnspec._suite_files import SUITE
-from turnspec.harness._convex import ConvexDeployment
+from turnspec.harness._backends.reference.convex import ConvexDeployment
 
 HERE = Path(__file__).parent
 NODE_MODULES = HERE / "node_modules"

@@ -6,7 +6,7 @@ import pytest
 
 from tests.harness.shell import shell_in
 from turnspec._redis_server import PrivateRedis
-from turnspec.harness._reference import _THEIR_SETTINGS
+from turnspec.harness._backends.reference.backend import _THEIR_SETTINGS
 
 __all__ = ["redis_url", "shell", "unconfigured"]
 

@@ -9,7 +9,7 @@ import pytest
 
 from turnspec.harness import CannotTell
 from turnspec.harness._metering import Meter
-from turnspec.harness._sentences import size_in
+from turnspec.harness._runners.sentences import size_in
 from turnspec.harness._workload import earlier_turn, measured_turn
 
 

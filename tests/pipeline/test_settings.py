@@ -5,7 +5,7 @@ import pytest
 
 from turnspec._errors import UsageError
 from turnspec._suite_files import SUITE
-from turnspec.harness._reference import surroundings
+from turnspec.harness._backends.reference.backend import surroundings
 from turnspec.pipeline import Settings
 from turnspec.pipeline._settings import load_settings
 

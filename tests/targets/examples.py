@@ -13,9 +13,9 @@ from pathlib import Path
 
 import httpx
 
-from turnspec.harness._backend import provider_variables
-from turnspec.harness._external import free_port
-from turnspec.harness._reference import _THEIR_SETTINGS
+from turnspec.harness._backends.backend import provider_variables
+from turnspec.harness._backends.external import free_port
+from turnspec.harness._backends.reference.backend import _THEIR_SETTINGS
 from turnspec.harness._waiting import until
 from turnspec.report._results import Results
 from turnspec.report._verdict import SYMBOLS, standing

@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from turnspec.harness import BrokenPromise, Run
-from turnspec.harness._protocols import PROTOCOLS
+from turnspec.harness._drivers.protocols import PROTOCOLS
 from turnspec.harness._reading import Reading
 from turnspec.protocol import SSEFrame, SubmitRequest, Usage
 

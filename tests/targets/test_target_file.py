@@ -6,9 +6,9 @@ import pytest
 from tests.project.samples import sample
 from turnspec._errors import UsageError
 from turnspec.harness import load_target
+from turnspec.harness._backends.target_schema import TargetFile
 from turnspec.harness._capabilities import CLAIMABLE
-from turnspec.harness._protocols import PROTOCOLS
-from turnspec.harness._target_schema import TargetFile
+from turnspec.harness._drivers.protocols import PROTOCOLS
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "your-backend.md").read_text()

@@ -44,7 +44,7 @@ def check(
     from turnspec._urls import is_web_address
     from turnspec.cli._specification import run_specification
     from turnspec.harness import Target, load_target
-    from turnspec.harness._target_file import FILE_NAME
+    from turnspec.harness._backends.target_file import FILE_NAME
 
     backend, again = None, ["turnspec", "check"]
     if target and config:

@@ -27,9 +27,9 @@ def init(
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     from turnspec._urls import is_web_address
+    from turnspec.harness._backends.target_file import FILE_NAME, PROVIDER_PORT
     from turnspec.harness._capabilities import CLAIMABLE
-    from turnspec.harness._protocols import PROTOCOLS
-    from turnspec.harness._target_file import FILE_NAME, PROVIDER_PORT
+    from turnspec.harness._drivers.protocols import PROTOCOLS
 
     if (protocol := protocol.lower()) not in PROTOCOLS:
         raise UsageError(f"--protocol is one of {', '.join(PROTOCOLS)}, not {protocol}")

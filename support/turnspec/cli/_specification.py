@@ -20,8 +20,8 @@ from cucumber_tag_expressions import TagExpressionError
 from turnspec._errors import UsageError
 from turnspec._suite_files import SUITE
 from turnspec.harness import Target
-from turnspec.harness._feature_files import ANY_FEATURE, features_under
-from turnspec.harness._verdicts import unknown_expected
+from turnspec.harness._runners.feature_files import ANY_FEATURE, features_under
+from turnspec.harness._runners.verdicts import unknown_expected
 from turnspec.report._chapters import in_reading_order
 
 _PACKAGED = SUITE / "features"

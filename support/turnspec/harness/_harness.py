@@ -7,14 +7,14 @@ from typing import Any, Self, cast
 
 from turnspec._suite_files import SUITE
 from turnspec.client import StreamHydrator
-from turnspec.harness._backend import Backend
+from turnspec.harness._backends.backend import Backend
+from turnspec.harness._backends.external import External
+from turnspec.harness._backends.reference.backend import Reference
+from turnspec.harness._backends.target import Target
 from turnspec.harness._errors import CannotTell
-from turnspec.harness._external import External
 from turnspec.harness._model import Script
 from turnspec.harness._record import MomentKind
-from turnspec.harness._reference import Reference
 from turnspec.harness._stage import Stage, Turn
-from turnspec.harness._target import Target
 from turnspec.protocol import Response, StreamEvent, Submission, ThreadList
 from turnspec.replay import Fixture, ScriptedProvider
 from turnspec.replay._fixture import load_fixtures

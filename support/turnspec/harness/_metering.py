@@ -7,7 +7,7 @@ from typing import Any
 
 import httpx
 
-from turnspec.harness._backend import connect
+from turnspec.harness._backends.backend import connect
 
 _NEW_STREAM = frozenset({"connection.connect_tcp.complete", "connection.start_tls.complete"})
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from turnspec._suite_files import SUITE
-from turnspec.harness._backend import Backend
+from turnspec.harness._backends.backend import Backend
 from turnspec.harness._errors import BrokenPromise, CannotTell
 from turnspec.replay import (
     CallTool,

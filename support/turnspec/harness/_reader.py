@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import httpx
 
 from turnspec.client._http import error_of, hang_up
-from turnspec.harness._backend import Backend
-from turnspec.harness._driver import Run
+from turnspec.harness._backends.backend import Backend
+from turnspec.harness._drivers.driver import Run
 from turnspec.harness._errors import BrokenPromise
 from turnspec.harness._reading import Arrival, Reading
 from turnspec.harness._record import MomentKind

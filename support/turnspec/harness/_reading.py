@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from turnspec.harness._driver import Translator
+from turnspec.harness._drivers.driver import Translator
 from turnspec.harness._errors import BrokenPromise
 from turnspec.protocol import (
     ItemDelta,

@@ -10,18 +10,18 @@ from uuid import uuid4
 
 import httpx
 
-from turnspec.harness._backend import Backend
+from turnspec.harness._backends.backend import Backend
+from turnspec.harness._backends.reference.backend import Reference
+from turnspec.harness._backends.workspace import Workspace
 from turnspec.harness._capabilities import why_not
-from turnspec.harness._contract import ContractDriver
-from turnspec.harness._driver import Run
+from turnspec.harness._drivers.contract import ContractDriver
+from turnspec.harness._drivers.driver import Run
 from turnspec.harness._errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness._model import Model, Script
 from turnspec.harness._reader import Reader
 from turnspec.harness._record import Measure
-from turnspec.harness._reference import Reference
 from turnspec.harness._timeline import Timeline
 from turnspec.harness._waiting import until
-from turnspec.harness._workspace import Workspace
 from turnspec.protocol import Response, SubmitRequest, ToolSpec
 from turnspec.replay import ScriptedProvider
 

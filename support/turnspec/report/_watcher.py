@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from turnspec._suite_files import SUITE
-from turnspec.harness._feature_files import ANY_FEATURE
+from turnspec.harness._runners.feature_files import ANY_FEATURE
 from turnspec.report._chapters import Chapters, preface_to
 from turnspec.report._results import Results
 from turnspec.report._scenario import facts_of, outcome_of, was_interrupted

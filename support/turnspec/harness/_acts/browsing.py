@@ -8,10 +8,10 @@ from urllib.parse import unquote
 
 import httpx
 
-from turnspec.harness._backend import find_browser
+from turnspec.harness._backends.backend import find_browser
+from turnspec.harness._backends.process import Process
 from turnspec.harness._checks.comparing import expect_same
 from turnspec.harness._errors import BrokenPromise
-from turnspec.harness._process import Process
 from turnspec.harness._relay import Relayed, relay
 from turnspec.harness._stage import Stage
 from turnspec.harness._waiting import until

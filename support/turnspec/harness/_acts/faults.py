@@ -4,8 +4,8 @@ import signal
 import sqlite3
 from contextlib import closing
 
+from turnspec.harness._backends.process import Process
 from turnspec.harness._errors import BrokenPromise, CannotTell
-from turnspec.harness._process import Process
 from turnspec.harness._stage import Stage
 from turnspec.harness._waiting import until
 

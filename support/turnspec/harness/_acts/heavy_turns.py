@@ -13,7 +13,7 @@ from uuid import uuid4
 import httpx
 import psutil
 
-from turnspec.harness._driver import Run
+from turnspec.harness._drivers.driver import Run
 from turnspec.harness._errors import BrokenPromise
 from turnspec.harness._metering import Meter
 from turnspec.harness._model import Script

@@ -5,10 +5,10 @@ from ipaddress import ip_address
 
 import psutil
 
+from turnspec.harness._backends.process import Process
+from turnspec.harness._backends.reference.launcher import START_SECONDS
 from turnspec.harness._checks.comparing import expect_mention
 from turnspec.harness._errors import BrokenPromise
-from turnspec.harness._launcher import START_SECONDS
-from turnspec.harness._process import Process
 from turnspec.harness._stage import Stage
 from turnspec.harness._waiting import until
 

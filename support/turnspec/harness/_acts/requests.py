@@ -5,7 +5,7 @@ from typing import Any
 
 import httpx
 
-from turnspec.harness._contract import request_body
+from turnspec.harness._drivers.contract import request_body
 from turnspec.harness._stage import Stage
 
 REPLY = "reply to a request"

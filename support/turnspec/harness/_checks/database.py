@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic.alias_generators import to_snake
 
+from turnspec.harness._backends.reference.backend import Reference
+from turnspec.harness._backends.reference.convex import ConvexProblem
 from turnspec.harness._checks.comparing import expect_same
-from turnspec.harness._convex import ConvexProblem
 from turnspec.harness._errors import BrokenPromise, CannotTell
-from turnspec.harness._reference import Reference
 from turnspec.harness._stage import Stage
 from turnspec.protocol._items import summary_of
 

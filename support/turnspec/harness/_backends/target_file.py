@@ -13,11 +13,11 @@ from dotenv import dotenv_values
 from turnspec._errors import UsageError
 from turnspec._loading import load_object
 from turnspec._urls import is_web_address
+from turnspec.harness._backends.target import Target
+from turnspec.harness._backends.target_schema import Mistake, TargetFile, unknown
 from turnspec.harness._capabilities import CLAIMABLE
-from turnspec.harness._driver import Driver
-from turnspec.harness._protocols import PROTOCOLS
-from turnspec.harness._target import Target
-from turnspec.harness._target_schema import Mistake, TargetFile, unknown
+from turnspec.harness._drivers.driver import Driver
+from turnspec.harness._drivers.protocols import PROTOCOLS
 
 FILE_NAME = "turnspec.toml"
 PROVIDER_PORT = 4020  # as for `turnspec provider`, so that one setting in the backend serves both

@@ -12,8 +12,8 @@ from typing import Any, ClassVar
 
 import httpx
 
-from turnspec.harness._driver import Driver, Run, Translator
-from turnspec.harness._narrator import Narrator, Told
+from turnspec.harness._drivers.driver import Driver, Run, Translator
+from turnspec.harness._drivers.narrator import Events, Narrator
 from turnspec.protocol import Payload, ProtocolError, SSEFrame, Usage
 
 Json = dict[str, Any]
@@ -41,7 +41,7 @@ class ChatStream(ABC):
             raise ProtocolError("An event has a value of the wrong type") from error
 
     @abstractmethod
-    def read(self, data: str) -> Told: ...
+    def read(self, data: str) -> Events: ...
 
 
 class ChatDriver(Driver):

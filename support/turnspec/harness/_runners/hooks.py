@@ -8,15 +8,15 @@ from typing import Any
 import httpx
 
 from turnspec._errors import UsageError
+from turnspec.harness._backends.target import Target
 from turnspec.harness._capabilities import KNOWN, TAG_PREFIX, why_not
 from turnspec.harness._errors import BrokenPromise, CannotTell, NotChecked
-from turnspec.harness._evidence import evidence_of
 from turnspec.harness._harness import Harness
 from turnspec.harness._record import Failure, Outcome, RunFacts
-from turnspec.harness._respelling import Respeller
+from turnspec.harness._runners.evidence import evidence_of
+from turnspec.harness._runners.respelling import Respeller
+from turnspec.harness._runners.verdicts import allow_for_expected, never_called, outcome_of
 from turnspec.harness._stage import Stage
-from turnspec.harness._target import Target
-from turnspec.harness._verdicts import allow_for_expected, never_called, outcome_of
 
 
 class Specification(Harness):
@@ -116,14 +116,14 @@ class Specification(Harness):
             raise CannotTell(symptom)
 
     def _explained(self, error: BrokenPromise | httpx.TransportError) -> Exception:
-        obituary = self._stage.backend.obituary()
+        crash_report = self._stage.backend.crash_report()
         if isinstance(error, BrokenPromise):
-            message = f"{error.message}\n{obituary}".strip()
+            message = f"{error.message}\n{crash_report}".strip()
             return BrokenPromise(message, expected=error.expected, seen=error.seen, event=error.event)
         request = f"{error.request.method} {error.request.url.path}"
         if isinstance(error, httpx.ReadTimeout):
             return BrokenPromise(f"The backend did not answer {request} in time.")
-        return CannotTell(f"The backend could not be reached for {request}: {error}\n{obituary}".strip())
+        return CannotTell(f"The backend could not be reached for {request}: {error}\n{crash_report}".strip())
 
 
 def _skip(scenario: Any, outcome: Outcome) -> None:

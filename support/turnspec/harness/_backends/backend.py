@@ -7,8 +7,8 @@ from collections.abc import Mapping
 
 import httpx
 
-from turnspec.harness._driver import Driver
-from turnspec.harness._workspace import Workspace
+from turnspec.harness._backends.workspace import Workspace
+from turnspec.harness._drivers.driver import Driver
 
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 
@@ -42,7 +42,7 @@ class Backend(ABC):
     def reset(self) -> None:  # noqa: B027 - only the reference pipeline has settings to change
         """Forgets the settings of a scenario."""
 
-    def obituary(self) -> str:
+    def crash_report(self) -> str:
         """The end of the log of any process that has exited by itself."""
         return ""
 

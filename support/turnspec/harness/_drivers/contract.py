@@ -7,7 +7,7 @@ import httpx
 from pydantic import BaseModel, ValidationError
 
 from turnspec.harness._capabilities import CLAIMABLE
-from turnspec.harness._driver import Driver, Run, Translator
+from turnspec.harness._drivers.driver import Driver, Run, Translator
 from turnspec.harness._errors import BrokenPromise
 from turnspec.protocol import Response, parse_event
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Literal
 
-from turnspec.harness._driver import Run
+from turnspec.harness._drivers.driver import Run
 from turnspec.protocol import (
     ErrorDetail,
     FunctionCall,
@@ -24,7 +24,7 @@ from turnspec.protocol import (
 )
 from turnspec.protocol._reducer import OpenItem
 
-Told = Iterator[Payload]
+Events = Iterator[Payload]
 
 
 class Narrator:
@@ -39,7 +39,7 @@ class Narrator:
         self._ids = map(str, count(1))
         self._open: dict[tuple[str, str], OpenItem] = {}
 
-    def start(self) -> Told:
+    def start(self) -> Events:
         if not self._started:
             self._started, run = True, self._run
             yield ResponseStart(
@@ -52,38 +52,38 @@ class Narrator:
                 input=run.request.prompt,
             )
 
-    def say(self, text: str, key: str = "") -> Told:
+    def say(self, text: str, key: str = "") -> Events:
         return self._text("message", text, key)
 
-    def think(self, text: str, key: str = "") -> Told:
+    def think(self, text: str, key: str = "") -> Events:
         return self._text("reasoning", text, key)
 
-    def end_text(self, key: str | None = None) -> Told:
+    def end_text(self, key: str | None = None) -> Events:
         """Without a key, it ends all the text that is open."""
         for place in [place for place in self._open if key in {None, place[1]}]:
             item = self._open.pop(place)
             shape = Message if item.type == "message" else Reasoning
             yield ItemDone(item_id=item.id, final_item=shape(id=item.id, content="".join(item.pieces)))
 
-    def call(self, call_id: str, name: str, arguments: str) -> Told:
+    def call(self, call_id: str, name: str, arguments: str) -> Events:
         return self._whole(FunctionCall(id=next(self._ids), call_id=call_id, name=name, arguments=arguments))
 
-    def result(self, call_id: str, output: str, *, success: bool = True) -> Told:
+    def result(self, call_id: str, output: str, *, success: bool = True) -> Events:
         return self._whole(
             FunctionCallOutput(id=next(self._ids), call_id=call_id, output=output, success=success)
         )
 
-    def finish(self, reason: str | None = None, usage: Usage | None = None) -> Told:
+    def finish(self, reason: str | None = None, usage: Usage | None = None) -> Events:
         return self._end(ResponseDone(response_id=self._run.run_id, finish_reason=reason, usage=usage))
 
-    def fail(self, message: str) -> Told:
+    def fail(self, message: str) -> Events:
         error = ErrorDetail(code="backend_error", message=message)
         return self._end(ResponseError(response_id=self._run.run_id, error=error))
 
-    def abort(self) -> Told:
+    def abort(self) -> Events:
         return self._end(TurnAborted(turn_id=self._run.run_id, reason="stopped"))
 
-    def _text(self, kind: Literal["message", "reasoning"], text: str, key: str) -> Told:
+    def _text(self, kind: Literal["message", "reasoning"], text: str, key: str) -> Events:
         yield from self.start()
         if text == "":  # an item with no words is nothing that a reader sees
             return
@@ -93,13 +93,13 @@ class Narrator:
         yield ItemDelta(item_id=item.id, delta_content=text)
         item.pieces.append(text)
 
-    def _whole(self, item: FunctionCall | FunctionCallOutput) -> Told:
+    def _whole(self, item: FunctionCall | FunctionCallOutput) -> Events:
         yield from self.start()
         yield from self.end_text("")  # text with no key of its own has no other way to end
         yield ItemStart(item_id=item.id, item_type=item.type)
         yield ItemDone(item_id=item.id, final_item=item)
 
-    def _end(self, ending: Payload) -> Told:
+    def _end(self, ending: Payload) -> Events:
         yield from self.start()
         yield from self.end_text()
         yield ending

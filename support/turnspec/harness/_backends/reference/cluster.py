@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from turnspec.harness._launcher import START_SECONDS, Launcher, Serve
-from turnspec.harness._process import Process
+from turnspec.harness._backends.process import Process
+from turnspec.harness._backends.reference.launcher import START_SECONDS, Launcher, Serve
 
 if TYPE_CHECKING:
     from redis import Redis

@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from turnspec.harness._backends.process import Process
 from turnspec.harness._errors import CannotTell
-from turnspec.harness._process import Process
 
 START_SECONDS = 120
 _PRELOADED = (

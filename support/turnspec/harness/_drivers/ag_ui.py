@@ -6,9 +6,9 @@ from typing import ClassVar
 
 import httpx
 
-from turnspec.harness._driver import Run
-from turnspec.harness._narrator import Told
-from turnspec.harness._protocols.chat import ChatDriver, ChatStream, Json, as_text, opened, usage_of
+from turnspec.harness._drivers.chat import ChatDriver, ChatStream, Json, as_text, opened, usage_of
+from turnspec.harness._drivers.driver import Run
+from turnspec.harness._drivers.narrator import Events
 from turnspec.protocol import ProtocolError, Usage
 
 _ROLES = {"TEXT_MESSAGE": "assistant", "REASONING_MESSAGE": "reasoning", "THINKING_TEXT_MESSAGE": "thinking"}
@@ -23,7 +23,7 @@ class _Stream(ChatStream):
         self._by_id: dict[str, Json] = {}  # every message and call, open or not
         self._chunked: Json | None = None  # the END event that the latest CHUNK events stand to get
 
-    def read(self, data: str) -> Told:
+    def read(self, data: str) -> Events:
         event = json.loads(data)
         if not event["type"].endswith("_CHUNK"):
             yield from self._end_chunks()
@@ -40,12 +40,12 @@ class _Stream(ChatStream):
             self._chunked = ending
         yield from self._event({"type": f"{family}_{middle}", name: key, "delta": event.get("delta") or ""})
 
-    def _end_chunks(self) -> Told:
+    def _end_chunks(self) -> Events:
         ending, self._chunked = self._chunked, None
         if ending:
             yield from self._event(ending)
 
-    def _event(self, event: Json) -> Told:
+    def _event(self, event: Json) -> Events:
         kind = event["type"]
         family, _, stage = kind.rpartition("_")
         yield from self.tell.start()
@@ -64,7 +64,7 @@ class _Stream(ChatStream):
         elif kind == "RUN_FINISHED":
             yield from self._finished(event)
 
-    def _text(self, event: Json, role: str, stage: str) -> Told:
+    def _text(self, event: Json, role: str, stage: str) -> Events:
         # Thinking, before 0.1.11, has no ids, and clients do not send it back.
         key = role if role == "thinking" else event["messageId"]
         if stage == "START":
@@ -80,7 +80,7 @@ class _Stream(ChatStream):
             del self._texts[key]
             yield from self.tell.end_text(key)
 
-    def _call(self, event: Json, stage: str) -> Told:
+    def _call(self, event: Json, stage: str) -> Events:
         call_id = event["toolCallId"]
         if stage == "START":
             call = {
@@ -99,7 +99,7 @@ class _Stream(ChatStream):
             del self._calls[call_id]
             yield from self.tell.call(call_id, function["name"], function["arguments"])
 
-    def _finished(self, event: Json) -> Told:
+    def _finished(self, event: Json) -> Events:
         if (event.get("outcome") or {}).get("type") == "cancelled":
             return self.tell.abort()
         if unfinished := next(iter(self._texts | self._calls), None):

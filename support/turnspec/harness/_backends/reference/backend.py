@@ -16,14 +16,14 @@ from dotenv import dotenv_values
 from turnspec._errors import UsageError
 from turnspec._redis_server import PrivateRedis
 from turnspec._suite_files import SUITE
-from turnspec.harness._backend import Backend, connect, provider_variables
+from turnspec.harness._backends.backend import Backend, connect, provider_variables
+from turnspec.harness._backends.reference.cluster import Cluster
+from turnspec.harness._backends.reference.convex import ConvexDeployment
+from turnspec.harness._backends.reference.launcher import Launcher
+from turnspec.harness._backends.workspace import Workspace
 from turnspec.harness._capabilities import CLAIMABLE
-from turnspec.harness._cluster import Cluster
-from turnspec.harness._contract import ContractDriver
-from turnspec.harness._convex import ConvexDeployment
+from turnspec.harness._drivers.contract import ContractDriver
 from turnspec.harness._errors import CannotTell
-from turnspec.harness._launcher import Launcher
-from turnspec.harness._workspace import Workspace
 
 _THEIR_SETTINGS = ("TURNSPEC_", "OPENAI_", "ANTHROPIC_", "REDIS_URL", "CONVEX_")
 
@@ -146,7 +146,7 @@ class Reference(Backend):
     def reset(self) -> None:
         self._settings, self._in_use = {}, None
 
-    def obituary(self) -> str:
+    def crash_report(self) -> str:
         processes = self._in_use.processes if self._in_use else []
         return "\n".join(process.tail() for process in processes if (process.exit_code or 0) > 0)
 

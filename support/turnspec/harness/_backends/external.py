@@ -8,13 +8,13 @@ from contextlib import ExitStack
 import httpx
 
 from turnspec._redis_server import PrivateRedis
-from turnspec.harness._backend import Backend, connect, provider_variables
-from turnspec.harness._driver import Driver
+from turnspec.harness._backends.backend import Backend, connect, provider_variables
+from turnspec.harness._backends.process import Process
+from turnspec.harness._backends.target import Target
+from turnspec.harness._backends.workspace import Workspace
+from turnspec.harness._drivers.driver import Driver
 from turnspec.harness._errors import CannotTell
-from turnspec.harness._process import Process
-from turnspec.harness._target import Target
 from turnspec.harness._waiting import until
-from turnspec.harness._workspace import Workspace
 
 
 class External(Backend):
@@ -75,7 +75,7 @@ class External(Backend):
         if self._process and not self._status():
             self.restart()
 
-    def obituary(self) -> str:
+    def crash_report(self) -> str:
         if (process := self._process) is None or self._status():
             return ""
         # A backend's sockets close a moment before its shell exits.

@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 
 import httpx
 
-from turnspec.harness._driver import Run
+from turnspec.harness._drivers.chat import ChatDriver, ChatStream, Json, as_text, opened, usage_of
+from turnspec.harness._drivers.driver import Run
+from turnspec.harness._drivers.narrator import Events, Narrator
 from turnspec.harness._errors import BrokenPromise
-from turnspec.harness._narrator import Narrator, Told
-from turnspec.harness._protocols.chat import ChatDriver, ChatStream, Json, as_text, opened, usage_of
 from turnspec.harness._reading import Reading
 from turnspec.protocol import Response, SSEFrame, Usage
 
@@ -24,7 +24,7 @@ class _Stream(ChatStream):
         self._over = False
         self.messages.append(self._message)
 
-    def read(self, data: str) -> Told:
+    def read(self, data: str) -> Events:
         # `useChat` stops at an error, though the server goes on to send `finish` and `[DONE]`.
         if self._over:
             return
@@ -50,7 +50,7 @@ class _Stream(ChatStream):
             self._over = True
             yield from self._ending(chunk)
 
-    def _text(self, chunk: Json) -> Told:
+    def _text(self, chunk: Json) -> Events:
         kind, _, stage = chunk["type"].partition("-")
         key = f"{kind} {chunk['id']}"
         if stage == "start":
@@ -67,7 +67,7 @@ class _Stream(ChatStream):
             self._texts.pop(key)["state"] = "done"
             yield from self.tell.end_text(key)
 
-    def _tool(self, chunk: Json) -> Told:
+    def _tool(self, chunk: Json) -> Events:
         call_id, kind = chunk["toolCallId"], chunk["type"]
         if kind.startswith("tool-input"):
             name = chunk["toolName"]
@@ -92,7 +92,7 @@ class _Stream(ChatStream):
             part |= {"state": "output-available", "output": chunk.get("output")}
         yield from _result_in(self.tell, part)
 
-    def _ending(self, chunk: Json) -> Told:
+    def _ending(self, chunk: Json) -> Events:
         reason = chunk.get("finishReason")
         if chunk["type"] == "abort":
             return self.tell.abort()
@@ -168,7 +168,7 @@ def _stored_turn(run: Run, chat: Any) -> Response | None:
     return reading.reducer.snapshot()
 
 
-def _retold(tell: Narrator, message: Json) -> Told:
+def _retold(tell: Narrator, message: Json) -> Events:
     for part in message["parts"]:
         if part["type"] in {"text", "reasoning"}:
             yield from (tell.say if part["type"] == "text" else tell.think)(part["text"])
@@ -179,12 +179,12 @@ def _retold(tell: Narrator, message: Json) -> Told:
     yield from tell.finish(usage=_usage_in(message))
 
 
-def _call_in(tell: Narrator, part: Json) -> Told:
+def _call_in(tell: Narrator, part: Json) -> Events:
     name = part.get("toolName") or part["type"].removeprefix("tool-")
     return tell.call(part["toolCallId"], name, as_text(part.get("input", part.get("rawInput"))))
 
 
-def _result_in(tell: Narrator, part: Json) -> Told:
+def _result_in(tell: Narrator, part: Json) -> Events:
     if part["state"] == "output-available":
         yield from tell.result(part["toolCallId"], as_text(part.get("output")))
     elif part["state"] == "output-error":

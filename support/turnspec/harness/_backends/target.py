@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from turnspec.harness._contract import ContractDriver
-from turnspec.harness._driver import Driver
+from turnspec.harness._drivers.contract import ContractDriver
+from turnspec.harness._drivers.driver import Driver
 
 _CREDENTIAL = re.compile("auth|cookie|key|secret|token", re.IGNORECASE)
 

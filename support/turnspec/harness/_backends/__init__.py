@@ -1,0 +1,1 @@
+"""Backends under test: the reference pipeline, a command, or a bare URL."""

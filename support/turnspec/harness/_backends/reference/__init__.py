@@ -1,0 +1,1 @@
+"""The reference pipeline as real processes, with their Redis and their store."""

@@ -1,0 +1,1 @@
+"""What runs scenarios: the hooks for behave, and the verdict that each scenario gets."""
