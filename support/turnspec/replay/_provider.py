@@ -19,6 +19,7 @@ from turnspec.replay._scripts import Call, Entry
 from turnspec.replay._server import Connection, Request, Server
 from turnspec.replay._wire import Json, Span, Wire, joined
 
+_KEY_HEADERS = {"authorization", "x-api-key", "api-key"}
 _STOPS = {
     "stop": "answered",
     "length": "stopped at the token limit",
@@ -51,6 +52,7 @@ class ScriptedProvider:
         fixtures: Iterable[Fixture] = (),
     ) -> None:
         self.calls: list[ReceivedCall] = []
+        self.keys: set[str] = set()  # the API keys that calls have carried, for readers never to see
         self._port = port
         self._on_moment = on_moment
         self._new_reception = partial(Reception, list(fixtures), lenient=lenient)
@@ -85,6 +87,11 @@ class ScriptedProvider:
         """Each request whose latest prompt is, or else contains, `prompt` takes the next of these calls."""
         with self._changed:
             self._reception.scripts.add(prompt, calls, holds)
+
+    def forget(self, prompt: str) -> None:
+        """Drops the calls that are left in this prompt's script."""
+        with self._changed:
+            self._reception.scripts.queues.pop(prompt, None)
 
     def release(self, hold: Hold) -> None:
         with self._changed:
@@ -129,6 +136,7 @@ class ScriptedProvider:
             raise
 
     def _receive(self, call: ReceivedCall, request: Request) -> Entry:
+        self.keys |= {request.headers[name].split(" ")[-1] for name in _KEY_HEADERS & request.headers.keys()}
         try:
             with self._changed:
                 return self._reception.choose(call, request.body, request.headers)
@@ -141,13 +149,13 @@ class ScriptedProvider:
 
     async def _answer(self, call: ReceivedCall, entry: Entry, connection: Connection) -> None:
         scripted, speech = entry.call, APIS[call.api]
-        if isinstance(scripted, Rejection):
-            status, wait = scripted.status, scripted.retry_after
+        call.answer = reply = scripted.reply if isinstance(scripted, FixtureCall) else scripted
+        if isinstance(reply, Rejection):
+            status, wait = reply.status, reply.retry_after
             self._conclude(call, "fault", f"answered {status}")
             body = speech.error_body(status, responses.get(status, "Overloaded"))
             connection.send_json(status, body, {} if wait is None else {"retry-after": f"{wait:g}"})
             return
-        reply = scripted.reply if isinstance(scripted, FixtureCall) else scripted
         whole: Json
         if isinstance(scripted, FixtureCall) and scripted.api == call.api and call.body.get("stream"):
             wire, whole = scripted.wire, {}
@@ -161,7 +169,9 @@ class ScriptedProvider:
         connection.start(
             200, {"content-type": "text/event-stream; charset=utf-8", "cache-control": "no-cache"}
         )
-        rest = await self._playback(connection, wire, scripted).play(entry.holds)
+        rest = await self._playback(
+            connection, wire, scripted if isinstance(scripted, FixtureCall) else reply
+        ).play(entry.holds)
         await self._end(call, reply, connection, rest)
 
     def _playback(self, connection: Connection, wire: Wire, scripted: Reply | FixtureCall) -> Playback:
@@ -220,7 +230,7 @@ class ScriptedProvider:
         if kind:
             self._moment(kind, outcome)
         with self._changed:
-            call.outcome = outcome
+            call.outcome, call.ended_at = outcome, time.monotonic()
             call.done.set()
             self._changed.notify_all()
 

@@ -64,6 +64,7 @@ class Reply:
     fault: Literal["error", "cut", "closed", "silence", "malformed"] | None = None
     bytes_per_write: int | None = None  # splits frames, and characters, across the network
     deltas_per_second: float | None = None
+    spaces_trail: bool = False  # each word goes out with the space after it, not the space before
 
 
 @dataclass(eq=False, slots=True, kw_only=True)
@@ -78,7 +79,9 @@ class ReceivedCall:
     conversation: list[Part] = field(default_factory=list)
     tool_names: list[str] = field(default_factory=list)
     instructions: str | None = None
+    answer: Reply | Rejection | None = None  # what the script held for it: the very object
     outcome: str = "in progress"
+    ended_at: float | None = None
     refusal: str | None = None  # why the real API would refuse it, or that it has no script
     hung_up: bool = False  # the backend closed the connection before the answer ended
     done: threading.Event = field(default_factory=threading.Event)

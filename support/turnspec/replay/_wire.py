@@ -16,6 +16,7 @@ Json = dict[str, Any]
 DELTA, NUMBER = "\0delta", "\0number"
 
 _WORD = re.compile(r"\s*\S+|\s+")
+_WORD_AND_SPACE = re.compile(r"\s*\S+\s*|\s+")
 _ARGUMENT_DELTA = 24
 _quoted = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
@@ -82,10 +83,11 @@ class Block:
 def blocks_of(reply: Reply) -> list[Block]:
     unfinished = reply.fault is not None or reply.stop == "length"
     last = len(reply.parts) - 1
-    return [_block(part, whole=place < last or not unfinished) for place, part in enumerate(reply.parts)]
+    word = _WORD_AND_SPACE if reply.spaces_trail else _WORD
+    return [_block(part, word, whole=at < last or not unfinished) for at, part in enumerate(reply.parts)]
 
 
-def _block(part: Say | Think | CallTool, *, whole: bool) -> Block:
+def _block(part: Say | Think | CallTool, word: re.Pattern[str], *, whole: bool) -> Block:
     if isinstance(part, CallTool):
         text = part.arguments if whole else part.arguments[: len(part.arguments) // 2]
         deltas = [text[at : at + _ARGUMENT_DELTA] for at in range(0, len(text), _ARGUMENT_DELTA)]
@@ -96,7 +98,7 @@ def _block(part: Say | Think | CallTool, *, whole: bool) -> Block:
             units[at : at + step].decode("utf-16-le", "surrogatepass") for at in range(0, len(units), step)
         ]
     else:
-        deltas = _WORD.findall(part.text)
+        deltas = word.findall(part.text)
     return Block("message" if isinstance(part, Say) else "reasoning", part.text, deltas, whole)
 
 
