@@ -14,6 +14,7 @@ from turnspec.harness._errors import BrokenPromise, CannotTell
 from turnspec.protocol import Payload, Response, SSEFrame, StreamEvent, SubmitRequest
 
 Translator = Callable[[SSEFrame], Iterable[StreamEvent | Payload]]
+Grammar = Callable[[SSEFrame], None]
 _METHOD_FOR = {
     "resume": "resume",
     "cursors": "resume",
@@ -70,6 +71,10 @@ class Driver(ABC):
     @abstractmethod
     def translator(self, run: Run) -> Translator:
         """Turns the frames of one stream, in order, into events. It raises ProtocolError at a bad one."""
+
+    def grammar(self, run: Run) -> Grammar:  # noqa: ARG002
+        """A fresh judge of one stream. It raises ProtocolError where the protocol's own client would stop."""
+        return lambda _frame: None
 
     def resume(self, run: Run, cursor: str) -> httpx.Request:  # noqa: ARG002
         """Rejoins a turn. Without the `cursors` capability, the cursor is empty: the stream starts over."""
