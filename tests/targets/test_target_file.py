@@ -123,3 +123,13 @@ def test_the_manual_names_every_key_capability_and_route():
 def test_the_manuals_file_loads(load, monkeypatch):
     monkeypatch.setenv("CHAT_API_KEY", "a-key")
     assert "tools" in load(sample("your-backend.md", "toml")).claims()
+
+
+def test_a_file_without_an_edition_has_the_first_and_an_unknown_one_is_refused(tmp_path):
+    file = tmp_path / "turnspec.toml"
+    for line, edition in [("", 1), ("edition = 2", 2)]:
+        file.write_text(f'url = "http://127.0.0.1:1"\n{line}')
+        assert load_target(file).edition == edition
+    file.write_text('url = "http://127.0.0.1:1"\nedition = 3')
+    with pytest.raises(UsageError, match=r"editions up to 2, not 3\. Upgrade turnspec"):
+        load_target(file)

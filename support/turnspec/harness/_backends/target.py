@@ -41,6 +41,7 @@ class Target:
     start_seconds: float = 300
     patience_seconds: float = 10
     expected_failures: Mapping[str, str] = field(default_factory=dict)  # a scenario's name, and the reason
+    edition: int = 1  # which promises apply
 
     def claims(self) -> frozenset[str]:
         """Naming a tool, a workspace or a command is a claim too, unless the capabilities are listed."""

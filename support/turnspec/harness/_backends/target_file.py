@@ -93,6 +93,7 @@ def _target(file: TargetFile, folder: Path) -> Target:
         start_seconds=file.start_seconds,
         patience_seconds=file.patience_seconds,
         expected_failures=file.expected_failures,
+        edition=file.edition,
     )
     _check_requests(target)
     _check_routes(target)

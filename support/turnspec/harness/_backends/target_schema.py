@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
 FORMAT = 1
+LATEST_EDITION = 2
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 _Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
@@ -27,6 +28,7 @@ class Tool(_Table):
 
 class TargetFile(_Table):
     format: Annotated[int, Field(ge=1)] = FORMAT
+    edition: Annotated[int, Field(ge=1)] = 1
     name: _Text | None = None
     url: _Text
     protocol: _Text | None = None
@@ -50,6 +52,11 @@ class TargetFile(_Table):
     def read(cls, table: Mapping[str, Any]) -> Self:
         if isinstance(found := table.get("format"), int) and found > FORMAT:
             raise Mistake("format", f"this turnspec reads format {FORMAT}, not {found}. Upgrade turnspec.")
+        if isinstance(found := table.get("edition"), int) and found > LATEST_EDITION:
+            raise Mistake(
+                "edition",
+                f"this turnspec knows editions up to {LATEST_EDITION}, not {found}. Upgrade turnspec.",
+            )
         _refuse_strays(table)
         try:
             return cls.model_validate(table)

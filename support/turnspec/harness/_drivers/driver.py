@@ -40,6 +40,13 @@ class Driver(ABC):
 
     capabilities: ClassVar[frozenset[str]] = frozenset()
     routes: ClassVar[Mapping[str, str]] = {}
+    transport: str = "sse"  # or json-lines, text, json or websocket
+
+    # A translator is given a last frame with one of these as its `event`, if `last_frames` holds it.
+    CLOSED = ":closed"  # the stream closed cleanly
+    BROKE_OFF = ":broke-off"  # it did not, and `data` says how
+    REFUSED = ":refused"  # the reply had an error status, and `data` is that status and its message
+    last_frames: frozenset[str] = frozenset()
 
     def __init__(self, http: httpx.Client, routes: Mapping[str, str], body: Mapping[str, Any]) -> None:
         self.http = http
@@ -60,6 +67,10 @@ class Driver(ABC):
         for name, value in (known | ids).items():
             path = path.replace(f"{{{name}}}", quote(value, safe=""))
         return path
+
+    def content_type(self) -> str:
+        """What a stream's content type must begin with. Browsers insist on one only for an event stream."""
+        return "text/event-stream" if self.transport == "sse" else ""
 
     def submit(self, run: Run) -> None:  # noqa: B027 - most protocols ask and stream in one request
         """Hands the question over, if that is a request of its own."""

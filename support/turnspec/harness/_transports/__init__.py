@@ -1,0 +1,18 @@
+"""How a turn's frames travel. Every transport gives the same frames through the same `Stream`."""
+
+import httpx
+
+from turnspec.harness._drivers.driver import Driver
+from turnspec.harness._transports.http import HttpStream
+from turnspec.harness._transports.stream import BrokeOff, Chunk, Refused, Stream
+
+__all__ = ["BrokeOff", "Chunk", "Refused", "Stream", "open_stream"]
+
+
+def open_stream(driver: Driver, request: httpx.Request, patience: float) -> Stream:
+    """A stream that has sent nothing yet."""
+    if driver.transport == "websocket":
+        from turnspec.harness._transports.websocket import WebSocketStream  # noqa: PLC0415 - slow to import
+
+        return WebSocketStream(driver, request, patience)
+    return HttpStream(driver, request, patience)

@@ -1,0 +1,58 @@
+"""Cutting a reply's bytes into frames. No I/O."""
+
+import codecs
+from collections.abc import Callable, Iterable, Iterator
+
+from turnspec.harness._transports.stream import MAX_FRAME_BYTES, Chunk
+from turnspec.protocol import SSEFrame
+from turnspec.protocol._sse import FrameTooLarge, SSEParser
+
+
+def _events(body: Iterable[bytes]) -> Iterator[Chunk]:
+    parser = SSEParser(MAX_FRAME_BYTES)
+    for piece in body:
+        yield Chunk(parser.feed(piece), int(piece.startswith(b":") or b"\n:" in piece))
+
+
+def _lines(body: Iterable[bytes]) -> Iterator[Chunk]:
+    """An empty line is a keep-alive, and the last line needs no line break."""
+    unfinished = bytearray()
+    for piece in body:
+        _extend(unfinished, piece)
+        if b"\n" in piece:
+            *lines, unfinished = unfinished.split(b"\n")
+            frames = [_frame(line) for line in lines if line.strip()]
+            yield Chunk(frames, len(lines) - len(frames))
+    if unfinished.strip():
+        yield Chunk([_frame(unfinished)])
+
+
+def _text(body: Iterable[bytes]) -> Iterator[Chunk]:
+    """A piece can end in the middle of a character."""
+    for text in codecs.iterdecode(body, "utf-8", errors="replace"):
+        yield Chunk([SSEFrame(text)])
+
+
+def _whole(body: Iterable[bytes]) -> Iterator[Chunk]:
+    whole = bytearray()
+    for piece in body:
+        _extend(whole, piece)
+    yield Chunk([_frame(whole)])
+
+
+def _frame(data: bytearray) -> SSEFrame:
+    return SSEFrame(data.strip().decode("utf-8-sig", errors="replace"))
+
+
+def _extend(frame: bytearray, piece: bytes) -> None:
+    frame += piece
+    if len(frame) > MAX_FRAME_BYTES:
+        raise FrameTooLarge(f"A frame is larger than the limit of {MAX_FRAME_BYTES:,} bytes")
+
+
+FRAMINGS: dict[str, Callable[[Iterable[bytes]], Iterator[Chunk]]] = {
+    "sse": _events,
+    "json-lines": _lines,
+    "text": _text,
+    "json": _whole,
+}

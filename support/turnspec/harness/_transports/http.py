@@ -1,0 +1,61 @@
+"""A turn in the body of one HTTP reply."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+import httpx
+
+from turnspec.client._http import hang_up_after
+from turnspec.harness._errors import BrokenPromise
+from turnspec.harness._transports.framing import FRAMINGS
+from turnspec.harness._transports.stream import MAX_REFUSAL_BYTES, BrokeOff, Chunk, Refused, Stream
+
+_CONNECTED = {"connection.connect_tcp.complete", "connection.start_tls.complete"}
+
+
+class HttpStream(Stream):
+    _reply: httpx.Response | None = None
+
+    def _connect(self) -> None:
+        request, driver = self._request, self._driver
+        request.headers["connection"] = "close"  # so that hanging up can never reach a pooled socket
+        request.extensions["timeout"] = httpx.Timeout(self._patience, read=None).as_dict()
+        request.extensions["trace"] = self._trace
+        try:
+            self._reply = reply = driver.http.send(request, stream=True)
+        except httpx.HTTPError as error:
+            raise BrokeOff(str(error) or type(error).__name__) from error
+        if network := reply.extensions.get("network_stream"):
+            self._hold(network.get_extra_info("socket"))
+        self._stop_if_hung_up()
+        self.status, self.headers = reply.status_code, reply.headers
+        kind, wanted = reply.headers.get("content-type", ""), driver.content_type()
+        if not (reply.status_code == 200 if wanted else reply.is_success):
+            raise Refused(reply.status_code, self._beginning_of(reply))
+        if not kind.lower().startswith(wanted):
+            raise BrokenPromise("The reply is not an event stream.", expected=wanted, seen=kind)
+
+    def _chunks(self) -> Iterator[Chunk]:
+        try:
+            yield from FRAMINGS[self._driver.transport](self._reply.iter_bytes() if self._reply else ())
+        except httpx.HTTPError as error:
+            raise BrokeOff(str(error) or type(error).__name__) from error
+
+    def _close(self) -> None:
+        if self._reply:
+            self._reply.close()
+
+    def _trace(self, event: str, details: Mapping[str, Any]) -> None:
+        """Many backends send no headers until the model speaks, and a reader can leave before then."""
+        if event in _CONNECTED:
+            self._hold(details["return_value"].get_extra_info("socket"))
+
+    def _beginning_of(self, reply: httpx.Response) -> str:
+        body = bytearray()
+        with suppress(httpx.HTTPError), hang_up_after(self._patience, reply):
+            for piece in reply.iter_bytes():
+                body += piece
+                if len(body) >= MAX_REFUSAL_BYTES:
+                    break
+        return body[:MAX_REFUSAL_BYTES].decode(errors="replace")

@@ -1,0 +1,68 @@
+"""A turn over a WebSocket. The request's body is the first message, and each reply is a frame."""
+
+import socket
+from collections.abc import Iterator
+
+import httpx
+from websockets.exceptions import ConnectionClosedError, InvalidStatus, WebSocketException
+from websockets.sync.client import ClientConnection, connect
+
+from turnspec.harness._transports.stream import (
+    MAX_FRAME_BYTES,
+    MAX_REFUSAL_BYTES,
+    BrokeOff,
+    Chunk,
+    Refused,
+    Stream,
+)
+from turnspec.protocol import SSEFrame
+
+_NOT_FOR_A_HANDSHAKE = {"host", "connection", "content-length", "content-type", "accept-encoding"}
+
+
+class WebSocketStream(Stream):
+    outlives_turn = True
+    _connection: ClientConnection | None = None
+
+    def _connect(self) -> None:
+        request = self._request
+        secure = request.url.scheme in {"https", "wss"}
+        headers = {name: text for name, text in request.headers.items() if name not in _NOT_FOR_A_HANDSHAKE}
+        try:
+            address = request.url.host, request.url.port or (443 if secure else 80)
+            self._hold(plain := socket.create_connection(address, self._patience))
+            plain.settimeout(None)
+            self._connection = connection = connect(
+                str(request.url.copy_with(scheme="wss" if secure else "ws")),
+                sock=plain,
+                additional_headers=headers,
+                user_agent_header=None,
+                open_timeout=self._patience,
+                close_timeout=1,
+                ping_interval=None,
+                max_size=MAX_FRAME_BYTES,
+            ).__enter__()
+            self._hold(connection.socket)
+            if response := connection.response:
+                self.status, self.headers = 101, httpx.Headers([*response.headers.raw_items()])
+            if message := request.read():
+                connection.send(message.decode())
+        except InvalidStatus as refusal:
+            response = refusal.response
+            self.status, self.headers = response.status_code, httpx.Headers([*response.headers.raw_items()])
+            body = bytes(response.body or b"")[:MAX_REFUSAL_BYTES].decode(errors="replace")
+            raise Refused(response.status_code, body) from refusal
+        except (OSError, WebSocketException) as error:
+            raise BrokeOff(str(error) or type(error).__name__) from error
+
+    def _chunks(self) -> Iterator[Chunk]:
+        try:
+            for message in self._connection or ():
+                text = message if isinstance(message, str) else message.decode(errors="replace")
+                yield Chunk([SSEFrame(text)])
+        except ConnectionClosedError as error:
+            raise BrokeOff(str(error)) from error
+
+    def _close(self) -> None:
+        if self._connection:
+            self._connection.close()
