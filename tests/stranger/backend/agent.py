@@ -1,0 +1,143 @@
+"""Answering a question: calls to the model and to tools, in turn, until the model has finished."""
+
+import asyncio
+import os
+import random
+import time
+import traceback
+from contextlib import nullcontext, suppress
+
+import aiohttp
+
+from . import chats, history, models, tools
+from .models import ProviderError
+from .switches import choice, defect
+
+_TRIES = 3
+_FIRST_PAUSE_SECONDS = 0.25
+_COOLDOWN_SECONDS = 0.3
+_MOST_STEPS = 20
+
+
+class Agent:
+    """One for the process."""
+
+    def __init__(self):
+        self._session = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0))
+        limited = choice("few-turns-at-once") or defect("small-connection-pool")
+        self._room = asyncio.Semaphore(8) if limited else nullcontext()
+        self._resting_until = 0
+        self._latest = None
+
+    def start(self, turn, *, model, from_client, caller_tools=()):
+        self._latest = turn
+        turn.task = asyncio.create_task(self._answer(turn, model or models.USUAL, from_client, caller_tools))
+
+    async def _answer(self, turn, model, from_client, caller_tools):
+        if not defect("no-queue"):
+            for each in chats.earlier(turn):
+                await each.over.wait()
+        try:
+            async with self._room:
+                await self._steps(turn, model, from_client, caller_tools)
+        except Exception as error:  # noqa: BLE001 - whatever happens, the turn must end
+            self._fail(turn, error)
+            return
+        if choice("titles") and not chats.earlier(turn):
+            asking = history.user(f"Write a short title for a chat that begins: {turn.question}")
+            with suppress(ProviderError):
+                await models.call(self._session, models.USUAL, [asking], [], lambda *_, **__: None)
+
+    async def _steps(self, turn, model, from_client, caller_tools):
+        usage, theirs = [0, 0], {each["name"] for each in caller_tools}
+        for _ in range(_MOST_STEPS):
+            turn.add("step")
+            messages = history.messages_for(turn, from_client)
+            reply = await self._call(turn, model, messages, [*tools.SPECS, *caller_tools])
+            before = [0, 0] if defect("counts-the-last-call-alone") else usage
+            usage = [so_far + more for so_far, more in zip(before, reply.usage, strict=True)]
+            whole = reply.reason == "tool-calls" or defect("runs-cut-off-calls")
+            calls = list(reply.calls.values()) if whole else []
+            for call in calls:
+                turn.add("call", **call)
+            ours = [call for call in calls if call["name"] not in theirs or defect("runs-the-callers-tools")]
+            for call in ours[:1] if defect("runs-the-first-call-alone") else ours:
+                _run_tool(turn, call)
+            if not calls or len(ours) < len(calls):
+                _finish(turn, reply.reason, usage)
+                return
+        turn.add("end", how="failed", error=f"The model was still calling tools after {_MOST_STEPS} steps.")
+
+    async def _call(self, turn, model, messages, specs):
+        if time.monotonic() < self._resting_until:
+            raise ProviderError("The model's provider is failing. Try again in a moment.", 429)
+
+        def add(kind, **fields):
+            target = self._latest if defect("words-go-to-the-latest-turn") else turn
+            target.add("say" if defect("thinks-aloud") else kind, **fields)
+
+        for tries in range(1, _TRIES + 1):
+            try:
+                reply = await models.call(self._session, model, messages, specs, add)
+            except ProviderError as error:
+                if tries == _TRIES or not _worth_retrying(error):
+                    if choice("circuit-breaker") and error.status != 400:
+                        self._resting_until = time.monotonic() + _COOLDOWN_SECONDS
+                    raise
+                await asyncio.sleep(_pause(tries, error))
+            else:
+                empty = turn.events[-1]["kind"] == "step" and not reply.calls
+                if not (empty and choice("asks-again-after-nothing")):
+                    return reply
+        raise ProviderError("The model had nothing to say.")
+
+    def _fail(self, turn, error):
+        words = str(error) if isinstance(error, ProviderError | tools.ToolError) else "Something went wrong."
+        if not isinstance(error, ProviderError):
+            traceback.print_exception(error)
+        if defect("shows-the-key"):
+            words += f" The request had the key {os.environ['OPENAI_API_KEY']}."
+        if defect("shows-stack-traces"):
+            words = "".join(traceback.format_exception(error))
+        if defect("errors-become-answers"):
+            turn.add("say", text=words)
+            _finish(turn, "stop", [0, 0])
+        turn.add("end", how="failed", error=words)
+        if defect("dies-after-an-error"):
+            asyncio.get_running_loop().call_soon(os._exit, 1)
+
+
+def _run_tool(turn, call):
+    try:
+        output, ok = tools.run(call["name"], call["arguments"]), True
+    except tools.ToolError as error:
+        if defect("bad-call-ends-the-turn"):
+            raise
+        output, ok = str(error), defect("failed-calls-look-fine")
+    shown = {"shown": tools.run(call["name"], call["arguments"])} if defect("runs-tools-twice") else {}
+    turn.add("result", id=call["id"], output=output, ok=ok, **shown)
+
+
+def _finish(turn, reason, usage):
+    if reason == "content-filter" and choice("no-word-for-refusal"):
+        reason = "stop"
+    if reason == "length" and defect("hides-the-token-limit"):
+        reason = "stop"
+    if defect("swaps-token-counts"):
+        usage = usage[::-1]
+    turn.add("end", how="finished", reason=reason or "stop", usage=usage)
+
+
+def _worth_retrying(error):
+    if defect("never-retries") or choice("leaves-retrying-to-the-reader"):
+        return False
+    if error.status is None:
+        return defect("retries-mid-answer")
+    return error.status == 429 or error.status >= 500 or defect("retries-a-bad-key")
+
+
+def _pause(tries, error):
+    pause = 0 if defect("retries-at-once") else _FIRST_PAUSE_SECONDS * 2 ** (tries - 1)
+    if choice("full-jitter"):
+        pause = random.uniform(0, pause)
+    return pause if defect("ignores-retry-after") else max(pause, error.retry_after or 0)

@@ -1,0 +1,203 @@
+"""The AI SDK's UI message stream, with routes for resuming, stopping and loading, as its guides suggest."""
+
+import asyncio
+import json
+from itertools import count
+from typing import ClassVar
+
+from aiohttp import web
+
+from . import chats, history, streams
+from .models import parsed
+from .switches import choice, defect
+
+routes = web.RouteTableDef()
+_PARTS = {"say": "text", "think": "reasoning"}
+
+
+@routes.post("/api/chat")
+async def ask(request):
+    body = await request.json()
+    *before, question = body["messages"]
+    if choice("slow-to-begin"):
+        await asyncio.sleep(0.05)  # as long as it takes to look the reader up in a database
+    turn = chats.begin(body["id"], question["id"], _words(question))
+    from_client = [message for each in before for message in _from_client(each)]
+    request.app["agent"].start(turn, model=body.get("model"), from_client=from_client)
+    return await streams.send(request, turn, Encoder(turn))
+
+
+@routes.get("/api/chat/{chat}/stream")
+async def resume(request):
+    turn = _latest(request)
+    if turn is None or (turn.ending and choice("no-replay")):
+        return web.Response(status=204)
+    return await streams.send(request, turn, Encoder(turn), rejoining=True)
+
+
+@routes.post("/api/chat/{chat}/stop")
+async def stop(request):
+    if turn := _latest(request):
+        turn.stop()
+    return web.json_response({"success": True})
+
+
+@routes.get("/api/chat/{chat}")
+async def load(request):
+    if not (turns := chats.CHATS.get(request.match_info["chat"])):
+        raise web.HTTPNotFound
+    return web.json_response({"messages": [message for turn in turns for message in _stored(turn)]})
+
+
+class Encoder:
+    headers: ClassVar = {"x-vercel-ai-ui-message-stream": "v1"}
+
+    def __init__(self, turn):
+        self._turn = turn
+        self._ids = map(str, count())
+        self._open = None  # the kind and id of the text that is being written
+        self._in_step = False
+
+    def opening(self):
+        yield {"type": "start", "messageId": None if defect("null-message-id") else self._turn.answer_id}
+        if choice("extra-events"):
+            yield {"type": "data-status", "data": {"stage": "working"}, "transient": True}
+            yield {"type": "source-url", "sourceId": "1", "url": "https://example.com/guide"}
+        if defect("unknown-event"):
+            yield {"type": "status", "stage": "working"}
+
+    def encode(self, event):
+        kind = event["kind"]
+        if self._open and self._open[0] != _PARTS.get(kind):
+            yield from self._close()
+        if kind in _PARTS:
+            yield from self._text(_PARTS[kind], event)
+        elif kind == "call":
+            yield from _call(event)
+        elif kind == "result":
+            yield {"type": f"tool-{_state(event)}", "toolCallId": event["id"], **_outcome(event)}
+        else:
+            if self._in_step:
+                yield {"type": "finish-step"}
+            self._in_step = True
+            yield from [{"type": "start-step"}] if kind == "step" else [*_ending(event), "[DONE]"]
+
+    def _text(self, part, event):
+        if not self._open:
+            self._open = part, next(self._ids)
+            if not defect("text-never-starts"):
+                yield {"type": f"{part}-start", "id": self._open[1]}
+        yield {"type": f"{part}-delta", "id": self._open[1], "delta": event["text"], **_signature(event)}
+        if "signature" in event:
+            yield from self._close()
+
+    def _close(self):
+        (part, key), self._open = self._open, None
+        yield from [{"type": f"{part}-end", "id": key}] * (2 if defect("text-ends-twice") else 1)
+
+
+def _call(event):
+    call = {"toolCallId": event["id"], "toolName": event["name"]}
+    if choice("streams-tool-input"):
+        yield {"type": "tool-input-start", **call}
+        yield {"type": "tool-input-delta", "toolCallId": event["id"], "inputTextDelta": event["arguments"]}
+    yield {"type": "tool-input-available", **call, "input": _input(event)}
+
+
+def _ending(event):
+    if event["how"] == "stopped":
+        yield {"type": "abort"}
+    elif event["how"] == "failed":
+        if defect("error-after-finish"):
+            yield {"type": "finish"}
+        yield {"type": "error", "errorText": event["error"]}
+        if choice("extra-events"):
+            yield {"type": "finish", "finishReason": "error"}  # as the SDK's own server does
+    else:
+        reason = "end_turn" if defect("providers-finish-reason") else event.get("reason", "stop")
+        yield {"type": "finish", "finishReason": reason, "messageMetadata": _metadata(event)}
+        if defect("words-after-the-ending"):
+            yield {"type": "text-start", "id": "late"}
+            yield {"type": "text-delta", "id": "late", "delta": "Anything else?"}
+            yield {"type": "text-end", "id": "late"}
+
+
+def _stored(turn):
+    yield {"id": turn.question_id, "role": "user", "parts": [{"type": "text", "text": turn.question}]}
+    if not (turn.ending or choice("lists-answers-in-progress")):
+        return
+    events = chats.kept(turn)
+    if choice("no-partial-answers") and events == [turn.ending]:
+        return
+    parts, calls = [], {}
+    for event in chats.pieces(streams.View(live=False).of(events)):
+        if event["kind"] in _PARTS:
+            state = "done" if turn.ending else "streaming"
+            parts.append({"type": _PARTS[event["kind"]], "text": event["text"], "state": state})
+        elif event["kind"] == "call":
+            call = {"toolCallId": event["id"], "state": "input-available", "input": _input(event)}
+            parts.append(calls.setdefault(event["id"], {"type": f"tool-{event['name']}", **call}))
+        elif event["kind"] == "result":
+            calls[event["id"]] |= {"state": _state(event), **_outcome(event)}
+    if defect("stores-words-alone"):
+        parts = [part for part in parts if part["type"] == "text"]
+    key = f"stored-{turn.answer_id}" if defect("stores-another-id") else turn.answer_id
+    answer = {"id": key, "role": "assistant", "parts": parts, "metadata": _metadata(turn.ending or {})}
+    yield from [answer] * (2 if defect("stores-answers-twice") else 1)
+
+
+def _from_client(message):
+    if message["role"] == "user":
+        yield history.user(_words(message))
+        return
+    steps = [([], [])]
+    for part in message["parts"]:
+        said, results = steps[-1]
+        if part["type"] == "step-start":
+            steps.append(([], []))
+        elif part["type"] == "text":
+            said.append({"kind": "say", "text": part["text"]})
+        elif part["type"] == "reasoning":
+            said.append(
+                {"kind": "think", "text": part["text"], **part.get("providerMetadata", {}).get("own", {})}
+            )
+        elif "toolCallId" in part:
+            key, name = part["toolCallId"], part["type"].removeprefix("tool-")
+            said.append({"kind": "call", "id": key, "name": name, "arguments": json.dumps(part.get("input"))})
+            if part["state"] in {"output-available", "output-error"}:
+                results.append(
+                    history.tool(key, part.get("errorText", part.get("output")), ok="output" in part)
+                )
+    for said, results in steps:
+        yield from [history.assistant(said), *results] if said else []
+
+
+def _latest(request):
+    return chats.CHATS.get(request.match_info["chat"], [None])[-1]
+
+
+def _words(message):
+    return "".join(part["text"] for part in message["parts"] if part["type"] == "text")
+
+
+def _input(call):
+    return call["arguments"] if (given := parsed(call["arguments"])) is None else given
+
+
+def _state(result):
+    return "output-available" if result["ok"] else "output-error"
+
+
+def _outcome(result):
+    return {"output" if result["ok"] else "errorText": result["output"]}
+
+
+def _signature(event):
+    return {"providerMetadata": {"own": {"signature": event["signature"]}}} if "signature" in event else {}
+
+
+def _metadata(ending):
+    if "usage" not in ending:
+        return {}
+    sent, written = ending["usage"]
+    return {"totalUsage": {"inputTokens": sent, "outputTokens": written, "totalTokens": sent + written}}

@@ -1,0 +1,127 @@
+"""What the model is sent.
+
+A message is one of these, whichever provider it is for:
+
+{"role": "system" or "user", "text"}
+{"role": "assistant", "parts": [think, say and call events]}
+{"role": "tool", "id", "output", "ok"}
+"""
+
+from . import chats
+from .switches import choice, defect
+
+_WINDOW = 2  # turns
+_EXAMPLES = [("What is 2 and 2?", "Four."), ("Name a colour.", "Green.")]
+
+
+def messages_for(turn, from_client):
+    """`from_client` is the conversation before this turn, as its request told it."""
+    before = from_client if choice("client-keeps-history") else _remembered(turn)
+    now = _told(turn, turn.events)
+    if choice("folded-history") and before and turn.question:
+        lines = "\n".join(map(_line, _answered(before)))
+        before, now[0] = [], user(f"The conversation so far:\n{lines}\n\nNow answer this:\n{now[0]['text']}")
+    opening = []
+    if choice("system-prompt"):
+        opening.append({"role": "system", "text": "You are a helpful guide. Be brief."})
+    if choice("few-shot"):
+        for question, answer in _EXAMPLES:
+            opening += [user(question), assistant([{"kind": "say", "text": answer}])]
+    return _answered([*opening, *before, *now])
+
+
+def user(text):
+    return {"role": "user", "text": text}
+
+
+def assistant(parts):
+    return {"role": "assistant", "parts": parts}
+
+
+def tool(call_id, output, *, ok=True):
+    return {"role": "tool", "id": call_id, "output": output, "ok": ok}
+
+
+def _remembered(turn):
+    turns = [each for each in chats.earlier(turn) if each.ending and len(each.events) > 1]  # those that began
+    if choice("history-window"):
+        turns = turns[-_WINDOW:]
+    if choice("history-skips-failed-turns"):
+        turns = [each for each in turns if each.ending["how"] != "failed"]
+    if defect("forgets-history"):
+        turns = []
+    if defect("history-skips-a-turn"):
+        del turns[1:2]
+    if defect("history-newest-first"):
+        turns.reverse()
+    if defect("history-doubles-turns"):
+        turns = [each for each in turns for _ in range(2)]
+    if defect("history-of-other-chats"):
+        others = [each for chat, all_ in chats.CHATS.items() if chat != turn.chat for each in all_]
+        turns = [*others[-1:], *turns]
+    return [message for each in turns for message in _told(each, _recalled(each))]
+
+
+def _recalled(turn):
+    events = chats.pieces(chats.kept(turn))
+    if choice("history-of-words-alone") and turn.ending.get("reason") != "tool-calls":
+        return [event for event in events if event["kind"] == "say"]
+    if defect("history-doubles-answers"):
+        return [each | {"text": each["text"] * 2} if each["kind"] == "say" else each for each in events]
+    if defect("history-clips-answers"):
+        return [each | {"text": each["text"][:3]} if each["kind"] == "say" else each for each in events]
+    return events
+
+
+def _told(turn, events):
+    messages = [] if defect("drops-the-callers-results") else [*turn.brought]
+    if (question := turn.question) is not None:
+        if choice("question-template"):
+            question = f"Answer the customer, who is in Europe.\n<question>\n{question}\n</question>"
+        if defect("escapes-the-question"):
+            question = question.replace("<", "&lt;")
+        messages.append(user(question))
+    for event in chats.pieces(events):
+        if event["kind"] == "result":
+            messages.append(tool(event["id"], event["output"], ok=event["ok"]))
+        elif event["kind"] in {"think", "say", "call"}:
+            if not messages or messages[-1]["role"] != "assistant":
+                messages.append(assistant([]))
+            messages[-1]["parts"].append(event)
+    return messages
+
+
+def _answered(messages):
+    """Providers refuse a call with no result, and a result with no call."""
+    if defect("sends-unanswered-calls"):
+        return messages
+    whole, waiting = [], []
+    for message in messages:
+        if message["role"] != "tool":
+            whole += [tool(call_id, "The tool was not run.", ok=False) for call_id in waiting]
+            waiting = [part["id"] for part in message.get("parts", ()) if part["kind"] == "call"]
+            whole.append(message)
+        elif message["id"] in waiting:
+            waiting.remove(message["id"])
+            whole.append(message)
+    whole += [tool(call_id, "The tool was not run.", ok=False) for call_id in waiting]
+    return _as_heard(whole)
+
+
+def _as_heard(messages):
+    results = [message for message in messages if message["role"] == "tool"]
+    outputs = [result["output"] for result in results]
+    if choice("wrapped-results"):
+        outputs = [f"<result>\n{output}\n</result>" for output in outputs]
+    if defect("swaps-results"):
+        outputs.reverse()
+    if defect("model-never-hears-results"):
+        outputs = ["Done." for _ in outputs]
+    heard = iter(outputs)
+    return [each | {"output": next(heard)} if each["role"] == "tool" else each for each in messages]
+
+
+def _line(message):
+    if message["role"] == "assistant":
+        return "Assistant: " + "".join(part["text"] for part in message["parts"] if part["kind"] == "say")
+    return f"Tool: {message['output']}" if message["role"] == "tool" else f"User: {message['text']}"

@@ -1,0 +1,103 @@
+"""Sending a turn to a reader as server-sent events, in either protocol."""
+
+import asyncio
+import json
+from contextlib import suppress
+
+from aiohttp import web
+
+from .switches import choice, defect
+
+
+async def send(request, turn, encoder, *, rejoining=False):
+    """`encoder.opening()` and `encoder.encode(event)` give the protocol's own events."""
+    response = web.StreamResponse(headers={"content-type": "text/event-stream", **encoder.headers})
+    try:
+        if choice("late-headers") or choice("error-status"):
+            await _first_token(turn)
+        if choice("error-status") and _failed_at_once(turn) and not rejoining:
+            return web.json_response({"error": {"message": turn.ending["error"]}}, status=502)
+        await response.prepare(request)
+        await response.write(_frames(encoder.opening()))
+        if defect("buffers-the-answer"):
+            await turn.over.wait()
+        view = View()
+        async for batch in _batches(turn, rejoining):
+            await response.write(_frames(each for event in view.of(batch) for each in encoder.encode(event)))
+        if rejoining and defect("replay-never-closes"):
+            await asyncio.Event().wait()
+        with suppress(ConnectionError):
+            await response.write_eof()
+    except (asyncio.CancelledError, ConnectionError):  # the reader has left
+        if defect("leaving-stops-the-turn") or choice("stops-when-the-reader-leaves"):
+            turn.stop()
+        raise
+    return response
+
+
+class View:
+    """What one reader is shown of a turn's events."""
+
+    def __init__(self, *, live=True):
+        self._live = live
+        self._calls = {}
+        self._sent = 0
+
+    def of(self, events):
+        for event in events:
+            if event["kind"] == "think" and choice("hides-thinking"):
+                continue
+            if event["kind"] in {"call", "result"}:
+                yield from self._tool(event)
+            elif event["kind"] == "say" and self._live:
+                yield event | {"text": self._delta(event["text"])}
+            else:
+                yield from self._calls.values()  # these were left for the caller
+                self._calls.clear()
+                yield event
+
+    def _tool(self, event):
+        if not choice("hides-failed-calls"):
+            yield event | ({"output": event["shown"]} if "shown" in event else {})
+        elif event["kind"] == "call":
+            self._calls[event["id"]] = event
+        elif (call := self._calls.pop(event["id"])) and event["ok"]:
+            yield from (call, event)
+
+    def _delta(self, text):
+        self._sent += len(text.encode())
+        if defect("deltas-stop-at-2000-bytes") and self._sent > 2000:
+            return ""
+        if defect("deltas-lose-their-spaces"):
+            return text.strip()
+        return text.encode("ascii", "replace").decode() if defect("deltas-in-ascii") else text
+
+
+async def _batches(turn, rejoining):
+    missed = len(turn.events) if rejoining else 0
+    if missed and defect("rejoining-repeats-words"):
+        yield [event for event in turn.events if event["kind"] == "say"]
+    if missed and defect("replays-the-last-thousand-events"):
+        start = max(0, missed - 1000)
+        start = next(place for place in range(start, missed) if turn.events[place]["kind"] != "result")
+    else:
+        start = missed if defect("rejoining-skips-what-was-missed") else 0
+    async for batch in turn.follow(start):
+        yield batch
+
+
+async def _first_token(turn):
+    async for batch in turn.follow():
+        if any(event["kind"] != "step" for event in batch):
+            return
+
+
+def _failed_at_once(turn):
+    return turn.ending and turn.ending["how"] == "failed" and len(turn.events) <= 2
+
+
+def _frames(events):
+    end = "\r\n" if choice("terse-frames") else "\n"
+    field = "data:" if choice("terse-frames") else "data: "
+    frames = [f"{field}{each if isinstance(each, str) else json.dumps(each)}{end}{end}" for each in events]
+    return "".join([f": still here{end}{end}", *frames] if choice("comments") else frames).encode()

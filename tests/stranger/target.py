@@ -1,0 +1,57 @@
+"""The turnspec.toml that describes the stranger.
+
+Usage: python -m tests.stranger.target FOLDER [PROTOCOL [SWITCH...]], then turnspec check --config FOLDER
+"""
+
+import json
+import sys
+from pathlib import Path
+
+_BOTH = {
+    "background",
+    "history",
+    "model-choice",
+    "queue",
+    "reasoning",
+    "restart",
+    "retries",
+    "tools",
+    "usage",
+}
+_BOTH |= {"workspace"}
+CLAIMS = {
+    "ai-sdk": _BOTH | {"cancel", "finish-reasons", "replay", "resume", "store", "tool-failures"},
+    "ag-ui": _BOTH | {"caller-tools"},
+}
+
+
+def write_target(folder, protocol="ai-sdk", switches=(), *, unclaimed=(), **keys):
+    """Its journal and its workspace go in the folder too. `keys` are more top-level keys for the file."""
+    folder = Path(folder).resolve()
+    (folder / "workspace").mkdir(parents=True, exist_ok=True)
+    top = {
+        "name": " ".join([f"The stranger over {protocol}", *switches]),
+        "protocol": protocol,
+        "url": "http://127.0.0.1:{port}",
+        "command": [sys.executable, "-m", "backend"],
+        "capabilities": sorted(CLAIMS[protocol] - set(unclaimed)),
+        "workspace": "workspace",
+    }
+    environment = {
+        "PYTHONPATH": str(Path(__file__).parent),
+        "STRANGER_DATA": str(folder),
+        "STRANGER_WORKSPACE": str(folder / "workspace"),
+        "STRANGER_SWITCHES": " ".join(switches),
+    }
+    tool = ["[tool]", 'name = "ticket"', 'arguments = { desk = "parcels" }']
+    lines = [*_assigned(top | keys), *tool, "[environment]", *_assigned(environment)]
+    (folder / "turnspec.toml").write_text("\n".join(lines) + "\n")
+    return folder / "turnspec.toml"
+
+
+def _assigned(table):
+    return [f"{key} = {json.dumps(value)}" for key, value in table.items()]
+
+
+if __name__ == "__main__":
+    print(write_target(*sys.argv[1:3], switches=sys.argv[3:]))
