@@ -77,12 +77,14 @@ def test_record_saves_one_turn_and_no_key(model):
     model.script(
         asked, [Rejection(429), Reply((CallTool("look", call_id="c"),)), Reply((Say(f"Yes, {KEY} is."),))]
     )
-    model.script("Name it.", [Reply((Say("A title"),))])
+    for aside in ("Name it.", "Tag it."):
+        model.script(aside, [Reply((Say("A title"),))])
+    options = ("--upstream", model.url, "--ignore", "name it")
     call = {"type": "function_call", "call_id": "c", "name": "look", "arguments": "{}"}
     result = {"type": "function_call_output", "call_id": "c", "output": "Done."}
-    with listening("fixture", "record", "turn.json", "--upstream", model.url) as (process, url):
-        histories = [asked, asked, "Name it.", [user(asked), call, result]]
-        assert [post(url, "openai", history)[0] for history in histories] == [429, 200, 200, 200]
+    with listening("fixture", "record", "turn.json", *options) as (process, url):
+        histories = ["Name it.", asked, asked, "Tag it.", [user(asked), call, result]]
+        assert [post(url, "openai", history)[0] for history in histories] == [200, 429, 200, 200, 200]
         assert process.wait(30) == 0
         assert KEY not in process.stdout.read() + Path("turn.json").read_text()
     fixture = load_fixture("turn.json")

@@ -168,9 +168,7 @@ def test_a_body_of_the_wrong_shape_is_refused(model, body):
     [
         ("Something else.", {}),
         ("Hello.", {"stream": False}),
-        ("Generate a short title for this chat:\nHello.", {}),
-        ([{"role": "system", "content": "You will generate a short title."}, user("Hello.")], {}),
-        ("Summarize the following conversation. user: Hello.", {}),
+        ("Generate a short title for this chat:\nHello.", {"stream": False}),
     ],
 )
 def test_a_lenient_model_answers_side_calls_without_using_the_script(api, history, fields):

@@ -72,6 +72,10 @@ def record(
     ] = None,
     description: Description = "Recorded from a provider.",
     force: Force = False,
+    ignore: Annotated[
+        list[str] | None,
+        typer.Option(metavar="WORDS", help="Leave out calls that hold these words, as for a title."),
+    ] = None,
 ) -> None:
     """Pass your backend's calls to the real provider, and save one turn. No key is saved."""
     from turnspec.providers._dialects import DIALECTS
@@ -86,7 +90,7 @@ def record(
         for name, dialect in DIALECTS.items()
     }
     with listening_on(port):
-        recorder = Recorder(port, upstreams, say)
+        recorder = Recorder(port, upstreams, say, ignore or ())
     advice = "Then send it one prompt. If the turn ends in a tool call, press Ctrl-C to save."
     wait_until(recorder.finished, f"{directions(recorder.server.url)}\n{advice}")
     recorder.server.stop()

@@ -14,6 +14,7 @@ from turnspec.replay import (
 )
 from turnspec.replay._ledger import Ledger
 from turnspec.replay._reply import Api, Reply
+from turnspec.replay._routes import route_of
 from turnspec.replay._wire import Json, Wire
 
 
@@ -56,5 +57,5 @@ APIS: dict[Api, Speech] = {
 
 
 def api_at(target: str) -> Api | None:
-    path = target.partition("?")[0]
+    path = route_of(target).path
     return next((api for api, speech in APIS.items() if speech.path == path), None)

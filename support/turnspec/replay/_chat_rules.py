@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
-from turnspec.providers import CallPart, Part, PromptPart, ResultPart, TextPart
-from turnspec.replay._ledger import Ledger, Refused, instructions_in, text_of, texts_of
+from turnspec.providers import CallPart, Part, ResultPart, TextPart
+from turnspec.replay._ledger import Ledger, Place, Refused, instructions_in, text_of
 from turnspec.replay._openai_rules import check_key
+from turnspec.replay._user_content import user_parts
 from turnspec.replay._wire import Json
 
 _ASSISTANT_FIELDS = ("content", "tool_calls", "refusal", "reasoning_content")
@@ -19,30 +20,33 @@ def read(body: Json, _ledger: Ledger) -> tuple[list[Part], str | None]:
 def check(body: Json, headers: Mapping[str, str], _ledger: Ledger) -> None:
     check_key(headers)
     if not body["messages"]:
-        raise Refused("'messages' is empty.", param="messages", code="empty_array")
-    unanswered: set[str] = set()
+        raise Refused("'messages' is empty.", param="messages", code="empty_array", at=("messages",))
+    unanswered: dict[str, Place] = {}
     for place, message in enumerate(body["messages"]):
-        where = f"messages[{place}]"
+        where, at = f"messages[{place}]", ("messages", place)
         if message["role"] == "tool":
-            if message["tool_call_id"] not in unanswered:
-                raise Refused(f"{where} answers no open tool call of the message before it.", param=where)
-            unanswered.remove(message["tool_call_id"])
+            if not unanswered.pop(message["tool_call_id"], None):
+                reason = f"{where} answers no open tool call of the message before it."
+                raise Refused(reason, param=where, at=at)
             continue
         if unanswered:
             break
         if message.get("tool_calls") == []:
-            raise Refused(f"{where}.tool_calls is empty.", param=f"{where}.tool_calls", code="empty_array")
+            param = f"{where}.tool_calls"
+            raise Refused(f"{param} is empty.", param=param, code="empty_array", at=(*at, "tool_calls"))
         if all(message.get(field) is None for field in _ASSISTANT_FIELDS):
-            raise Refused(f"{where} has no content.", param=f"{where}.content")
-        unanswered = {call["id"] for call in message.get("tool_calls") or ()}
-    if unanswered:
-        raise Refused(f"Tool call '{min(unanswered)}' is not followed by a tool message.", param="messages")
+            raise Refused(f"{where} has no content.", param=f"{where}.content", at=at)
+        calls = enumerate(message.get("tool_calls") or ())
+        unanswered = {call["id"]: (*at, "tool_calls", index) for index, call in calls}
+    for call_id, call_at in unanswered.items():
+        reason = f"Tool call '{call_id}' is not followed by a tool message."
+        raise Refused(reason, param="messages", at=call_at)
 
 
 def _parts(message: Json) -> Iterator[Part]:
     content = message.get("content")
     if message["role"] == "user":
-        yield from (PromptPart(text=text) for text in texts_of(content))
+        yield from user_parts(content)
     elif message["role"] == "tool":
         yield ResultPart(call_id=message["tool_call_id"], output=text_of(content), success=True)
     elif message["role"] == "assistant":

@@ -1,22 +1,37 @@
 """What the scripted model has said, so that it can tell a true history from an altered one."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from turnspec.providers import CallPart, OpaquePart, TextPart
 from turnspec.replay._wire import Json, Wire
 
+Place = tuple[str | int, ...]  # the keys and indexes that lead into a request's body
+
 
 class Refused(Exception):
-    """The real API would refuse this request."""
+    """The real API would refuse this request, for what it holds `at` that place."""
 
     def __init__(
-        self, message: str, *, status: int = 400, param: str | None = None, code: str | None = None
+        self,
+        message: str,
+        *,
+        status: int = 400,
+        param: str | None = None,
+        code: str | None = None,
+        at: Place = (),
     ) -> None:
         super().__init__(message)
         self.status = status
         self.param = param
         self.code = code
+        self.at = at
+
+
+class Conversation(NamedTuple):
+    head: Json
+    items: list[Json]
 
 
 class Issued(NamedTuple):
@@ -37,6 +52,7 @@ class Ledger:
         self.repeats: Counter[str] = Counter()  # a fixture that is played again uses its ids again
         self.seals: set[str] = set()
         self.stored_responses: dict[str, list[Json]] = {}
+        self.conversations: dict[str, Conversation] = {}
 
     def note(self, wire: Wire, model: str) -> None:
         self.seals.update(wire.seals)
@@ -51,6 +67,13 @@ def name_of(part: TextPart | CallPart | OpaquePart) -> str | None:
     native = part.native or {}
     name: str | None = native.get("id") or native.get("signature") or native.get("data")
     return name or (part.call_id if isinstance(part, CallPart) else None)
+
+
+def keys_in(headers: Mapping[str, str]) -> list[str]:
+    """The keys that a request carries, in any provider's header."""
+    scheme, _, bearer = headers.get("authorization", "").partition(" ")
+    given = (bearer if scheme.lower() == "bearer" else "", headers.get("x-api-key"), headers.get("api-key"))
+    return [key.strip() for key in given if key and key.strip()]
 
 
 def text_of(content: str | list[Json] | None, between: str = "") -> str:

@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NoReturn
 
-from turnspec.providers import CallPart, OpaquePart, Part, PromptPart, ResultPart, TextPart
+from turnspec.providers import CallPart, OpaquePart, Part, ResultPart, TextPart
 from turnspec.providers._history import is_reasoning
-from turnspec.replay._ledger import Ledger, Refused, instructions_in, name_of, text_of, texts_of
+from turnspec.replay import _conversations
+from turnspec.replay._ledger import Ledger, Place, Refused, instructions_in, name_of, text_of
+from turnspec.replay._user_content import user_parts
 from turnspec.replay._wire import Json, Wire
 
 
@@ -18,40 +20,53 @@ def read(body: Json, ledger: Ledger) -> tuple[list[Part], str | None]:
 
 def remember(body: Json, wire: Wire, ledger: Ledger) -> None:
     """Keep the response for `previous_response_id`, as the API does unless it is told not to."""
+    output = [{"type": "item_reference", "id": name_of(part)} for part in wire.parts]
     if body.get("store") is not False:
-        output = [{"type": "item_reference", "id": name_of(part)} for part in wire.parts]
         ledger.stored_responses[wire.response_id] = _items(body, ledger) + output
+    if conversation := _conversations.named_in(body, ledger):
+        conversation.items.extend(_conversations.with_ids(_given(body) + output))
 
 
 def check_key(headers: Mapping[str, str]) -> None:
     scheme, _, key = headers.get("authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not key.strip():
+    azure_key = headers.get("api-key")
+    if not (azure_key or (scheme.lower() == "bearer" and key.strip())):
         raise Refused("The request has no API key in an 'Authorization: Bearer' header.", status=401)
 
 
 def check(body: Json, headers: Mapping[str, str], ledger: Ledger) -> None:
     check_key(headers)
     if (previous := body.get("previous_response_id")) and previous not in ledger.stored_responses:
-        message = f"No stored response has the id '{previous}'."
-        raise Refused(message, param="previous_response_id", code="previous_response_not_found")
+        message, param = f"No stored response has the id '{previous}'.", "previous_response_id"
+        raise Refused(message, param=param, code="previous_response_not_found", at=(param,))
     if not (items := _items(body, ledger)):
-        _refuse("The input is empty.")
+        _refuse("The input is empty.", ("input",))
+    given = len(_given(body))
+    kept_in: Place = ("conversation" if body.get("conversation") else "previous_response_id",)
+    places = [*[kept_in] * (len(items) - given), *(("input", place) for place in range(given))]
     ids: Counter[str] = Counter()
-    for place, item in enumerate(items):
-        _check_item(item, f"input[{place}]", ledger, stored=body.get("store") is not False)
+    for at, item in zip(places, items, strict=True):
+        _check_item(item, at, ledger, stored=body.get("store") is not False or at == kept_in)
         if item_id := item.get("id"):
             if ids[item_id] > ledger.repeats[item_id]:
-                _refuse(f"Two items have the id '{item_id}'.")
+                _refuse(f"Two items have the id '{item_id}'.", at)
             ids[item_id] += 1
-    for item, following in zip(items, [*items[1:], None], strict=True):
-        _check_neighbours(item, following, ids, ledger)
-    _check_pairs([part for item in items for part in _parts(item, ledger)])
+    for at, item, following in zip(places, items, [*items[1:], None], strict=True):
+        _check_neighbours(item, at, following, ids, ledger)
+    _check_pairs(
+        [(at, part) for at, item in zip(places, items, strict=True) for part in _parts(item, ledger)]
+    )
 
 
 def _items(body: Json, ledger: Ledger) -> list[Json]:
+    if conversation := _conversations.named_in(body, ledger):
+        return conversation.items + _given(body)
+    return ledger.stored_responses.get(body.get("previous_response_id") or "", []) + _given(body)
+
+
+def _given(body: Json) -> list[Json]:
     given = body.get("input") or []
-    earlier = ledger.stored_responses.get(body.get("previous_response_id") or "", [])
-    return [*earlier, *([{"role": "user", "content": given}] if isinstance(given, str) else given)]
+    return [{"role": "user", "content": given}] if isinstance(given, str) else [*given]
 
 
 def _kind(item: Json) -> str:
@@ -71,33 +86,37 @@ def _parts(item: Json, ledger: Ledger) -> Iterator[Part]:
     elif kind != "message":
         yield OpaquePart(native=item)
     elif item["role"] == "user":
-        yield from (PromptPart(text=text) for text in texts_of(item["content"]))
+        yield from user_parts(item["content"])
     elif item["role"] == "assistant":
         yield TextPart(kind="message", text=text_of(item["content"]))
 
 
-def _check_item(item: Json, where: str, ledger: Ledger, *, stored: bool) -> None:
+def _check_item(item: Json, at: Place, ledger: Ledger, *, stored: bool) -> None:
+    where = f"input[{at[1]}]" if at[0] == "input" else f"An item of the {at[0]}"
     kind, sealed = _kind(item), item.get("encrypted_content")
     if kind == "reasoning" and item.get("summary") is None:
         raise Refused(
-            f"{where} has no 'summary'.", param=f"{where}.summary", code="missing_required_parameter"
+            f"{where} has no 'summary'.", param=f"{where}.summary", code="missing_required_parameter", at=at
         )
     if kind == "reasoning" and sealed and sealed not in ledger.seals:
-        raise Refused(f"The encrypted content of {where} was altered.", code="invalid_encrypted_content")
+        message = f"The encrypted content of {where} was altered."
+        raise Refused(message, code="invalid_encrypted_content", at=(*at, "encrypted_content"))
     if (
         kind in {"reasoning", "item_reference"}
         and not sealed
         and not (stored and item["id"] in ledger.issued)
     ):
         message = f"Item '{item['id']}' is not stored. Without 'store', send it with its encrypted content."
-        raise Refused(message, status=404, param="input")
+        raise Refused(message, status=404, param="input", at=at)
     parts = item["content"] if item.get("role") == "assistant" and isinstance(item["content"], list) else ()
     if any(part["type"] == "input_text" for part in parts):
         message = f"{where} is an assistant message, so its text must be 'output_text', not 'input_text'."
-        raise Refused(message, param=f"{where}.content", code="invalid_value")
+        raise Refused(message, param=f"{where}.content", code="invalid_value", at=(*at, "content"))
 
 
-def _check_neighbours(item: Json, following: Json | None, ids: Counter[str], ledger: Ledger) -> None:
+def _check_neighbours(
+    item: Json, at: Place, following: Json | None, ids: Counter[str], ledger: Ledger
+) -> None:
     issued = ledger.issued.get(item.get("id") or "")
     if _kind(item) == "reasoning" or (issued and is_reasoning(issued.part)):
         # The item that follows may leave out its id, but it must be the model's, and not some other one.
@@ -108,24 +127,24 @@ def _check_neighbours(item: Json, following: Json | None, ids: Counter[str], led
             or _kind(following) == "function_call_output"
             or (issued and following.get("id") not in {None, *original})
         ):
-            _refuse(f"Reasoning item '{item.get('id')}' came without the item that followed it.")
+            _refuse(f"Reasoning item '{item.get('id')}' came without the item that followed it.", at)
     elif issued and issued.place:
         before = issued.answer[issued.place - 1]
         if is_reasoning(before) and name_of(before) not in ids:
-            _refuse(f"Item '{item['id']}' came without its reasoning item '{name_of(before)}'.")
+            _refuse(f"Item '{item['id']}' came without its reasoning item '{name_of(before)}'.", at)
 
 
-def _check_pairs(conversation: list[Part]) -> None:
-    answered: dict[str, bool] = {}
-    for part in conversation:
-        if isinstance(part, ResultPart) and part.call_id not in answered:
-            _refuse(f"The output for '{part.call_id}' answers no function call.")
+def _check_pairs(conversation: list[tuple[Place, Part]]) -> None:
+    unanswered: dict[str, Place | None] = {}
+    for at, part in conversation:
+        if isinstance(part, ResultPart) and part.call_id not in unanswered:
+            _refuse(f"The output for '{part.call_id}' answers no function call.", at)
         if isinstance(part, CallPart | ResultPart):
-            answered[part.call_id] = isinstance(part, ResultPart)
-    for call_id, has_output in answered.items():
-        if not has_output:
-            _refuse(f"Function call '{call_id}' has no output.")
+            unanswered[part.call_id] = at if isinstance(part, CallPart) else None
+    for call_id, call_at in unanswered.items():
+        if call_at:
+            _refuse(f"Function call '{call_id}' has no output.", call_at)
 
 
-def _refuse(message: str) -> NoReturn:
-    raise Refused(message, param="input")
+def _refuse(message: str, at: Place) -> NoReturn:
+    raise Refused(message, param="input", at=at)

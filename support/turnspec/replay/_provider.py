@@ -1,9 +1,10 @@
 """A model that says what it was told to, over real HTTP, and checks what it is sent."""
 
 import asyncio
+import secrets
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from http.client import responses
 from typing import Self
@@ -11,15 +12,18 @@ from typing import Self
 from turnspec.replay._apis import APIS, api_at
 from turnspec.replay._fixture import Fixture
 from turnspec.replay._fixture_call import FixtureCall
-from turnspec.replay._ledger import Refused
+from turnspec.replay._ledger import Refused, keys_in
 from turnspec.replay._playback import Playback
-from turnspec.replay._reception import Reception
-from turnspec.replay._reply import CallTool, Hold, ReceivedCall, Rejection, Reply
+from turnspec.replay._reception import Reception, body_of, refusing_other_shapes
+from turnspec.replay._reply import Api, CallTool, Hold, ReceivedCall, Rejection, Reply
+from turnspec.replay._routes import route_of
 from turnspec.replay._scripts import Call, Entry
 from turnspec.replay._server import Connection, Request, Server
-from turnspec.replay._wire import Json, Span, Wire, joined
+from turnspec.replay._services import Asked, query_of, service_at
+from turnspec.replay._side_calls import SideCalls
+from turnspec.replay._size import TOO_LONG, characters_in, too_long_message
+from turnspec.replay._wire import Json, Span, Wire, encode, joined
 
-_KEY_HEADERS = {"authorization", "x-api-key", "api-key"}
 _STOPS = {
     "stop": "answered",
     "length": "stopped at the token limit",
@@ -33,14 +37,15 @@ _FAULTS = {
     "silence": "fell silent",
     "malformed": "sent a malformed frame",
 }
+_MOST_UNSERVED = 100
 
 
 class ScriptedProvider:
-    """Serves the Responses, Messages and Chat Completions APIs on loopback, from a thread of its own.
+    """Serves the Responses, Messages and Chat Completions APIs, from a thread of its own.
 
     `on_moment(kind, label)` is called on that thread. With `lenient`, a call that has no script, such as a
     request for a title, gets a neutral answer where it would otherwise be refused. `fixtures` answer their
-    own prompts any number of times.
+    own prompts any number of times. On a `host` other than loopback, every request must carry `key`.
     """
 
     def __init__(
@@ -50,12 +55,16 @@ class ScriptedProvider:
         on_moment: Callable[[str, str], None] | None = None,
         lenient: bool = False,
         fixtures: Iterable[Fixture] = (),
+        host: str = "127.0.0.1",
     ) -> None:
         self.calls: list[ReceivedCall] = []
         self.keys: set[str] = set()  # the API keys that calls have carried, for readers never to see
-        self._port = port
+        self.unserved: list[str] = []  # each kind of request once; `reset` keeps them
+        self.key = f"sk-turnspec-{secrets.token_hex(16)}"
+        self._host, self._port = host, port
+        self._side_calls = SideCalls()
         self._on_moment = on_moment
-        self._new_reception = partial(Reception, list(fixtures), lenient=lenient)
+        self._new_reception = partial(Reception, list(fixtures), self._side_calls, lenient=lenient)
         self._reception = self._new_reception()
         self._changed = threading.Condition()
         self._waiting: dict[Hold, asyncio.Event] = {}
@@ -76,7 +85,7 @@ class ScriptedProvider:
         return self._server.url
 
     def start(self) -> None:
-        self._server = self._server or Server(self._handle, self._port)
+        self._server = self._server or Server(self._handle, self._port, self._host, self._admits)
 
     def stop(self) -> None:
         if server := self._server:
@@ -93,6 +102,40 @@ class ScriptedProvider:
         with self._changed:
             self._reception.scripts.queues.pop(prompt, None)
 
+    def limit_context(self, characters: int | None) -> None:
+        """Until `reset`, a request with more text than this is turned away as too long."""
+        with self._changed:
+            self._reception.context_limit = characters
+
+    def mark_calls(self, question: str, *, choice: int = 0) -> None:
+        """Call it before asking each question of an opening conversation.
+
+        Until `learn_side_calls`, every model call is answered with the question and a marker of its own.
+        Where a reply's schema offers options, such as a route or true and false, `choice` picks among them.
+        """
+        with self._changed:
+            self._side_calls.mark(question, choice)
+
+    def learn_side_calls(self, shown: str | Iterable[str]) -> list[ReceivedCall]:
+        """Ends the opening conversation, given the answers that the reader saw, or the markers in them.
+
+        Returns the side calls: those whose markers were not shown. Calls of their shapes use no script from
+        now on, and `reset` does not forget them. A question that showed no marker teaches nothing.
+        """
+        with self._changed:
+            return self._side_calls.learn([shown] if isinstance(shown, str) else shown)
+
+    def answer_side_calls(self, containing: str, reply: str) -> None:
+        """From now on, a call that holds these words is a side call, and gets this reply.
+
+        The words are looked for in its instructions, its prompts, its model, and the name of its schema or
+        forced tool. `{prompt}` in the reply is the reader's question. A forced tool takes it as arguments.
+        """
+        if not containing.strip():
+            raise ValueError("Give some words that only this side call holds")
+        with self._changed:
+            self._side_calls.overrides[containing] = reply
+
     def release(self, hold: Hold) -> None:
         with self._changed:
             hold.released.set()
@@ -101,7 +144,7 @@ class ScriptedProvider:
             self._changed.notify_all()
 
     def reset(self) -> None:
-        """Close the calls that are open, and forget every script and record."""
+        """Close the calls that are open, and forget every script, limit and recorded call."""
         with self._changed:
             self._reception = self._new_reception()
         if self._server:
@@ -113,21 +156,22 @@ class ScriptedProvider:
         with self._changed:
             return bool(self._changed.wait_for(predicate, timeout))
 
+    def _admits(self, headers: Mapping[str, str]) -> bool:
+        if self._server and self._server.on_loopback:
+            return True
+        return any(secrets.compare_digest(key.encode(), self.key.encode()) for key in keys_in(headers))
+
     async def _handle(self, request: Request, connection: Connection) -> None:
-        api = api_at(request.target)
-        if api is None or request.method != "POST":
-            served = ", ".join(speech.path for speech in APIS.values())
-            message = f"{request.method} {request.target.partition('?')[0]} is not one of: POST {served}"
-            self._moment("note", message)
-            connection.send_json(404, APIS["openai"].error_body(404, message))
+        api = api_at(request.target) if request.method == "POST" else None
+        if api is None or not self._admits(request.headers):
+            connection.send_json(*self._serve_other(request))
             return
-        call = ReceivedCall(api=api, at=time.monotonic())
+        call = ReceivedCall(api=api, at=time.monotonic(), path=request.target.partition("?")[0])
         try:
             await self._answer(call, self._receive(call, request), connection)
         except Refused as refused:
             self._conclude(call, "fault", f"refused the request: {refused}")
-            body = APIS[api].error_body(refused.status, str(refused), param=refused.param, code=refused.code)
-            connection.send_json(refused.status, body)
+            connection.send_json(*_error(api, refused))
         except asyncio.CancelledError:
             call.hung_up = not connection.dropped_by_us
             self._conclude(
@@ -135,26 +179,50 @@ class ScriptedProvider:
             )
             raise
 
+    def _serve_other(self, request: Request) -> tuple[int, Json]:
+        """The status and body for anything but a call to the model."""
+        api: Api = "anthropic" if "anthropic-version" in request.headers else "openai"
+        named = f"{request.method} {request.target.partition('?')[0]:.200}"
+        if not self._admits(request.headers):
+            self._not_served(f"{named}, without this run's key")
+            return _error(api, Refused("The request does not carry this run's key.", status=401))
+        if (service := service_at(request.method, route_of(request.target).path)) is None:
+            self._not_served(named)
+            served = ", ".join(speech.path for speech in APIS.values())
+            return _error(api, Refused(f"{named} is not served. The model is at: POST {served}", status=404))
+        self._moment("note", f"{named} is called")
+        try:
+            with self._changed, refusing_other_shapes():
+                body = body_of(request.body or b"{}", request.target)
+                return 200, service(Asked(api, body, query_of(request.target), self._reception.ledger))
+        except Refused as refused:
+            if refused.status != 404:  # that a conversation does not exist is an answer
+                self._not_served(f"{named} ({refused})")
+            return _error(api, refused)
+
+    def _not_served(self, request: str) -> None:
+        if request not in self.unserved and len(self.unserved) < _MOST_UNSERVED:
+            self.unserved.append(request)
+        self._moment("note", f"Not served: {request}")
+
     def _receive(self, call: ReceivedCall, request: Request) -> Entry:
-        self.keys |= {request.headers[name].split(" ")[-1] for name in _KEY_HEADERS & request.headers.keys()}
+        self.keys.update(keys_in(request.headers))
         try:
             with self._changed:
                 return self._reception.choose(call, request.body, request.headers)
         except Refused as refused:
-            call.refusal = str(refused)
+            call.refusal, call.refused_at = str(refused), refused.at
             raise
         finally:
             self.calls.append(call)
-            self._moment("note", f"{call.model or 'The model'} is called at {APIS[call.api].path}")
+            purpose = ", for a side call" if call.side_call else ""
+            self._moment("note", f"{call.model or 'The model'} is called at {call.path}{purpose}")
 
     async def _answer(self, call: ReceivedCall, entry: Entry, connection: Connection) -> None:
         scripted, speech = entry.call, APIS[call.api]
         call.answer = reply = scripted.reply if isinstance(scripted, FixtureCall) else scripted
         if isinstance(reply, Rejection):
-            status, wait = reply.status, reply.retry_after
-            self._conclude(call, "fault", f"answered {status}")
-            body = speech.error_body(status, responses.get(status, "Overloaded"))
-            connection.send_json(status, body, {} if wait is None else {"retry-after": f"{wait:g}"})
+            self._reject(call, reply, connection)
             return
         whole: Json
         if isinstance(scripted, FixtureCall) and scripted.api == call.api and call.body.get("stream"):
@@ -163,8 +231,7 @@ class ScriptedProvider:
             wire, whole = speech.render(reply, call.body)
         self._reception.note(call, wire)
         if not call.body.get("stream"):
-            self._conclude(call, "ending", _ending(reply))
-            connection.send_json(200, whole)
+            await self._send_whole(call, reply, entry.holds, whole, connection)
             return
         connection.start(
             200, {"content-type": "text/event-stream; charset=utf-8", "cache-control": "no-cache"}
@@ -173,6 +240,35 @@ class ScriptedProvider:
             connection, wire, scripted if isinstance(scripted, FixtureCall) else reply
         ).play(entry.holds)
         await self._end(call, reply, connection, rest)
+
+    def _reject(self, call: ReceivedCall, rejection: Rejection, connection: Connection) -> None:
+        status, wait, message = rejection.status, rejection.retry_after, rejection.message
+        call.too_long = rejection.code == TOO_LONG
+        if call.too_long and not message:
+            size = characters_in(call.conversation, call.instructions)
+            message = too_long_message(call.api, size, limit=size - 1)
+        self._conclude(call, "fault", f"answered {status}{': context too long' if call.too_long else ''}")
+        param = ("input" if call.api == "openai" else "messages") if call.too_long else None
+        message = message or responses.get(status, "Overloaded")
+        body = APIS[call.api].error_body(status, message, param=param, code=rejection.code)
+        connection.send_json(status, body, {} if wait is None else {"retry-after": f"{wait:g}"})
+
+    async def _send_whole(
+        self, call: ReceivedCall, reply: Reply, holds: Sequence[Hold], whole: Json, connection: Connection
+    ) -> None:
+        """Holds and faults are played only for a backend that is known to take its answers whole."""
+        fault = reply.fault if self._side_calls.learned else None
+        for hold in holds if self._side_calls.learned else ():
+            await self._hold(hold)
+        if fault == "error":
+            self._reject(call, Rejection(500), connection)
+        elif fault:
+            body = encode(whole)
+            connection.start(200, {"content-type": "application/json"})
+            await self._end(call, reply, connection, body[: len(body) // 2])
+        else:
+            self._conclude(call, "ending", _ending(reply))
+            connection.send_json(200, whole)
 
     def _playback(self, connection: Connection, wire: Wire, scripted: Reply | FixtureCall) -> Playback:
         paced: Sequence[int] = ()
@@ -239,6 +335,11 @@ class ScriptedProvider:
             self._on_moment(kind, label)
         with self._changed:
             self._changed.notify_all()
+
+
+def _error(api: Api, refused: Refused) -> tuple[int, Json]:
+    status = refused.status
+    return status, APIS[api].error_body(status, str(refused), param=refused.param, code=refused.code)
 
 
 def _ending(reply: Reply) -> str:

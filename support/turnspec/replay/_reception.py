@@ -1,60 +1,75 @@
 """Reads each request, judges it as the real API would, and picks the answer."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from turnspec.replay._anthropic_rules import check_thinking_is_kept
 from turnspec.replay._apis import APIS
 from turnspec.replay._fixture import Fixture, calls_made, nearest_first
 from turnspec.replay._ledger import Ledger, Refused
 from turnspec.replay._openai_rules import remember
-from turnspec.replay._reply import ReceivedCall, Reply, Say
-from turnspec.replay._scripts import Entry, Scripts, best_match, is_chore, latest_prompts
-from turnspec.replay._wire import Wire
-
-_NEUTRAL = Reply((Say("A short conversation"),))
+from turnspec.replay._reply import ReceivedCall, Rejection
+from turnspec.replay._routes import route_of
+from turnspec.replay._scripts import Entry, Scripts, best_match, latest_prompts
+from turnspec.replay._shapes import texts_in
+from turnspec.replay._side_calls import SideCalls
+from turnspec.replay._size import TOO_LONG, characters_in, too_long_message
+from turnspec.replay._wire import Json, Wire
 
 
 class Reception:
-    def __init__(self, fixtures: Sequence[Fixture], *, lenient: bool) -> None:
+    def __init__(self, fixtures: Sequence[Fixture], side_calls: SideCalls, *, lenient: bool) -> None:
         self.scripts = Scripts()
-        self._ledger = Ledger()
+        self.ledger = Ledger()
+        self.context_limit: int | None = None
         self._fixtures = fixtures
+        self._fixture_prompts = {fixture.prompt for fixture in fixtures if fixture.prompt}
+        self._side_calls = side_calls
         self._lenient = lenient
 
     def choose(self, call: ReceivedCall, body: bytes, headers: Mapping[str, str]) -> Entry:
         """Fills in the record of the call. Raises Refused, and then no script has moved on."""
-        try:
-            read_into(call, body, self._ledger)
-            prompts = latest_prompts(call.conversation)
-            call.prompt = self._match(call, prompts)
+        with refusing_other_shapes():
+            read_into(call, body, self.ledger)
+            if reply := self._side_calls.reply_to(call, lambda: self._question(call)):
+                return self._if_too_long(call) or Entry(reply)
+            call.prompt = self._match(call)
             entry = self._next(call)
-            if self._lenient and entry is None:
-                call.prompt = None
-                return Entry(_NEUTRAL)
+            # Until it is shown otherwise, a backend is taken to stream its answers.
+            may_answer = call.body.get("stream") or self._side_calls.learned
+            if self._lenient and not (entry and may_answer):
+                reply = self._side_calls.stand_in(call, self._question(call))
+                return self._if_too_long(call) or Entry(reply)
             self._check(call, headers)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-            reason = f"{error} is missing" if isinstance(error, KeyError) else str(error).partition("\n")[0]
-            raise Refused(f"The request is not in this API's shape: {reason}") from error
+        if rejection := self._if_too_long(call):
+            return rejection
         if entry is None:
             what = "the prompt" if call.prompt is None else "another call with the prompt"
-            raise Refused(f"The model has no script for {what} {next(iter(prompts), '')[:200]!r}")
+            asked = next(iter(latest_prompts(call.conversation)), "")
+            raise Refused(f"The model has no script for {what} {asked[:200]!r}")
         if queue := self.scripts.queues.get(call.prompt or ""):
             queue.popleft()
         return entry
 
     def note(self, call: ReceivedCall, wire: Wire) -> None:
-        self._ledger.note(wire, call.model)
+        self.ledger.note(wire, call.model)
         if call.api == "openai":
-            remember(call.body, wire, self._ledger)
+            remember(call.body, wire, self.ledger)
 
-    def _match(self, call: ReceivedCall, prompts: list[str]) -> str | None:
-        known = self.scripts.queues.keys() | {fixture.prompt for fixture in self._fixtures if fixture.prompt}
-        # Other people's backends may add context of their own after the user's words.
-        for asked in prompts if self._lenient else prompts[:1]:
-            if (prompt := best_match(asked, known)) is not None:
-                return None if self._lenient and is_chore(call, asked, prompt) else prompt
-        return None
+    def _match(self, call: ReceivedCall) -> str | None:
+        known = self.scripts.queues.keys() | self._fixture_prompts
+        # Other people's backends may add context after the user's words, or put those in the instructions.
+        prompts = latest_prompts(call.conversation)
+        candidates = (prompts or [call.instructions or ""]) if self._lenient else prompts[:1]
+        return next((found for asked in candidates if (found := best_match(asked, known)) is not None), None)
+
+    def _question(self, call: ReceivedCall) -> str | None:
+        """The reader's question that a side call is about."""
+        found = (
+            self.scripts.newest_in(text) or best_match(text, self._fixture_prompts) for text in texts_in(call)
+        )
+        return next(filter(None, found), None)
 
     def _next(self, call: ReceivedCall) -> Entry | None:
         if call.prompt is None:
@@ -67,15 +82,38 @@ class Reception:
         return next((Entry(fixture.calls[made]) for fixture in fitting), None)
 
     def _check(self, call: ReceivedCall, headers: Mapping[str, str]) -> None:
-        APIS[call.api].check(call.body, headers, self._ledger)
+        APIS[call.api].check(call.body, headers, self.ledger)
         # Someone else's backend need not keep thinking that it never asked for.
         asked_to_think = (call.body.get("thinking") or {}).get("type", "disabled") != "disabled"
         if call.api == "anthropic" and (asked_to_think or not self._lenient):
-            check_thinking_is_kept(call.body, self._ledger)
+            check_thinking_is_kept(call.body, self.ledger)
+
+    def _if_too_long(self, call: ReceivedCall) -> Entry | None:
+        limit = self.context_limit
+        if limit is None or (size := characters_in(call.conversation, call.instructions)) <= limit:
+            return None
+        return Entry(Rejection(400, message=too_long_message(call.api, size, limit), code=TOO_LONG))
+
+
+@contextmanager
+def refusing_other_shapes() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
+        reason = f"{error} is missing" if isinstance(error, KeyError) else str(error).partition("\n")[0]
+        raise Refused(f"The request is not in this API's shape: {reason}") from error
+
+
+def body_of(raw: bytes, target: str) -> Json:
+    """Azure names the model in the path, and the body may then leave it out."""
+    body = {**json.loads(raw)}
+    if (deployment := route_of(target).deployment) and not body.get("model"):
+        body["model"] = deployment
+    return body
 
 
 def read_into(call: ReceivedCall, body: bytes, ledger: Ledger) -> None:
-    call.body = {**json.loads(body)}
+    call.body = body_of(body, call.path)
     call.model = str(call.body["model"])
     call.conversation, call.instructions = APIS[call.api].read(call.body, ledger)
     tools = (tool.get("function", tool) for tool in call.body.get("tools") or ())

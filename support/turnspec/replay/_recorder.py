@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import httpx
 
@@ -12,8 +12,9 @@ from turnspec.replay._fixture_call import calls_in
 from turnspec.replay._ledger import Ledger
 from turnspec.replay._reception import read_into
 from turnspec.replay._reply import ReceivedCall
-from turnspec.replay._scripts import is_chore, latest_prompts
+from turnspec.replay._scripts import latest_prompts
 from turnspec.replay._server import Connection, Request, Server
+from turnspec.replay._shapes import mentions
 
 _PER_HOP = frozenset(
     {"accept-encoding", "connection", "content-encoding", "content-length", "host", "transfer-encoding"}
@@ -23,9 +24,14 @@ _SHORTEST_KEY = 8  # anything shorter is a placeholder, and blanking it would da
 
 
 class Recorder:
-    """`finished` is set once a model call ends the turn by asking for no tool."""
+    """`finished` is set once a model call ends the turn by asking for no tool.
 
-    def __init__(self, port: int, upstreams: Mapping[str, str], say: Callable[[str], None]) -> None:
+    A call that holds any of the words to `ignore` is a side call, and is not kept.
+    """
+
+    def __init__(
+        self, port: int, upstreams: Mapping[str, str], say: Callable[[str], None], ignore: Sequence[str] = ()
+    ) -> None:
         self.chunks: list[str] = []
         self.prompt: str | None = None
         self.model: str | None = None
@@ -33,6 +39,7 @@ class Recorder:
         self.finished = threading.Event()
         self._upstreams = upstreams
         self._say = say
+        self._ignore = ignore
         self.server = Server(self._forward, port)
 
     async def _forward(self, request: Request, connection: Connection) -> None:
@@ -78,13 +85,14 @@ class Recorder:
         call = ReceivedCall(api=api, at=time.monotonic())
         try:
             read_into(call, request.body, Ledger())
+            aside = not call.body.get("stream") or any(mentions(call, words) for words in self._ignore)
             chunks = chunks_of(stream, self.keys)
             answer = calls_in(api, chunks)[-1]
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             return f"Not recorded: the call could not be read: {error}"
         # With `previous_response_id`, a call that carries tool results repeats no prompt.
         prompt = next(iter(latest_prompts(call.conversation)), self.prompt or "")
-        if self.finished.is_set() or self.prompt not in {None, prompt} or is_chore(call, prompt, prompt):
+        if self.finished.is_set() or self.prompt not in {None, prompt} or aside:
             return "Not recorded: the call is not streamed, or is not part of this turn."
         if answer.reply.fault == "closed":
             return "Not recorded: the stream broke off."

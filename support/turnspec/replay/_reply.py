@@ -43,10 +43,16 @@ class Hold:
 
 @dataclass(frozen=True, slots=True)
 class Rejection:
-    """An HTTP error, in the API's own shape, in place of a stream."""
+    """An HTTP error, in the API's own shape, in place of a stream.
+
+    `code` goes out in OpenAI's APIs, since Anthropic's errors have none. With the code
+    `context_length_exceeded` and no `message`, each API says "context too long" in its own words.
+    """
 
     status: int
     retry_after: float | None = None
+    message: str | None = None
+    code: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,3 +91,8 @@ class ReceivedCall:
     refusal: str | None = None  # why the real API would refuse it, or that it has no script
     hung_up: bool = False  # the backend closed the connection before the answer ended
     done: threading.Event = field(default_factory=threading.Event)
+    path: str = ""  # as it was requested, without the query
+    refused_at: tuple[str | int, ...] = ()  # the keys and indexes that lead to the fault in `body`
+    too_long: bool = False  # it was turned away as too long for the model's context
+    side_call: bool = False  # made for something other than the answer, such as a title
+    marker: str | None = None  # the word that its reply held, in an opening conversation

@@ -1,6 +1,5 @@
 """Which scripted call answers a request."""
 
-import re
 from collections import deque
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -8,18 +7,9 @@ from itertools import dropwhile, takewhile
 
 from turnspec.providers import Part, PromptPart
 from turnspec.replay._fixture_call import FixtureCall
-from turnspec.replay._reply import CallTool, Hold, ReceivedCall, Rejection, Reply
+from turnspec.replay._reply import CallTool, Hold, Rejection, Reply
 
 Call = Reply | FixtureCall | Rejection
-
-_CHORE = re.compile(
-    r"\b(generat|creat|writ|giv|suggest|produc|provid|mak|com)\w*\b[^.\n]{0,60}"
-    r"\b(title|headline|summary|tags|follow-?up questions)\b"
-    r"|\b(summari[sz]e|title|name) (this|the)( following| above)? (conversation|chat|thread|message)"
-    r"|\btitle( generator| for\b|:)|^\W*summari[sz]e\b",
-    re.IGNORECASE,
-)
-_CHORE_REACH = 300  # a chore is the first thing asked; a long system prompt may mention titles in passing
 
 
 @dataclass(slots=True)
@@ -39,7 +29,17 @@ class Scripts:
             if entry is None:
                 raise ValueError(f"The model cannot pause after {hold.after!r}: it never says that")
             entry.holds.append(hold)
-        self.queues.setdefault(prompt, deque()).extend(entries)
+        self.queues[prompt] = self.queues.pop(prompt, deque())  # the newest script comes last
+        self.queues[prompt].extend(entries)
+
+    def newest_in(self, text: str) -> str | None:
+        """The prompt that was scripted last, of those that the text quotes."""
+        quoted = [prompt for prompt in reversed(self.queues) if prompt in text]
+        for prompt in quoted:
+            longer = (other for other in quoted if prompt in other and other != prompt)
+            if text.count(prompt) > sum(text.count(other) for other in longer):
+                return prompt
+        return None
 
 
 def best_match(asked: str, known: Collection[str]) -> str | None:
@@ -53,18 +53,8 @@ def best_match(asked: str, known: Collection[str]) -> str | None:
 def latest_prompts(conversation: Sequence[Part]) -> list[str]:
     """The last unbroken run of the user's texts, newest first."""
     from_latest = dropwhile(lambda part: part.kind != "prompt", reversed(conversation))
-    run = takewhile(lambda part: part.kind == "prompt", from_latest)
+    run = takewhile(lambda part: part.kind in {"prompt", "image"}, from_latest)
     return [part.text for part in run if isinstance(part, PromptPart)]
-
-
-def is_chore(call: ReceivedCall, asked: str, prompt: str) -> bool:
-    """Whether a call that quotes a scripted prompt wants a title or a summary of it, not an answer."""
-    if not call.body.get("stream"):
-        return True
-    if call.tool_names:
-        return False
-    before, _, after = asked.partition(prompt)
-    return any(_CHORE.search(text[:_CHORE_REACH]) for text in (call.instructions or "", before, after))
 
 
 def _says(call: Call, words: str) -> bool:

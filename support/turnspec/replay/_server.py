@@ -5,6 +5,7 @@ and a body that is never finished.
 """
 
 import asyncio
+import ipaddress
 import socket
 import threading
 from collections.abc import Callable, Coroutine, Mapping
@@ -16,6 +17,8 @@ import uvloop
 
 from turnspec.replay._wire import Json, encode
 
+_MOST_HEAD_BYTES = 256 * 1024
+
 
 class Request(NamedTuple):
     method: str
@@ -25,15 +28,20 @@ class Request(NamedTuple):
 
 
 Handler = Callable[[Request, "Connection"], Coroutine[Any, Any, None]]
+# Whether the body that follows these headers is worth reading.
+Admission = Callable[[Mapping[str, str]], bool]
 
 
 class Connection(asyncio.Protocol):
     """A handler is cancelled when its connection is lost."""
 
-    def __init__(self, handler: Handler, open_connections: set["Connection"]) -> None:
+    def __init__(self, handler: Handler, admits: Admission, open_connections: set["Connection"]) -> None:
         self.dropped_by_us = False
         self.tasks: set[asyncio.Task[None]] = set()
         self._handler = handler
+        self._admits = admits
+        self._admitted = False
+        self._head_bytes: int | None = 0  # None while a body is being read
         self._open_connections = open_connections
         self._parser = httptools.HttpRequestParser(self)
         self._writable = asyncio.Event()
@@ -89,10 +97,34 @@ class Connection(asyncio.Protocol):
 
     def data_received(self, data: bytes) -> None:
         try:
-            self._parser.feed_data(data)
-        except (httptools.HttpParserError, httptools.HttpParserUpgrade):
-            self._keep_alive = False
-            self.send_json(400, {"error": {"message": "This server speaks plain HTTP/1.1."}})
+            self._feed(data)
+        except httptools.HttpParserError:
+            self._turn_away(400, "This server speaks plain HTTP/1.1.")
+        if (self._head_bytes or 0) > _MOST_HEAD_BYTES:
+            self._turn_away(431, f"The headers are larger than {_MOST_HEAD_BYTES:,} bytes.")
+
+    def _feed(self, data: bytes) -> None:
+        if self._head_bytes is not None:
+            self._head_bytes += len(data)
+        while True:
+            try:
+                self._parser.feed_data(data)
+            except httptools.HttpParserUpgrade as upgrade:
+                data = self._without_upgrade() + data[upgrade.args[0] :]
+            else:
+                return
+
+    def _without_upgrade(self) -> bytes:
+        """The parser skips the body after an offer to upgrade, so it is given the head again without one."""
+        method = self._parser.get_method().replace(b"CONNECT", b"OPTIONS")  # CONNECT always upgrades
+        lines = "".join(f"{name}: {value}\r\n" for name, value in self._headers.items() if name != "upgrade")
+        head = b"%b %b HTTP/1.1\r\n%b\r\n" % (method, self._target, lines.encode("latin-1"))
+        self._parser, self._target, self._headers = httptools.HttpRequestParser(self), b"", {}
+        return head
+
+    def _turn_away(self, status: int, message: str) -> None:
+        self._keep_alive = False
+        self.send_json(status, {"error": {"message": message}})
 
     def pause_writing(self) -> None:
         self._writable.clear()
@@ -108,10 +140,19 @@ class Connection(asyncio.Protocol):
     def on_header(self, name: bytes, value: bytes) -> None:
         self._headers[name.decode("latin-1").lower()] = value.decode("latin-1").strip()
 
+    def on_headers_complete(self) -> None:
+        self._head_bytes, self._admitted = None, self._admits(self._headers)
+        if self._headers.pop("expect", "").lower() == "100-continue":
+            self._write(b"HTTP/1.1 100 Continue\r\n\r\n")
+
     def on_body(self, piece: bytes) -> None:
-        self._body += piece
+        if self._admitted:
+            self._body += piece
 
     def on_message_complete(self) -> None:
+        self._head_bytes = 0
+        if self._parser.should_upgrade():
+            return
         method, target = self._parser.get_method().decode(), self._target.decode("latin-1")
         request = Request(method, target, self._headers, bytes(self._body))
         self._target, self._headers, self._body = b"", {}, bytearray()
@@ -128,17 +169,24 @@ class Connection(asyncio.Protocol):
 
 
 class Server:
-    """Listens on loopback from the moment it is made. Raises OSError if the port is taken."""
+    """Listens from the moment it is made. Raises OSError if the port is taken or the host is not ours."""
 
-    def __init__(self, handler: Handler, port: int) -> None:
-        listener = socket.create_server(("127.0.0.1", port))
-        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    def __init__(
+        self, handler: Handler, port: int, host: str = "127.0.0.1", admits: Admission = lambda _: True
+    ) -> None:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+        address = ipaddress.ip_address(listener.getsockname()[0])
+        self.on_loopback = address.is_loopback
+        loopback, named = ("[::1]", f"[{address}]") if address.version == 6 else ("127.0.0.1", address)
+        self.url = f"http://{loopback if address.is_unspecified else named}:{listener.getsockname()[1]}"
         self.loop = uvloop.new_event_loop()
         self._connections: set[Connection] = set()
         self._thread = threading.Thread(target=self.loop.run_forever, name="scripted-provider", daemon=True)
         self._thread.start()
         opening = self.loop.create_server(
-            lambda: Connection(handler, self._connections), sock=listener, backlog=socket.SOMAXCONN
+            lambda: Connection(handler, admits, self._connections), sock=listener, backlog=socket.SOMAXCONN
         )
         self._server = asyncio.run_coroutine_threadsafe(opening, self.loop).result()
 

@@ -1,0 +1,122 @@
+"""Tells a backend's side calls (a title, a router, a rewritten question) from the call that answers.
+
+It learns by asking. In an opening conversation every call is given a marker of its own. The calls whose
+markers reach the reader are answers, and the rest are side calls, known from then on by their shape.
+"""
+
+import json
+import random
+import string
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from turnspec.replay._fixture import calls_made
+from turnspec.replay._reply import CallTool, ReceivedCall, Reply, Say
+from turnspec.replay._schema_values import value_fitting
+from turnspec.replay._shapes import Shape, mentions, shape_of, structure_of, texts_in
+
+_NEUTRAL = "A short conversation"
+_MOST_SHAPES = 100
+
+
+@dataclass(slots=True)
+class _Round:
+    """One question of the opening conversation, and the calls that it led to."""
+
+    question: str
+    choice: int
+    calls: list[ReceivedCall] = field(default_factory=list)
+
+
+class SideCalls:
+    def __init__(self) -> None:
+        self.overrides: dict[str, str] = {}
+        self._rounds: list[_Round] = []
+        self._questions: set[str] = set()
+        self._markers: set[str] = set()
+        self._answers: set[Shape] = set()
+        self._others: set[Shape] = set()
+        self._choice = 0
+
+    @property
+    def learned(self) -> bool:
+        return bool(self._answers)
+
+    def mark(self, question: str, choice: int) -> None:
+        if not question.strip():
+            raise ValueError("The opening question has no words")
+        self._rounds.append(_Round(question, choice))
+        self._questions.add(question)
+
+    def learn(self, shown: Iterable[str]) -> list[ReceivedCall]:
+        seen = "\n".join(shown).casefold()
+        rounds, self._rounds = self._rounds, []
+        found: list[ReceivedCall] = []
+        for one in rounds:
+            answers = [call for call in one.calls if call.marker and call.marker in seen]
+            if not answers:  # the question failed, which says nothing about its calls
+                continue
+            self._choice = one.choice
+            for call in one.calls:
+                call.side_call = call not in answers
+                (self._others if call.side_call else self._answers).add(self._example(call))
+            found += (call for call in one.calls if call.side_call)
+        return found
+
+    def reply_to(self, call: ReceivedCall, find_question: Callable[[], str | None]) -> Reply | None:
+        """None if the call is left to the scripts."""
+        opening = self._rounds[-1] if self._rounds else None
+        override = next((text for words, text in self.overrides.items() if mentions(call, words)), None)
+        if override is not None:
+            call.side_call = True
+            return _as_written(call, override, opening.question if opening else find_question() or "")
+        if opening:
+            # Letters alone make one word to every tokenizer, and to every filter of numbers and ids.
+            call.marker = "zq" + "".join(random.choices(string.ascii_lowercase, k=10))
+            self._markers.add(call.marker)
+            reply = _fitting(call, f"{opening.question} {call.marker}", opening.choice)
+            opening.calls.append(call)
+            return reply
+        return self.stand_in(call, find_question()) if self._recognises(call) else None
+
+    def stand_in(self, call: ReceivedCall, question: str | None) -> Reply:
+        """A reply that the backend can use. It holds the question, so a rewritten one finds its script."""
+        call.side_call, call.prompt = True, None
+        if not self.learned:
+            return _fitting(call, f"{_NEUTRAL}: {question}" if question else _NEUTRAL, self._choice)
+        # A call made in the background may arrive after the opening conversation is over.
+        late = not question and any(asked in text for text in texts_in(call) for asked in self._questions)
+        if late and len(self._others) < _MOST_SHAPES:
+            self._others.add(self._example(call))
+        return _fitting(call, question or _NEUTRAL, self._choice)
+
+    def _recognises(self, call: ReceivedCall) -> bool:
+        if not self.learned:
+            return False
+        shape = shape_of(call)
+        if any(all(one.lead_over(answer, shape) > 0 for answer in self._answers) for one in self._others):
+            return True
+        # A call that hands back a tool's result goes on with the answer, however it is made.
+        return not calls_made(call.conversation) and all(one.is_foreign(shape) for one in self._answers)
+
+    def _example(self, call: ReceivedCall) -> Shape:
+        return shape_of(call, without=self._questions | self._markers)
+
+
+def _fitting(call: ReceivedCall, text: str, choice: int) -> Reply:
+    wanted = structure_of(call)
+    # Calling a forced tool a second time could keep the backend in a loop for ever.
+    if wanted is None or (wanted.is_tool and calls_made(call.conversation)):
+        return Reply((Say(text),))
+    return _carrying(call, json.dumps(value_fitting(wanted.schema, text, choice), ensure_ascii=False))
+
+
+def _as_written(call: ReceivedCall, reply: str, question: str) -> Reply:
+    is_json = reply.lstrip().startswith(('{"', "{ ", "{\n", "[")) or structure_of(call) is not None
+    quoted = json.dumps(question, ensure_ascii=False)[1:-1] if is_json else question
+    return _carrying(call, reply.replace("{prompt}", quoted))
+
+
+def _carrying(call: ReceivedCall, text: str) -> Reply:
+    wanted = structure_of(call)
+    return Reply((CallTool(wanted.name, text) if wanted and wanted.is_tool else Say(text),))
