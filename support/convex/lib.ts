@@ -18,7 +18,7 @@ export type Writer = GenericDatabaseWriter<DataModel>;
 export type Caller = { namespace: string; format: number };
 export type ThreadKey = { namespace: string; threadId: string };
 
-export const FORMAT = 1;
+export const FORMAT = 2;
 // Far below what one transaction may read or write.
 const PAGE_ROWS = 1000;
 const PAGE_BYTES = 2 * 1024 * 1024;
@@ -48,10 +48,11 @@ export async function requireFormat(db: Reader, { namespace, format }: Caller) {
   return recorded;
 }
 
+/** Format 2 adds only optional fields and a table, so the rows of format 1 stay as they are. */
 export async function recordFormat(db: Writer, { namespace, format }: Caller) {
-  if ((await requireFormat(db, { namespace, format })) === null) {
-    await db.insert("formats", { namespace, format });
-  }
+  const recorded = await requireFormat(db, { namespace, format });
+  if (recorded === null) await db.insert("formats", { namespace, format });
+  else if (recorded.format < format) await db.patch("formats", recorded._id, { format });
 }
 
 /** Rows up to `limit`, ending with the one whose weight passes `maxBytes`, or sooner if the page is full. */

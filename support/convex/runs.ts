@@ -10,11 +10,12 @@ import {
   requireFormat,
   type Writer,
 } from "./lib";
-import { chunksFrom, deletedThrough, findRun, livingBefore, type Place } from "./lookups";
+import { across, chunksFrom, deletedThrough, findRun, livingSpans, type Place, within } from "./lookups";
 import { address, chunkFields, runFields, turnFields } from "./schema";
 import { refreshThread } from "./threads";
 
 const batch = v.array(v.object(chunkFields));
+const thread = { threadId: v.string(), replaced: v.array(v.object({ start: v.number(), end: v.number() })) };
 
 /**
  * Writes one batch of a run's chunks and, given `last`, the run itself. Repeating a call changes nothing.
@@ -37,6 +38,10 @@ export const save = internalMutation({
     if (last === undefined) return false;
     await db.insert("turns", { ...place, runId, ...last.turn });
     await db.insert("runs", { ...place, runId, ...last.run });
+    if (last.run.replacesFrom !== undefined) {
+      const { namespace, threadId, position } = place;
+      await db.insert("replacements", { namespace, threadId, position, start: last.run.replacesFrom });
+    }
     await refreshThread(db, place);
     return true;
   },
@@ -61,21 +66,25 @@ export const get = internalQuery({
 
 /** A thread's runs, newest first. */
 export const list = internalQuery({
-  args: { ...caller, ...paging, threadId: v.string() },
+  args: { ...caller, ...paging, ...thread },
   handler: async ({ db }, args) => {
     await requireFormat(db, args);
-    const runs = db.query("runs").withIndex("by_thread", await livingBefore(db, args));
-    return page(runs.order("desc"), args, (run) => run.summaryBytes);
+    const runs = across(await livingSpans(db, args), (span) =>
+      db.query("runs").withIndex("by_thread", within(args, span)).order("desc"),
+    );
+    return page(runs, args, (run) => run.summaryBytes);
   },
 });
 
 /** A thread's turns, newest first. */
 export const history = internalQuery({
-  args: { ...caller, ...paging, threadId: v.string() },
+  args: { ...caller, ...paging, ...thread },
   handler: async ({ db }, args) => {
     await requireFormat(db, args);
-    const turns = db.query("turns").withIndex("by_thread", await livingBefore(db, args));
-    return page(turns.order("desc"), args, (turn) => turn.turnBytes);
+    const turns = across(await livingSpans(db, args), (span) =>
+      db.query("turns").withIndex("by_thread", within(args, span)).order("desc"),
+    );
+    return page(turns, args, (turn) => turn.turnBytes);
   },
 });
 

@@ -7,6 +7,9 @@ import { v } from "convex/values";
 // same rows, and two that disagree never mix theirs.
 export const address = { threadId: v.string(), position: v.number(), digest: v.string() };
 
+// Left out for the nameless user.
+const user = v.optional(v.string());
+
 export const runFields = {
   turnId: v.string(),
   status: v.string(),
@@ -28,6 +31,9 @@ export const runFields = {
   fingerprint: v.string(),
   traceparent: v.string(),
   eventCount: v.number(),
+  user,
+  // The run replaces those from this position up to its own.
+  replacesFrom: v.optional(v.number()),
 };
 
 // The run as the model is sent it in later turns, as JSON. Null when it is in `chunks`.
@@ -69,9 +75,16 @@ export default defineSchema({
     providerId: v.string(),
     createdAt: v.number(),
     updatedAt: v.number(),
+    user,
   })
     .index("by_thread", ["namespace", "threadId"])
-    .index("by_position", ["namespace", "position"]),
+    .index("by_user", ["namespace", "user", "position"]),
+
+  // The runs from `start` up to `position` have left their thread. Kept apart from `runs`, whose rows are large.
+  replacements: defineTable({ namespace, threadId: v.string(), position: v.number(), start: v.number() }).index(
+    "by_thread",
+    ["namespace", "threadId", "position"],
+  ),
 
   // A thread's runs up to `through` are deleted, including any that a slow worker has yet to save.
   deletions: defineTable({ namespace, threadId: v.string(), through: v.number() }).index("by_thread", [

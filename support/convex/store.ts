@@ -19,7 +19,7 @@ export const check = internalQuery({
 export const clear = internalMutation({
   args: { namespace: v.string() },
   handler: async ({ db }, { namespace }) => {
-    for (const table of ["threads", "runs", "turns", "chunks", "deletions"] as const) {
+    for (const table of ["threads", "runs", "turns", "chunks", "replacements", "deletions"] as const) {
       const rows = db.query(table).withIndex("by_thread", (q) => q.eq("namespace", namespace));
       if (await deletePage(db, table, rows)) return false;
     }

@@ -12,7 +12,7 @@ import {
   type ThreadKey,
   type Writer,
 } from "./lib";
-import { findDeletion, findThread, livingBefore } from "./lookups";
+import { deletedThrough, findDeletion, findThread, livingSpans, type Span, within } from "./lookups";
 
 export const get = internalQuery({
   args: { ...caller, threadId: v.string() },
@@ -22,14 +22,19 @@ export const get = internalQuery({
   },
 });
 
-/** Newest first. */
+/** A user's threads, newest first. */
 export const list = internalQuery({
-  args: { ...caller, ...paging },
+  args: { ...caller, ...paging, user: v.string() },
   handler: async ({ db }, args) => {
     await requireFormat(db, args);
     const threads = db
       .query("threads")
-      .withIndex("by_position", (q) => q.eq("namespace", args.namespace).lt("position", args.before));
+      .withIndex("by_user", (q) =>
+        q
+          .eq("namespace", args.namespace)
+          .eq("user", args.user || undefined)
+          .lt("position", args.before),
+      );
     return page(threads.order("desc"), args);
   },
 });
@@ -55,7 +60,7 @@ export const remove = internalMutation({
     else await db.patch("deletions", earlier._id, { through });
     await refreshThread(db, args);
     // By position and not by run, which also finds the chunks of a save that was abandoned half way.
-    for (const table of ["runs", "turns", "chunks"] as const) {
+    for (const table of ["runs", "turns", "chunks", "replacements"] as const) {
       const rows = db
         .query(table)
         .withIndex("by_thread", (q) =>
@@ -69,20 +74,23 @@ export const remove = internalMutation({
 
 /** Works the thread's row out from its first and last runs, so the order of saves does not matter. */
 export async function refreshThread(db: Writer, { namespace, threadId }: ThreadKey) {
-  const living = await livingBefore(db, { namespace, threadId, before: Number.MAX_SAFE_INTEGER });
-  const end = (order: "asc" | "desc") => db.query("runs").withIndex("by_thread", living).order(order).first();
-  const [first, last, row] = await Promise.all([
-    end("asc"),
-    end("desc"),
-    findThread(db, { namespace, threadId }),
-  ]);
+  const key = { namespace, threadId };
+  const all = { start: (await deletedThrough(db, key)) + 1, end: Number.MAX_SAFE_INTEGER };
+  const endOf = (span: Span, order: "asc" | "desc") =>
+    db.query("runs").withIndex("by_thread", within(key, span)).order(order).first();
+  const [first, last, row] = await Promise.all([endOf(all, "asc"), endOf(all, "desc"), findThread(db, key)]);
   if (first === null || last === null) {
     if (row !== null) await db.delete("threads", row._id);
     return;
   }
-  const { position, title, createdAt } = first;
+  let opening = null;
+  for (const span of (await livingSpans(db, { ...key, before: all.end, replaced: [] })).reverse()) {
+    if (span.end > first.position) opening ??= span.start <= first.position ? first : await endOf(span, "asc");
+  }
+  const { title } = opening ?? last;
+  const { position, createdAt, user } = first;
   const { modelId, providerId, updatedAt } = last;
-  const thread = { namespace, threadId, position, title, createdAt, modelId, providerId, updatedAt };
+  const thread = { ...key, position, title, createdAt, modelId, providerId, updatedAt, user };
   if (row === null) await db.insert("threads", thread);
   else await db.replace("threads", row._id, thread);
 }

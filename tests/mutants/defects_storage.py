@@ -15,7 +15,7 @@ DEFECTS = [
         "History is read from the logs alone, which expire",
         HISTORY,
         {
-            "found | dict(await self._store.turns(thread_id, before=position, max_bytes=limit))": "found",
+            "found | dict(stored)": "found",
             "await self._log.unstored_runs(thread_id, before=position, limit=-1)": "[\n"
             "            (run_id, logged.position)\n"
             "            for run_id, _ in await self._log._below(f'thread:{thread_id}:logs', 2**53, -1)\n"

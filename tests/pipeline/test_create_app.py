@@ -151,15 +151,15 @@ def test_the_log_carries_its_format_and_a_newer_one_is_refused(settings, redis_u
     chosen = settings()
     key, refusal = (
         f"{chosen.key_prefix}:format",
-        "in format 2, and this release reads up to 1: upgrade turnspec",
+        "in format 3, and this release reads up to 2: upgrade turnspec",
     )
     with redis.from_url(redis_url) as raw:
         with TestClient(create_app(model_factory=FIXTURES, settings=chosen)) as http:
             run = ask(http, "Say hello.")
             assert raw.type(f"{chosen.key_prefix}:run:{run.id}:events") == b"stream"
-            assert raw.set(key, 2, get=True) == b"1"
+            assert raw.set(key, 3, get=True) == b"2"
             for reply in (http.get("/health"), http.post("/api/v2/submit", json={"prompt": "Say hello."})):
                 assert (reply.status_code, refusal in reply.text) == (503, True)
         with pytest.raises(UsageError, match=refusal), TestClient(create_app(settings=chosen)):
             pass
-        assert raw.get(key) == b"2"
+        assert raw.get(key) == b"3"

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from turnspec.client._http import error_of
 from turnspec.client._hydrator import StreamHydrator
 from turnspec.protocol import (
+    Approval,
     OutputItem,
     Response,
     StreamEvent,
@@ -43,9 +44,13 @@ class Client:
         api_key: str | None = None,
         headers: Mapping[str, str] | None = None,
         timeout: float = 30,
+        user: str | None = None,
     ) -> None:
+        """`user` is whose threads the client begins and sees. Without it, they are the nameless user's."""
         key = {"authorization": f"Bearer {api_key}"} if api_key else {}
-        self._http = httpx.Client(base_url=url, headers={**key, **(headers or {})}, timeout=timeout)
+        named = {} if user is None else {"x-turnspec-user": user}
+        sent = httpx.Headers({**key, **named, **(headers or {})}, "utf-8")
+        self._http = httpx.Client(base_url=url, headers=sent, timeout=timeout)
 
     def __enter__(self) -> Self:
         return self
@@ -61,6 +66,21 @@ class Client:
         body = SubmitRequest(prompt=prompt, **options).model_dump(exclude_unset=True, exclude_none=True)
         run = _read(self._send("POST", "submit", json=body), _Accepted.model_validate_json)
         return Submission(**dict(run) | {"stream_url": run.stream_url or f"/api/v2/stream/{run.run_id}"})
+
+    def regenerate(self, run_id: str, **options: Any) -> Submission:
+        """Asks a run's question again. That run and the later ones leave the thread."""
+        return self.submit(replaces=run_id, **options)
+
+    def decide(
+        self, run: Response, *, approved: bool, reason: str | None = None, **options: Any
+    ) -> Submission:
+        """Allows or denies every call that a run held. `submit(approvals=...)` decides them one by one."""
+        if not run.approval_requests:
+            raise ValueError(f"Run {run.id} holds no call")
+        approvals = [
+            Approval(call_id=it.call_id, approved=approved, reason=reason) for it in run.approval_requests
+        ]
+        return self.submit(thread_id=run.thread_id, approvals=approvals, **options)
 
     def hydrate(
         self,

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Literal
 
+from turnspec.pipeline._approval import needs_approval
 from turnspec.pipeline._settings import Settings
 
 if TYPE_CHECKING:
@@ -10,7 +11,7 @@ if TYPE_CHECKING:
     from turnspec.pipeline._worker.tools import Tools
     from turnspec.providers import ModelFactory
 
-__all__ = ["Settings", "create_app"]
+__all__ = ["Settings", "create_app", "needs_approval"]
 
 
 def create_app(

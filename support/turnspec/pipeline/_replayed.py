@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 from turnspec.pipeline._log.entries import Private
 from turnspec.pipeline._log.log import Log, LoggedRun
-from turnspec.pipeline._transcriber import Transcriber
+from turnspec.pipeline._transcriber import KeptTurn, Transcriber
 from turnspec.protocol import ItemDone, ItemStart, ProtocolError, Reducer, Response, Usage, parse_event
 from turnspec.protocol._api import View
 from turnspec.protocol._events import Payload
-from turnspec.providers._transcript import Turn
 
 logger = logging.getLogger("turnspec")
 
@@ -29,7 +28,7 @@ class ReplayedRun:
     def usage(self) -> Usage | None:
         return next((private.usage for _, private in reversed(self.landmarks) if private.usage), None)
 
-    def turn(self, prompt: str | None, max_tool_output_bytes: int) -> Turn:
+    def turn(self, prompt: str | None, max_tool_output_bytes: int) -> KeptTurn:
         transcriber = Transcriber(self.run.record, prompt, max_tool_output_bytes)
         for payload, private in self.landmarks:
             for native in private.before:
@@ -38,7 +37,8 @@ class ReplayedRun:
                 transcriber.reserve(payload.item_id)
             elif isinstance(payload, ItemDone):
                 transcriber.add(payload.final_item, private.native)
-        return transcriber.turn()
+        error = self.response().error
+        return transcriber.kept(error.code if error else None)
 
 
 async def replay(log: Log, run_id: str, view: View = "full") -> ReplayedRun | None:

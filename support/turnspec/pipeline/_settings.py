@@ -123,6 +123,7 @@ class Settings(BaseSettings):
     default_model: str = "claude-haiku-4.5"
 
     max_body_bytes: PositiveInt = 4 * _MIB
+    max_attachment_bytes: PositiveInt = 3_000_000  # as base64, it fits in a body
     max_item_bytes: PositiveInt = 16 * _MIB
     max_frame_bytes: PositiveInt = 16 * _MIB
     max_line_bytes: Annotated[int, Field(ge=1024)] = 16 * _MIB

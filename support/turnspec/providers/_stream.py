@@ -48,7 +48,10 @@ ModelEvent = TextStart | TextDelta | TextEnd | CallStart | CallPart | OpaquePart
 
 
 class ProviderError(Exception):
-    """A model call failed. The message is shown to readers, so it holds no key."""
+    """A model call failed. The message holds no key.
+
+    It goes to the operator's log. Readers see it only if the pipeline has no sentence for the code.
+    """
 
     def __init__(
         self, code: str, message: str, *, retryable: bool = False, retry_after: float | None = None

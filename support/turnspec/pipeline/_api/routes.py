@@ -9,9 +9,10 @@ from turnspec.pipeline._api import threads
 from turnspec.pipeline._api.access import STREAM_PATH
 from turnspec.pipeline._api.health import problems
 from turnspec.pipeline._api.replies import ApiError, ErrorBody, EventStream, json_reply
-from turnspec.pipeline._api.runs import find_item, find_run, unknown_run
+from turnspec.pipeline._api.runs import find_item, find_run
 from turnspec.pipeline._api.streams import open_stream
 from turnspec.pipeline._api.submit import accept, read_submit
+from turnspec.pipeline._api.users import has_only_a_token, require_own_run, user_of
 from turnspec.pipeline._backend import Backend
 from turnspec.pipeline._endings import take_over_and_end
 from turnspec.protocol import OutputItem, Response, Submission, ThreadList, ThreadPage
@@ -41,7 +42,7 @@ async def submit(request: Request) -> Reply:
     """Start a turn. The same `runId` and body again is the same run."""
     backend = _backend(request)
     body = await read_submit(request, backend.settings.max_body_bytes)
-    accepted = await accept(backend, body, request.headers.get("traceparent", ""))
+    accepted = await accept(backend, body, user_of(request), request.headers.get("traceparent", ""))
     accepted.stream_url = request.scope["root_path"] + accepted.stream_url
     return await json_reply(request, accepted, 202)
 
@@ -55,6 +56,8 @@ async def stream(
     view: View = "full",
 ) -> Reply:
     """A run's events, from the start or after a cursor. 204 if the cursor is the ending."""
+    if not has_only_a_token(request, _backend(request).settings, run_id):
+        await require_own_run(_backend(request), run_id, user_of(request))
     chunks = await open_stream(_backend(request), run_id, last_event_id or after, view)
     return Reply(status_code=204) if chunks is None else EventStream(chunks, request)
 
@@ -63,6 +66,7 @@ async def stream(
 async def get_run(request: Request, run_id: RunId, view: View = "full") -> Reply:
     """The Response so far. It shows an ended status only once the store holds the run."""
     backend = _backend(request)
+    await require_own_run(backend, run_id, user_of(request))
     # Readers ask as soon as they see the ending. Replaying the log for each would only delay the save.
     await backend.feeds.await_storing(run_id, _STORING_SECONDS)
     return await json_reply(request, await find_run(backend, run_id, view))
@@ -71,6 +75,7 @@ async def get_run(request: Request, run_id: RunId, view: View = "full") -> Reply
 @router.get("/api/v2/runs/{runId}/items/{itemId}", response_model=OutputItem)
 async def get_item(request: Request, run_id: RunId, item_id: Annotated[str, Path(alias="itemId")]) -> Reply:
     """One finished item, whole."""
+    await require_own_run(_backend(request), run_id, user_of(request))
     return await json_reply(request, await find_item(_backend(request), run_id, item_id))
 
 
@@ -78,18 +83,18 @@ async def get_item(request: Request, run_id: RunId, item_id: Annotated[str, Path
 async def cancel(request: Request, run_id: RunId) -> dict[str, str]:
     """End a run as `aborted`. Harmless on one that has ended."""
     backend = _backend(request)
-    if await backend.log.run(run_id):
-        await take_over_and_end(backend.log, run_id, cancel=True)
-    elif not await backend.store.run(run_id):
-        raise unknown_run(run_id)
+    await require_own_run(backend, run_id, user_of(request))
+    await take_over_and_end(backend.log, run_id, cancel=True)
     return {"runId": run_id}
 
 
 @router.get("/api/v2/threads", response_model=ThreadList)
 async def list_threads(request: Request, cursor: Cursor = "", limit: Limit = 50) -> Reply:
-    """Threads, newest first."""
+    """The user's threads, newest first."""
     before = int(cursor) if cursor else None
-    return await json_reply(request, await threads.list_threads(_backend(request), before, limit))
+    return await json_reply(
+        request, await threads.list_threads(_backend(request), user_of(request), before, limit)
+    )
 
 
 @router.get("/api/v2/threads/{threadId}", response_model=ThreadPage)
@@ -99,14 +104,15 @@ async def get_thread(
     """A thread's latest runs, oldest first. `nextCursor` leads to the runs before them."""
     before = int(cursor) if cursor else None
     return await json_reply(
-        request, await threads.read_thread(_backend(request), thread_id, before, limit, view)
+        request,
+        await threads.read_thread(_backend(request), thread_id, user_of(request), before, limit, view),
     )
 
 
 @router.delete("/api/v2/threads/{threadId}", status_code=204)
 async def delete_thread(request: Request, thread_id: ThreadId) -> None:
     """Stop a thread's runs, and remove them from the log and the store for good."""
-    await threads.delete_thread(_backend(request), thread_id)
+    await threads.delete_thread(_backend(request), thread_id, user_of(request))
 
 
 @router.get("/health")

@@ -52,8 +52,8 @@ async def find_item(backend: Backend, run_id: str, item_id: str) -> OutputItem |
 
 async def latest_runs(backend: Backend, thread_id: str, before: int | None, limit: int, view: View) -> Runs:
     # The log is read first: a run that leaves it meanwhile is in the store by then.
-    unstored = await backend.log.unstored_runs(thread_id, before=before, limit=limit + 1)
-    page = await backend.store.runs(thread_id, before=before, limit=limit)
+    unstored, replaced = await backend.log.unstored_page(thread_id, before=before, limit=limit + 1)
+    page = await backend.store.runs(thread_id, before=before, limit=limit, replaced=replaced)
     floor = page.runs[-1].position if page.more else 0
     found: dict[int, str | StoredRun] = {
         position: run_id for run_id, position in unstored if position > floor

@@ -9,13 +9,14 @@ from fastapi import Request
 from pydantic import ValidationError
 
 from turnspec.pipeline._api.access import STREAM_PATH, stream_token
+from turnspec.pipeline._api.follow_ups import follow_up, stop_replaced_runs
 from turnspec.pipeline._api.replies import ApiError, invalid
-from turnspec.pipeline._api.runs import latest_runs
+from turnspec.pipeline._api.users import refuse_anothers_thread, unknown_thread
 from turnspec.pipeline._backend import Backend
 from turnspec.pipeline._log.entries import Envelope, RunRecord
-from turnspec.pipeline._opening import Job, opening_events
+from turnspec.pipeline._opening import opening_events
 from turnspec.pipeline._settings import Settings, reveal
-from turnspec.protocol import FunctionCall, FunctionCallOutput, Submission, SubmitRequest
+from turnspec.protocol import Submission, SubmitRequest
 from turnspec.providers._models import provider_of
 
 _TRACEPARENT = re.compile(r"00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
@@ -39,18 +40,22 @@ async def read_submit(request: Request, limit: int) -> SubmitRequest:
         raise invalid(error.errors(include_url=False)) from error
 
 
-async def accept(backend: Backend, request: SubmitRequest, traceparent: str) -> Submission:
+async def accept(backend: Backend, request: SubmitRequest, user: str, traceparent: str) -> Submission:
     settings = backend.settings
     fingerprint = hashlib.sha256(request.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:32]
-    if request.run_id and (repeated := await _repeat(backend, request.run_id, fingerprint)):
+    _check_sizes(request, settings.max_attachment_bytes)
+    if request.thread_id:
+        await refuse_anothers_thread(backend, request.thread_id, user)
+    if request.run_id and (repeated := await _repeat(backend, request.run_id, fingerprint, user)):
         return repeated
     try:
-        await _check_outputs(backend, request)
+        job, replaces_from = await follow_up(backend, request, user)
     except ApiError:
-        # This very submit, sent twice at once, may have just answered the calls.
-        if request.run_id and (repeated := await _repeat(backend, request.run_id, fingerprint)):
+        # This very submit, sent twice at once, may have just answered the calls or replaced the run.
+        if request.run_id and (repeated := await _repeat(backend, request.run_id, fingerprint, user)):
             return repeated
         raise
+    request = job.request
     provider_id, model = await _choose_model(backend, request)
     if not _TRACEPARENT.fullmatch(traceparent):
         traceparent = f"00-{secrets.token_hex(16)}-{secrets.token_hex(8)}-01"
@@ -62,51 +67,45 @@ async def accept(backend: Backend, request: SubmitRequest, traceparent: str) -> 
         model=model,
         fingerprint=fingerprint,
         traceparent=traceparent,
+        user=user,
+        replaces_from=replaces_from,
     )
     envelope = Envelope(record.run_id, traceparent)
-    entries = [
-        envelope.entry(number, event) for number, event in enumerate(opening_events(record, request), 1)
-    ]
-    outcome = await backend.log.submit(
-        record, Job(request=request, logged=len(entries)).model_dump_json(), entries
-    )
+    entries = [envelope.entry(number, event) for number, event in enumerate(opening_events(record, job), 1)]
+    job.logged = len(entries)
+    outcome = await backend.log.submit(record, job.model_dump_json(), entries)
+    if outcome == "foreign":
+        raise unknown_thread(record.thread_id)
     if outcome == "full":
         message = f"The limit of {settings.max_waiting:,} waiting runs (TURNSPEC_MAX_WAITING) is reached."
         raise ApiError(429, "too_many_runs", message, {"retry-after": "1"})
-    if outcome == "known" and (repeated := await _repeat(backend, record.run_id, fingerprint)):
+    if outcome == "known" and (repeated := await _repeat(backend, record.run_id, fingerprint, user)):
         return repeated
+    await stop_replaced_runs(backend, record)
     return _submission(settings, record.run_id, record.thread_id, record.turn_id)
 
 
-async def _repeat(backend: Backend, run_id: str, fingerprint: str) -> Submission | None:
+async def _repeat(backend: Backend, run_id: str, fingerprint: str, user: str) -> Submission | None:
     if logged := await backend.log.run(run_id):
-        known, thread_id, turn_id = logged.record.fingerprint, logged.record.thread_id, logged.record.turn_id
+        record = logged.record
+        known, thread_id, turn_id = (record.fingerprint, record.user), record.thread_id, record.turn_id
     elif stored := await backend.store.run(run_id):
-        known, thread_id, turn_id = stored.fingerprint, stored.summary.thread_id, stored.summary.turn_id
+        summary = stored.summary
+        known, thread_id, turn_id = (stored.fingerprint, stored.user), summary.thread_id, summary.turn_id
     else:
         return None
-    if known != fingerprint:
+    if known != (fingerprint, user):
         raise ApiError(409, "run_id_taken", f"Run {run_id} was submitted with another body.")
     return _submission(backend.settings, run_id, thread_id, turn_id)
 
 
-async def _check_outputs(backend: Backend, request: SubmitRequest) -> None:
-    if not request.tool_outputs:
-        return
-    latest = (
-        (await latest_runs(backend, request.thread_id, None, 1, "summary")).runs if request.thread_id else []
-    )
-    waiting: set[str] = set()
-    for item in latest[0].output_items if latest else []:
-        if isinstance(item, FunctionCall):
-            waiting.add(item.call_id)
-        elif isinstance(item, FunctionCallOutput):
-            waiting.discard(item.call_id)
-    for given in request.tool_outputs:
-        if given.call_id not in waiting:
-            message = f"callId {given.call_id[:128]} is not an unanswered call of the thread's latest turn."
-            raise ApiError(400, "unknown_call_id", message)
-        waiting.remove(given.call_id)
+def _check_sizes(request: SubmitRequest, limit: int) -> None:
+    for image in request.attachments:
+        if image.size_bytes > limit:
+            message = (
+                f"{image.name} is larger than the limit of {limit:,} bytes (TURNSPEC_MAX_ATTACHMENT_BYTES)."
+            )
+            raise ApiError(413, "attachment_too_large", message)
 
 
 async def _choose_model(backend: Backend, request: SubmitRequest) -> tuple[str, str]:
@@ -127,6 +126,8 @@ async def _choose_model(backend: Backend, request: SubmitRequest) -> tuple[str, 
     if provider_id == "agent" and (request.tools or request.tool_outputs):
         message = "An agent can use only the pipeline's own tools: leave out tools and toolOutputs."
         raise ApiError(400, "invalid_request", message)
+    if provider_id == "agent" and (request.attachments or request.approvals):
+        raise ApiError(400, "invalid_request", "An agent takes neither attachments nor approvals.")
     if provider_id is None or model is None:
         raise ApiError(400, "unknown_provider", f"The provider of {model} is not known: give providerId.")
     return provider_id, model

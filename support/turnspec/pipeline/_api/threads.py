@@ -1,37 +1,47 @@
 """Reading and deleting threads. A thread exists from its first 202, before the store knows of it."""
 
-from turnspec.pipeline._api.replies import ApiError
 from turnspec.pipeline._api.runs import latest_runs
+from turnspec.pipeline._api.users import refuse_anothers_thread, unknown_thread
 from turnspec.pipeline._backend import Backend
 from turnspec.pipeline._endings import take_over_and_end
-from turnspec.pipeline._stores.base import StoredThread, thread_of
+from turnspec.pipeline._stores.base import Span, StoredThread, thread_of
 from turnspec.protocol import Reducer, Thread, ThreadList, ThreadPage, parse_event
 from turnspec.protocol._api import View
 
 
 async def read_thread(
-    backend: Backend, thread_id: str, before: int | None, limit: int, view: View
+    backend: Backend, thread_id: str, user: str, before: int | None, limit: int, view: View
 ) -> ThreadPage:
+    (replaced,) = await backend.log.replaced(thread_id)
     thread = await _unstored_thread(backend, thread_id)
     runs, next_position = await latest_runs(backend, thread_id, before, limit, view)
     if stored := await backend.store.thread(thread_id):
-        thread = stored.thread
+        thread = await _retitled(backend, stored.thread, replaced)
     if thread is None:
-        raise ApiError(404, "unknown_thread", f"There is no thread {thread_id}.")
+        raise unknown_thread(thread_id)
+    # Asked last, since another user may have begun the thread while it was being read.
+    await refuse_anothers_thread(backend, thread_id, user)
     return ThreadPage(thread=thread, runs=runs[::-1], next_cursor=_cursor(next_position))
 
 
-async def list_threads(backend: Backend, before: int | None, limit: int) -> ThreadList:
-    found = await _unstored_threads(backend, before, limit + 1)
-    found |= {it.thread.id: it for it in await backend.store.threads(before=before, limit=limit + 1)}
+async def list_threads(backend: Backend, user: str, before: int | None, limit: int) -> ThreadList:
+    found = await _unstored_threads(backend, user, before, limit + 1)
+    found |= {
+        it.thread.id: it for it in await backend.store.threads(before=before, limit=limit + 1, user=user)
+    }
     newest = sorted(found.values(), key=lambda it: it.position, reverse=True)
     last = newest[limit - 1].position if len(newest) > limit else None
-    return ThreadList(threads=[it.thread for it in newest[:limit]], next_cursor=_cursor(last))
+    page = [it.thread for it in newest[:limit]]
+    replaced = await backend.log.replaced(*(thread.id for thread in page))
+    threads = [await _retitled(backend, *each) for each in zip(page, replaced, strict=True)]
+    return ThreadList(threads=threads, next_cursor=_cursor(last))
 
 
-async def delete_thread(backend: Backend, thread_id: str) -> None:
+async def delete_thread(backend: Backend, thread_id: str, user: str) -> None:
     through = await backend.log.position()
     unended = await backend.log.unended_runs(thread_id)
+    # Asked after those, so that they leave out a thread that another user begins meanwhile.
+    await refuse_anothers_thread(backend, thread_id, user)
     # The store goes first. It then drops any of these runs that a worker is about to save.
     await backend.store.delete_thread(thread_id, through=through)
     for run_id in reversed(unended):  # last first, so that ending one does not start the next
@@ -39,13 +49,29 @@ async def delete_thread(backend: Backend, thread_id: str) -> None:
     await backend.log.delete_thread(thread_id, through=through)
 
 
-async def _unstored_threads(backend: Backend, before: int | None, limit: int) -> dict[str, StoredThread]:
+async def _retitled(backend: Backend, thread: Thread, replaced: list[Span]) -> Thread:
+    """The store learns that the first question was edited only when the edit's run is saved."""
+    if not replaced:
+        return thread
+    before = min(span.start for span in replaced)
+    if (await backend.store.runs(thread.id, before=before, limit=1)).runs:
+        return thread
+    if edited := await _unstored_thread(backend, thread.id):
+        return thread.model_copy(update={"title": edited.title})
+    return stored.thread if (stored := await backend.store.thread(thread.id)) else thread
+
+
+async def _unstored_threads(
+    backend: Backend, user: str, before: int | None, limit: int
+) -> dict[str, StoredThread]:
     found: dict[str, StoredThread] = {}
-    while len(found) < limit and (live := await backend.log.unstored_threads(before=before, limit=limit)):
+    while len(found) < limit and (
+        live := await backend.log.unstored_threads(user, before=before, limit=limit)
+    ):
         known = await backend.store.known_threads([thread_id for thread_id, _ in live])
         for thread_id, position in live:
             if thread_id not in known and (thread := await _unstored_thread(backend, thread_id)):
-                found[thread_id] = StoredThread(thread, position)
+                found[thread_id] = StoredThread(thread, position, user)
         before = live[-1][1]
     return found
 

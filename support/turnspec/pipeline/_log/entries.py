@@ -15,7 +15,7 @@ from turnspec.providers._transcript import Native
 class RunRecord(BaseModel):
     """What never changes about a run. `format` covers the run's hash and its log."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     run_id: str
     thread_id: str
     turn_id: str
@@ -23,6 +23,8 @@ class RunRecord(BaseModel):
     model: str
     fingerprint: str
     traceparent: str
+    user: str = ""
+    replaces_from: int | None = None  # a position; the runs from there up to this one leave the thread
 
 
 class Private(BaseModel):

@@ -12,6 +12,7 @@ from redis.exceptions import NoScriptError
 from turnspec.pipeline._log.entries import Entry, RunRecord
 from turnspec.pipeline._log.link import Link
 from turnspec.pipeline._settings import Settings
+from turnspec.pipeline._stores.base import Span
 
 _SCRIPT = files(__package__).joinpath("operations.lua").read_bytes()
 _SCRIPT_NAME = sha1(_SCRIPT, usedforsecurity=False).hexdigest()
@@ -66,10 +67,11 @@ class Log:
         await self._pages.close()
 
     async def submit(self, record: RunRecord, request: str, entries: Iterable[Entry]) -> str:
-        """Gives `accepted`, `known` if the id is taken, or `full`."""
+        """Gives `accepted`, `full`, `known` if the id is taken, or `foreign` for another user's thread."""
         fields = [field for entry in entries for field in (entry.event, entry.summary, entry.private)]
         head = (record.run_id, record.thread_id, record.model_dump_json(), request, self._max_waiting)
-        return str((await self._do("submit", *head, *fields)).decode())
+        place = (record.user, record.replaces_from or "")
+        return str((await self._do("submit", *head, *place, *fields)).decode())
 
     async def claim(self, owner: str, number: int, most: int) -> list[Claim]:
         """An owner numbers its claims, and repeats a number whose reply it never got."""
@@ -114,15 +116,31 @@ class Log:
         )
 
     async def unstored_runs(self, thread_id: str, *, before: int | None, limit: int) -> list[tuple[str, int]]:
-        """Ids and positions, newest first."""
+        """Ids and positions, newest first. Those that were replaced are left out."""
         return await self._below(f"thread:{thread_id}:unstored", before, limit)
 
     async def first_unstored_run(self, thread_id: str) -> str | None:
         runs = await self._command("ZRANGE", f"{self._prefix}:thread:{thread_id}:unstored", 0, 0)
         return str(runs[0].decode()) if runs else None
 
-    async def unstored_threads(self, *, before: int | None, limit: int) -> list[tuple[str, int]]:
-        return await self._below("threads", before, limit)
+    async def unstored_threads(self, user: str, *, before: int | None, limit: int) -> list[tuple[str, int]]:
+        return await self._below(f"threads:{user}" if user else "threads", before, limit)
+
+    async def user_of_thread(self, thread_id: str) -> str | None:
+        """None if the thread has no run in the log."""
+        user = await self._do("user_of_thread", thread_id)
+        return None if user is None else str(user.decode())
+
+    async def replaced(self, *thread_ids: str) -> list[list[Span]]:
+        """For each thread, the spans that its unstored runs replace."""
+        return [_spans(spans) for spans in await self._do("replaced", *thread_ids)]
+
+    async def unstored_page(
+        self, thread_id: str, *, before: int | None, limit: int
+    ) -> tuple[list[tuple[str, int]], list[Span]]:
+        """What `unstored_runs` and `replaced` give, at one moment."""
+        runs, spans = await self._do("unstored_page", thread_id, _top(before), limit)
+        return _positions(runs), _spans(spans)
 
     async def unended_runs(self, thread_id: str) -> list[str]:
         return _texts(await self._command("LRANGE", f"{self._prefix}:thread:{thread_id}:queue", 0, -1))
@@ -147,10 +165,9 @@ class Log:
         await self._do("delete_thread", thread_id, through)
 
     async def _below(self, key: str, before: int | None, limit: int) -> list[tuple[str, int]]:
-        top = "+inf" if before is None else f"({before}"
         options = ("WITHSCORES", "LIMIT", 0, limit)
-        found = await self._command("ZREVRANGEBYSCORE", f"{self._prefix}:{key}", top, 0, *options)
-        return [(name.decode(), int(float(at))) for name, at in zip(found[::2], found[1::2], strict=True)]
+        found = await self._command("ZREVRANGEBYSCORE", f"{self._prefix}:{key}", _top(before), 0, *options)
+        return _positions(found)
 
     async def _command(self, *words: str | int) -> Any:
         return await self._commands.call(*words)
@@ -161,6 +178,18 @@ class Log:
             return await link.call("EVALSHA", _SCRIPT_NAME, 0, self._prefix, operation, *arguments)
         except NoScriptError:
             return await link.call("EVAL", _SCRIPT, 0, self._prefix, operation, *arguments)
+
+
+def _top(before: int | None) -> str:
+    return "+inf" if before is None else f"({before}"
+
+
+def _positions(scored: Sequence[bytes]) -> list[tuple[str, int]]:
+    return [(name.decode(), int(float(at))) for name, at in zip(scored[::2], scored[1::2], strict=True)]
+
+
+def _spans(pairs: Iterable[Sequence[bytes]]) -> list[Span]:
+    return [Span(int(float(start)), int(end)) for start, end in pairs]
 
 
 def _texts(values: Iterable[bytes]) -> list[str]:

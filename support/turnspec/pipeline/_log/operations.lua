@@ -4,14 +4,16 @@
 --   run:{id}             hash: what was submitted, and state (queued, running, ended, stored) and owner
 --   run:{id}:events      stream, never trimmed; event n has the id 0-n
 --   thread:{id}:queue    list of runs with no ending; only the first may run
---   thread:{id}:unstored sorted set of runs by position
+--   thread:{id}:unstored sorted set of runs by position, less those that were replaced
+--   thread:{id}:replaces sorted set of unstored runs by the first position that they replace
 --   thread:{id}:logs     sorted set of runs by when their logs expire
 --   ready                list of runs at the front of their threads
 --   claim:{owner}:{n}    list of the runs that a worker's latest claim took
 --   waiting              set of runs that no worker has taken
 --   leases               sorted set of running runs by deadline
 --   unstored             sorted set of ended runs by when to try storing them
---   threads              sorted set of threads that have unstored runs, by position
+--   threads              sorted set of the nameless user's threads that have unstored runs, by position
+--   threads:{user}       the same for a user with a name
 --   workers              sorted set of workers by deadline
 --
 -- Only a run's owner can append to it, and appending the ending removes the owner. That is why a run has
@@ -19,13 +21,15 @@
 
 local prefix = ARGV[1] .. ':'
 local call = redis.call
-local FORMAT = 1
+local FORMAT = 2
 local INLINE_BYTES = 8192
 local op = {}
 
 local function run_key(run) return prefix .. 'run:' .. run end
 local function log_key(run) return prefix .. 'run:' .. run .. ':events' end
 local function thread_key(thread, part) return prefix .. 'thread:' .. thread .. ':' .. part end
+local function threads_key(user) return prefix .. (user == '' and 'threads' or 'threads:' .. user) end
+local function user_of(run) return call('HGET', run_key(run), 'user') or '' end
 local function signal(word) call('PUBLISH', prefix .. 'signals', word) end
 local function announce(run, message) call('PUBLISH', prefix .. 'run:' .. run .. ':live', message) end
 
@@ -63,7 +67,8 @@ end
 local function leave_unstored(run, thread)
   call('ZREM', prefix .. 'unstored', run)
   call('ZREM', thread_key(thread, 'unstored'), run)
-  if call('EXISTS', thread_key(thread, 'unstored')) == 0 then call('ZREM', prefix .. 'threads', thread) end
+  call('ZREM', thread_key(thread, 'replaces'), run)
+  if call('EXISTS', thread_key(thread, 'unstored')) == 0 then call('ZREM', threads_key(user_of(run)), thread) end
 end
 
 local function take(run, owner, lease_ms)
@@ -78,17 +83,52 @@ function op.position()
   return position
 end
 
--- Then the run's first entries, as event, summary and private.
+-- Every run of a thread has one user, so the run whose log lasts longest answers for all.
+function op.user_of_thread(thread)
+  local run = call('ZRANGE', thread_key(thread, 'logs'), -1, -1)[1]
+  return run ~= nil and call('HGET', run_key(run), 'thread') == thread and user_of(run)
+end
+
+-- The spans of positions that a thread's unstored runs replace.
+local function replaced(thread)
+  local runs, spans = call('ZRANGE', thread_key(thread, 'replaces'), 0, -1, 'WITHSCORES'), {}
+  for at = 1, #runs, 2 do
+    local position = call('HGET', run_key(runs[at]), 'position')
+    if position then spans[#spans + 1] = {runs[at + 1], position} end
+  end
+  return spans
+end
+
+-- Takes any number of threads.
+function op.replaced()
+  local found = {}
+  for at = 3, #ARGV do found[at - 2] = replaced(ARGV[at]) end
+  return found
+end
+
+-- Both at one moment, so that no page shows a run beside the one that replaces it.
+function op.unstored_page(thread, top, limit)
+  local runs = call('ZREVRANGEBYSCORE', thread_key(thread, 'unstored'), top, 0, 'WITHSCORES', 'LIMIT', 0, limit)
+  return {runs, replaced(thread)}
+end
+
+-- Then the user, the first position that the run replaces, and its first entries as event, summary and private.
 function op.submit(run, thread, record, request, max_waiting)
+  local user, replaces_from = ARGV[8], ARGV[9]
+  if (op.user_of_thread(thread) or user) ~= user then return 'foreign' end
   if call('EXISTS', run_key(run)) == 1 then return 'known' end
   if call('SCARD', prefix .. 'waiting') >= tonumber(max_waiting) then return 'full' end
   local position = op.position()
   call('DEL', log_key(run))
   call('HSET', run_key(run), 'record', record, 'request', request, 'thread', thread, 'position', position,
-    'state', 'queued')
-  for at = 8, #ARGV, 3 do add_entry(run, (at - 5) / 3, ARGV[at], ARGV[at + 1], ARGV[at + 2]) end
+    'state', 'queued', 'user', user)
+  for at = 10, #ARGV, 3 do add_entry(run, (at - 7) / 3, ARGV[at], ARGV[at + 1], ARGV[at + 2]) end
   call('SADD', prefix .. 'waiting', run)
-  call('ZADD', prefix .. 'threads', 'NX', position, thread)
+  call('ZADD', threads_key(user), 'NX', position, thread)
+  if replaces_from ~= '' then
+    call('ZREMRANGEBYSCORE', thread_key(thread, 'unstored'), replaces_from, '+inf')
+    call('ZADD', thread_key(thread, 'replaces'), replaces_from, run)
+  end
   call('ZADD', thread_key(thread, 'unstored'), position, run)
   call('ZADD', thread_key(thread, 'logs'), '+inf', run)
   call('PERSIST', thread_key(thread, 'logs'))
@@ -253,7 +293,8 @@ local format = tonumber(call('GET', prefix .. 'format'))
 if format and format > FORMAT then
   return redis.error_reply('ERR the log is in format ' .. format .. ', and this release reads up to ' .. FORMAT ..
     ': upgrade turnspec')
-elseif not format and (ARGV[2] == 'submit' or ARGV[2] == 'heartbeat') then
+elseif format ~= FORMAT and (ARGV[2] == 'submit' or ARGV[2] == 'heartbeat') then
+  -- Format 2 only adds keys and fields, so what format 1 left is read as it is.
   -- A Redis that is out of memory must still renew leases.
   redis.pcall('SET', prefix .. 'format', FORMAT)
 end

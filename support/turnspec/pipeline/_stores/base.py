@@ -8,15 +8,20 @@ model will be sent it, and the whole form of each item that the summary cuts.
 
 `position` orders runs and threads. It is the Redis clock at submit, in microseconds: unique, rising, and
 small enough for a float64.
+
+A run that replaces others takes a span of positions out of its thread. The runs in that span can still be
+read by id, and are left out of the thread's runs, turns and title, whether they are saved before it or after.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from turnspec.protocol import Response, Thread
 
-FORMAT = 1
+FORMAT = 2
+# The user of a request that names none, and of all that was stored in format 1.
+NAMELESS = ""
 # Above every position, and still exact as a float64.
 LAST_POSITION = 2**53 - 1
 TITLE_CHARACTERS = 80
@@ -28,6 +33,22 @@ class StoreError(Exception):
     """The store cannot be used just now. The message says why and holds no secret."""
 
 
+class Span(NamedTuple):
+    """The positions from `start` up to, but not including, `end`."""
+
+    start: int
+    end: int
+
+
+def spans_between(replaced: Iterable[Span], before: int) -> Iterator[Span]:
+    """What the replaced spans leave of the positions below `before`, newest first."""
+    for span in sorted(replaced, key=lambda span: span.end, reverse=True):
+        if span.end < before:
+            yield Span(span.end, before)
+        before = min(before, span.start)
+    yield Span(0, before)
+
+
 @dataclass(frozen=True, slots=True)
 class StoredRun:
     summary: Response
@@ -35,6 +56,8 @@ class StoredRun:
     fingerprint: str  # of the submit body, to tell a repeated submit from a clash of ids
     traceparent: str
     event_count: int  # of the log, to tell the cursors that it issued
+    user: str = NAMELESS
+    replaces_from: int | None = None  # the span that it replaces runs from here to its own position
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,10 +69,14 @@ class FinishedRun:
 
 @dataclass(frozen=True, slots=True)
 class StoredThread:
-    """Title, `created_at` and position are those of the earliest run; the rest is the latest run's."""
+    """User, `created_at` and position are the earliest run's, and the model is the latest run's.
+
+    The title is that of the earliest run that is not replaced.
+    """
 
     thread: Thread
     position: int
+    user: str = NAMELESS
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,16 +115,23 @@ class Store(Protocol):
     async def bodies(self, run_id: str) -> dict[str, bytes]:
         """Every body of a run, by item id. One read, however many items there are."""
 
-    async def runs(self, thread_id: str, *, before: int | None, limit: int) -> RunPage:
-        """The latest runs below a position: at most `limit`, and fewer past PAGE_BYTES."""
+    async def runs(
+        self, thread_id: str, *, before: int | None, limit: int, replaced: Sequence[Span] = ()
+    ) -> RunPage:
+        """The latest runs below a position: at most `limit`, and fewer past PAGE_BYTES.
 
-    async def turns(self, thread_id: str, *, before: int, max_bytes: int) -> list[tuple[int, bytes]]:
+        `replaced` is what runs that are not saved yet have taken out of the thread.
+        """
+
+    async def turns(
+        self, thread_id: str, *, before: int, max_bytes: int, replaced: Sequence[Span] = ()
+    ) -> list[tuple[int, bytes]]:
         """Positions and turns below a position, newest first, ending with the one that passes max_bytes."""
 
     async def thread(self, thread_id: str) -> StoredThread | None: ...
 
-    async def threads(self, *, before: int | None, limit: int) -> list[StoredThread]:
-        """Threads below a position, newest first."""
+    async def threads(self, *, before: int | None, limit: int, user: str = NAMELESS) -> list[StoredThread]:
+        """A user's threads below a position, newest first."""
 
     async def known_threads(self, thread_ids: Sequence[str]) -> set[str]:
         """Those of the ids that the store holds."""

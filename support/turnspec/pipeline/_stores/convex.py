@@ -8,9 +8,11 @@ from typing import Any
 from turnspec.pipeline._stores.base import (
     FORMAT,
     LAST_POSITION,
+    NAMELESS,
     PAGE_BYTES,
     FinishedRun,
     RunPage,
+    Span,
     StoredRun,
     StoredThread,
 )
@@ -60,12 +62,18 @@ class ConvexStore:
     async def bodies(self, run_id: str) -> dict[str, bytes]:
         return await self._read(run_id, "bodies")
 
-    async def runs(self, thread_id: str, *, before: int | None, limit: int) -> RunPage:
-        rows, more = await self._list("runs:list", before, limit, PAGE_BYTES, threadId=thread_id)
+    async def runs(
+        self, thread_id: str, *, before: int | None, limit: int, replaced: Sequence[Span] = ()
+    ) -> RunPage:
+        rows, more = await self._list("runs:list", before, limit, PAGE_BYTES, **_thread(thread_id, replaced))
         return RunPage([run for row in rows if (run := await self._stored_run(row))], more)
 
-    async def turns(self, thread_id: str, *, before: int, max_bytes: int) -> list[tuple[int, bytes]]:
-        rows, _ = await self._list("runs:history", before, LAST_POSITION, max_bytes, threadId=thread_id)
+    async def turns(
+        self, thread_id: str, *, before: int, max_bytes: int, replaced: Sequence[Span] = ()
+    ) -> list[tuple[int, bytes]]:
+        rows, _ = await self._list(
+            "runs:history", before, LAST_POSITION, max_bytes, **_thread(thread_id, replaced)
+        )
         turns = [(int(row["position"]), await self._whole(row, "turn")) for row in rows]
         return [(position, turn) for position, turn in turns if turn is not None]
 
@@ -73,8 +81,8 @@ class ConvexStore:
         row = await self._query("threads:get", threadId=thread_id)
         return _stored_thread(row) if row else None
 
-    async def threads(self, *, before: int | None, limit: int) -> list[StoredThread]:
-        rows, _ = await self._list("threads:list", before, limit, PAGE_BYTES)
+    async def threads(self, *, before: int | None, limit: int, user: str = NAMELESS) -> list[StoredThread]:
+        rows, _ = await self._list("threads:list", before, limit, PAGE_BYTES, user=user)
         return [_stored_thread(row) for row in rows]
 
     async def known_threads(self, thread_ids: Sequence[str]) -> set[str]:
@@ -95,7 +103,10 @@ class ConvexStore:
             return None
         position, event_count = int(row["position"]), int(row["eventCount"])
         response = Response.model_validate_json(summary)
-        return StoredRun(response, position, row["fingerprint"], row["traceparent"], event_count)
+        user, replaces_from = row.get("user", NAMELESS), int(row.get("replacesFrom", 0)) or None
+        return StoredRun(
+            response, position, row["fingerprint"], row["traceparent"], event_count, user, replaces_from
+        )
 
     async def _whole(self, row: Row, part: str) -> bytes | None:
         """A part from its row or its chunks. None if the run was deleted after the row was read."""
@@ -120,7 +131,7 @@ class ConvexStore:
         return {name: "".join(data).encode() for name, data in pieces.items()}
 
     async def _list(
-        self, name: str, before: int | None, limit: int, max_bytes: int, **args: str
+        self, name: str, before: int | None, limit: int, max_bytes: int, **args: object
     ) -> tuple[list[Row], bool]:
         """Rows up to either bound, over as many pages as that takes, and whether more follow."""
         rows: list[Row] = []
@@ -140,6 +151,10 @@ class ConvexStore:
         return bool(await self._writes.call("mutation", name, self._caller | args))
 
 
+def _thread(thread_id: str, replaced: Sequence[Span]) -> Row:
+    return {"threadId": thread_id, "replaced": [span._asdict() for span in replaced]}
+
+
 def _stored_thread(row: Row) -> StoredThread:
     thread = Thread(
         id=row["threadId"],
@@ -149,4 +164,4 @@ def _stored_thread(row: Row) -> StoredThread:
         created_at=row["createdAt"],
         updated_at=row["updatedAt"],
     )
-    return StoredThread(thread, int(row["position"]))
+    return StoredThread(thread, int(row["position"]), row.get("user", NAMELESS))

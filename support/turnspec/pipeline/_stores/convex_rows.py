@@ -33,7 +33,7 @@ def saves_of(finished: FinishedRun) -> list[Row]:
     batches = _batches(_chunks([*chunked, *bodies]))
     place = {"runId": response.id, "threadId": response.thread_id, "position": run.position}
     place["digest"] = _digest(batches)
-    saves = [{**place, "chunks": batch} for batch in batches]
+    saves: list[Row] = [{**place, "chunks": batch} for batch in batches]
     saves[-1]["last"] = {
         "turn": {"turn": inline.get("turn"), "turnBytes": len(finished.turn)},
         "run": {
@@ -54,6 +54,9 @@ def saves_of(finished: FinishedRun) -> list[Row]:
             "eventCount": run.event_count,
         },
     }
+    # Left out when empty, as they are in the rows of format 1.
+    optional = {"user": run.user, "replacesFrom": run.replaces_from}
+    saves[-1]["last"]["run"] |= {name: value for name, value in optional.items() if value}
     return saves
 
 

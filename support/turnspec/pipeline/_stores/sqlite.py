@@ -4,7 +4,7 @@ import asyncio
 import json
 import sqlite3
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -14,20 +14,25 @@ from turnspec._locks import locked
 from turnspec.pipeline._stores.base import (
     FORMAT,
     LAST_POSITION,
+    NAMELESS,
     PAGE_BYTES,
     FinishedRun,
     RunPage,
+    Span,
     StoredRun,
     StoredThread,
     StoreError,
+    spans_between,
     thread_of,
 )
 from turnspec.protocol import Response, Thread
 
 _BUSY_SECONDS = 1.0
-_RUN = "summary, position, fingerprint, traceparent, event_count"
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
+_RUN = "summary, position, fingerprint, traceparent, event_count, user, replaces_from"
+_THREAD = "thread, position, user"
+# What takes a file from the format before to this one. A new file goes through them all.
+_MIGRATIONS: dict[int, str] = {}
+_MIGRATIONS[1] = """
 CREATE TABLE IF NOT EXISTS runs (
     id TEXT PRIMARY KEY, thread_id TEXT NOT NULL, position INTEGER NOT NULL, fingerprint TEXT NOT NULL,
     traceparent TEXT NOT NULL, event_count INTEGER NOT NULL, thread TEXT NOT NULL, summary TEXT NOT NULL);
@@ -40,8 +45,14 @@ CREATE TABLE IF NOT EXISTS bodies (
 CREATE TABLE IF NOT EXISTS threads (id TEXT PRIMARY KEY, position INTEGER NOT NULL, thread TEXT NOT NULL);
 CREATE INDEX IF NOT EXISTS threads_by_position ON threads (position);
 CREATE TABLE IF NOT EXISTS deletions (thread_id TEXT PRIMARY KEY, through INTEGER NOT NULL);
-PRAGMA user_version = {FORMAT};
-COMMIT;
+"""
+_MIGRATIONS[2] = """
+ALTER TABLE runs ADD COLUMN user TEXT NOT NULL DEFAULT '';
+ALTER TABLE runs ADD COLUMN replaces_from INTEGER;
+CREATE INDEX replacing_runs ON runs (thread_id, replaces_from, position) WHERE replaces_from IS NOT NULL;
+ALTER TABLE threads ADD COLUMN user TEXT NOT NULL DEFAULT '';
+DROP INDEX threads_by_position;
+CREATE INDEX threads_by_user ON threads (user, position);
 """
 
 _T = TypeVar("_T")
@@ -93,11 +104,15 @@ class _Lane:
                 f"{self._path.name} is in format {found}, and this release reads up to {FORMAT}: "
                 "upgrade turnspec"
             )
-        if found == 0:
+        if found < FORMAT:
             # The switch to WAL does not wait for a busy file, so processes that start together take turns.
             with locked(self._path.with_suffix(".lock")):
                 db.execute("PRAGMA journal_mode = WAL")
-                db.executescript(_SCHEMA)
+                (found,) = db.execute("PRAGMA user_version").fetchone()
+                for step in range(found + 1, FORMAT + 1):
+                    db.executescript(
+                        f"BEGIN IMMEDIATE; {_MIGRATIONS[step]} PRAGMA user_version = {step}; COMMIT"
+                    )
 
 
 class SQLiteStore:
@@ -125,13 +140,15 @@ class SQLiteStore:
     async def bodies(self, run_id: str) -> dict[str, bytes]:
         return dict(await self._rows("SELECT item_id, body FROM bodies WHERE run_id = ?", run_id))
 
-    async def runs(self, thread_id: str, *, before: int | None, limit: int) -> RunPage:
-        query = f"SELECT {_RUN} FROM runs WHERE thread_id = ? AND position < ? ORDER BY position DESC"  # noqa: S608
+    async def runs(
+        self, thread_id: str, *, before: int | None, limit: int, replaced: Sequence[Span] = ()
+    ) -> RunPage:
+        select = f"SELECT {_RUN} FROM runs"  # noqa: S608 - constant
 
         def read(db: sqlite3.Connection) -> RunPage:
             runs: list[StoredRun] = []
             size = 0
-            with closing(db.execute(query, (thread_id, _below(before)))) as rows:
+            with closing(_in_thread(db, select, thread_id, _below(before), replaced)) as rows:
                 for row in rows:
                     if len(runs) == limit or size > PAGE_BYTES:
                         return RunPage(runs, more=True)
@@ -141,13 +158,14 @@ class SQLiteStore:
 
         return await self._reads.run(read)
 
-    async def turns(self, thread_id: str, *, before: int, max_bytes: int) -> list[tuple[int, bytes]]:
-        query = """SELECT position, turn FROM runs JOIN turns ON run_id = id
-                   WHERE thread_id = ? AND position < ? ORDER BY position DESC"""
+    async def turns(
+        self, thread_id: str, *, before: int, max_bytes: int, replaced: Sequence[Span] = ()
+    ) -> list[tuple[int, bytes]]:
+        select = "SELECT position, turn FROM runs JOIN turns ON run_id = id"
 
         def read(db: sqlite3.Connection) -> list[tuple[int, bytes]]:
             turns, size = [], 0
-            with closing(db.execute(query, (thread_id, before))) as rows:
+            with closing(_in_thread(db, select, thread_id, before, replaced)) as rows:
                 for position, turn in rows:
                     turns.append((position, turn))
                     if (size := size + len(turn)) > max_bytes:
@@ -157,12 +175,14 @@ class SQLiteStore:
         return await self._reads.run(read)
 
     async def thread(self, thread_id: str) -> StoredThread | None:
-        rows = await self._rows("SELECT thread, position FROM threads WHERE id = ?", thread_id)
+        rows = await self._rows(f"SELECT {_THREAD} FROM threads WHERE id = ?", thread_id)  # noqa: S608
         return _stored_thread(rows[0]) if rows else None
 
-    async def threads(self, *, before: int | None, limit: int) -> list[StoredThread]:
-        query = "SELECT thread, position FROM threads WHERE position < ? ORDER BY position DESC LIMIT ?"
-        return [_stored_thread(row) for row in await self._rows(query, _below(before), limit)]
+    async def threads(self, *, before: int | None, limit: int, user: str = NAMELESS) -> list[StoredThread]:
+        query = (
+            f"SELECT {_THREAD} FROM threads WHERE user = ? AND position < ? ORDER BY position DESC LIMIT ?"  # noqa: S608
+        )
+        return [_stored_thread(row) for row in await self._rows(query, user, _below(before), limit)]
 
     async def known_threads(self, thread_ids: Sequence[str]) -> set[str]:
         query = "SELECT id FROM threads WHERE id IN (SELECT value FROM json_each(?))"
@@ -196,7 +216,8 @@ def _save(db: sqlite3.Connection, finished: FinishedRun) -> None:
         return
     row = (summary.id, summary.thread_id, run.position, run.fingerprint, run.traceparent, run.event_count)
     texts = (thread_of(summary).model_dump_json(), summary.model_dump_json())
-    if not db.execute("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row + texts).rowcount:
+    values = (*row, *texts, run.user, run.replaces_from)
+    if not db.execute("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values).rowcount:
         return
     db.execute("INSERT INTO turns VALUES (?, ?)", (summary.id, finished.turn))
     db.executemany(
@@ -205,17 +226,39 @@ def _save(db: sqlite3.Connection, finished: FinishedRun) -> None:
     _refresh_thread(db, summary.thread_id)
 
 
+def _in_thread(
+    db: sqlite3.Connection, select: str, thread_id: str, before: int, replaced: Sequence[Span]
+) -> Generator[Any, None, None]:
+    """The rows of the thread's runs that are below a position and not replaced, newest first."""
+    query = f"{select} WHERE thread_id = ? AND position >= ? AND position < ? ORDER BY position DESC"
+    db.execute("BEGIN")  # so that the spans and the rows are of one moment
+    for span in spans_between([*_replaced(db, thread_id), *replaced], before):
+        with closing(db.execute(query, (thread_id, *span))) as rows:
+            yield from rows
+
+
+def _replaced(db: sqlite3.Connection, thread_id: str) -> list[Span]:
+    query = "SELECT replaces_from, position FROM runs WHERE thread_id = ? AND replaces_from IS NOT NULL"
+    return [Span(*row) for row in db.execute(query, (thread_id,))]
+
+
 def _refresh_thread(db: sqlite3.Connection, thread_id: str) -> None:
-    query = "SELECT thread, position FROM runs WHERE thread_id = ? ORDER BY position {} LIMIT 1"
-    ends = [row for order in ("ASC", "DESC") for row in db.execute(query.format(order), (thread_id,))]
-    if not ends:
+    def end_of(span: Span, order: str) -> StoredThread | None:
+        query = f"""SELECT {_THREAD} FROM runs WHERE thread_id = ? AND position >= ? AND position < ?
+                    ORDER BY position {order} LIMIT 1"""  # noqa: S608 - constants
+        return next(map(_stored_thread, db.execute(query, (thread_id, *span)).fetchall()), None)
+
+    first, last = (end_of(Span(0, LAST_POSITION), order) for order in ("ASC", "DESC"))
+    if first is None or last is None:
         db.execute("DELETE FROM threads WHERE id = ?", (thread_id,))
         return
-    first, last = map(_stored_thread, ends)
+    oldest_first = sorted(spans_between(_replaced(db, thread_id), LAST_POSITION))
+    opening = next((found for span in oldest_first if (found := end_of(span, "ASC"))), last)
     thread = last.thread.model_copy(
-        update={"title": first.thread.title, "created_at": first.thread.created_at}
+        update={"title": opening.thread.title, "created_at": first.thread.created_at}
     )
-    db.execute("REPLACE INTO threads VALUES (?, ?, ?)", (thread_id, first.position, thread.model_dump_json()))
+    row = (thread_id, first.position, thread.model_dump_json(), first.user)
+    db.execute("REPLACE INTO threads VALUES (?, ?, ?, ?)", row)
 
 
 def _below(position: int | None) -> int:
@@ -227,4 +270,4 @@ def _stored_run(row: Sequence[Any]) -> StoredRun:
 
 
 def _stored_thread(row: Sequence[Any]) -> StoredThread:
-    return StoredThread(Thread.model_validate_json(row[0]), row[1])
+    return StoredThread(Thread.model_validate_json(row[0]), *row[1:])

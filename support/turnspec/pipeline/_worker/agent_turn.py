@@ -66,7 +66,7 @@ class _Conversation:
             round(turn.settings.agent_seconds * 1000),
             {"id": name, "context_window_tokens": None, "max_output_tokens": turn.request.max_output_tokens},
             history=list(_history(turn.history)),
-            tools=[tool.model_dump() for tool in turn.toolbox.specs],
+            tools=[tool.model_dump() for tool in turn.toolbox.specs_without_approval],
         )
         try:
             async with asyncio.TaskGroup() as tools:

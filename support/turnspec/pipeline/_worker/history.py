@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections.abc import Sequence
 
 from redis.exceptions import RedisError, ResponseError
 
@@ -10,12 +11,15 @@ from turnspec.pipeline._log.log import Log
 from turnspec.pipeline._replayed import replay
 from turnspec.pipeline._settings import Settings
 from turnspec.pipeline._stores.base import Store, StoreError
+from turnspec.pipeline._transcriber import KeptTurn
 from turnspec.pipeline._worker.output import RunFailure
-from turnspec.protocol import ProtocolError
-from turnspec.providers._transcript import Turn
+from turnspec.protocol import Attachment, ProtocolError
+from turnspec.protocol._api import MAX_ATTACHMENTS
 
 _OUTAGE_SECONDS = 30
 _RETRY_SECONDS = 0.25
+# As base64, and beside a full body, this stays under the 32 MB that Anthropic takes in a request.
+_EARLIER_IMAGE_BYTES = 16 * 1024 * 1024
 logger = logging.getLogger("turnspec")
 
 
@@ -23,29 +27,55 @@ class History:
     def __init__(self, log: Log, store: Store, settings: Settings) -> None:
         self._log, self._store, self._settings = log, store, settings
 
-    async def before(self, thread_id: str, position: int, *, keep_latest: bool) -> list[Turn]:
+    async def before(self, thread_id: str, position: int, *, keep_latest: bool) -> list[KeptTurn]:
         """The latest whole turns that fit the limit, oldest first. A short outage is waited out."""
         deadline = time.monotonic() + _OUTAGE_SECONDS
         while True:
             try:
                 found = await self._read(thread_id, position)
-                break
+                return await self._with_images(self._latest(found, keep_latest=keep_latest))
             except (StoreError, RedisError) as error:
                 if time.monotonic() > deadline:
                     raise RunFailure(
                         "history_unavailable", f"The thread could not be read: {error}"
                     ) from error
                 await asyncio.sleep(_RETRY_SECONDS)
-        turns: list[Turn] = []
+
+    def _latest(self, found: dict[int, bytes], *, keep_latest: bool) -> list[KeptTurn]:
+        turns: list[KeptTurn] = []
         room = self._settings.max_history_bytes
         for _, turn in sorted(found.items(), reverse=True):
             if (room := room - len(turn)) < 0 and (turns or not keep_latest):
                 break
-            turns.append(Turn.model_validate_json(turn))
+            turns.append(KeptTurn.model_validate_json(turn))
         return turns[::-1]
+
+    async def _with_images(self, turns: Sequence[KeptTurn]) -> list[KeptTurn]:
+        """The latest images are fetched, up to a count and a size."""
+        whole: list[KeptTurn] = []
+        count, room = MAX_ATTACHMENTS, _EARLIER_IMAGE_BYTES
+        for turn in reversed(turns):
+            wanted = []
+            for image in reversed(turn.images):
+                count, room = count - 1, room - image.size_bytes
+                if count >= 0 and room >= 0:
+                    wanted.append(image.item_id)
+            whole.append(
+                turn.with_images(await self._images(turn.run_id, wanted) if turn.run_id and wanted else {})
+            )
+        return whole[::-1]
+
+    async def _images(self, run_id: str, item_ids: list[str]) -> dict[str, Attachment]:
+        logged = await self._log.run(run_id)
+        if logged and logged.state != "stored" and (replayed := await replay(self._log, run_id)):
+            items = replayed.response().output_items
+            return {item.id: item for item in items if item.id in item_ids and isinstance(item, Attachment)}
+        bodies = {item_id: await self._store.body(run_id, item_id) for item_id in item_ids}
+        return {item_id: Attachment.model_validate_json(body) for item_id, body in bodies.items() if body}
 
     async def _read(self, thread_id: str, position: int) -> dict[int, bytes]:
         # The log is read first: a run that leaves it meanwhile is in the store by then.
+        (replaced,) = await self._log.replaced(thread_id)
         found: dict[int, bytes] = {}
         room = limit = self._settings.max_history_bytes
         for run_id, earlier in await self._log.unstored_runs(thread_id, before=position, limit=-1):
@@ -53,7 +83,8 @@ class History:
                 found[earlier] = turn
                 if (room := room - len(turn)) < 0:
                     break
-        return found | dict(await self._store.turns(thread_id, before=position, max_bytes=limit))
+        stored = await self._store.turns(thread_id, before=position, max_bytes=limit, replaced=replaced)
+        return found | dict(stored)
 
     async def _logged_turn(self, run_id: str) -> bytes | None:
         try:

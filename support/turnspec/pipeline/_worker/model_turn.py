@@ -1,16 +1,18 @@
 """A turn with a model: call it, run the tools that it asks for, and call it again."""
 
 import asyncio
+import logging
 import random
-from collections.abc import Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
 
+from turnspec.pipeline._opening import Decided
 from turnspec.pipeline._settings import Settings
-from turnspec.pipeline._transcriber import Transcriber
+from turnspec.pipeline._transcriber import KeptTurn, Transcriber
 from turnspec.pipeline._worker.output import RunFailure, RunOutput, well_formed
 from turnspec.pipeline._worker.tools import Toolbox
-from turnspec.protocol import FunctionCall, SubmitRequest, Usage
+from turnspec.protocol import ApprovalRequest, FunctionCall, SubmitRequest, Usage
+from turnspec.providers._rejections import TOO_LONG
 from turnspec.providers._stream import (
     CallStart,
     Finish,
@@ -21,10 +23,11 @@ from turnspec.providers._stream import (
     TextEnd,
     TextStart,
 )
-from turnspec.providers._transcript import CallPart, ModelRequest, OpaquePart, Turn
+from turnspec.providers._transcript import CallPart, ModelRequest, OpaquePart
 
 _TOOLS_AT_ONCE = 16
 _FIRST_BACKOFF_SECONDS, _LONGEST_BACKOFF_SECONDS, _LONGEST_RETRY_AFTER_SECONDS = 0.5, 8, 120
+logger = logging.getLogger("turnspec")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,11 +35,15 @@ class TurnContext:
     """What playing a turn takes, whether a model or an agent plays it."""
 
     request: SubmitRequest
-    history: Sequence[Turn]
+    history: list[KeptTurn]  # shortened when the model finds it too long
     transcriber: Transcriber
     output: RunOutput
     toolbox: Toolbox
     settings: Settings
+
+
+class _TooLong(RunFailure):
+    """The provider refused the request for its length, before anything was shown."""
 
 
 @dataclass(slots=True)
@@ -104,19 +111,52 @@ async def play_model_turn(turn: TurnContext, adapter: StreamAdapter) -> str:
     callers_tools = {tool.name for tool in turn.request.tools}
     slots = asyncio.Semaphore(_TOOLS_AT_ONCE)
     for _ in range(turn.settings.max_model_calls):
-        reason, calls = await _call_with_retries(turn, adapter, _next_request(turn, callers_tools))
+        reason, calls = await _call_with_what_fits(turn, adapter, callers_tools)
         if reason == "pause_turn":
             continue
         if reason != "tool_calls" or not calls:
             return reason
-        own = [call for call in calls if call.name not in callers_tools]
+        held = [call for call in calls if call.name not in callers_tools and turn.toolbox.holds(call)]
+        own = [call for call in calls if call.name not in callers_tools and call not in held]
         async with asyncio.TaskGroup() as tools:
             for call in own:
                 tools.create_task(turn.toolbox.run(call, turn.output, slots))
+        for call in held:
+            asked = call.model_dump(include={"call_id", "name", "arguments"})
+            turn.output.finish(ApprovalRequest(id=turn.output.start("approval_request", call.name), **asked))
+        if held:
+            return "approval_required"
         if len(own) < len(calls):
             return reason
     limit = f"{turn.settings.max_model_calls} model calls (TURNSPEC_MAX_MODEL_CALLS)"
     raise RunFailure("too_many_model_calls", f"The turn reached the limit of {limit}.")
+
+
+async def run_allowed_calls(turn: TurnContext, decided: Decided) -> None:
+    """Two decisions can be accepted at once. A thread's turns run in order, so only the first counts."""
+    if not turn.history or turn.history[-1].run_id != decided.held_by:
+        raise RunFailure("already_decided", "Another turn came first, so this one ran no held call.")
+    slots = asyncio.Semaphore(_TOOLS_AT_ONCE)
+    async with asyncio.TaskGroup() as tools:
+        for held in decided.allowed:
+            call = FunctionCall(id=held.id, name=held.name, arguments=held.arguments, call_id=held.call_id)
+            tools.create_task(turn.toolbox.run(call, turn.output, slots, allowed=True))
+
+
+async def _call_with_what_fits(
+    turn: TurnContext, adapter: StreamAdapter, callers_tools: set[str]
+) -> tuple[str, list[FunctionCall]]:
+    """Only the provider can count tokens, so each time that it says there are too many, half the turns go."""
+    while True:
+        request = _next_request(turn, callers_tools)
+        try:
+            return await _call_with_retries(turn, adapter, request)
+        except _TooLong as refusal:
+            answers_calls = any(part.kind == "result" for part in request.turns[-1].parts[:1])
+            if (spare := len(turn.history) - answers_calls) <= 0:
+                raise
+            del turn.history[: (spare + 1) // 2]
+            logger.info("Trying again with %d earlier turns: %.700r", len(turn.history), refusal.message)
 
 
 def _next_request(turn: TurnContext, callers_tools: set[str]) -> ModelRequest:
@@ -140,6 +180,8 @@ async def _call_with_retries(
         try:
             return await call.play(adapter, request), call.calls
         except ProviderError as error:
+            if error.code == TOO_LONG and not call.shown:
+                raise _TooLong(error.code, error.message) from error
             backoff = min(_FIRST_BACKOFF_SECONDS * 2**retries, _LONGEST_BACKOFF_SECONDS) * random.uniform(
                 0.75, 1
             )

@@ -72,7 +72,15 @@ class Persistence:
         summary = response.model_copy(update={"output_items": [cut for _, cut in items]})
         turn = replayed.turn(response.input, self._settings.max_tool_output_bytes)
         return FinishedRun(
-            StoredRun(summary, position, record.fingerprint, record.traceparent, replayed.length),
+            StoredRun(
+                summary,
+                position,
+                record.fingerprint,
+                record.traceparent,
+                replayed.length,
+                record.user,
+                record.replaces_from,
+            ),
             turn=turn.model_dump_json().encode(),
             bodies={item.id: item.model_dump_json().encode() for item, cut in items if cut is not item},
         )

@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
 from typing import Annotated, Any
 
-from pydantic import ConfigDict, Field, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from pydantic.fields import FieldInfo
 from pydantic_core import to_json
 
 from turnspec._errors import UsageError
+from turnspec.pipeline._approval import is_marked
 from turnspec.pipeline._settings import Settings
 from turnspec.pipeline._worker.output import RunOutput, well_formed
 from turnspec.pipeline._worker.read_file import file_reader
@@ -26,16 +27,20 @@ logger = logging.getLogger("turnspec")
 class _Tool:
     def __init__(self, name: str, function: Function) -> None:
         self._function = function
+        self.needs_approval = is_marked(function)
         self._parameters = list(inspect.signature(function, eval_str=True).parameters.values())
         # Fields are numbered so that a parameter may be called anything, even `json` or `model_config`.
         fields: dict[str, Any] = {
             f"p{at}": _field(parameter) for at, parameter in enumerate(self._parameters)
         }
-        self.arguments = create_model(name, __config__=ConfigDict(extra="forbid"), **fields)
+        self._arguments: type[BaseModel] = create_model(name, __config__=ConfigDict(extra="forbid"), **fields)
         description = inspect.getdoc(function) or ""
         self.spec = ToolSpec(
-            name=name, description=description, parameters=self.arguments.model_json_schema()
+            name=name, description=description, parameters=self._arguments.model_json_schema()
         )
+
+    def parse(self, arguments: str) -> BaseModel:
+        return self._arguments.model_validate_json(arguments.strip() or "{}")
 
     async def call(self, values: Iterable[tuple[str, Any]]) -> Any:
         named = {
@@ -88,16 +93,27 @@ class Toolbox:
                 raise UsageError(f"There are two tools named {name}: give a dict by name to tell them apart")
             self._add(name, function)
         self.specs = [tool.spec for tool in self._tools.values()]
+        self.specs_without_approval = [tool.spec for tool in self._tools.values() if not tool.needs_approval]
+
+    def holds(self, call: FunctionCall) -> bool:
+        """Whether the call waits for the reader. One with invalid arguments fails without troubling them."""
+        if (tool := self._tools.get(call.name)) is None or not tool.needs_approval:
+            return False
+        try:
+            tool.parse(call.arguments)
+        except ValidationError:
+            return False
+        return True
 
     async def run(
-        self, call: FunctionCall, output: RunOutput, slots: asyncio.Semaphore
+        self, call: FunctionCall, output: RunOutput, slots: asyncio.Semaphore, *, allowed: bool = False
     ) -> FunctionCallOutput:
         """Runs a call and logs its output. Whatever the tool does wrong becomes a failed output."""
         item_id = output.start("function_call_output")
         # Once the call is in the log, this worker is known to own the run still.
         await output.flushed()
         async with slots:
-            text, success = await self._attempt(call)
+            text, success = await self._attempt(call, allowed=allowed)
         result = FunctionCallOutput(id=item_id, call_id=call.call_id, output=text, success=success)
         output.finish(result)
         return result
@@ -110,7 +126,7 @@ class Toolbox:
         except (TypeError, NameError, ValueError, RuntimeError) as error:
             raise UsageError(f"The tool {name} cannot be used: {str(error).splitlines()[0]}") from error
 
-    async def _attempt(self, call: FunctionCall) -> tuple[str, bool]:
+    async def _attempt(self, call: FunctionCall, *, allowed: bool) -> tuple[str, bool]:
         settings = self._settings
         if (tool := self._tools.get(call.name)) is None:
             return (
@@ -118,10 +134,12 @@ class Toolbox:
                 False,
             )
         try:
-            values = tool.arguments.model_validate_json(call.arguments.strip() or "{}")
+            values = tool.parse(call.arguments)
         except ValidationError as invalid:
             problems = (": ".join([*map(str, it["loc"]), it["msg"]]) for it in invalid.errors()[:5])
             return f"The arguments are not valid. {'; '.join(problems)}", False
+        if tool.needs_approval and not allowed:
+            return "This tool needs the user's approval, which cannot be asked for here.", False
         deadline = asyncio.timeout(settings.tool_seconds)
         try:
             async with deadline:

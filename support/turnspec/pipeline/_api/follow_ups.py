@@ -1,0 +1,133 @@
+"""What a submit means in its thread: the runs that it replaces, and the calls that it answers."""
+
+from contextlib import suppress
+from itertools import takewhile
+from typing import NamedTuple
+
+from redis.exceptions import RedisError
+
+from turnspec.pipeline._api.replies import ApiError
+from turnspec.pipeline._api.runs import latest_runs, unknown_run
+from turnspec.pipeline._backend import Backend
+from turnspec.pipeline._endings import take_over_and_end
+from turnspec.pipeline._log.entries import RunRecord
+from turnspec.pipeline._opening import Decided, Job
+from turnspec.protocol import (
+    ApprovalRequest,
+    Cancelled,
+    FunctionCall,
+    FunctionCallOutput,
+    OutputItem,
+    Response,
+    SubmitRequest,
+)
+
+
+class FollowUp(NamedTuple):
+    job: Job
+    replaces_from: int | None
+
+
+class _Place(NamedTuple):
+    user: str
+    thread_id: str
+    position: int
+    replaces_from: int | None
+
+
+async def follow_up(backend: Backend, request: SubmitRequest, user: str) -> FollowUp:
+    """The caller has checked that `request.thread_id` is not another user's."""
+    if request.replaces is None:
+        return FollowUp(Job(request=request, decided=await _check_answers(backend, request, None)), None)
+    place = await _place_of(backend, request.replaces)
+    if place is None or place.user != user:
+        raise unknown_run(request.replaces)
+    if request.thread_id not in {None, place.thread_id}:
+        raise ApiError(
+            404, "unknown_run", f"There is no run {request.replaces} in thread {request.thread_id}."
+        )
+    again = request.prompt is None and not request.attachments and not request.tool_outputs
+    found = await latest_runs(backend, place.thread_id, place.position + 1, 1, "full" if again else "summary")
+    if [run.id for run in found.runs] != [request.replaces]:
+        message = f"Run {request.replaces} has been replaced already: read the thread again."
+        raise ApiError(409, "already_replaced", message)
+    job = Job(request=request.model_copy(update={"thread_id": place.thread_id}))
+    await _check_answers(backend, job.request, place.position)
+    if again:
+        replaced = found.runs[0]
+        job.request.prompt = replaced.input if (replaced.input or "").strip() else None
+        job.repeated = _opening_of(replaced)
+    # Taking in what that run replaced keeps the span whole, whichever of the two is stored first.
+    return FollowUp(job, place.replaces_from or place.position)
+
+
+async def stop_replaced_runs(backend: Backend, record: RunRecord) -> None:
+    """They have left the thread already. If this fails they run to their end, and the new run waits."""
+    if record.replaces_from is None:
+        return
+    with suppress(RedisError):
+        unended = await backend.log.unended_runs(record.thread_id)
+        ahead = unended[: unended.index(record.run_id)] if record.run_id in unended else []
+        for run_id in reversed(ahead):  # last first, so that ending one does not start the next
+            if (logged := await backend.log.run(run_id)) and logged.position >= record.replaces_from:
+                await take_over_and_end(backend.log, run_id, cancel=True)
+
+
+async def _place_of(backend: Backend, run_id: str) -> _Place | None:
+    if logged := await backend.log.run(run_id):
+        record = logged.record
+        return _Place(record.user, record.thread_id, logged.position, record.replaces_from)
+    if stored := await backend.store.run(run_id):
+        return _Place(stored.user, stored.summary.thread_id, stored.position, stored.replaces_from)
+    return None
+
+
+def _opening_of(run: Response) -> list[OutputItem]:
+    """What the model was given in this run, beside its prompt. An allowed call's output is among it."""
+    given = takewhile(
+        lambda item: item.origin == "user" or isinstance(item, FunctionCallOutput | Cancelled),
+        run.output_items,
+    )
+    return [item for item in given if not isinstance(item, Cancelled)]
+
+
+async def _check_answers(backend: Backend, request: SubmitRequest, before: int | None) -> Decided | None:
+    """Outputs and approvals must each answer an open call of the turn before, once."""
+    if not request.tool_outputs and not request.approvals:
+        return None
+    latest = (
+        (await latest_runs(backend, request.thread_id, before, 1, "summary")).runs
+        if request.thread_id
+        else []
+    )
+    waiting, held = _open_calls(latest[0].output_items if latest else [])
+    for given in request.tool_outputs:
+        if given.call_id not in waiting:
+            raise _unknown_call(given.call_id, "an unanswered")
+        waiting.remove(given.call_id)
+    allowed = []
+    for decision in request.approvals:
+        if (call := held.pop(decision.call_id, None)) is None:
+            raise _unknown_call(decision.call_id, "a held")
+        if decision.approved:
+            allowed.append(call)
+    return Decided(held_by=latest[0].id, allowed=allowed) if request.approvals else None
+
+
+def _open_calls(items: list[OutputItem]) -> tuple[set[str], dict[str, ApprovalRequest]]:
+    """By call id: the calls that wait for the caller's output, and those that wait for the reader."""
+    waiting: set[str] = set()
+    held: dict[str, ApprovalRequest] = {}
+    for item in items:
+        if isinstance(item, FunctionCall):
+            waiting.add(item.call_id)
+        elif isinstance(item, FunctionCallOutput | ApprovalRequest):
+            waiting.discard(item.call_id)
+        if isinstance(item, ApprovalRequest):
+            held.setdefault(item.call_id, item)
+    return waiting, held
+
+
+def _unknown_call(call_id: str, kind: str) -> ApiError:
+    message = f"callId {call_id[:128]} is not {kind} call of the thread's latest turn."
+    return ApiError(400, "unknown_call_id", message)
