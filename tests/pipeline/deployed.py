@@ -34,7 +34,6 @@ def eventually(look):
 class Deployed:
     def __init__(self, model, **settings):
         self.model, self.refunds, self.settings = model, [], settings
-        self.model_factory = None
         self.saving, self.refunding = threading.Event(), threading.Event()  # cleared to hold them up
         self.saving.set()
         self.refunding.set()
@@ -43,9 +42,7 @@ class Deployed:
     def start(self, **changes):
         self.stop()
         self.settings |= changes
-        app = create_app(
-            tools=self._tools(), model_factory=self.model_factory, settings=Settings(**self.settings)
-        )
+        app = create_app(tools=self._tools(), settings=Settings(**self.settings))
         listener = self._running.enter_context(socket.create_server(("127.0.0.1", 0)))
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none", timeout_graceful_shutdown=1))
@@ -55,7 +52,8 @@ class Deployed:
         self._running.callback(setattr, server, "should_exit", True)
         eventually(lambda: server.started or not thread.is_alive())
         assert server.started
-        self._gate(app.state.backend.store)
+        self.backend = app.state.backend
+        self._gate(self.backend.store)
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         self.client = self.client_of(None)
         self.http = self._running.enter_context(

@@ -55,6 +55,7 @@ class Endpoint:
         except ProviderError as failure:
             failure.message = self._scrub(failure.message)
             failure.args = (failure.message,)
+            failure.private = True
             raise
 
     async def _post(self, model: str, request: ModelRequest) -> aiohttp.ClientResponse:

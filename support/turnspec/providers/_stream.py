@@ -48,10 +48,12 @@ ModelEvent = TextStart | TextDelta | TextEnd | CallStart | CallPart | OpaquePart
 
 
 class ProviderError(Exception):
-    """A model call failed. The message holds no key.
+    """A model call failed. The message holds no key, and is shown to readers unless it is `private`.
 
-    It goes to the operator's log. Readers see it only if the pipeline has no sentence for the code.
+    A private message may quote the provider or the network, whose words name accounts, hosts and ports.
     """
+
+    private = False
 
     def __init__(
         self, code: str, message: str, *, retryable: bool = False, retry_after: float | None = None

@@ -36,9 +36,9 @@ class History:
                 return await self._with_images(self._latest(found, keep_latest=keep_latest))
             except (StoreError, RedisError) as error:
                 if time.monotonic() > deadline:
-                    raise RunFailure(
-                        "history_unavailable", f"The thread could not be read: {error}"
-                    ) from error
+                    logger.warning("Thread %s could not be read: %s", thread_id, error)
+                    message = "The conversation could not be read just now. Try again later."
+                    raise RunFailure("history_unavailable", message) from error
                 await asyncio.sleep(_RETRY_SECONDS)
 
     def _latest(self, found: dict[int, bytes], *, keep_latest: bool) -> list[KeptTurn]:

@@ -42,8 +42,12 @@ class TurnContext:
     settings: Settings
 
 
-class _TooLong(RunFailure):
+class _TooLong(Exception):
     """The provider refused the request for its length, before anything was shown."""
+
+    def __init__(self, refusal: ProviderError) -> None:
+        super().__init__(refusal.message)
+        self.refusal = refusal
 
 
 @dataclass(slots=True)
@@ -151,12 +155,12 @@ async def _call_with_what_fits(
         request = _next_request(turn, callers_tools)
         try:
             return await _call_with_retries(turn, adapter, request)
-        except _TooLong as refusal:
+        except _TooLong as too_long:
             answers_calls = any(part.kind == "result" for part in request.turns[-1].parts[:1])
             if (spare := len(turn.history) - answers_calls) <= 0:
-                raise
+                raise too_long.refusal from None
             del turn.history[: (spare + 1) // 2]
-            logger.info("Trying again with %d earlier turns: %.700r", len(turn.history), refusal.message)
+            logger.info("Trying again with %d earlier turns: %.700r", len(turn.history), str(too_long))
 
 
 def _next_request(turn: TurnContext, callers_tools: set[str]) -> ModelRequest:
@@ -181,13 +185,13 @@ async def _call_with_retries(
             return await call.play(adapter, request), call.calls
         except ProviderError as error:
             if error.code == TOO_LONG and not call.shown:
-                raise _TooLong(error.code, error.message) from error
+                raise _TooLong(error) from error
             backoff = min(_FIRST_BACKOFF_SECONDS * 2**retries, _LONGEST_BACKOFF_SECONDS) * random.uniform(
                 0.75, 1
             )
             wait = backoff if error.retry_after is None else error.retry_after
             hopeless = not error.retryable or wait > _LONGEST_RETRY_AFTER_SECONDS
             if call.shown or hopeless or retries == turn.settings.max_retries:
-                raise RunFailure(error.code, error.message) from error
+                raise
         retries += 1
         await asyncio.sleep(wait)

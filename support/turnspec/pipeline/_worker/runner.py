@@ -1,6 +1,7 @@
 """One run, from its claim to its ending."""
 
 import asyncio
+import logging
 from dataclasses import dataclass
 
 from turnspec.pipeline._log.entries import RunRecord
@@ -9,14 +10,16 @@ from turnspec.pipeline._opening import Job
 from turnspec.pipeline._settings import Settings
 from turnspec.pipeline._transcriber import Transcriber
 from turnspec.pipeline._worker.agent_turn import play_agent_turn
-from turnspec.pipeline._worker.failures import explain
+from turnspec.pipeline._worker.failures import for_readers
 from turnspec.pipeline._worker.history import History
 from turnspec.pipeline._worker.model_turn import TurnContext, play_model_turn, run_allowed_calls
-from turnspec.pipeline._worker.output import RunOutput
+from turnspec.pipeline._worker.output import RunFailure, RunOutput, well_formed
 from turnspec.pipeline._worker.tools import Toolbox
-from turnspec.protocol import ResponseDone, ResponseError
+from turnspec.protocol import ErrorDetail, ResponseDone, ResponseError
 from turnspec.protocol._events import Ending
-from turnspec.providers._stream import ModelFactory
+from turnspec.providers._stream import ModelFactory, ProviderError
+
+logger = logging.getLogger("turnspec")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +52,7 @@ class Runner:
                 reason = await self._play(record, turn)
             ending = ResponseDone(response_id=record.run_id, usage=output.usage, finish_reason=reason)
         except Exception as error:  # noqa: BLE001 - whatever went wrong, the run must end
-            detail = explain(record.run_id, error, stopped=cut_off.expired())
+            detail = _explain(record.run_id, error, stopped=cut_off.expired())
             ending = ResponseError(response_id=record.run_id, error=detail, usage=output.usage)
         output.close_open_items()
         output.write(ending)
@@ -59,3 +62,18 @@ class Runner:
         if record.provider_id == "agent":
             return await play_agent_turn(turn, record)
         return await play_model_turn(turn, self.models.create_adapter(record.provider_id, record.model))
+
+
+def _explain(run_id: str, error: Exception, *, stopped: bool) -> ErrorDetail:
+    if stopped:
+        return ErrorDetail(
+            code="worker_stopped", message="The worker was shut down before the turn was over."
+        )
+    if isinstance(error, RunFailure | ProviderError):
+        logger.warning("Run %s failed with %s: %.700r", run_id, error.code, error.message)
+        message = for_readers(error) if isinstance(error, ProviderError) else error.message
+        return ErrorDetail(code=error.code, message=well_formed(message))
+    logger.error("Run %s failed", run_id, exc_info=error)
+    return ErrorDetail(
+        code="internal_error", message="The turn failed in the worker, whose log has the cause."
+    )
