@@ -16,7 +16,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 # The store tests are left to test-convex, which runs them on both stores.
-unit: .venv/installed-dev tests/report/node_modules
+unit: .venv/installed-dev tests/report/node_modules tests/clients/node_modules
 	$(BIN)/pytest -q --ignore=tests/stores --ignore=tests/convex
 
 features: .venv/installed
@@ -53,6 +53,6 @@ $(BIN)/python:
 	$(BIN)/python -m compileall -q support
 	touch $@ .venv/installed
 
-tests/report/node_modules: tests/report/package.json
-	cd tests/report && npm install --no-package-lock --no-audit --no-fund
+tests/%/node_modules: tests/%/package.json
+	cd $(@D) && npm install --no-package-lock --no-audit --no-fund
 	touch $@

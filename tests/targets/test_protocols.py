@@ -5,7 +5,7 @@ import json
 import httpx
 import pytest
 
-from turnspec.harness import BrokenPromise, Run
+from turnspec.harness import BrokenPromise, Driver, Run
 from turnspec.harness._drivers.protocols import PROTOCOLS
 from turnspec.harness._reading import Reading
 from turnspec.protocol import SSEFrame, SubmitRequest, Usage
@@ -20,12 +20,13 @@ def asking(*earlier, **fields):
     return Run(request=SubmitRequest(**fields or {"prompt": "Hi"}), earlier=[*earlier])
 
 
-def read(driver, *events):
-    run = asking()
+def read(driver, *events, run=None, last=Driver.CLOSED):
+    run = run or asking()
     driver.stream(run)
     reading = Reading(run.run_id, driver.translator(run))
     for each in events:
         reading.take(SSEFrame(each if isinstance(each, str) else json.dumps(each)), 0)
+    reading.take(SSEFrame("502: No", last), 0)
     return reading.reducer.snapshot()
 
 
@@ -55,6 +56,9 @@ CALL = event("tool-input-available", toolCallId="c", toolName="weather", input={
         (["[DONE]"], "completed", None),
         ([event("error", errorText="No"), event("finish", finishReason="stop"), "[DONE]"], "error", None),
         ([event("finish", finishReason="interrupted")], "error", None),
+        ([event("finish", finishReason="stop")], "completed", "stop"),
+        ([event("finish", finishReason="stop"), event("error", errorText="No")], "error", None),
+        ([event("finish", finishReason="length"), event("finish"), "[DONE]"], "completed", "length"),
         ([event("abort"), "[DONE]"], "aborted", None),
         ([event("data-title", data="Hi")], "in_progress", None),
     ],
@@ -98,6 +102,53 @@ def test_an_ai_sdk_turn_is_sent_back_and_stored_as_it_was_read():
     store = driver_for("ai-sdk", stored=sent["messages"])
     assert shown(store.stored(asking())) == shown(response)
     assert store.stored(asking(response)) is None
+
+
+def stored_answer(key, text):
+    return {"id": key, "role": "assistant", "parts": [event("text", text=text)]}
+
+
+QUESTION = {"id": "the server's own", "role": "user", "parts": []}
+
+
+def test_an_answer_that_is_stored_twice_is_read_twice():
+    chat = [QUESTION, stored_answer("a", "Hi"), stored_answer("a", "Hi"), QUESTION, stored_answer("b", "Bye")]
+    assert driver_for("ai-sdk", stored=chat).stored(asking()).text == "HiHi"
+
+
+def test_a_stored_question_is_found_by_its_id_before_its_place():
+    run = asking()
+    chat = [QUESTION, stored_answer("a", "Hi"), QUESTION | {"id": run.run_id}, stored_answer("b", "Bye")]
+    assert driver_for("ai-sdk", stored=chat).stored(run).text == "Bye"
+
+
+@pytest.mark.parametrize(
+    ("named", "kept", "ids"),
+    [(["a"], "a", ("a", "a")), (["a"], "b", ("a", "b")), (["a", "b"], "b", ("a", "a")), ([], "b", None)],
+)
+def test_a_turn_has_its_message_id_if_the_stream_gives_one(named, kept, ids):
+    driver, run = driver_for("ai-sdk", stored=[QUESTION, stored_answer(kept, "Hi")]), asking()
+    starts = [event("start", messageId=each) for each in named]
+    live = read(driver, event("data-status", data=1), *starts, *says("Hi"), "[DONE]", run=run)
+    assert (live.turn_id, driver.stored(run).turn_id) == (ids or (run.run_id, run.run_id))
+
+
+@pytest.mark.parametrize("counts", ["n/a", {"inputTokens": 3.5}, {"inputTokens": 2, "totalTokens": "n/a"}])
+def test_counts_that_are_not_whole_numbers_are_no_usage(counts):
+    driver = driver_for(
+        "ai-sdk", stored=[QUESTION, stored_answer("a", "Hi") | {"metadata": {"usage": counts}}]
+    )
+    turns = [
+        read(driver, event("finish", messageMetadata={"usage": counts})),
+        driver.stored(asking()),
+        read(driver_for("ag-ui"), event("RUN_FINISHED", usage=[counts])),
+    ]
+    assert [(turn.status, turn.usage) for turn in turns] == [("completed", None)] * 3
+
+
+@pytest.mark.parametrize("protocol", ["ai-sdk", "ag-ui"])
+def test_an_error_status_is_the_turns_error(protocol):
+    assert "502: No" in read(driver_for(protocol), last=Driver.REFUSED).error.message
 
 
 def test_an_ai_sdk_store_of_another_shape_is_named():

@@ -6,50 +6,35 @@ from typing import ClassVar
 
 import httpx
 
+from turnspec.harness._drivers.ag_ui_chunks import Chunks
+from turnspec.harness._drivers.ag_ui_grammar import AgUiGrammar
 from turnspec.harness._drivers.chat import ChatDriver, ChatStream, Json, as_text, opened, usage_of
-from turnspec.harness._drivers.driver import Run
+from turnspec.harness._drivers.driver import Grammar, Run
 from turnspec.harness._drivers.narrator import Events
 from turnspec.protocol import ProtocolError, Usage
 
 _ROLES = {"TEXT_MESSAGE": "assistant", "REASONING_MESSAGE": "reasoning", "THINKING_TEXT_MESSAGE": "thinking"}
+_TEXT_STAGES = {"START", "CONTENT", "END"}
 _TOOL_STAGES = {"START", "ARGS", "END"}
 
 
 class _Stream(ChatStream):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        self._texts: dict[str, Json] = {}
+        self._texts: dict[str, dict[str, Json]] = {role: {} for role in _ROLES.values()}
         self._calls: dict[str, Json] = {}
         self._by_id: dict[str, Json] = {}  # every message and call, open or not
-        self._chunked: Json | None = None  # the END event that the latest CHUNK events stand to get
+        self._chunks = Chunks()
 
     def read(self, data: str) -> Events:
-        event = json.loads(data)
-        if not event["type"].endswith("_CHUNK"):
-            yield from self._end_chunks()
+        for event in self._chunks.written_out(json.loads(data)):
             yield from self._event(event)
-            return
-        # A run of CHUNK events is short for START, its contents, and END.
-        family = event["type"].removesuffix("_CHUNK")
-        name, middle = ("toolCallId", "ARGS") if family == "TOOL_CALL" else ("messageId", "CONTENT")
-        last = self._chunked or {}
-        key = event.get(name) or last[name]
-        if last != (ending := {"type": f"{family}_END", name: key}):
-            yield from self._end_chunks()
-            yield from self._event(event | {"type": f"{family}_START", name: key})
-            self._chunked = ending
-        yield from self._event({"type": f"{family}_{middle}", name: key, "delta": event.get("delta") or ""})
-
-    def _end_chunks(self) -> Events:
-        ending, self._chunked = self._chunked, None
-        if ending:
-            yield from self._event(ending)
 
     def _event(self, event: Json) -> Events:
         kind = event["type"]
         family, _, stage = kind.rpartition("_")
         yield from self.tell.start()
-        if family in _ROLES:
+        if family in _ROLES and stage in _TEXT_STAGES:
             yield from self._text(event, _ROLES[family], stage)
         elif family == "TOOL_CALL" and stage in _TOOL_STAGES:
             yield from self._call(event, stage)
@@ -66,19 +51,20 @@ class _Stream(ChatStream):
 
     def _text(self, event: Json, role: str, stage: str) -> Events:
         # Thinking, before 0.1.11, has no ids, and clients do not send it back.
-        key = role if role == "thinking" else event["messageId"]
+        key, texts = role if role == "thinking" else event["messageId"], self._texts[role]
         if stage == "START":
             author = (event.get("role") or role) if role == "assistant" else role
-            self._texts[key] = {"role": role} if role == "thinking" else self._message(key, author)
-            self._texts[key].setdefault("content", "")
-        message = opened(self._texts, key, event["type"])
+            texts[key] = {"role": role} if role == "thinking" else self._message(key, author)
+            texts[key].setdefault("content", "")
+        message = opened(texts, key, event["type"])
         if stage == "CONTENT":
             message["content"] += event["delta"]
             if message["role"] in _ROLES.values():
-                yield from (self.tell.say if role == "assistant" else self.tell.think)(event["delta"], key)
+                tell = self.tell.say if role == "assistant" else self.tell.think
+                yield from tell(event["delta"], f"{role} {key}")
         elif stage == "END":
-            del self._texts[key]
-            yield from self.tell.end_text(key)
+            del texts[key]
+            yield from self.tell.end_text(f"{role} {key}")
 
     def _call(self, event: Json, stage: str) -> Events:
         call_id = event["toolCallId"]
@@ -102,10 +88,11 @@ class _Stream(ChatStream):
     def _finished(self, event: Json) -> Events:
         if (event.get("outcome") or {}).get("type") == "cancelled":
             return self.tell.abort()
-        if unfinished := next(iter(self._texts | self._calls), None):
-            raise ProtocolError(f"The run finished while {unfinished!r} had not ended")
+        if unfinished := [key for each in (*self._texts.values(), self._calls) for key in each]:
+            raise ProtocolError(f"The run finished while {unfinished[0]!r} had not ended")
         counts = event.get("usage")  # one entry for each model
-        return self.tell.finish(usage=sum(map(usage_of, counts), Usage()) if counts else None)
+        usages = [usage for each in counts if (usage := usage_of(each))] if isinstance(counts, list) else []
+        return self.tell.finish(usage=sum(usages, Usage()) if usages else None)
 
     def _message(self, key: str, role: str) -> Json:
         if self._by_id.get(key, {}).get("role") != role:
@@ -123,6 +110,9 @@ class AgUiDriver(ChatDriver):
     def can_check(cls, capability: str) -> bool:
         """No event says that a tool failed, or why the model stopped."""
         return capability not in {"finish-reasons", "tool-failures"} and super().can_check(capability)
+
+    def grammar(self, run: Run) -> Grammar:  # noqa: ARG002
+        return AgUiGrammar()
 
     def question(self, run: Run) -> list[Json]:
         results = [

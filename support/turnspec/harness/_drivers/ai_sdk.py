@@ -6,49 +6,83 @@ from typing import Any, ClassVar
 
 import httpx
 
+from turnspec.harness._drivers.ai_sdk_grammar import AiSdkGrammar
 from turnspec.harness._drivers.chat import ChatDriver, ChatStream, Json, as_text, opened, usage_of
-from turnspec.harness._drivers.driver import Run
+from turnspec.harness._drivers.driver import Grammar, Run
 from turnspec.harness._drivers.narrator import Events, Narrator
 from turnspec.harness._errors import BrokenPromise
-from turnspec.harness._reading import Reading
-from turnspec.protocol import Response, SSEFrame, Usage
+from turnspec.protocol import Reducer, Response, StreamEvent, Usage
+
+_ASIDES = ("data-", "message-metadata")  # an app may send these ahead of `start`
+_TOOL_STATES = {
+    "tool-input-available": "input-available",
+    "tool-input-error": "output-error",
+    "tool-output-available": "output-available",
+    "tool-output-error": "output-error",
+}
 
 
 class _Stream(ChatStream):
+    """`useChat` reads on after `finish`, since merged streams each send one. It stops only at an error."""
+
     def __init__(self, run: Run) -> None:
         super().__init__(run)
+        self.turn_id = ""  # the id under which the turn was started, if the stream gave one
         self._parts: list[Json] = []
         self._message: Json = {"id": f"answer-{run.run_id}", "role": "assistant", "parts": self._parts}
         self._texts: dict[str, Json] = {}
+        self._inputs: dict[str, Json] = {}  # calls whose input has begun to arrive
         self._tools: dict[str, Json] = {}
+        self._step_began = 0
+        self._in_step: set[str] = set()  # a later step may use a call's id again
+        self._finish: Json = {}
         self._over = False
         self.messages.append(self._message)
 
     def read(self, data: str) -> Events:
-        # `useChat` stops at an error, though the server goes on to send `finish` and `[DONE]`.
-        if self._over:
-            return
-        chunk = {"type": "finish"} if data == "[DONE]" else json.loads(data)
+        if data == "[DONE]":
+            self._finish["type"] = "finish"
+            yield from self.closed()
+        elif not self._over:
+            yield from self._chunk(json.loads(data))
+
+    def closed(self) -> Events:
+        if self._finish and not self._over:
+            yield from self._ending(self._finish)
+
+    def _chunk(self, chunk: Json) -> Events:
         kind = chunk["type"]
-        yield from self.tell.start()
         if isinstance(metadata := chunk.get("messageMetadata"), dict):
-            self._message["metadata"] = self._message.get("metadata", {}) | metadata
-        if kind == "start":
-            self._message["id"] = chunk.get("messageId") or self._message["id"]
-        elif kind == "start-step":
-            self._parts.append({"type": "step-start"})
+            self._message["metadata"] = _merged(self._message.get("metadata"), metadata)
+        if not kind.startswith(_ASIDES):
+            yield from self._start(chunk.get("messageId") if kind == "start" else None)
+        if kind in {"start-step", "reset-step"}:
+            self._step(again=kind == "reset-step")
         elif kind.startswith(("text-", "reasoning-")) and kind.endswith(("-start", "-delta", "-end")):
             yield from self._text(chunk)
-        elif kind in {
-            "tool-input-available",
-            "tool-input-error",
-            "tool-output-available",
-            "tool-output-error",
-        }:
+        elif kind in {"tool-input-start", "tool-input-delta"}:
+            self._grow_input(chunk)
+        elif kind in _TOOL_STATES:
             yield from self._tool(chunk)
-        elif kind in {"finish", "error", "abort"}:
-            self._over = True
+        elif kind == "finish":
+            self._finish |= {name: str(value) for name, value in chunk.items() if value}
+        elif kind in {"error", "abort"}:
             yield from self._ending(chunk)
+
+    def _start(self, message_id: Any) -> Events:
+        named = str(message_id or "")
+        self._message["id"] = named or self._message["id"]
+        for event in self.tell.start():
+            self.turn_id = named
+            yield event.model_copy(update={"turn_id": named}) if named else event
+
+    def _step(self, *, again: bool) -> None:
+        """A step that begins again leaves the message, though the reader has been shown its words."""
+        if again:
+            del self._parts[self._step_began :]
+        else:
+            self._parts.append({"type": "step-start"})
+        self._step_began, self._in_step = len(self._parts), set()
 
     def _text(self, chunk: Json) -> Events:
         kind, _, stage = chunk["type"].partition("-")
@@ -67,32 +101,48 @@ class _Stream(ChatStream):
             self._texts.pop(key)["state"] = "done"
             yield from self.tell.end_text(key)
 
+    def _grow_input(self, chunk: Json) -> None:
+        call_id = str(chunk.get("toolCallId"))
+        if chunk["type"] == "tool-input-start":
+            self._inputs[call_id] = chunk | {"input": []}
+        elif call_id in self._inputs:
+            self._inputs[call_id]["input"].append(str(chunk.get("inputTextDelta")))
+
     def _tool(self, chunk: Json) -> Events:
         call_id, kind = chunk["toolCallId"], chunk["type"]
+        begun = self._inputs.pop(call_id, None)
         if kind.startswith("tool-input"):
-            name = chunk["toolName"]
-            named = (
-                {"type": "dynamic-tool", "toolName": name}
-                if chunk.get("dynamic")
-                else {"type": f"tool-{name}"}
-            )
-            part = named | {"toolCallId": call_id, "state": "input-available", "input": chunk.get("input")}
-            if metadata := chunk.get("providerMetadata"):
-                part["callProviderMetadata"] = metadata
-            self._tools[call_id] = part
-            self._parts.append(part)
-            yield from _call_in(self.tell, part)
+            yield from self._call(chunk)
+        elif begun and call_id not in self._in_step:
+            yield from self._call(begun | {"input": _parsed("".join(begun["input"]))})
         part = opened(self._tools, call_id, kind)
         # A bad input is reported twice: as an error in the input, and then as one in the output.
         if kind == "tool-input-available" or chunk.get("preliminary") or part["state"] != "input-available":
             return
-        if kind.endswith("error"):
-            part |= {"state": "output-error", "errorText": chunk["errorText"]}
-        else:
-            part |= {"state": "output-available", "output": chunk.get("output")}
+        outcome = (
+            {"errorText": chunk["errorText"]} if kind.endswith("error") else {"output": chunk.get("output")}
+        )
+        part |= {"state": _TOOL_STATES[kind], **outcome}
         yield from _result_in(self.tell, part)
 
+    def _call(self, chunk: Json) -> Events:
+        call_id, name = chunk["toolCallId"], chunk["toolName"]
+        part = (
+            {"type": "dynamic-tool", "toolName": name} if chunk.get("dynamic") else {"type": f"tool-{name}"}
+        )
+        part |= {"toolCallId": call_id, "input": chunk.get("input")}
+        if metadata := chunk.get("providerMetadata"):
+            part["callProviderMetadata"] = metadata
+        if call_id in self._in_step:
+            self._tools[call_id] |= part
+            return
+        self._in_step.add(call_id)
+        self._tools[call_id] = part = part | {"state": "input-available"}
+        self._parts.append(part)
+        yield from _call_in(self.tell, part)
+
     def _ending(self, chunk: Json) -> Events:
+        self._over = True
         reason = chunk.get("finishReason")
         if chunk["type"] == "abort":
             return self.tell.abort()
@@ -120,6 +170,9 @@ class AiSdkDriver(ChatDriver):
         """A request cannot bring tools, and a stream has no place to resume from."""
         return capability not in {"caller-tools", "cursors"} and super().can_check(capability)
 
+    def grammar(self, run: Run) -> Grammar:  # noqa: ARG002
+        return AiSdkGrammar()
+
     def question(self, run: Run) -> list[Json]:
         return [{"id": run.run_id, "role": "user", "parts": [{"type": "text", "text": run.request.prompt}]}]
 
@@ -146,37 +199,55 @@ class AiSdkDriver(ChatDriver):
         if reply.status_code == 404:
             return None
         try:
-            return _stored_turn(run, self.succeeded(reply).json())
+            answers = _answers_to(run, self.succeeded(reply).json())
+            return _response(run, answers, self._stored_id(run, answers)) if answers else None
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             message = (
                 f"The reply to {reply.request.url.path} is not a list of UI messages, bare or as `messages`."
             )
             raise BrokenPromise(message, event=reply.text) from error
 
-
-def _stored_turn(run: Run, chat: Any) -> Response | None:
-    messages = chat if isinstance(chat, list) else chat["messages"]
-    questions = [place for place, message in enumerate(messages) if message["role"] == "user"]
-    # By its place, since a server may give the question an id of its own.
-    if len(questions) <= len(run.earlier):
-        return None
-    answer = messages[questions[len(run.earlier)] + 1 :][:1]
-    if not answer or answer[0]["role"] != "assistant":
-        return None
-    reading = Reading(run.run_id, lambda _: _retold(Narrator(run), answer[0]))
-    reading.take(SSEFrame(as_text(answer[0])), 0)
-    return reading.reducer.snapshot()
+    def _stored_id(self, run: Run, answers: list[Json]) -> str:
+        """The run's id if no stream named the message, since there is then nothing to hold the store's to."""
+        ids = [str(each.get("id")) for each in answers]
+        streams = self._streams.get(run.run_id, ())
+        named = [each for each in streams if isinstance(each, _Stream) and each.turn_id]
+        # A later `start` renames the message, and the turn keeps the name that it began with.
+        kept = (each.turn_id for each in named if each.messages[0]["id"] in ids)
+        return next(kept, ids[0]) if named else run.run_id
 
 
-def _retold(tell: Narrator, message: Json) -> Events:
-    for part in message["parts"]:
+def _answers_to(run: Run, chat: Any) -> list[Json]:
+    """Every message of the assistant's between this question and the next."""
+    exchanges: list[tuple[Any, list[Json]]] = []
+    for message in chat if isinstance(chat, list) else chat["messages"]:
+        if message["role"] == "user":
+            exchanges.append((message.get("id"), []))
+        elif message["role"] == "assistant" and exchanges:
+            exchanges[-1][1].append(message)
+    # A server may give the question an id of its own, and then only its place tells.
+    ours = [each for each in exchanges if each[0] == run.run_id] or exchanges[len(run.earlier) :][:1]
+    return [answer for _, answers in ours for answer in answers]
+
+
+def _response(run: Run, messages: list[Json], turn_id: str) -> Response | None:
+    reducer = Reducer()
+    for number, payload in enumerate(_retold(Narrator(run), messages)):
+        where = {"event_id": str(number), "timestamp": 0, "trace_context": {}, "run_id": run.run_id}
+        reducer.apply(StreamEvent.model_validate(where | {"type": payload.type, "payload": payload}))
+    response = reducer.snapshot()
+    return response and response.model_copy(update={"turn_id": turn_id})
+
+
+def _retold(tell: Narrator, messages: list[Json]) -> Events:
+    for part in (part for message in messages for part in message["parts"]):
         if part["type"] in {"text", "reasoning"}:
             yield from (tell.say if part["type"] == "text" else tell.think)(part["text"])
             yield from tell.end_text()
         elif "toolCallId" in part and part["state"] != "input-streaming":
             yield from _call_in(tell, part)
             yield from _result_in(tell, part)
-    yield from tell.finish(usage=_usage_in(message))
+    yield from tell.finish(usage=_usage_in(messages[-1]))
 
 
 def _call_in(tell: Narrator, part: Json) -> Events:
@@ -185,7 +256,7 @@ def _call_in(tell: Narrator, part: Json) -> Events:
 
 
 def _result_in(tell: Narrator, part: Json) -> Events:
-    if part["state"] == "output-available":
+    if part["state"] == "output-available" and not part.get("preliminary"):
         yield from tell.result(part["toolCallId"], as_text(part.get("output")))
     elif part["state"] == "output-error":
         yield from tell.result(part["toolCallId"], part["errorText"], success=False)
@@ -193,6 +264,20 @@ def _result_in(tell: Narrator, part: Json) -> Events:
 
 def _usage_in(message: Json) -> Usage | None:
     """The protocol has no place for usage. The SDK's guide puts it in the message's metadata."""
-    metadata = message.get("metadata") or {}
-    counts = metadata.get("totalUsage") or metadata.get("usage")
-    return usage_of(counts) if counts else None
+    metadata = message.get("metadata")
+    return (
+        usage_of(metadata.get("totalUsage") or metadata.get("usage")) if isinstance(metadata, dict) else None
+    )
+
+
+def _merged(old: Any, new: Any) -> Any:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old | {key: _merged(old.get(key), value) for key, value in new.items()}
+    return new
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text

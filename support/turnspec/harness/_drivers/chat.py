@@ -14,9 +14,11 @@ import httpx
 
 from turnspec.harness._drivers.driver import Driver, Run, Translator
 from turnspec.harness._drivers.narrator import Events, Narrator
+from turnspec.harness._drivers.shapes import is_whole
 from turnspec.protocol import Payload, ProtocolError, SSEFrame, Usage
 
 Json = dict[str, Any]
+_LAST_FRAMES = frozenset({Driver.CLOSED, Driver.BROKE_OFF, Driver.REFUSED})
 
 
 class ChatStream(ABC):
@@ -26,12 +28,16 @@ class ChatStream(ABC):
         self.frames = 0
 
     def __call__(self, frame: SSEFrame) -> list[Payload]:
+        if frame.event == Driver.REFUSED:  # both clients show an error status as the turn's error
+            return list(self.tell.fail(f"The backend refused to stream the turn: {frame.data}"))
+        if is_last(frame):
+            return list(self.closed())
         if not frame.data:
             return []
         self.frames += 1
         try:
             return list(self.read(frame.data))
-        except json.JSONDecodeError as error:
+        except (json.JSONDecodeError, RecursionError) as error:
             raise ProtocolError("An event is not JSON") from error
         except ProtocolError:
             raise
@@ -43,9 +49,14 @@ class ChatStream(ABC):
     @abstractmethod
     def read(self, data: str) -> Events: ...
 
+    def closed(self) -> Events:
+        """What it means that the stream has closed, cleanly or not."""
+        yield from ()
+
 
 class ChatDriver(Driver):
     stream_type: ClassVar[type[ChatStream]]
+    last_frames = _LAST_FRAMES
 
     def __init__(self, http: httpx.Client, routes: Mapping[str, str], body: Mapping[str, Any]) -> None:
         super().__init__(http, routes, body)
@@ -74,6 +85,11 @@ class ChatDriver(Driver):
             self._streams.pop(run_id, None)
 
 
+def is_last(frame: SSEFrame) -> bool:
+    """Whether it stands for the end of the connection, and is no event of the backend's."""
+    return frame.event in _LAST_FRAMES
+
+
 def opened(parts: Mapping[str, Json], key: str, kind: str) -> Json:
     """The protocols' own clients stop at an event for something that is not open."""
     if key not in parts:
@@ -85,7 +101,12 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-def usage_of(counts: Json) -> Usage:
-    usage = Usage.of(counts.get("inputTokens") or 0, counts.get("outputTokens") or 0)
-    usage.total_tokens = counts.get("totalTokens") or usage.total_tokens
-    return usage
+def usage_of(counts: Any) -> Usage | None:
+    """None unless they are token counts. An app may put anything under that name, and its client reads on."""
+    if not (isinstance(counts, dict) and counts):
+        return None
+    numbers = [counts.get(name) or 0 for name in ("inputTokens", "outputTokens", "totalTokens")]
+    if not all(map(is_whole, numbers)):
+        return None
+    sent, written, total = map(int, numbers)
+    return Usage(prompt_tokens=sent, completion_tokens=written, total_tokens=total or sent + written)
