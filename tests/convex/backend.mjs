@@ -68,6 +68,16 @@ export async function startBackend(folder) {
 
     insert: (table, row) => convex.run((ctx) => ctx.db.insert(table, row)),
 
+    /** Every table's rows, as `insert` takes them. */
+    async dump() {
+      const tables = {};
+      for (const table of Object.keys(schema.tables)) {
+        const rows = await convex.run(({ db }) => db.query(table).collect());
+        tables[table] = rows.map(({ _id, _creationTime, ...row }) => row);
+      }
+      return tables;
+    },
+
     /** How many rows a namespace has in each table. Its name leads every index. */
     async census(namespace) {
       const census = {};

@@ -62,6 +62,7 @@ async function answer(call, args, authorization) {
 const controls = {
   calls: () => calls,
   census: ({ namespace }) => backend.census(namespace),
+  dump: () => backend.dump(),
   functions: () => Object.fromEntries([...backend.functions].map(([path, it]) => [path, !!it.isInternal])),
   inject: (fault) => faults.push(fault),
   insert: ({ table, row }) => backend.insert(table, row),
