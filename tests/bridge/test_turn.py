@@ -93,6 +93,14 @@ def test_start_carries_the_submit_and_the_earlier_tool_calls(harness):
     ]
 
 
+def test_a_tool_that_needs_approval_is_neither_offered_nor_run(harness):
+    source = "send('tool_request', tool='refund', parameters={'order': 'A'}); finish([start, hear()])"
+    start, reply = finding(harness, source)
+    offered = {tool["name"] for tool in start["tools"]}
+    assert ("fail" in offered, "refund" in offered) == (True, False)
+    assert (reply["result"], "needs the user's approval" in reply["error"]) == (None, True)
+
+
 def test_a_model_can_follow_an_agent_whose_turn_broke_off(harness):
     first = play(harness, "send('delta', text='Wait'); send('tool_request', tool='wait'); sys.exit()")
     second = harness.submit("Tell me a fun fact.", model="gpt-5-mini", thread_id=first.thread_id)

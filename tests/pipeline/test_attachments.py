@@ -11,6 +11,7 @@ from turnspec.protocol import Image
 from turnspec.replay import Rejection, Reply, Say
 
 PNG = b"\x89PNG\r\n\x1a\n"
+LEFT_OUT = "(An image that the user sent here is left out.)"
 
 
 def picture(size=100, seed=0, start=PNG):
@@ -82,7 +83,7 @@ def test_only_the_latest_twenty_earlier_images_are_sent_and_the_model_is_told(de
     deployed.ask("And?")
 
     assert [url.partition(",")[2] for url in images_sent(deployed)] == pictures[2:]
-    assert deployed.sent()[:2] == ["(An image that the user sent here is left out.)"] * 2
+    assert deployed.sent()[:2] == [LEFT_OUT] * 2
 
 
 def test_an_image_that_the_provider_refuses_does_not_fail_later_turns(deployed):
@@ -93,6 +94,26 @@ def test_an_image_that_the_provider_refuses_does_not_fail_later_turns(deployed):
     deployed.ask("Hello?")
 
     assert (images_sent(deployed), deployed.sent()) == ([], ["Hello?"])
+
+
+def test_a_thread_with_an_image_can_move_to_a_model_that_reads_none(deployed):
+    deployed.ask("What is it?", "A cat", attachments=[{"data": picture()}])
+    deployed.model.script("Its name?", [Rejection(400), Reply((Say("Tom"),))])
+
+    run = deployed.follow(deployed.client.submit("Its name?", thread_id="chat", model="gpt-5-mini"))
+
+    assert (run.text, images_sent(deployed)) == ("Tom", [])
+    assert deployed.sent() == [LEFT_OUT, "What is it?", "A cat", "Its name?"]
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_an_image_needs_no_words(deployed, model):
+    deployed.model.script("Hello.", [Reply((Say("Hi"),))] * 2)
+    deployed.follow(deployed.client.submit("Hello.", thread_id="chat", model=model))
+
+    deployed.follow(deployed.client.submit(thread_id="chat", attachments=[{"data": picture()}]))
+
+    assert [part.kind for part in deployed.model.calls[-1].conversation] == ["prompt", "message", "image"]
 
 
 def test_the_limit_is_exact_and_what_is_not_an_image_is_refused(deployed):

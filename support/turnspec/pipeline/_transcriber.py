@@ -54,6 +54,10 @@ class KeptTurn(Turn):
         ]
         return self.model_copy(update={"parts": _after_results(self.parts, images)}) if images else self
 
+    def without_images(self) -> Self:
+        parts = [PromptPart(text=_LEFT_OUT) if isinstance(part, ImagePart) else part for part in self.parts]
+        return self.model_copy(update={"parts": parts})
+
 
 class Transcriber:
     def __init__(self, record: RunRecord, prompt: str | None, max_tool_output_bytes: int) -> None:

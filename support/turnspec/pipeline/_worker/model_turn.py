@@ -35,19 +35,19 @@ class TurnContext:
     """What playing a turn takes, whether a model or an agent plays it."""
 
     request: SubmitRequest
-    history: list[KeptTurn]  # shortened when the model finds it too long
+    history: list[KeptTurn]  # cut down if the provider refuses it
     transcriber: Transcriber
     output: RunOutput
     toolbox: Toolbox
     settings: Settings
 
 
-class _TooLong(Exception):
-    """The provider refused the request for its length, before anything was shown."""
+class _Refused(Exception):
+    """The provider refused what the request holds, before anything was shown."""
 
-    def __init__(self, refusal: ProviderError) -> None:
-        super().__init__(refusal.message)
-        self.refusal = refusal
+    def __init__(self, error: ProviderError) -> None:
+        super().__init__(error.message)
+        self.error = error
 
 
 @dataclass(slots=True)
@@ -150,17 +150,27 @@ async def run_allowed_calls(turn: TurnContext, decided: Decided) -> None:
 async def _call_with_what_fits(
     turn: TurnContext, adapter: StreamAdapter, callers_tools: set[str]
 ) -> tuple[str, list[FunctionCall]]:
-    """Only the provider can count tokens, so each time that it says there are too many, half the turns go."""
+    """Nothing in an earlier turn may fail the thread for good, so a refusal is met with less history."""
     while True:
         request = _next_request(turn, callers_tools)
         try:
             return await _call_with_retries(turn, adapter, request)
-        except _TooLong as too_long:
-            answers_calls = any(part.kind == "result" for part in request.turns[-1].parts[:1])
-            if (spare := len(turn.history) - answers_calls) <= 0:
-                raise too_long.refusal from None
-            del turn.history[: (spare + 1) // 2]
-            logger.info("Trying again with %d earlier turns: %.700r", len(turn.history), str(too_long))
+        except _Refused as refused:
+            if (less := _less_history(request, turn.history, refused.error.code)) is None:
+                raise refused.error from None
+            turn.history[:] = less
+            logger.info("Trying again with less history after: %.700r", refused.error.message)
+
+
+def _less_history(request: ModelRequest, history: list[KeptTurn], code: str) -> list[KeptTurn] | None:
+    if code == TOO_LONG:
+        # Only the provider can count tokens, so half the turns go each time.
+        answers_calls = any(part.kind == "result" for part in request.turns[-1].parts[:1])
+        spare = len(history) - answers_calls
+        return history[(spare + 1) // 2 :] if spare > 0 else None
+    # This model may read no images, or one may be damaged and its turn stopped before that was known.
+    without_images = [earlier.without_images() for earlier in history]
+    return without_images if without_images != history else None
 
 
 def _next_request(turn: TurnContext, callers_tools: set[str]) -> ModelRequest:
@@ -184,8 +194,8 @@ async def _call_with_retries(
         try:
             return await call.play(adapter, request), call.calls
         except ProviderError as error:
-            if error.code == TOO_LONG and not call.shown:
-                raise _TooLong(error) from error
+            if error.code in {TOO_LONG, "provider_rejected"} and not (call.shown or error.retryable):
+                raise _Refused(error) from error
             backoff = min(_FIRST_BACKOFF_SECONDS * 2**retries, _LONGEST_BACKOFF_SECONDS) * random.uniform(
                 0.75, 1
             )
