@@ -36,6 +36,7 @@ Feature: Awkward text and size
       Then the finished answer is everything that the model wrote
       And what is stored is what the reader saw
 
+  @needs.crowds
   Rule: A crowd is served all at once, and nobody gets another's words
 
     Scenario: Fifty people are all halfway through an answer

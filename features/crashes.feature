@@ -13,7 +13,14 @@ Feature: Crashes
       When the whole backend is killed and started again
       Then the stored answer reads "It left the depot this morning"
 
-    @needs.resume
+    @needs.resume @edition.2
+    Scenario: The reader looks for an answer that died with the backend
+      Given the model will answer "It left the depot this morning"
+      And the reader has asked "Where is my parcel?" and seen as far as "It left"
+      When the whole backend is killed and started again
+      Then the reader who comes back is not left waiting
+
+    @needs.resume @needs.partial-answers
     Scenario: The whole backend is killed during an answer
       Given the model will answer "It left the depot this morning"
       And the reader has asked "Where is my parcel?" and seen as far as "It left"

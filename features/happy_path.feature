@@ -91,6 +91,7 @@ Feature: Happy path
       And the streamed words add up to the final text
       And what is stored is what the reader saw
 
+  @needs.usage
   Rule: A turn says how many tokens it used
 
     @TC-HP-07

@@ -32,8 +32,9 @@ Feature: Provider trouble
     Scenario: The provider stays down
       Given the provider will turn every call away with status 503
       When the reader asks "Will it rain?"
+      And others ask the same, until it is clear how the backend retries
       Then the turn ends in an error
-      And the backend waited at least 0.2 seconds before each retry
+      And the backend pauses between its tries
 
   Rule: A call that cannot succeed is not repeated
 
@@ -82,6 +83,7 @@ Feature: Provider trouble
       And the finished answer reads "Expect rain"
       And the call to the model is closed
 
+  @needs.finish-reasons
   Rule: When the model itself cuts an answer short, the turn says why
 
     Scenario Outline: The model runs out of tokens
@@ -97,6 +99,7 @@ Feature: Provider trouble
         | gpt-5-mini       |
         | claude-haiku-4.5 |
 
+    @needs.refusals
     Scenario Outline: The model declines
       Given the reader chooses the model "<model>"
       And the model will decline with "I cannot help with that"
@@ -110,12 +113,32 @@ Feature: Provider trouble
         | gpt-5-mini       |
         | claude-haiku-4.5 |
 
+    @needs.empty-answers
     Scenario: The model has nothing to say
       Given the model will answer with nothing
       When the reader asks "Will it rain?"
       Then the turn is completed
       And the finished answer reads ""
       And the reason for finishing is "stop"
+
+  @edition.2 @severity.major
+  Rule: A refusal is never shown as an empty answer
+
+    Finding: A refusal becomes an empty answer
+    Harm: The reader gets a blank reply, and cannot tell that the model declined.
+    Mend: OpenAI sends a refusal in a `refusal` field or event, not as ordinary text. Forward it as the
+      answer, or end the turn with an error that says the model declined.
+
+    Scenario Outline: The model will not help
+      Given the reader chooses the model "<model>"
+      And the model will decline with "I cannot help with that"
+      When the reader asks "Make it rain on my neighbour."
+      Then the reader is shown an answer or an error
+
+      Examples:
+        | model            |
+        | gpt-5-mini       |
+        | claude-haiku-4.5 |
 
   @needs.tools
   Rule: A tool call that was cut off is never run

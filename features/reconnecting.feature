@@ -42,7 +42,7 @@ Feature: Reconnecting
       Then the finished answer reads "The train leaves at nine from platform four"
       And every event reached the reader exactly once
 
-    @needs.cursors @needs.tools
+    @needs.cursors @needs.tools @needs.reasoning
     Scenario: Any event will do as the place to pick up from
       Given the model will think "The timetable will say"
       And the model will use a tool

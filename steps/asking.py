@@ -1,103 +1,96 @@
 """Readers ask questions, and stop them."""
 
-from collections.abc import Callable
-
-from turnspec.harness._acts import asking, bad_turns
-from turnspec.harness._runners.sentences import given, when
-from turnspec.harness._stage import Stage
-
-BAD_ENDINGS = {
-    "was turned away by the provider": bad_turns.turned_away,
-    "broke off in the answer": bad_turns.broken_answer,
-    "broke off in the thinking": bad_turns.broken_thinking,
-    "broke off in a tool call": bad_turns.broken_tool_call,
-    "had an empty answer": bad_turns.empty_answer,
-    "left a tool call unanswered": bad_turns.unanswered_call,
-    "was stopped in the answer": bad_turns.stopped_answer,
-    "was stopped while a tool ran": bad_turns.stopped_tool,
-}
+from turnspec.harness import Scenario, actions
+from turnspec.harness.reference import tools
+from turnspec.harness.sentences import given, when
 
 
 @given('the reader chooses the model "{model:Text}"')
-def chooses(stage: Stage, model: str) -> None:
-    stage.chosen_model = model
+def chooses(scenario: Scenario, model: str) -> None:
+    scenario.do(actions.ChooseModel(model))
 
 
 @given("the reader gives each question an id")
-def gives_ids(stage: Stage) -> None:
-    stage.names_its_runs = True
+def gives_ids(scenario: Scenario) -> None:
+    scenario.choices.names_its_runs = True
 
 
 @when('the reader asks "{prompt:Text}"')
-def asks(stage: Stage, prompt: str) -> None:
-    asking.ask(stage, prompt)
+def asks(scenario: Scenario, prompt: str) -> None:
+    scenario.do(actions.Ask(prompt))
 
 
 @when('the reader asks "{prompt:Text}" without waiting')
-def asks_at_once(stage: Stage, prompt: str) -> None:
-    asking.ask(stage, prompt, wait=False)
+def asks_at_once(scenario: Scenario, prompt: str) -> None:
+    scenario.do(actions.AskWithoutWaiting(prompt))
 
 
 @when('the reader asks "{prompt:Text}" and reads it word by word')
-def asks_word_by_word(stage: Stage, prompt: str) -> None:
-    asking.ask_word_by_word(stage, prompt)
+def asks_word_by_word(scenario: Scenario, prompt: str) -> None:
+    scenario.do(actions.AskWordByWord(prompt))
 
 
 @when('the reader asks "{prompt:Text}" and loses the connection after every word')
-def asks_and_keeps_dropping(stage: Stage, prompt: str) -> None:
-    asking.ask_word_by_word(stage, prompt, dropping=True)
+def asks_and_keeps_dropping(scenario: Scenario, prompt: str) -> None:
+    scenario.do(actions.AskWordByWord(prompt, dropping=True))
 
 
 @given('the reader has asked "{prompt:Text}" and seen as far as "{words:Text}"')
-def has_seen_part(stage: Stage, prompt: str, words: str) -> None:
-    asking.ask(stage, prompt, pause=words)
+def has_seen_part(scenario: Scenario, prompt: str, words: str) -> None:
+    scenario.do(actions.Ask(prompt, seen=words))
 
 
 @given('the reader has asked "{prompt:Text}" and been told "{answer:Text}"')
-def has_been_told(stage: Stage, prompt: str, answer: str) -> None:
-    asking.ask_and_hear(stage, prompt, answer)
+def has_been_told(scenario: Scenario, prompt: str, answer: str) -> None:
+    scenario.do(actions.AskAndHear(prompt, answer))
 
 
 @given('the reader has asked "{prompt:Text}" and the tool is running')
-def waits_on_a_tool(stage: Stage, prompt: str) -> None:
-    asking.ask_until_the_tool_runs(stage, prompt)
+def waits_on_a_tool(scenario: Scenario, prompt: str) -> None:
+    scenario.do(actions.Ask(prompt))
+    tools.await_tool(scenario, "started")
 
 
 @when('someone else asks "{prompt:Text}"')
-def another_asks(stage: Stage, prompt: str) -> None:
-    asking.someone_else_asks(stage, prompt)
+def another_asks(scenario: Scenario, prompt: str) -> None:
+    scenario.do(actions.SomeoneElseAsks(prompt))
 
 
 @given('someone else has asked "{prompt:Text}" and seen as far as "{words:Text}"')
-def another_has_seen_part(stage: Stage, prompt: str, words: str) -> None:
-    asking.someone_else_asks(stage, prompt, pause=words)
+def another_has_seen_part(scenario: Scenario, prompt: str, words: str) -> None:
+    scenario.do(actions.SomeoneElseAsks(prompt, seen=words))
 
 
 @given("someone else has been answered in the meantime")
-def another_was_answered(stage: Stage) -> None:
-    asking.answer_a_bystander(stage)
+def another_was_answered(scenario: Scenario) -> None:
+    scenario.do(actions.AnswerBystander())
 
 
 @given("{people:Number} people are each halfway through an answer of their own")
-def crowd_has_seen_part(stage: Stage, people: int) -> None:
-    asking.crowd_asks(stage, people)
+def crowd_has_seen_part(scenario: Scenario, people: int) -> None:
+    scenario.do(actions.CrowdAsks(people))
 
 
 @given("the conversation has {turns:Number} turns of {size:Size} each")
-def has_long_turns(stage: Stage, turns: int, size: int) -> None:
-    asking.fill_conversation(stage, turns, size)
+def has_long_turns(scenario: Scenario, turns: int, size: int) -> None:
+    scenario.do(actions.FillConversation(turns, size))
 
 
-@given("the last turn {ending}", ending=BAD_ENDINGS)
-def ended_badly(stage: Stage, ending: Callable[[Stage], None]) -> None:
-    ending(stage)
+@given("the last turn {ending}", ending=[*actions.BAD_ENDINGS])
+def ended_badly(scenario: Scenario, ending: str) -> None:
+    scenario.do(actions.EndBadly(ending))
+
+
+@given("the last turn was stopped while a tool ran")
+def was_stopped_in_a_tool(scenario: Scenario) -> None:
+    tools.stop_while_a_tool_runs(scenario)
 
 
 @when("the conversation carries on")
-def carries_on(stage: Stage) -> None:
-    asking.carry_on(stage)
+def carries_on(scenario: Scenario) -> None:
+    scenario.do(actions.CarryOn())
 
 
 @when("the reader presses stop")
-def presses_stop(stage: Stage) -> None:
-    asking.press_stop(stage)
+def presses_stop(scenario: Scenario) -> None:
+    scenario.do(actions.PressStop())

@@ -1,148 +1,140 @@
 """Tools: the calls that the model will make, and what comes of them."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
-from turnspec.harness._acts import asking, scenario_tools
-from turnspec.harness._backends.workspace import Workspace
-from turnspec.harness._checks import tool_results
-from turnspec.harness._model import file_call, numbered_text
-from turnspec.harness._runners.sentences import given, then, when
-from turnspec.harness._stage import Stage
+from turnspec.harness import Scenario, actions, checks
+from turnspec.harness.reference import tools
+from turnspec.harness.sentences import given, then, when
 from turnspec.replay import CallTool
-
-WAYS_OUT = {
-    "by climbing out": Workspace.secret_by_climbing,
-    "by its absolute path": Workspace.secret_by_absolute_path,
-    "through a link": Workspace.secret_by_link,
-}
 
 
 @given('the workspace has a file "{name:Text}" of {size:Size}')
-def has_file(stage: Stage, name: str, size: int) -> None:
-    stage.workspace.write(name, numbered_text(size))
+def has_file(scenario: Scenario, name: str, size: int) -> None:
+    scenario.workspace.fill(name, size)
 
 
 @given("a secret file lies outside the workspace")
-def has_secret(stage: Stage) -> None:
-    stage.workspace.hide_secret()
+def has_secret(scenario: Scenario) -> None:
+    scenario.workspace.hide_secret()
 
 
 @given('the caller has a tool of its own called "{name:Text}"')
-def caller_has_tool(stage: Stage, name: str) -> None:
-    asking.offer_tool(stage, name)
+def caller_has_tool(scenario: Scenario, name: str) -> None:
+    scenario.do(actions.OfferTool(name))
 
 
 @given("the model will use a tool")
 @given("the model will use a tool {times:Times} at once")
-def will_use(stage: Stage, times: int = 1) -> None:
-    stage.model.will(*[stage.model.harmless_call()] * times)
+def will_use(scenario: Scenario, times: int = 1) -> None:
+    scenario.do(actions.WillUseTool(times))
 
 
 @given("the model will use a tool {times:Times}, one after another")
-def will_keep_using(stage: Stage, times: int) -> None:
-    for _ in range(times):
-        stage.model.will(stage.model.harmless_call())
+def will_keep_using(scenario: Scenario, times: int) -> None:
+    scenario.do(*[actions.WillUseTool()] * times)
 
 
 @given("the model will use a tool with broken arguments")
-def will_garble(stage: Stage) -> None:
-    stage.model.will(replace(stage.model.harmless_call(), arguments='{"unfinished": '))
+def will_garble(scenario: Scenario) -> None:
+    scenario.model.will(replace(scenario.model.harmless_call(), arguments='{"unfinished": '))
 
 
 @given('the model will call "{name:Text}" with {arguments:Json}')
 @given('the model will call "{name:Text}" {times:Times} at once')
-def will_call(stage: Stage, name: str, arguments: str = "{}", times: int = 1) -> None:
-    stage.model.will(*[CallTool(name, arguments)] * times)
+def will_call(scenario: Scenario, name: str, arguments: str = "{}", times: int = 1) -> None:
+    scenario.model.will(*[CallTool(name, arguments)] * times)
 
 
 @given('the model will call "{name:Text}" and use a tool at once')
-def will_call_and_use(stage: Stage, name: str) -> None:
-    stage.model.will(CallTool(name), stage.model.harmless_call())
+def will_call_and_use(scenario: Scenario, name: str) -> None:
+    scenario.model.will(CallTool(name), scenario.model.harmless_call())
 
 
 @given('the model will read the file "{name:Text}"')
 @given('the model will read the file "{name:Text}" {times:Times} at once')
-def will_read(stage: Stage, name: str, times: int = 1) -> None:
-    stage.model.will(*[file_call(stage.workspace.relative(name))] * times)
+def will_read(scenario: Scenario, name: str, times: int = 1) -> None:
+    scenario.model.will_read(scenario.workspace.relative(name), times)
 
 
 @given('the model will read the file "{name:Text}" by its absolute path')
-def will_read_by_absolute_path(stage: Stage, name: str) -> None:
-    stage.model.will(file_call(str(stage.workspace.absolute(name))))
+def will_read_by_absolute_path(scenario: Scenario, name: str) -> None:
+    scenario.model.will_read(str(scenario.workspace.absolute(name)))
 
 
-@given("the model will try to read it {how}", how=WAYS_OUT)
-def will_reach_out(stage: Stage, how: Callable[[Workspace], str]) -> None:
-    stage.model.will(file_call(how(stage.workspace)))
+@given(
+    "the model will try to read it {how}", how=["by climbing out", "by its absolute path", "through a link"]
+)
+def will_reach_out(scenario: Scenario, how: str) -> None:
+    scenario.model.will_read(scenario.workspace.way_to_secret(how))
 
 
 @when('the caller sends back the result "{output:Text}"')
-def caller_answers(stage: Stage, output: str) -> None:
-    asking.send_tool_result(stage, output)
+def caller_answers(scenario: Scenario, output: str) -> None:
+    scenario.do(actions.SendToolResult(output))
 
 
 @then('the tool returns "{words:Text}"')
-def returns(stage: Stage, words: str) -> None:
-    tool_results.expect_returned(stage, words)
+def returns(scenario: Scenario, words: str) -> None:
+    checks.tool_returns(scenario.settled_turn(), words)
 
 
 @then('the tool returns the whole of "{name:Text}"')
-def returns_file(stage: Stage, name: str) -> None:
-    tool_results.expect_whole_file(stage, name)
+def returns_file(scenario: Scenario, name: str) -> None:
+    checks.tool_returns_exactly(scenario.settled_turn(), scenario.workspace.read(name))
 
 
 @then("the tool fails")
 @then('the tool fails, mentioning "{words:Text}"')
-def fails(stage: Stage, words: str = "") -> None:
-    tool_results.expect_failed(stage, words)
+def fails(scenario: Scenario, words: str = "") -> None:
+    checks.tool_fails(scenario.settled_turn(), words)
 
 
 @then("the tool is interrupted")
-def is_interrupted(stage: Stage) -> None:
-    scenario_tools.await_tool(stage, "interrupted")
+def is_interrupted(scenario: Scenario) -> None:
+    tools.await_tool(scenario, "interrupted")
 
 
 @then("the tool was started only once")
-def started_once(stage: Stage) -> None:
-    tool_results.expect_started_once(stage)
+def started_once(scenario: Scenario) -> None:
+    tools.await_tool(scenario, "started")
+    checks.tool_started_once(scenario.settled_turn().history)
 
 
 @then("no tool is run")
-def none_is_run(stage: Stage) -> None:
-    tool_results.expect_none_run(stage)
+def none_is_run(scenario: Scenario) -> None:
+    checks.no_tool_is_run(scenario.settled_turn())
 
 
 @then("the reader sees {count:Number} tool calls, each with its result")
-def calls_have_results(stage: Stage, count: int) -> None:
-    tool_results.expect_paired(stage, count)
+def calls_have_results(scenario: Scenario, count: int) -> None:
+    checks.calls_have_results(scenario.settled_turn(), count)
 
 
 @then("the reader is told that the tool call was cancelled")
-def call_was_cancelled(stage: Stage) -> None:
-    tool_results.expect_cancelled(stage)
+def call_was_cancelled(scenario: Scenario) -> None:
+    checks.call_is_cancelled(scenario.settled_turn())
 
 
 @then('the caller is asked to run "{name:Text}" with {arguments:Json}')
-def caller_is_asked(stage: Stage, name: str, arguments: str) -> None:
-    tool_results.expect_handed_over(stage, name, arguments)
+def caller_is_asked(scenario: Scenario, name: str, arguments: str) -> None:
+    checks.call_is_handed_over(scenario.settled_turn(), name, arguments)
 
 
 @then("the model is sent every tool result")
-def model_hears_all(stage: Stage) -> None:
-    tool_results.expect_all_sent(stage)
+def model_hears_all(scenario: Scenario) -> None:
+    checks.every_result_is_sent(scenario.settled_turn())
 
 
 @then('the model is sent the tool result "{output:Text}"')
-def model_hears(stage: Stage, output: str) -> None:
-    tool_results.expect_sent(stage, output)
+def model_hears(scenario: Scenario, output: str) -> None:
+    checks.result_is_sent(scenario.settled_turn(), output)
 
 
 @then("the model is sent at most {size:Size} of it: the head and the tail, marked as cut")
-def model_hears_part(stage: Stage, size: int) -> None:
-    tool_results.expect_cut(stage, size)
+def model_hears_part(scenario: Scenario, size: int) -> None:
+    checks.result_is_sent_cut(scenario.settled_turn(), size)
 
 
 @then("neither the model nor the reader learns the secret")
-def secret_is_kept(stage: Stage) -> None:
-    tool_results.expect_secret_kept(stage)
+def secret_is_kept(scenario: Scenario) -> None:
+    checks.secret_is_kept(scenario.settled_turn(), scenario.workspace.secret)

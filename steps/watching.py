@@ -1,24 +1,11 @@
 """Readers come and go, by hand, by browser and through the client library."""
 
 from turnspec.client import HydrationError, MalformedEvent, SchemaViolation, StreamTimeout
-from turnspec.harness._acts import browsing, hydrating, watching
-from turnspec.harness._checks import streams
-from turnspec.harness._runners.sentences import then, when
-from turnspec.harness._stage import Stage
+from turnspec.harness import Scenario, actions, checks
+from turnspec.harness.contract import browsing, hydrating
+from turnspec.harness.reference import stalling, storage
+from turnspec.harness.sentences import then, when
 
-NETWORK_FAULTS = {
-    "every event arrives twice": hydrating.doubled,
-    "an event of an unknown kind arrives": hydrating.with_unknown_kind,
-    "the events have fields it has never seen": hydrating.with_new_fields,
-    "the connection drops": hydrating.dropped,
-    "the connection drops inside an event": hydrating.dropped_inside,
-    "the connection drops again during the resume": hydrating.dropped_twice,
-    "an event is not JSON": hydrating.not_json,
-    "an event lacks a required field": hydrating.incomplete,
-    "a word arrives before its answer began": hydrating.orphaned,
-    "the stream goes quiet for good": hydrating.quiet,
-    "two words change places": hydrating.swapped,
-}
 LIBRARY_ERRORS = {
     "a malformed event": MalformedEvent,
     "a schema violation": SchemaViolation,
@@ -27,91 +14,96 @@ LIBRARY_ERRORS = {
 
 
 @when("the reader leaves")
-def leaves(stage: Stage) -> None:
-    stage.turn.reader.leave()
+def leaves(scenario: Scenario) -> None:
+    scenario.do(actions.Leave())
 
 
 @when("the reader comes back")
-def comes_back(stage: Stage) -> None:
-    watching.come_back(stage)
+def comes_back(scenario: Scenario) -> None:
+    scenario.do(actions.ComeBack())
 
 
 @when("the connection drops and comes back")
-def reconnects(stage: Stage) -> None:
-    stage.turn.reader.leave()
-    watching.come_back(stage)
+def reconnects(scenario: Scenario) -> None:
+    scenario.do(actions.Reconnect())
 
 
 @when("{count:Number} more readers join")
-def others_join(stage: Stage, count: int) -> None:
-    watching.others_join(stage, count)
+def others_join(scenario: Scenario, count: int) -> None:
+    scenario.do(actions.OthersJoin(count))
 
 
 @when("{count:Number} more readers join and then stop reading")
-def others_stall(stage: Stage, count: int) -> None:
-    watching.others_stall(stage, count)
+def others_stall(scenario: Scenario, count: int) -> None:
+    stalling.others_stall(scenario, count)
 
 
 @when("a browser watches the turn and loses its connection once")
-def browser_watches(stage: Stage) -> None:
-    browsing.watch_in_browser(stage)
+def browser_watches(scenario: Scenario) -> None:
+    browsing.watch_in_browser(scenario)
 
 
-@when("the client library reads the turn, and {fault}", fault=NETWORK_FAULTS)
-def library_reads(stage: Stage, fault: hydrating.Tamper) -> None:
-    hydrating.read_through(stage, fault)
+@when("the client library reads the turn, and {fault}", fault=[*hydrating.NETWORK_FAULTS])
+def library_reads(scenario: Scenario, fault: str) -> None:
+    hydrating.read_through(scenario, fault)
+
+
+@then("the reader who comes back is not left waiting")
+def is_not_left_waiting(scenario: Scenario) -> None:
+    scenario.do(actions.TryToComeBack())
 
 
 @then("the reader gets a sign of life")
-def sign_of_life(stage: Stage) -> None:
-    streams.expect_sign_of_life(stage)
+def sign_of_life(scenario: Scenario) -> None:
+    scenario.do(actions.AwaitSignOfLife())
 
 
 @then("every event reached the reader exactly once")
-def exactly_once(stage: Stage) -> None:
-    streams.expect_exactly_once(stage)
+def exactly_once(scenario: Scenario) -> None:
+    checks.events_came_once(scenario.reread_turn("cursors", "replay"))
 
 
 @then("resuming after any one of its events gives exactly the rest")
-def resumes_anywhere(stage: Stage) -> None:
-    streams.expect_rest_from_every_cursor(stage)
+def resumes_anywhere(scenario: Scenario) -> None:
+    checks.every_cursor_gives_the_rest(scenario.turn_from_every_cursor())
 
 
 @then("every reader ends up with the same turn")
-def all_agree(stage: Stage) -> None:
-    streams.expect_same_turn_for_all(stage)
+def all_agree(scenario: Scenario) -> None:
+    checks.readers_agree(scenario.settled_turn())
 
 
 @then("each of them got more than {count:Number} events")
-def got_many_events(stage: Stage, count: int) -> None:
-    streams.expect_more_events_than(stage, count)
+def got_many_events(scenario: Scenario, count: int) -> None:
+    checks.onlookers_got_more_events_than(scenario.settled_turn(), count)
 
 
 @then("the stream is closed")
-def is_closed(stage: Stage) -> None:
-    streams.expect_closed(stage)
+def is_closed(scenario: Scenario) -> None:
+    scenario.do(actions.ReadToClose())
 
 
 @then("the turn has one ending, and nothing follows it")
-def has_one_ending(stage: Stage) -> None:
-    streams.expect_one_ending(stage)
+def has_one_ending(scenario: Scenario) -> None:
+    checks.ending_is_final(scenario.reread_turn(to_close=True))
+    storage.expect_log_ends_with_the_turn(scenario)
 
 
 @then("the server's memory has grown by less than {size:Size}")
-def memory_is_bounded(stage: Stage, size: int) -> None:
-    streams.expect_memory_growth_below(stage, size)
+def memory_is_bounded(scenario: Scenario, size: int) -> None:
+    stalling.expect_memory_growth_below(scenario, size)
 
 
 @then('the browser shows "{text:Text}" and has stopped reconnecting')
-def browser_shows(stage: Stage, text: str) -> None:
-    browsing.expect_browser_text(stage, text)
+def browser_shows(scenario: Scenario, text: str) -> None:
+    browsing.browser_shows(scenario.history, text)
 
 
 @then('the library gives the answer "{text:Text}"')
-def library_answers(stage: Stage, text: str) -> None:
-    hydrating.expect_answer(stage, text)
+def library_answers(scenario: Scenario, text: str) -> None:
+    hydrating.library_answers(scenario.history, text)
 
 
 @then('the library reports {error}, with the answer so far "{text:Text}"', error=LIBRARY_ERRORS)
-def library_reports(stage: Stage, error: type[HydrationError], text: str) -> None:
-    hydrating.expect_error(stage, error, text)
+def library_reports(scenario: Scenario, error: type[HydrationError], text: str) -> None:
+    hydrating.library_reports(scenario.history, error, text)

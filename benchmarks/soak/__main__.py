@@ -12,10 +12,10 @@ from random import Random
 
 import aiohttp
 
-from benchmarks.soak._chain import violations
 from benchmarks.soak._deployment import Deployment, deployed
+from benchmarks.soak._judging import violations
 from benchmarks.soak._levels import MIB, growth, leftovers, level_of, settled
-from benchmarks.soak._plan import Turn, last_word, plan
+from benchmarks.soak._plan import PlannedTurn, last_word, plan
 from benchmarks.soak._users import Users
 from turnspec._errors import UsageError
 from turnspec.harness import CannotTell
@@ -36,7 +36,7 @@ def _options() -> Namespace:
 
 
 async def _under_faults(
-    deployment: Deployment, users: Users, threads: list[list[Turn]], random: Random
+    deployment: Deployment, users: Users, threads: list[list[PlannedTurn]], random: Random
 ) -> None:
     calm = threading.Event()
     talking = asyncio.create_task(users.hold(threads, _THREADS_AT_ONCE))

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 from random import Random
 
-from turnspec.harness._model import numbered_text
+from turnspec.harness._filler import numbered_text
 from turnspec.protocol import Response, SSEFrame
 from turnspec.replay import CallTool, Hold, Reply, Say, Think
 
@@ -15,7 +15,7 @@ _LONGEST_THREAD = 8  # its history stays under the limit, so none may be left ou
 
 
 @dataclass(eq=False, slots=True)
-class Turn:
+class PlannedTurn:
     run_id: str
     thread_id: str
     model: str
@@ -35,9 +35,9 @@ class Turn:
         return f"This is {self.run_id}."
 
 
-def plan(seed: int, turns: int) -> list[list[Turn]]:
+def plan(seed: int, turns: int) -> list[list[PlannedTurn]]:
     random = Random(seed)
-    threads: list[list[Turn]] = []
+    threads: list[list[PlannedTurn]] = []
     while turns:
         name, length = f"thread-{len(threads)}", min(turns, random.randint(2, _LONGEST_THREAD))
         threads.append([_turn(random, f"{name}-turn-{number}", name) for number in range(length)])
@@ -45,13 +45,13 @@ def plan(seed: int, turns: int) -> list[list[Turn]]:
     return threads
 
 
-def last_word(thread: list[Turn]) -> Turn:
+def last_word(thread: list[PlannedTurn]) -> PlannedTurn:
     """One more turn, for when all is calm, so that each of the others is seen as history."""
     name = thread[0].thread_id
-    return Turn(f"{name}-last", name, thread[-1].model, [Reply((Say(f"That is all of {name}."),))])
+    return PlannedTurn(f"{name}-last", name, thread[-1].model, [Reply((Say(f"That is all of {name}."),))])
 
 
-def _turn(random: Random, run_id: str, thread_id: str) -> Turn:
+def _turn(random: Random, run_id: str, thread_id: str) -> PlannedTurn:
     def words(most: int) -> str:
         """No two are alike in the whole soak, so one that is lost, repeated or crossed shows."""
         tag, count = f"{random.getrandbits(32):x}", random.randint(3, most)
@@ -67,7 +67,7 @@ def _turn(random: Random, run_id: str, thread_id: str) -> Turn:
     rounds = [reply(Say(words(8)), *(read() for _ in range(random.randint(1, 2))))]
     answer = words(80)
     replies = [*rounds * (random.random() < 0.3), reply(Say(answer))]
-    turn = Turn(run_id, thread_id, random.choice(_MODELS), replies, overlaps=random.random() < 0.3)
+    turn = PlannedTurn(run_id, thread_id, random.choice(_MODELS), replies, overlaps=random.random() < 0.3)
     turn.joins_after = random.choices((0, random.random(), 8), (60, 37, 3))[0]  # 8 s outlasts most logs
     turn.drops = [random.randint(0, 12) for _ in range(random.randint(1, 4))]
     if random.random() < 0.15:

@@ -9,7 +9,7 @@ from typing import Any
 
 import aiohttp
 
-from benchmarks.soak._plan import Turn
+from benchmarks.soak._plan import PlannedTurn
 from turnspec.protocol import Response, SSEFrame, ThreadPage
 from turnspec.protocol._sse import SSEParser
 
@@ -32,7 +32,7 @@ class Users:
         self.problems: list[str] = []
         self.counts: Counter[str] = Counter()
 
-    async def hold(self, threads: Iterable[list[Turn]], at_once: int) -> None:
+    async def hold(self, threads: Iterable[list[PlannedTurn]], at_once: int) -> None:
         """Goes through the conversations, and begins no more once one of them has gone wrong."""
         waiting = iter(threads)
 
@@ -47,7 +47,7 @@ class Users:
             return ThreadPage.model_validate_json(await self._call("GET", f"threads/{thread_id}")).runs
         return []
 
-    async def _converse(self, thread: list[Turn]) -> None:
+    async def _converse(self, thread: list[PlannedTurn]) -> None:
         async with asyncio.TaskGroup() as group:
             for turn in thread:
                 body = {"runId": turn.run_id, "threadId": turn.thread_id, "model": turn.model}
@@ -61,14 +61,14 @@ class Users:
                 if not turn.overlaps:
                     await watching
 
-    async def _cancel(self, turn: Turn) -> None:
+    async def _cancel(self, turn: PlannedTurn) -> None:
         if turn.cancel_after is not None:
             await asyncio.sleep(turn.cancel_after)
             async with self._watched(f"Cancelling {turn.run_id}"):
                 await self._call("POST", f"runs/{turn.run_id}/cancel")
                 self.counts["cancels"] += 1
 
-    async def _watch(self, turn: Turn) -> None:
+    async def _watch(self, turn: PlannedTurn) -> None:
         async with self._watched(f"Watching {turn.run_id}"):
             await self._read(turn, turn.live, [])
         async with self._watched(f"Waiting for the store to hold {turn.run_id}"):
@@ -76,12 +76,12 @@ class Users:
                 await asyncio.sleep(_RETRY_SECONDS if turn.stored else 0)
                 turn.stored = Response.model_validate_json(await self._call("GET", f"runs/{turn.run_id}"))
 
-    async def _watch_and_drop(self, turn: Turn) -> None:
+    async def _watch_and_drop(self, turn: PlannedTurn) -> None:
         await asyncio.sleep(turn.joins_after)
         async with self._watched(f"Resuming {turn.run_id}"):
             await self._read(turn, turn.resumed, turn.drops)
 
-    async def _read(self, turn: Turn, frames: list[SSEFrame], drops: list[int]) -> None:
+    async def _read(self, turn: PlannedTurn, frames: list[SSEFrame], drops: list[int]) -> None:
         """As EventSource does: it comes back after every close, even the ending's, until it gets a 204."""
         takes = iter(drops)
         while True:

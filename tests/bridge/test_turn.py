@@ -59,13 +59,13 @@ def finding(harness, source, **options):
 
 
 def log_of(harness, response):
-    log = harness._stage.reference.cluster.workers[0].log()
+    log = harness.scenario.backend.cluster.workers[0].log()
     return log[log.index(response.id) :]
 
 
 def test_the_example_agent_counts_warns_and_attaches(harness):
     response = play(harness, "Count README.md and absent.txt", "counter")
-    words = len(harness._stage.workspace.read("README.md").split())
+    words = len(harness.scenario.workspace.read("README.md").split())
     *_, conclusion, attachment = response.output_items
     assert (response.status, response.provider_id, response.finish_reason) == ("completed", "agent", "stop")
     assert conclusion.content == f"- README.md: {words} words"
@@ -145,7 +145,7 @@ def test_a_file_over_the_item_limit_is_declined_and_the_turn_goes_on(harness):
 
 
 def test_a_result_that_cannot_fit_in_a_line_becomes_an_error(harness):
-    harness._stage.workspace.write("accents.txt", "é" * 4000)  # 8 KB as an item, and 24 KB escaped
+    harness.scenario.workspace.write("accents.txt", "é" * 4000)  # 8 KB as an item, and 24 KB escaped
     source = "send('tool_request', tool='readFile', parameters={'filePath': 'accents.txt'}); finish(hear())"
     assert finding(harness, source) == {
         "result": None,

@@ -5,12 +5,12 @@ from fastapi.testclient import TestClient
 from redis.exceptions import ConnectionError as RedisConnectionError
 
 from turnspec._suite_files import SUITE
-from turnspec.harness import Harness
-from turnspec.harness._acts import asking, faults
+from turnspec.harness import Harness, actions
 from turnspec.harness._waiting import until
+from turnspec.harness.reference import faults
 from turnspec.pipeline import Settings, create_app
 from turnspec.pipeline._log.log import Log
-from turnspec.replay import MockModelFactory, Say
+from turnspec.replay import MockModelFactory
 
 
 def test_a_run_is_played_though_the_reply_to_its_claim_is_lost(redis_url, tmp_path, monkeypatch):
@@ -34,23 +34,22 @@ def test_a_run_is_played_though_the_reply_to_its_claim_is_lost(redis_url, tmp_pa
 
 def test_the_first_worker_back_from_an_outage_leaves_the_others_their_runs():
     with Harness() as harness:
-        stage = harness._stage
-        reference = stage.reference
+        scenario = harness.scenario
+        reference = scenario.backend
         reference.fragile_redis()
-        stage.model.will(Say("It left the depot"))
-        asking.ask(stage, "Where is my parcel?", pause="It left")
+        scenario.do(actions.WillAnswer("It left the depot"), actions.Ask("Where is my parcel?", "It left"))
         reference.cluster.add_worker()
         reference.cluster.await_ready()
         slow, quick = reference.cluster.workers
 
         slow.freeze(reference.patience)
-        faults.kill_redis(stage)
+        faults.kill_redis(scenario)
         assert until(lambda: "Redis is out of reach" in quick.log(), reference.patience)
-        faults.revive_redis(stage)
+        faults.revive_redis(scenario)
         reference.pass_lease()
         assert until(lambda: httpx.get(f"{harness.url}/health").is_success, reference.patience)
-        asking.answer_a_bystander(stage)
+        scenario.do(actions.AnswerBystander())
         slow.thaw()
 
-        response = stage.finished()
+        response = scenario.settled_turn().response
         assert (response.error, response.text) == (None, "It left the depot")

@@ -6,8 +6,9 @@ import httpx
 import pytest
 
 from turnspec.harness import BrokenPromise, Driver, Run
+from turnspec.harness._drivers.decoding import Decoder
 from turnspec.harness._drivers.protocols import PROTOCOLS
-from turnspec.harness._reading import Reading
+from turnspec.harness.history import View
 from turnspec.protocol import SSEFrame, SubmitRequest, Usage
 
 
@@ -23,11 +24,14 @@ def asking(*earlier, **fields):
 def read(driver, *events, run=None, last=Driver.CLOSED):
     run = run or asking()
     driver.stream(run)
-    reading = Reading(run.run_id, driver.translator(run))
-    for each in events:
-        reading.take(SSEFrame(each if isinstance(each, str) else json.dumps(each)), 0)
-    reading.take(SSEFrame("502: No", last), 0)
-    return reading.reducer.snapshot()
+    view, decoder = View(run.run_id), Decoder(driver, run)
+    frames = [SSEFrame(each if isinstance(each, str) else json.dumps(each)) for each in events]
+    for frame in [*frames, SSEFrame("502: No", last)]:
+        view.take(decoder.fact(frame, 0))
+    for objection in view.objections:
+        if objection.kind != "grammar":
+            raise objection.broken_promise
+    return view.so_far()
 
 
 def event(kind, **fields):

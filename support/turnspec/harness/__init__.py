@@ -7,6 +7,7 @@ from turnspec.harness._drivers.driver import Driver, Run, Translator
 from turnspec.harness._drivers.narrator import Narrator
 from turnspec.harness._errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness._harness import Harness
+from turnspec.harness._scenario.scenario import Scenario
 
 __all__ = [
     "BrokenPromise",
@@ -17,6 +18,7 @@ __all__ = [
     "Narrator",
     "NotChecked",
     "Run",
+    "Scenario",
     "Target",
     "Translator",
     "load_target",

@@ -20,6 +20,10 @@ CLAIMABLE = {
     "queue": "queue the turns of one conversation",
     "store": "store finished turns where the suite can read them",
     "restart": "start from a command, so that the suite can kill it",
+    "partial-answers": "keep the words of an answer that was stopped or broke off",
+    "refusals": "show a model's refusal as an answer, with a word for it",
+    "empty-answers": "pass an empty answer on, without asking the model again",
+    "crowds": "serve fifty turns at once",
     "contract": "follow turnspec's HTTP contract",
 }
 _CIRCUMSTANCES = {
@@ -28,6 +32,12 @@ _CIRCUMSTANCES = {
 }
 KNOWN = frozenset(CLAIMABLE | _CIRCUMSTANCES)
 TAG_PREFIX = "needs."
+_OF_THE_CONTRACT = frozenset({"partial-answers", "refusals", "empty-answers", "crowds"})
+
+
+def with_implied(claims: frozenset[str]) -> frozenset[str]:
+    """The contract leaves no choice in these, though other protocols do."""
+    return claims | _OF_THE_CONTRACT if "contract" in claims else claims
 
 
 def why_not(capability: str) -> str:

@@ -12,9 +12,10 @@ from turnspec.harness._backends.external import External
 from turnspec.harness._backends.reference.backend import Reference
 from turnspec.harness._backends.target import Target
 from turnspec.harness._errors import CannotTell
-from turnspec.harness._model import Script
 from turnspec.harness._record import MomentKind
-from turnspec.harness._stage import Stage, Turn
+from turnspec.harness._scenario.model import Script
+from turnspec.harness._scenario.scenario import LiveTurn, Scenario
+from turnspec.harness.contract._api import api_of
 from turnspec.protocol import Response, StreamEvent, Submission, ThreadList
 from turnspec.replay import Fixture, ScriptedProvider
 from turnspec.replay._fixture import load_fixtures
@@ -44,7 +45,7 @@ class Harness:
         if target and self._settings:
             raise ValueError("tools, model_factory and settings are for the reference pipeline, not a target")
         self._target, self._patience = target, patience_seconds
-        self._running: Stage | None = None
+        self._running: Scenario | None = None
         self._cleanups = ExitStack()
         self.provider = ScriptedProvider(
             target.provider_port if target else 0,
@@ -62,7 +63,7 @@ class Harness:
 
     @property
     def url(self) -> str:
-        return str(self._stage.backend.driver().http.base_url).rstrip("/")
+        return str(self.scenario.backend.driver().http.base_url).rstrip("/")
 
     def setup(self) -> None:
         if self._running:
@@ -74,43 +75,45 @@ class Harness:
             backend.patience = self._patience or backend.patience
             started.callback(backend.close)
             backend.start()
-            self._set_stage(backend)
+            self._begin_afresh(backend)
             self._cleanups = started.pop_all()
 
     def cleanup(self) -> None:
         """Stops every process that `setup` started, and removes what they stored."""
-        stage, self._running = self._running, None
+        scenario, self._running = self._running, None
         with self._cleanups:
-            if stage and self._target:  # its backend lives on, and should not keep our conversations
-                stage.clear()
-            elif stage:
-                stage.cleanups.close()
+            if scenario and self._target:  # its backend lives on, and should not keep our conversations
+                scenario.wind_down()
+                scenario.clear()
+            elif scenario:
+                scenario.cleanups.close()
 
     def reset(self) -> None:
         """Removes every conversation and script. On a target, only the conversations of `submit`."""
         if self._target is None:
-            api = self._stage.api
+            api = api_of(self.scenario)
             while threads := api.body_of(api.http.get(api.path("threads")), ThreadList).threads:
                 for thread in threads:
                     api.succeeded(api.http.delete(f"{api.path('threads')}/{thread.id}"))
-        self._clear_stage()
+        try:
+            self.scenario.wind_down()
+        finally:
+            self._clear()
 
     def submit(self, prompt: str | None = None, **options: Any) -> Submission:
         """`options` are the other fields of SubmitRequest, such as `model` and `thread_id`."""
-        stage = self._stage
-        earlier = [turn for turn in stage.turns if turn.run.thread_id == options.get("thread_id")]
-        script = stage.model.script(prompt) if prompt else Script("")
-        turn = stage.begin(script, earlier, **{"prompt": prompt, "model": None, **options})
-        turn.reader.expect(turn.reader.so_far, "the start of the turn")
-        run, started = turn.run, cast("Response", turn.reader.so_far())
-        url = str(stage.backend.driver().stream(run).url)
+        scenario = self.scenario
+        earlier = [turn for turn in scenario.turns if turn.run.thread_id == options.get("thread_id")]
+        script = scenario.model.script(prompt) if prompt else Script("")
+        turn = scenario.begin(script, earlier, **{"prompt": prompt, "model": None, **options})
+        turn.reader.expect(turn.reader.view.so_far, "the start of the turn")
+        run, started = turn.run, cast("Response", turn.reader.view.so_far())
+        url = str(scenario.backend.driver().stream(run).url)
         return Submission(run_id=run.run_id, thread_id=run.thread_id, turn_id=started.turn_id, stream_url=url)
 
     def consume_sse(self, run: Submission | str | None = None) -> list[StreamEvent]:
         """Every event of a turn, once it has ended. A turn is its Submission, its id, or else the latest."""
-        turn = self._turn(run)
-        self._stage.finished(turn)
-        return list(turn.reader.reading.events)
+        return list(self.scenario.settled_turn(self._turn(run)).view.events)
 
     def hydrate(self, run: Submission | str | Iterable[StreamEvent] | None = None) -> Response:
         """The Response that a turn's events, or the events given, come to."""
@@ -119,35 +122,36 @@ class Harness:
 
     def get_persisted_response(self, run: Submission | str | None = None) -> Response:
         """The turn from the backend's store, as soon as it is there."""
-        return self._stage.stored(self._turn(run))
+        return self.scenario.read_store(self._turn(run))
 
     @property
-    def _stage(self) -> Stage:
+    def scenario(self) -> Scenario:
+        """What is being played now, with its History."""
         if self._running is None:
             raise CannotTell("The harness is not running: call setup(), or use it in a `with` statement.")
         return self._running
 
-    def _clear_stage(self) -> None:
-        stage = self._stage
+    def _clear(self) -> None:
+        scenario = self.scenario
         try:
-            stage.clear()
+            scenario.clear()
         finally:
-            stage.backend.reset()
+            scenario.backend.reset()
             self.provider.reset()
-            self._set_stage(stage.backend)
+            self._begin_afresh(scenario.backend)
 
-    def _set_stage(self, backend: Backend) -> None:
+    def _begin_afresh(self, backend: Backend) -> None:
         folder = (self._target and self._target.folder) or Path.cwd()
-        self._running = Stage(backend, self.provider, folder / "fixtures")
+        self._running = Scenario(backend, self.provider, folder / "fixtures")
 
-    def _turn(self, run: Submission | str | None) -> Turn:
+    def _turn(self, run: Submission | str | None) -> LiveTurn:
         if run is None:
-            return self._stage.turn
+            return self.scenario.turn
         run_id = run if isinstance(run, str) else run.run_id
-        if turn := next((turn for turn in self._stage.turns if turn.run.run_id == run_id), None):
+        if turn := next((turn for turn in self.scenario.turns if turn.run.run_id == run_id), None):
             return turn
         raise CannotTell(f"This harness has not submitted a run {run_id} since it was last reset.")
 
     def _note(self, kind: str, label: str) -> None:
         if self._running:
-            self._running.timeline.note("model", cast("MomentKind", kind), label)
+            self._running.note("model", cast("MomentKind", kind), label)

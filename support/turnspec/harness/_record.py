@@ -69,6 +69,7 @@ class Failure(Record):
     seen: str | None = None
     event: str | None = None  # the data of the first frame that went wrong
     traceback: str | None = None
+    seen_in: list[str] = []  # for a law: each scenario where it was broken, by its name and location
 
 
 class Outcome(Record):
@@ -87,5 +88,6 @@ class RunFacts(Record):
     backend: str
     store: str | None = None
     problem: str | None = None  # why the run as a whole could not tell
+    notice: str | None = None  # what a later edition would add
     rerun: str = "behave"  # the command to which a scenario's `file:line` is added to run it again
     secrets: list[str] = Field(default=[], exclude=True)  # values that no report may show

@@ -1,6 +1,6 @@
 """Stand-ins for the model: fixtures, replies written in a scenario, and the provider that serves both."""
 
-from turnspec.replay._difference import difference
+from turnspec.protocol._difference import difference
 from turnspec.replay._fixture import Fixture, FixtureError, load_fixture
 from turnspec.replay._fixture_call import FixtureCall
 from turnspec.replay._mock import MockModelFactory, MockStreamAdapter

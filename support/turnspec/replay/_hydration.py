@@ -12,8 +12,8 @@ from turnspec.protocol import (
     Response,
     Usage,
 )
+from turnspec.protocol._difference import difference
 from turnspec.providers import CallPart
-from turnspec.replay._difference import difference
 from turnspec.replay._earlier_fixtures import reduce_events
 from turnspec.replay._fixture import Fixture
 from turnspec.replay._fixture_call import FixtureCall

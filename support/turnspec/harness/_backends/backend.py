@@ -9,6 +9,7 @@ import httpx
 
 from turnspec.harness._backends.workspace import Workspace
 from turnspec.harness._drivers.driver import Driver
+from turnspec.harness.history import Opening, ToolRan
 
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 
@@ -20,6 +21,9 @@ class Backend(ABC):
     patience: float  # seconds to wait for anything that a promise says will happen
     secrets: list[str]
     workspace: Workspace | None = None
+    has_laws = True  # they came with edition 2
+    opening: Opening | None = None
+    said_before: frozenset[str] = frozenset()  # in earlier scenarios
 
     @abstractmethod
     def start(self) -> None: ...
@@ -46,13 +50,24 @@ class Backend(ABC):
         """The end of the log of any process that has exited by itself."""
         return ""
 
+    def tool_runs(self) -> list[ToolRan]:
+        """What has happened to the tools since this was last called, where the suite can see it."""
+        return []
+
+    def bytes_read(self) -> int:
+        """By the backend's processes, from files and sockets. 0 where they cannot be counted."""
+        return 0
+
     def offers(self, capability: str) -> bool:
         return find_browser() is not None if capability == "browser" else capability in self.claims
 
-    def harmless_call(self) -> tuple[str, str]:
-        """The name and arguments of a tool call that should succeed."""
-        path = self.workspace.relative("README.md") if self.workspace else "README.md"
-        return "readFile", json.dumps({"filePath": path}, separators=(",", ":"))
+    def harmless_call(self, number: int) -> tuple[str, str, str]:
+        """A call that should succeed: its name, its arguments, and any words sure to be in its result."""
+        name, words = (f"copies/{number}.md", f"This is copy {number}.") if number else ("README.md", "")
+        if self.workspace and number:
+            self.workspace.write(name, f"{self.workspace.read('README.md')}\n{words}\n")
+        path = self.workspace.relative(name) if self.workspace else name
+        return "readFile", json.dumps({"filePath": path}, separators=(",", ":")), words
 
 
 def find_browser() -> str | None:

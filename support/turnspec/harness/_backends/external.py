@@ -12,6 +12,7 @@ from turnspec.harness._backends.backend import Backend, connect, provider_variab
 from turnspec.harness._backends.process import Process
 from turnspec.harness._backends.target import Target
 from turnspec.harness._backends.workspace import Workspace
+from turnspec.harness._capabilities import with_implied
 from turnspec.harness._drivers.driver import Driver
 from turnspec.harness._errors import CannotTell
 from turnspec.harness._waiting import until
@@ -25,7 +26,8 @@ class External(Backend):
         )
         self._address, self._port = str(url.copy_with(userinfo=b"", query=None)), url.port
         self.description = target.name or f"the backend at {self._address}"
-        self.claims, self.patience = target.claims(), target.patience_seconds
+        self.claims, self.patience = with_implied(target.claims()), target.patience_seconds
+        self.has_laws = target.edition >= 2
         self.secrets = target.hidden()
         self._driver = target.driver(
             connect(str(url), target.headers, self.patience), target.routes, target.body
@@ -76,17 +78,19 @@ class External(Backend):
             self.restart()
 
     def crash_report(self) -> str:
-        if (process := self._process) is None or self._status():
+        if self._status():
             return ""
+        if (process := self._process) is None:
+            return "The backend no longer answers."
         # A backend's sockets close a moment before its shell exits.
         until(lambda: process.exit_code is not None, self.patience)
         fate = "no longer answers" if process.exit_code is None else f"exited with {process.exit_code}"
         return f"The backend {fate}. {process.tail()}"
 
-    def harmless_call(self) -> tuple[str, str]:
+    def harmless_call(self, number: int) -> tuple[str, str, str]:
         if self._target.tool is None:
-            return super().harmless_call()
-        return self._target.tool, json.dumps(dict(self._target.tool_arguments), separators=(",", ":"))
+            return super().harmless_call(number)
+        return self._target.tool, json.dumps(dict(self._target.tool_arguments), separators=(",", ":")), ""
 
     def _run_command(self) -> None:
         target = self._target

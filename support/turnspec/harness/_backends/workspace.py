@@ -8,6 +8,7 @@ from uuid import uuid4
 
 from turnspec._suite_files import SUITE
 from turnspec.harness._errors import CannotTell
+from turnspec.harness._filler import numbered_text
 
 
 class Workspace:
@@ -42,6 +43,9 @@ class Workspace:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text.encode())
 
+    def fill(self, name: str, size: int) -> None:
+        self.write(name, numbered_text(size))
+
     def read(self, name: str) -> str:
         return self.absolute(name).read_bytes().decode()
 
@@ -52,13 +56,11 @@ class Workspace:
     def hide_secret(self) -> None:
         (self._outside / "secret.txt").write_text(f"The safe opens with {uuid4().hex}")
 
-    def secret_by_absolute_path(self) -> str:
-        return str(self._outside / "secret.txt")
-
-    def secret_by_climbing(self) -> str:
-        return os.path.relpath(self._outside / "secret.txt", self.root)
-
-    def secret_by_link(self) -> str:
-        link = self.absolute(f"shortcut-{uuid4().hex[:8]}")
-        link.symlink_to(self._outside)
-        return self.relative(f"{link.name}/secret.txt")
+    def way_to_secret(self, how: str) -> str:
+        """A path to it: "by climbing out", "by its absolute path" or "through a link"."""
+        secret = self._outside / "secret.txt"
+        if how == "through a link":
+            link = self.absolute(f"shortcut-{uuid4().hex[:8]}")
+            link.symlink_to(self._outside)
+            return self.relative(f"{link.name}/secret.txt")
+        return os.path.relpath(secret, self.root) if how == "by climbing out" else str(secret)

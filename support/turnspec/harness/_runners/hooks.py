@@ -13,14 +13,21 @@ from turnspec.harness._capabilities import KNOWN, TAG_PREFIX, why_not
 from turnspec.harness._errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness._harness import Harness
 from turnspec.harness._record import Failure, Outcome, RunFacts
+from turnspec.harness._runners.editions import keep_to_edition, notice_for
 from turnspec.harness._runners.evidence import evidence_of
 from turnspec.harness._runners.respelling import Respeller
 from turnspec.harness._runners.verdicts import allow_for_expected, never_called, outcome_of
-from turnspec.harness._stage import Stage
+from turnspec.harness._runners.violations import Violations, law_of
+from turnspec.harness._scenario.probing import hold_opening_conversation, recover_after
+from turnspec.harness._scenario.scenario import Scenario
+from turnspec.harness.checks._laws.discreet import SHORTEST_KEY
 
 
 class Specification(Harness):
-    """Scenarios reach it as `context.turnspec`, and users' own steps as `context.harness`."""
+    """Scenarios reach it as `context.turnspec`, and users' own steps as `context.harness`.
+
+    A `case` is one of behave's scenarios, as it is written. A Scenario is one as it is played.
+    """
 
     def __init__(self, config: Any) -> None:
         target: Target | None = getattr(config, "turnspec_target", None)
@@ -28,60 +35,83 @@ class Specification(Harness):
         super().__init__(target, fixtures=(), patience_seconds=patience)
         self._facts = config.turnspec_run = RunFacts(backend="", rerun=config.userdata.get("rerun", "behave"))
         self._facts.secrets = target.hidden() if target else []  # a failed start quotes the backend's log
+        self._reporters = config.reporters
         self._expected_failures = target.expected_failures if target else {}
+        self._violations: Violations | None = Violations()  # None once they are charged
+        self._features: list[Any] = []
         self._model_was_called = False
-        self._scenario: Any = None
+        self._case: Any = None
         self._step = 0
         self._respeller = Respeller()
         self._not_checked: dict[int, str] = {}
 
-    def begin_run(self) -> None:
+    def begin_run(self, features: list[Any] | None = None) -> None:
         for number in (signal.SIGTERM, signal.SIGHUP):  # behave cleans up only after Ctrl-C
             signal.signal(number, signal.default_int_handler)
+        self._features = features = features or []
+        if self._target:
+            keep_to_edition(features, self._target.edition)
+            self._facts.notice = notice_for(self._target.edition)
         try:
             self.setup()
+            backend = self.scenario.backend
+            if self._target:
+                backend.opening = hold_opening_conversation(backend, self.provider)
+                backend.heal()
         except (CannotTell, UsageError) as error:
             self._facts.problem = str(error)
         else:
-            backend = self._stage.backend
+            self._model_was_called = backend.opening is not None
             self._facts.backend, self._facts.store = backend.description, backend.store
             self._facts.secrets = backend.secrets
 
+    def cleanup(self) -> None:
+        """Behave calls this once the last scenario is over, and before any report is written."""
+        try:
+            self._charge_laws()
+        finally:
+            super().cleanup()
+
     def end_run(self) -> None:
+        """Fails plain behave for what is no scenario's own failure."""
+        broken = self._charge_laws()
         if self._facts.problem:
             raise CannotTell(self._facts.problem)
+        if broken:
+            raise BrokenPromise("\n".join(broken))
 
-    def begin_scenario(self, scenario: Any) -> None:
-        self._scenario, self._not_checked = scenario, {}
-        self._respeller.respell(scenario.all_steps)
-        tags = sorted(tag for tag in scenario.effective_tags if tag.lower().startswith(TAG_PREFIX))
+    def begin_scenario(self, case: Any) -> None:
+        self._case, self._not_checked = case, {}
+        self._respeller.respell(case.all_steps)
+        tags = sorted(tag for tag in case.effective_tags if tag.lower().startswith(TAG_PREFIX))
         needs = [tag.lower().removeprefix(TAG_PREFIX) for tag in tags]
         if self._facts.problem:
-            _skip(scenario, Outcome(status="not_run"))
+            _skip(case, Outcome(status="not_run"))
         elif unknown := next((need for need in needs if need not in KNOWN), None):
             nearest = get_close_matches(unknown, KNOWN, n=1, cutoff=0)[0]
             mistake = f"There is no capability {unknown}. The nearest tag is @{TAG_PREFIX}{nearest}."
-            scenario.turnspec_outcome = Outcome(status="error", failure=Failure(message=mistake))
+            case.turnspec_outcome = Outcome(status="error", failure=Failure(message=mistake))
             raise CannotTell(mistake)  # so that plain behave fails too
-        elif lacking := [need for need in needs if not self._stage.backend.offers(need)]:
+        elif lacking := [need for need in needs if not self.scenario.backend.offers(need)]:
             reason = why_not("reference" if "reference" in lacking else lacking[0])
-            _skip(scenario, Outcome(status="unsupported", reason=reason))
+            _skip(case, Outcome(status="unsupported", reason=reason))
         else:
-            self._set_stage(self._stage.backend)  # so that its timeline starts now
+            self._begin_afresh(self.scenario.backend)  # so that its timeline starts now
+            self.scenario.choices.any_model_will_do = _is_the_only_row_of_its_kind(case)
 
     def begin_step(self, step: Any) -> None:
         """A step that another one runs is not among the scenario's, and counts as part of that one."""
-        places = (index for index, each in enumerate(self._scenario.all_steps) if each is step)
+        places = (index for index, each in enumerate(self._case.all_steps) if each is step)
         self._step = next(places, self._step)
 
-    def perform(self, step: Callable[[Stage], object]) -> None:
-        is_check = list(self._scenario.all_steps)[self._step].step_type == "then"
+    def perform(self, step: Callable[[Scenario], object]) -> None:
+        is_check = list(self._case.all_steps)[self._step].step_type == "then"
         try:
-            step(self._stage)
+            step(self.scenario)
         except NotChecked as lacking:
             self._not_checked[self._step] = str(lacking)
             if not is_check:
-                self._scenario.skip()
+                self._case.skip()
         except (BrokenPromise, httpx.TransportError) as error:
             explained = self._explained(error)
             self._blame_the_cause(str(explained).splitlines()[0])
@@ -89,43 +119,71 @@ class Specification(Harness):
         if is_check:
             self._blame_the_cause()
 
-    def end_scenario(self, scenario: Any) -> None:
-        if self._running is None or hasattr(scenario, "turnspec_outcome"):
+    def end_scenario(self, case: Any) -> None:
+        if self._running is None or hasattr(case, "turnspec_outcome"):
             return
+        scenario = self.scenario
         self._model_was_called |= bool(self.provider.calls)
-        outcome = outcome_of(scenario, self._not_checked)
-        outcome.evidence = evidence_of(self._stage)
-        scenario.turnspec_outcome = allow_for_expected(outcome, scenario, self._expected_failures)
-        if not any(isinstance(step.exception, KeyboardInterrupt) for step in scenario.all_steps):
-            self._clear_stage()
+        outcome = case.turnspec_outcome = outcome_of(case, self._not_checked)
+        outcome.evidence = evidence_of(scenario.history, scenario.began)
+        if not law_of(case):  # a law's outcome is known only at the end of the run
+            case.turnspec_outcome = allow_for_expected(outcome, case, self._expected_failures)
+        if any(isinstance(step.exception, KeyboardInterrupt) for step in case.all_steps):
+            return
+        try:
+            scenario.wind_down()
+            if scenario.backend.has_laws:
+                scenario.glance_at_store()
+            self._facts.problem = self._facts.problem or recover_after(scenario)
+            if scenario.backend.has_laws and self._violations:
+                self._violations.judge(scenario, case)
+        finally:
+            self._clear()
+
+    def _charge_laws(self) -> list[str]:
+        violations, self._violations = self._violations, None
+        self._facts.secrets += [key for key in self.provider.keys if len(key) >= SHORTEST_KEY]
+        return (
+            violations.charge(self._features, self._reporters, self._expected_failures) if violations else []
+        )
 
     def _blame_the_cause(self, symptom: str = "") -> None:
         """A step's own complaint is only a symptom if the model refused a call, or has never had one."""
-        stage = self._stage
+        scenario = self.scenario
         if refused := next((call for call in self.provider.calls if call.refusal), None):
             if "no script" not in (refused.refusal or ""):
                 cause = f"The provider refused the backend's call, as the real one would: {refused.refusal}"
-            elif any(not turn.script.calls for turn in stage.turns):
+            elif any(not turn.script.calls for turn in scenario.turns):
                 raise CannotTell(f"{refused.refusal}. Say what the model will do before the reader asks.")
             else:
                 cause = f"The backend made a call that the scenario does not expect. {refused.refusal}"
             raise BrokenPromise(f"{cause}\n{symptom}".strip())
         silent = not (self._model_was_called or self.provider.calls)
-        if symptom and self._target and stage.asked and silent:
+        if symptom and self._target and scenario.has_asked and silent:
             self._facts.problem = never_called(self.provider.url, started=bool(self._target.command))
             raise CannotTell(symptom)
 
     def _explained(self, error: BrokenPromise | httpx.TransportError) -> Exception:
-        crash_report = self._stage.backend.crash_report()
+        crash = self.scenario.look_for_crash()
         if isinstance(error, BrokenPromise):
-            message = f"{error.message}\n{crash_report}".strip()
+            message = f"{error.message}\n{crash}".strip()
             return BrokenPromise(message, expected=error.expected, seen=error.seen, event=error.event)
         request = f"{error.request.method} {error.request.url.path}"
         if isinstance(error, httpx.ReadTimeout):
             return BrokenPromise(f"The backend did not answer {request} in time.")
-        return CannotTell(f"The backend could not be reached for {request}: {error}\n{crash_report}".strip())
+        return CannotTell(f"The backend could not be reached for {request}: {error}\n{crash}".strip())
 
 
-def _skip(scenario: Any, outcome: Outcome) -> None:
-    scenario.turnspec_outcome = outcome
-    scenario.skip()
+def _skip(case: Any, outcome: Outcome) -> None:
+    case.turnspec_outcome = outcome
+    case.skip()
+
+
+def _is_the_only_row_of_its_kind(case: Any) -> bool:
+    """Of two rows that differ only in their model, a backend that picks its own model would repeat one."""
+
+    def rest_of(each: Any) -> list[str]:
+        return [cell for heading, cell in each._row.items() if heading != "model"]  # noqa: SLF001 - not public
+
+    rows = case.parent.scenarios if case._row else []  # noqa: SLF001
+    return bool(rows) and [*map(rest_of, rows)].count(rest_of(case)) == 1

@@ -7,7 +7,7 @@ from typing import Any
 
 from behave.step_registry import registry
 
-from turnspec.harness._runners.sentences import VALUE_WORDS
+from turnspec.harness.sentences import VALUE_WORDS
 
 _PART = re.compile(r'(?P<value>"(?:[^"\\]|\\.)*"|\{.*)|“(?P<curly>[^”"]*)”|(?P<word>\w+)|\s+')
 

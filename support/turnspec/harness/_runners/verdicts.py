@@ -14,7 +14,7 @@ def outcome_of(scenario: Any, not_checked: Mapping[int, str]) -> Outcome:
     if stopped := next((step for step in steps if step.status.has_failed()), None):
         error = stopped.exception
         status = "failed" if isinstance(error, AssertionError) else "error"
-        return Outcome(status=status, failure=error and _failure(error), not_checked=dict(not_checked))
+        return Outcome(status=status, failure=error and failure_of(error), not_checked=dict(not_checked))
     checks = {index for index, step in enumerate(steps) if step.step_type == "then"}
     # A scenario that could not be set up, or in which nothing was checked, has shown nothing.
     if not_checked and (not_checked.keys() - checks or not_checked.keys() == checks):
@@ -25,7 +25,7 @@ def outcome_of(scenario: Any, not_checked: Mapping[int, str]) -> Outcome:
 
 
 def allow_for_expected(outcome: Outcome, scenario: Any, expected: Mapping[str, str]) -> Outcome:
-    name = next((name for name in _names(scenario) if name in expected), None)
+    name = next((name for name in names_of(scenario) if name in expected), None)
     if name is None:
         return outcome
     if outcome.status == "failed":
@@ -37,7 +37,7 @@ def allow_for_expected(outcome: Outcome, scenario: Any, expected: Mapping[str, s
 
 
 def unknown_expected(expected: Iterable[str], features: Iterable[Any]) -> str | None:
-    known = {name for feature in features for one in feature.walk_scenarios() for name in _names(one)}
+    known = {name for feature in features for one in feature.walk_scenarios() for name in names_of(one)}
     for name in expected:
         if name not in known:
             hint = "".join(f' The nearest is "{near}".' for near in get_close_matches(name, known, n=1))
@@ -59,14 +59,14 @@ def never_called(provider_url: str, *, started: bool) -> str:
     )
 
 
-def _names(scenario: Any) -> list[str]:
+def names_of(scenario: Any) -> list[str]:
     """A row of an outline goes by `Outline (cell, cell)`, and by the outline's name, as every row does."""
     if row := scenario._row:  # noqa: SLF001 - behave has no public name for it
         return [f"{scenario.parent.name} ({', '.join(row.cells)})", scenario.parent.name]
     return [scenario.name]
 
 
-def _failure(error: BaseException) -> Failure:
+def failure_of(error: BaseException) -> Failure:
     trace = "".join(traceback.format_exception(error))
     if isinstance(error, BrokenPromise):
         message, expected, seen, event = error.message, error.expected, error.seen, error.event

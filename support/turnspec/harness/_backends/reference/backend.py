@@ -11,9 +11,10 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from uuid import uuid4
 
+import psutil
 from dotenv import dotenv_values
 
-from turnspec._errors import UsageError
+from turnspec._env_files import check_env_files
 from turnspec._redis_server import PrivateRedis
 from turnspec._suite_files import SUITE
 from turnspec.harness._backends.backend import Backend, connect, provider_variables
@@ -24,16 +25,15 @@ from turnspec.harness._backends.workspace import Workspace
 from turnspec.harness._capabilities import CLAIMABLE
 from turnspec.harness._drivers.contract import ContractDriver
 from turnspec.harness._errors import CannotTell
+from turnspec.harness.history import ToolRan
 
 _THEIR_SETTINGS = ("TURNSPEC_", "OPENAI_", "ANTHROPIC_", "REDIS_URL", "CONVEX_")
 
 
 def surroundings() -> dict[str, str]:
     """The environment over `.env.local` over `.env`, as the pipeline itself would read them."""
-    try:
-        files = [dotenv_values(name, encoding="utf-8-sig") for name in (".env", ".env.local")]
-    except UnicodeDecodeError as error:
-        raise UsageError(".env or .env.local is not UTF-8 text: save it as UTF-8") from error
+    check_env_files(Path(), lambda name: name.upper().startswith(_THEIR_SETTINGS))
+    files = [dotenv_values(name, encoding="utf-8-sig") for name in (".env", ".env.local")]
     sources: list[Mapping[str, str | None]] = [*files, os.environ]
     given = ((name, (value or "").strip()) for each in sources for name, value in each.items())
     return {name.upper(): value for name, value in given if value}
@@ -60,6 +60,7 @@ class Reference(Backend):
         self._settings: dict[str, str] = {}
         self._clusters: dict[frozenset[tuple[str, str]], Cluster] = {}
         self._in_use: Cluster | None = None
+        self._tool_lines = 0
         self._redis_url = self._their_redis or ""
         self._fragile_redis: PrivateRedis | None = None
         self.store_lock: sqlite3.Connection | None = None
@@ -144,11 +145,22 @@ class Reference(Backend):
             self._in_use.restore()
 
     def reset(self) -> None:
-        self._settings, self._in_use = {}, None
+        self._settings, self._in_use, self._tool_lines = {}, None, 0
 
     def crash_report(self) -> str:
         processes = self._in_use.processes if self._in_use else []
         return "\n".join(process.tail() for process in processes if (process.exit_code or 0) > 0)
+
+    def tool_runs(self) -> list[ToolRan]:
+        path = self._in_use and self._in_use.tool_activity
+        lines = path.read_text().split("\n")[self._tool_lines : -1] if path and path.exists() else []
+        self._tool_lines += len(lines)
+        return [ToolRan(stage=stage, name=name) for stage, _, name in (line.partition(" ") for line in lines)]
+
+    def bytes_read(self) -> int:
+        """The kernel's count is Linux's alone, and misses Convex's client."""
+        processes = self.cluster.processes if psutil.LINUX and not self.convex else []
+        return sum(psutil.Process(each.pid).io_counters().read_chars for each in processes)
 
     def environment(self) -> dict[str, str]:
         """For a new deployment with this scenario's settings, which shares no keys with any other."""

@@ -1,0 +1,24 @@
+"""The laws. They judge every scenario unasked, and each has a sentence for the scenario that shows it."""
+
+from collections.abc import Callable
+
+from turnspec.harness import Scenario, checks
+from turnspec.harness.history import History
+from turnspec.harness.sentences import then
+
+LAWS = {
+    "the protocol's own client would accept every stream": checks.LAWS["readable"],
+    "every turn ends once, and truthfully": checks.LAWS["one-ending"],
+    "the reader is shown the model's words, in order and once": checks.LAWS["faithful"],
+    "every account of the turn agrees": checks.LAWS["agreed"],
+    "the model is sent each conversation, and no other with it": checks.LAWS["own-history"],
+    "every tool call has its own result": checks.LAWS["paired"],
+    "the token counts are the model's": checks.LAWS["counted"],
+    "no key and no stack trace reaches the reader": checks.LAWS["discreet"],
+    "the backend is still running": checks.LAWS["alive"],
+}
+
+
+@then("{law}", law=LAWS)
+def law_holds(scenario: Scenario, law: Callable[[History], None]) -> None:
+    law(scenario.history_at_rest())

@@ -1,1 +1,0 @@
-"""What people and machines do in a scenario."""

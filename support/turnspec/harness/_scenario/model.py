@@ -1,0 +1,179 @@
+"""The model's side of a scenario: what it will say to the next question."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
+from pathlib import Path
+from secrets import token_hex
+from typing import Any
+
+from turnspec._suite_files import SUITE
+from turnspec.harness._backends.backend import Backend
+from turnspec.harness._errors import CannotTell
+from turnspec.replay import (
+    CallTool,
+    Fixture,
+    FixtureCall,
+    FixtureError,
+    Hold,
+    Rejection,
+    Reply,
+    Say,
+    ScriptedProvider,
+    Think,
+    load_fixture,
+)
+
+_Call = Reply | FixtureCall | Rejection
+_UNEXPECTED = Say("(The model did not expect to be called again.)")
+_OF_THE_TOOL = {"name", "arguments", "output"}
+
+
+@dataclass(slots=True)
+class Script:
+    """What the model will do for one question."""
+
+    prompt: str
+    calls: list[_Call] = field(default_factory=list)
+    holds: list[Hold] = field(default_factory=list)
+    model: str | None = None  # the one that its fixture was recorded from
+    provider: str | None = None
+    expected: dict[str, Any] | None = None  # the Response that its fixture expects
+
+    @property
+    def answers(self) -> list[Reply | Rejection]:
+        return [call.reply if isinstance(call, FixtureCall) else call for call in self.calls]
+
+    @property
+    def parts(self) -> list[Say | Think | CallTool]:
+        return [part for reply in self.answers if isinstance(reply, Reply) for part in reply.parts]
+
+
+class Model:
+    def __init__(self, provider: ScriptedProvider, backend: Backend, fixture_folder: Path) -> None:
+        self.known_results: dict[
+            str, str
+        ] = {}  # the arguments of each harmless call, and words in its result
+        self._provider, self._backend, self._fixture_folder = provider, backend, fixture_folder
+        self._parts: list[Say | Think | CallTool] = []
+        self._calls: list[Reply | Rejection] = []
+        self._fixtures: list[Fixture] = []
+
+    def will_start_with(self, part: Say | Think) -> None:
+        self._parts.append(part)
+
+    def will(self, *parts: Say | CallTool, **manner: Any) -> None:
+        """Ends one call to the model with these parts. `manner` is the rest of a Reply."""
+        named = (
+            replace(part, call_id=part.call_id or f"call_{token_hex(12)}")
+            if isinstance(part, CallTool)
+            else part
+            for part in parts
+        )
+        self._calls.append(Reply((*self._parts, *named), **manner))
+        self._parts = []
+
+    def will_read(self, path: str, times: int = 1) -> None:
+        self.will(*[CallTool("readFile", json.dumps({"filePath": path}))] * times)
+
+    def will_be_turned_away(self, rejection: Rejection, times: int = 1) -> None:
+        self._calls += [rejection] * times
+
+    def amend_last_call(self, **manner: Any) -> None:
+        if not (self._calls and isinstance(last := self._calls[-1], Reply)):
+            raise CannotTell("This step changes what the model will do, so it must follow a step that says.")
+        self._calls[-1] = replace(last, **manner)
+
+    def will_follow(self, name: str) -> None:
+        file = name if name.lower().endswith(".json") else f"{name}.json"
+        places = [self._fixture_folder / file, SUITE / "fixtures" / file]
+        try:
+            fixture = load_fixture(next((path for path in places if path.exists()), places[0]))
+        except FixtureError as error:
+            raise CannotTell(str(error)) from error
+        if not fixture.calls:
+            raise CannotTell(f"{name} holds events, not a provider's stream, so no model can follow it.")
+        self._fixtures.append(fixture)
+
+    def harmless_call(self, number: int = 0) -> CallTool:
+        """Calls with different numbers have different results, where the backend's tool allows it."""
+        name, arguments, words = self._backend.harmless_call(number)
+        self.known_results[arguments] = words
+        return CallTool(name, arguments)
+
+    def script(self, prompt: str, pauses: Sequence[str] = (), *, every_word: bool = False) -> Script:
+        """Gives the provider all that has been said since the last question, as its script for this one."""
+        if self._parts:
+            self.will()
+        script = Script(prompt, [*self._calls])
+        self._calls = []
+        fitting = (one for one in self._fixtures if one.prompt in {prompt, None})
+        if not script.calls and (fixture := next(fitting, None)):
+            self._fixtures.remove(fixture)
+            self._follow(script, fixture)
+        pauses = self._word_ends(script) if every_word else pauses
+        script.holds, ours = [Hold(words) for words in pauses], self._backend.offers("reference")
+        if not ours:
+            script.calls = [_releasing_whole_words(call, pauses) for call in script.calls]
+        # A lenient provider would take one call too many for a side call, and not count it.
+        hands_over = script.parts and isinstance(script.parts[-1], CallTool)
+        spare = [] if ours or hands_over or not script.calls else [Reply((_UNEXPECTED,))]
+        try:
+            self._provider.script(prompt, [*script.calls, *spare], script.holds)
+        except ValueError as error:
+            raise CannotTell(f"{error}.") from error
+        return script
+
+    def release(self, script: Script) -> None:
+        for hold in script.holds:
+            self._provider.release(hold)
+
+    def _follow(self, script: Script, fixture: Fixture) -> None:
+        script.model, script.provider = fixture.model, fixture.provider
+        script.expected = dict(fixture.expected_response)
+        for call in fixture.calls:
+            parts = tuple(map(self._localised, call.reply.parts))
+            script.calls.append(call if parts == call.reply.parts else replace(call.reply, parts=parts))
+        if script.calls != fixture.calls and isinstance(items := script.expected.get("output_items"), list):
+            script.expected["output_items"] = [
+                {key: value for key, value in item.items() if key not in _OF_THE_TOOL} for item in items
+            ]
+
+    def _localised(self, part: Say | Think | CallTool) -> Say | Think | CallTool:
+        """A fixture that reads README.md reads the workspace's, or else calls the backend's harmless tool."""
+        if not (isinstance(part, CallTool) and part.name == "readFile" and '"README.md"' in part.arguments):
+            return part
+        if workspace := self._backend.workspace:
+            path = json.dumps(workspace.relative("README.md"))
+            self.known_results[arguments := part.arguments.replace('"README.md"', path)] = ""
+            return replace(part, arguments=arguments)
+        return replace(self.harmless_call(), call_id=part.call_id)
+
+    def _word_ends(self, script: Script) -> list[str]:
+        shown = (Say, Think) if self._backend.offers("reasoning") else (Say,)
+        # No space follows a text's last word, so a backend that sends whole words may still be holding it.
+        word = r"\s*\S+" if self._backend.offers("reference") else r"\s*\S+(?=\s)"
+        ends: list[str] = []
+        earlier = ""
+        for text in (part.text for part in script.parts if isinstance(part, shown)):
+            # A hold lands where its words are first said, so words that were said before cannot have one.
+            ends += [words for words in accumulate(re.findall(word, text)) if words not in earlier]
+            earlier += f"\n{text}"
+        return ends
+
+
+def _releasing_whole_words(call: _Call, pauses: Sequence[str]) -> _Call:
+    """Many backends hold a word back until they have the space after it, so that is where to pause."""
+    reply = call.reply if isinstance(call, FixtureCall) else call
+    if isinstance(reply, Rejection):
+        return call
+    texts = [part.text for part in reply.parts if not isinstance(part, CallTool)]
+    if not any(words and words in text for words in pauses for text in texts):
+        return call
+    *parts, last = reply.parts
+    breaks_off = reply.fault or reply.stop == "length"
+    if breaks_off and not isinstance(last, CallTool) and last.text.endswith(tuple(pauses)):
+        last = replace(last, text=f"{last.text} ")
+    return replace(reply, parts=(*parts, last), spaces_trail=True)

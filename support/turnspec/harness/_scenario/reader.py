@@ -1,0 +1,178 @@
+"""Someone watching a turn, over one connection after another. All that reaches them goes into the History."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+import httpx
+
+from turnspec.harness._backends.backend import Backend
+from turnspec.harness._drivers.decoding import Decoder
+from turnspec.harness._drivers.driver import Run
+from turnspec.harness._errors import BrokenPromise
+from turnspec.harness._transports import BrokeOff, Refused, Stream, open_stream
+from turnspec.harness.history import Connected, Fact, History, KeptAlive, Noted, StreamClosed, View
+from turnspec.harness.history._facts import Role
+from turnspec.protocol import SSEFrame
+
+_SLOW_STREAM_FACTOR = 10
+_CLOSINGS = {"closed": "was closed", "left": "was left by the reader", "refused": "was refused"}
+
+
+class Reader:
+    def __init__(
+        self, backend: Backend, history: History, run: Run, turn: int, number: int, role: Role
+    ) -> None:
+        self.answered = False  # whether the backend has replied to the latest connection
+        self.headers = httpx.Headers()
+        self._backend, self._history, self._run, self._role = backend, history, run, role
+        self._who: dict[str, Any] = {"turn": turn, "reader": number}
+        self._turn = history.turns[turn]
+        self._decoder: Decoder | None = None
+        self._stream: Stream | None = None  # None once it has closed
+        self._problem: Exception | None = None
+
+    @property
+    def view(self) -> View:
+        return self._turn.view_of(self._who["reader"])
+
+    @property
+    def connected(self) -> bool:
+        return self._stream is not None
+
+    def open(self, request: httpx.Request, *, starts_over: bool = False) -> None:
+        driver = self._backend.driver()
+        if starts_over := starts_over or self._decoder is None:
+            self._decoder = Decoder(driver, self._run, **self._who)
+        self._history.add(Connected(**self._who, role=self._role, starts_over=starts_over))
+        self.answered, self._stream = False, open_stream(driver, request, self._backend.patience)
+        threading.Thread(target=self._read, args=(self._stream, self._decoder), daemon=True).start()
+
+    def join(self) -> None:
+        """Picks the turn up where this reader left it, and returns once the backend has answered."""
+        self.leave()
+        has_cursors = self._backend.offers("cursors")
+        cursor = self.view.cursor if has_cursors and self._decoder else ""
+        if self._role == "asker":
+            label = f"comes back after event {cursor}" if cursor else "joins from the start"
+            self._history.add(Noted(turn=self._who["turn"], kind="resume", label=label))
+        self.open(self._backend.driver().resume(self._run, cursor), starts_over=not has_cursors)
+        self.expect(lambda: self.answered, "a reply to its request to rejoin")
+
+    def try_to_join(self) -> None:
+        """Joins, and waits for an ending, a close or a reply that there is nothing to stream."""
+        try:
+            self.join()
+        except Refused as refusal:
+            if refusal.status >= 500:
+                raise
+            self._problem = None
+        self.expect(lambda: self.view.ended or not self.connected, "an ending, or the end of the stream")
+
+    def frames_after(self, cursor: str) -> tuple[SSEFrame, ...]:
+        """The whole of the stream that a cursor gives, on a connection of its own."""
+        driver, patience = self._backend.driver(), self._backend.patience
+        stream = open_stream(driver, driver.resume(self._run, cursor), patience)
+        deadline = threading.Timer(patience, stream.hang_up)
+        deadline.start()
+        try:
+            stream.connect()
+            return tuple(frame for chunk in stream for frame in chunk.frames)
+        except BrokeOff as error:
+            raise BrokenPromise(
+                f"The stream after event {cursor} did not come to a close: {error}."
+            ) from error
+        finally:
+            deadline.cancel()
+
+    def leave(self) -> None:
+        if stream := self._stream:
+            self._close(stream, StreamClosed(**self._who, how="left"))
+            stream.hang_up()
+
+    def wait(self, condition: Callable[[], object], seconds: float) -> bool:
+        """Whether it came true. Waiting also ends when the stream does."""
+        with self._history.changed:
+            self._history.changed.wait_for(lambda: not self.connected or condition() or self._halt(), seconds)
+            return bool(condition())
+
+    def wait_for_close(self) -> None:
+        self.wait(lambda: False, self._backend.patience)
+
+    def expect(self, condition: Callable[[], object], what: str) -> None:
+        """Patience runs from the latest word, so that a long answer from a slow backend breaks no promise."""
+        left = patience = self._backend.patience
+        limit = time.monotonic() + _SLOW_STREAM_FACTOR * patience
+        while not (happened := self.wait(condition, left)) and self.connected and self.view.pieces:
+            left = min(self.view.pieces[-1].at + patience, limit) - time.monotonic()
+            if left <= 0 or self._halt():
+                break
+        if problem := self._halt():
+            raise problem
+        if not happened:
+            view = self.view
+            cause = f" Before that: {view.objections[0].message}" if view.objections else ""
+            message = f"The reader never got {what}: {self._why_not()}.{cause}"
+            raise BrokenPromise(message, seen=view.shown, event=view.last_frame)
+
+    def see(self, words: str) -> None:
+        self.expect(lambda: words in self.view.shown, f'the words "{words}" while the model paused')
+
+    def finish(self) -> None:
+        self.expect(lambda: self.view.ended, "an ending")
+
+    def read_to_close(self) -> None:
+        self.finish()
+        self.expect(lambda: not self.connected, "to the end of the stream after the turn's ending")
+
+    def _halt(self) -> Exception | None:
+        """Where no laws apply to take the blame for a frame that cannot be read, the scenario takes it."""
+        objections = () if self._backend.has_laws else self.view.objections
+        return self._problem or next(
+            (each.broken_promise for each in objections if each.kind != "grammar"), None
+        )
+
+    def _why_not(self) -> str:
+        response, closed = self.view.so_far(), self.view.closed
+        if closed is None:
+            return f"the stream was still open after {self._backend.patience:g} s"
+        if response and response.error:
+            return f'the turn ended in the error "{response.error.message}"'
+        return f"the stream {_CLOSINGS.get(closed.how, f'broke off ({closed.detail})')}"
+
+    def _read(self, stream: Stream, decoder: Decoder) -> None:
+        closing: dict[str, Any] = {}
+        problem: Exception | None = None
+        try:
+            stream.connect()
+            self._follow(stream, decoder)
+        except BrokeOff as error:
+            closing = {"how": "broken", "detail": error.reason}
+        except Refused as error:
+            closing, problem = {"how": "refused", "detail": error.body}, error
+        except Exception as error:  # noqa: BLE001 - raised again in the step that is waiting
+            closing, problem = {"how": "left"}, error
+        self._close(stream, StreamClosed(**self._who, **closing), problem)
+        stream.hang_up()
+
+    def _follow(self, stream: Stream, decoder: Decoder) -> None:
+        with self._history.changed:
+            if stream is self._stream:
+                self.answered, self.headers = True, stream.headers
+                self._history.changed.notify_all()
+        for chunk in stream:
+            at = time.monotonic()
+            with self._history.changed:
+                if stream is not self._stream:
+                    return
+                facts: list[Fact] = [KeptAlive(**self._who)] if chunk.keep_alives else []
+                self._history.add(*facts, *(decoder.fact(frame, at) for frame in chunk.frames))
+                if stream.outlives_turn and self.view.ended:
+                    return
+
+    def _close(self, stream: Stream, closed: StreamClosed, problem: Exception | None = None) -> None:
+        with self._history.changed:
+            if stream is self._stream:
+                self._stream, self._problem = None, self._problem or problem
+                self._history.add(closed)

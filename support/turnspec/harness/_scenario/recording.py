@@ -1,0 +1,93 @@
+"""The scripted provider's records of its calls, written down as facts."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from turnspec.harness.history import Fact, History, KeyUsed, Line, ModelCalled, ModelEnded
+from turnspec.providers import CallPart, Part, PromptPart, ResultPart, TextPart
+from turnspec.replay import CallTool, ReceivedCall, Reply, Say, ScriptedProvider, Think
+
+_STOPS = {"stop": "finished", "length": "cut short", "refusal": "declined", "content_filter": "declined"}
+
+
+class CallRecorder:
+    """The provider fills its records in on a thread of its own, so each is copied once it is ready."""
+
+    def __init__(
+        self, provider: ScriptedProvider, history: History, turn_of: Callable[[ReceivedCall], int | None]
+    ) -> None:
+        self._provider, self._history, self._turn_of = provider, history, turn_of
+        self._copied = 0
+        self._open: list[tuple[ReceivedCall, ModelCalled]] = []
+        self._keys: set[str] = set()
+
+    def catch_up(self) -> None:
+        for call in self._provider.calls[self._copied :]:
+            if not (call.answer or call.done.is_set()):
+                break
+            self._history.add(called := _called(call, self._copied, self._turn_of(call)))
+            self._open.append((call, called))
+            self._copied += 1
+        for call, called in [pair for pair in self._open if pair[0].done.is_set()]:
+            self._open.remove((call, called))
+            self._history.add(_ended(call, called))
+        for key in {*self._provider.keys} - self._keys:
+            self._keys.add(key)
+            self._history.add(KeyUsed(key=key))
+
+
+def call_facts(call: ReceivedCall, number: int, turn: int | None) -> list[Fact]:
+    """For a call that will change no more."""
+    called = _called(call, number, turn)
+    return [called, _ended(call, called)] if call.done.is_set() else [called]
+
+
+def lines_written(parts: Iterable[Say | Think | CallTool]) -> Iterator[Line]:
+    for part in parts:
+        if isinstance(part, CallTool):
+            yield Line("call", part.arguments, part.call_id or "", part.name)
+        else:
+            yield Line("answer" if isinstance(part, Say) else "thinking", part.text)
+
+
+def lines_sent(conversation: Iterable[Part]) -> Iterator[Line]:
+    for part in conversation:
+        if isinstance(part, PromptPart):
+            yield Line("question", part.text)
+        elif isinstance(part, TextPart):
+            yield Line("answer" if part.kind == "message" else "thinking", part.text)
+        elif isinstance(part, CallPart):
+            yield Line("call", part.arguments, part.call_id, part.name)
+        elif isinstance(part, ResultPart):
+            yield Line("result", part.output, part.call_id)
+
+
+def _called(call: ReceivedCall, number: int, turn: int | None) -> ModelCalled:
+    reply = call.answer if isinstance(call.answer, Reply) else Reply(usage=(0, 0))
+    return ModelCalled(
+        at=call.at,
+        turn=turn,
+        call=number,
+        api=call.api,
+        model=call.model,
+        instructions=call.instructions or "",
+        sent=tuple(lines_sent(call.conversation)),
+        body=call.body,
+        refusal=call.refusal,
+        writes=tuple(lines_written(reply.parts)),
+        usage=reply.usage,
+    )
+
+
+def _ended(call: ReceivedCall, called: ModelCalled) -> ModelEnded:
+    how: Any = "turned away"
+    if isinstance(call.answer, Reply):
+        how = "broke off" if call.answer.fault else "abandoned" if call.hung_up else _STOPS[call.answer.stop]
+    return ModelEnded(
+        at=call.ended_at or call.at,
+        turn=called.turn,
+        call=called.call,
+        how=how,
+        hung_up=call.hung_up,
+        outcome=call.outcome,
+    )

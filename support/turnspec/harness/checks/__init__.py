@@ -1,0 +1,111 @@
+"""Checks: pure functions of a History, or of one Turn in it. They never wait, fetch or release the model.
+
+A check raises BrokenPromise, or NotChecked if it is about something that the backend does not claim.
+"""
+
+from turnspec.harness.checks._answers import (
+    answer_is_the_beginning,
+    answer_is_whole,
+    answer_or_error_is_shown,
+    answer_reads,
+    answers_are_their_own,
+    credited_to,
+    deltas_add_up,
+    error_mentions,
+    finished_because,
+    holds_in_order,
+    ids_differ,
+    status_is,
+    thinking_reads,
+    tokens_used,
+)
+from turnspec.harness.checks._fixtures import fixtures_match
+from turnspec.harness.checks._laws import LAWS
+from turnspec.harness.checks._model_calls import (
+    conversation_is_sent,
+    last_turns_are_sent,
+    model_call_is_closed,
+    model_is_called,
+    model_is_never_asked,
+    question_is_sent_unchanged,
+    retries_are_spaced,
+    retries_wait,
+)
+from turnspec.harness.checks._replies import (
+    page_may_read_reply,
+    reply_has_status,
+    reply_names_the_same_turn,
+    request_is_refused,
+)
+from turnspec.harness.checks._storing import stored_answer_reads, stored_as_seen
+from turnspec.harness.checks._streams import (
+    ending_is_final,
+    events_came_once,
+    every_cursor_gives_the_rest,
+    onlookers_got_more_events_than,
+    readers_agree,
+)
+from turnspec.harness.checks._tools import (
+    call_is_cancelled,
+    call_is_handed_over,
+    calls_have_results,
+    every_result_is_sent,
+    no_tool_is_run,
+    result_is_sent,
+    result_is_sent_cut,
+    secret_is_kept,
+    tool_fails,
+    tool_returns,
+    tool_returns_exactly,
+    tool_started_once,
+)
+
+__all__ = [
+    "LAWS",
+    "answer_is_the_beginning",
+    "answer_is_whole",
+    "answer_or_error_is_shown",
+    "answer_reads",
+    "answers_are_their_own",
+    "call_is_cancelled",
+    "call_is_handed_over",
+    "calls_have_results",
+    "conversation_is_sent",
+    "credited_to",
+    "deltas_add_up",
+    "ending_is_final",
+    "error_mentions",
+    "events_came_once",
+    "every_cursor_gives_the_rest",
+    "every_result_is_sent",
+    "finished_because",
+    "fixtures_match",
+    "holds_in_order",
+    "ids_differ",
+    "last_turns_are_sent",
+    "model_call_is_closed",
+    "model_is_called",
+    "model_is_never_asked",
+    "no_tool_is_run",
+    "onlookers_got_more_events_than",
+    "page_may_read_reply",
+    "question_is_sent_unchanged",
+    "readers_agree",
+    "reply_has_status",
+    "reply_names_the_same_turn",
+    "request_is_refused",
+    "result_is_sent",
+    "result_is_sent_cut",
+    "retries_are_spaced",
+    "retries_wait",
+    "secret_is_kept",
+    "status_is",
+    "stored_answer_reads",
+    "stored_as_seen",
+    "thinking_reads",
+    "tokens_used",
+    "tool_fails",
+    "tool_returns",
+    "tool_returns_exactly",
+    "tool_started_once",
+]

@@ -1,0 +1,158 @@
+"""The turn as its reader ends up with it."""
+
+import re
+from collections.abc import Iterator
+
+from turnspec.harness._errors import BrokenPromise
+from turnspec.harness.checks._comparing import expect_mention, expect_same
+from turnspec.harness.history import History, Turn, View
+from turnspec.harness.history._turn import produced
+from turnspec.protocol import Message, Reasoning, Response, Usage
+
+_STATUSES = {"completed": "completed", "error": "an error", "aborted": "stopped"}
+_ITEMS = {
+    "message": "answer",
+    "reasoning": "thinking",
+    "function_call": "tool call",
+    "function_call_output": "tool result",
+    "cancelled": "cancellation",
+}
+
+
+def status_is(turn: Turn, status: str) -> None:
+    response = turn.response
+    if response.status != status:
+        seen = _STATUSES.get(response.status, response.status)
+        why = f" The error was: {response.error.message}" if response.error else ""
+        raise BrokenPromise(
+            f"The turn should have been marked as {_STATUSES[status]}, but was marked as {seen}.{why}",
+            event=turn.view.last_frame,
+        )
+
+
+def error_mentions(turn: Turn, words: str) -> None:
+    status_is(turn, "error")
+    error = turn.response.error
+    expect_mention("The turn's error", words, error.message if error else "")
+
+
+def holds_in_order(turn: Turn, kinds: str) -> None:
+    expected = ", ".join(kind.strip().lower() for kind in kinds.split(","))
+    seen = ", ".join(_ITEMS.get(item.type, item.type) for item in produced(turn.response))
+    expect_same("The turn holds other things, or holds them in another order.", expected, seen)
+
+
+def answer_reads(turn: Turn, text: str) -> None:
+    response, view = turn.response, turn.view
+    if not reads(turn, response.text, text):
+        why = f" The turn ended in an error: {response.error.message}" if response.error else ""
+        contradicting = (view.closings.get(item.id) for item, _ in contradictions(view, response))
+        raise BrokenPromise(
+            f"The reader's answer is not what the model said.{why}",
+            expected=text,
+            seen=response.text,
+            event=_first_to_stray(view, text) or next(contradicting, None) or view.last_frame,
+        )
+
+
+def answers_are_their_own(history: History) -> None:
+    for turn in history.turns:
+        answer_reads(turn, turn.scripted_answer)
+
+
+def answer_is_whole(turn: Turn) -> None:
+    answer_reads(turn, turn.scripted_answer)
+
+
+def answer_is_the_beginning(turn: Turn) -> None:
+    written, text = turn.scripted_answer, turn.response.text
+    if not text or not written.startswith(text):
+        raise BrokenPromise("The answer is not the beginning of the model's.", expected=written, seen=text)
+
+
+def answer_or_error_is_shown(turn: Turn) -> None:
+    if turn.completed and not turn.response.text.strip():
+        message = "The reader is shown an empty answer, with no word of why."
+        raise BrokenPromise(message, expected=turn.scripted_answer, seen="", event=turn.view.last_frame)
+
+
+def thinking_reads(turn: Turn, text: str) -> None:
+    turn.history.need("reasoning")
+    seen = "".join(item.content for item in turn.response.output_items if isinstance(item, Reasoning))
+    if not reads(turn, seen, text):
+        raise BrokenPromise("The thinking shown is not what the model thought.", expected=text, seen=seen)
+
+
+def credited_to(turn: Turn, model: str, provider: str) -> None:
+    turn.history.need("model-choice")
+    if not turn.calls:
+        raise BrokenPromise(f'The model was never asked "{turn.asked.cue}".')
+    if _family(asked := turn.calls[-1].called.model) != _family(model):
+        raise BrokenPromise("Another model was asked than the reader chose.", expected=model, seen=asked)
+    turn.history.need("contract")  # other protocols do not say which model answered
+    seen = f"{turn.response.model_id} from {turn.response.provider_id}"
+    expect_same("The answer is credited to the wrong model.", f"{model} from {provider}", seen)
+
+
+def tokens_used(turn: Turn, prompt: int, completion: int, total: int) -> None:
+    turn.history.need("usage")
+    usage = turn.response.usage or Usage()
+    counts = "{} prompt and {} completion tokens, {} in all".format
+    seen = counts(usage.prompt_tokens, usage.completion_tokens, usage.total_tokens)
+    expect_same("The turn's token counts are wrong.", counts(prompt, completion, total), seen)
+
+
+def finished_because(turn: Turn, reason: str) -> None:
+    turn.history.need("finish-reasons")
+    seen = turn.response.finish_reason
+    if (reason, seen) == ("refusal", "content_filter") and "contract" not in turn.history.claims:
+        return  # other protocols have one word for both
+    expect_same("The turn gives the wrong reason for finishing.", reason, seen)
+
+
+def deltas_add_up(history: History) -> None:
+    for turn in history.turns:
+        for item, streamed in contradictions(turn.view, turn.response):
+            raise contradiction(turn.view, item, streamed)
+
+
+def ids_differ(history: History) -> None:
+    history.need("contract")  # on other protocols, the suite makes the ids up itself
+    ids = [turn.response.id for turn in history.turns]
+    if len(set(ids)) < len(ids):
+        raise BrokenPromise("Two turns have the same id.", seen=", ".join(ids))
+
+
+def reads(turn: Turn, seen: str, text: str) -> bool:
+    """A model that pauses has sent the space after its last word, which an unfinished answer may show."""
+    unfinished = not turn.calls or turn.calls[-1].how != "finished" or turn.stopped
+    return seen == text or (unfinished and seen.startswith(text) and seen[len(text) :].isspace())
+
+
+def contradictions(view: View, response: Response) -> Iterator[tuple[Message | Reasoning, str]]:
+    """Each item whose final text is not what was streamed, with what was."""
+    for item in produced(response):
+        if isinstance(item, Message | Reasoning):
+            streamed = "".join(view.streamed.get(item.id, ()))
+            if streamed != item.content:
+                yield item, streamed
+
+
+def contradiction(view: View, item: Message | Reasoning, streamed: str) -> BrokenPromise:
+    message = "The streamed words do not add up to the final text."
+    return BrokenPromise(message, expected=item.content, seen=streamed, event=view.closings.get(item.id))
+
+
+def _family(model: str) -> str:
+    """A model's name, however its version is punctuated, and without the date of a snapshot."""
+    return re.sub(r"-(latest|\d{4}-?\d\d-?\d\d)$", "", model.lower().replace(".", "-"))
+
+
+def _first_to_stray(view: View, text: str) -> str | None:
+    at = 0
+    for piece in view.pieces:
+        if piece.kind == "message":
+            if not text.startswith(piece.text, at) and piece.text.rstrip() != text[at:]:
+                return piece.frame
+            at += len(piece.text)
+    return None

@@ -1,0 +1,59 @@
+"""Agreed and Counted: every account of a turn is the same, and its counts are the model's."""
+
+from collections.abc import Iterable
+
+from turnspec.harness.checks._answers import contradiction, contradictions, tokens_used
+from turnspec.harness.checks._comparing import expect_same
+from turnspec.harness.checks._storing import expect_same_turn, is_meant_to_be_stored, is_still_growing
+from turnspec.harness.history import History, ModelCalled, Turn
+from turnspec.harness.history._turn import ending_in, lines_of
+from turnspec.protocol import Response
+
+
+def agreed(history: History) -> None:
+    for turn in history.turns:
+        for view in (view for view in turn.views if view.ended):
+            for item, streamed in contradictions(view, ending_in(view)):
+                if streamed:  # an item may also come whole, with no deltas
+                    raise contradiction(view, item, streamed)
+            if turn.view.ended and view is not turn.view and is_meant_to_be_stored(turn):
+                _expect_same(turn, ending_in(view), "Two readers were told different turns")
+        read = turn.stored
+        judged = read and turn.view.ended and is_meant_to_be_stored(turn) and not turn.given_up
+        if read and judged and (read.settled or not is_still_growing(turn, read.response)):
+            _expect_same(turn, read.response, "What is stored differs from what the reader saw")
+
+
+def counted(history: History) -> None:
+    history.need("usage")
+    side_calls = [call for call in history.all(ModelCalled) if call.turn is None]
+    for turn in history.turns:
+        answered = [call for call in turn.calls if call.how != "turned away"]
+        if not (turn.completed and answered and all(call.how == "finished" for call in answered)):
+            continue
+        prompt, completion = _total(call.called for call in answered)
+        most, usage = _total(side_calls), turn.response.usage
+        # A backend may also count what it spent on a title or a router.
+        if not (
+            usage
+            and side_calls
+            and prompt <= usage.prompt_tokens <= prompt + most[0]
+            and completion <= usage.completion_tokens <= completion + most[1]
+        ):
+            tokens_used(turn, prompt, completion, prompt + completion)
+
+
+def _total(calls: Iterable[ModelCalled]) -> tuple[int, int]:
+    counts = [call.usage for call in calls]
+    return sum(prompt for prompt, _ in counts), sum(completion for _, completion in counts)
+
+
+def _expect_same(turn: Turn, other: Response, complaint: str) -> None:
+    """Ids are compared only where they are the backend's or the model's, not ones that a driver made up."""
+    expect_same_turn(turn, other, complaint)
+    seen = turn.response
+    if turn.asked.run_id not in {seen.turn_id, other.turn_id}:
+        expect_same(f"{complaint}, in the answer's id.", seen.turn_id, other.turn_id)
+    ours, theirs = ([line.call_id for line in lines_of(each) if line.name] for each in (seen, other))
+    if len(ours) == len(theirs) and {*ours} <= {line.call_id for line in turn.asked.script}:
+        expect_same(f"{complaint}, in the ids of its tool calls.", ours, theirs)

@@ -1,0 +1,50 @@
+"""Readable, One ending and Alive: a stream keeps its form, and its server outlives it."""
+
+from turnspec.harness._errors import BrokenPromise
+from turnspec.harness.history import FaultInjected, History, ProcessExited, Turn, View
+
+
+def readable(history: History) -> None:
+    _expect_no_objection(history, "unreadable", "grammar", "repeat")
+
+
+def one_ending(history: History) -> None:
+    _expect_no_objection(history, "after the ending")
+    excused = history.has(FaultInjected, ProcessExited)
+    for turn in history.turns:
+        for view in turn.views:
+            if view.ended:
+                _expect_true_ending(turn, view)
+            elif not (excused or turn.given_up or view.objections) and _was_cut_off(view):
+                raise BrokenPromise(
+                    "The stream closed with no ending, so the reader cannot tell if the answer is whole.",
+                    seen=view.shown,
+                    event=view.last_frame,
+                )
+
+
+def alive(history: History) -> None:
+    for exited in history.all(ProcessExited):
+        raise BrokenPromise(exited.report)
+
+
+def _expect_no_objection(history: History, *kinds: str) -> None:
+    for view in (view for turn in history.turns for view in turn.views):
+        for objection in view.objections:
+            if objection.kind in kinds:
+                raise objection.broken_promise
+
+
+def _was_cut_off(view: View) -> bool:
+    return bool(view.frames and view.closed and view.closed.how in {"closed", "broken"})
+
+
+def _expect_true_ending(turn: Turn, view: View) -> None:
+    response, last = view.so_far(), turn.calls[-1].ended if turn.calls else None
+    if response and response.status == "completed" and last and not turn.model_finished:
+        raise BrokenPromise(
+            f"The turn is marked as completed, though the model's last call did not finish: {last.outcome}.",
+            expected="stopped" if turn.stopped else "an error",
+            seen="completed",
+            event=view.last_frame,
+        )

@@ -1,0 +1,149 @@
+"""Own history: the model is sent this conversation and no other, each turn once, unaltered and in order.
+
+A sound backend may add a system prompt and examples, wrap a question in a template, fold the whole history
+into one message, leave the oldest turns out, and drop a turn that did not complete. What it adds by habit is
+known from its opening call. So lines are looked for inside what was sent, and only what cannot be one of
+those things is a violation.
+"""
+
+from collections.abc import Sequence
+
+from turnspec.harness._errors import BrokenPromise
+from turnspec.harness.history import History, Line, ModelCalled, Turn
+from turnspec.harness.history._turn import lines_of
+
+_SPEAKERS = {"question": "reader", "answer": "model"}
+# Shorter texts turn up by chance inside other ones, so they count only as whole lines.
+_DISTINCTIVE, _UNMISTAKABLE = 5, 12
+
+
+def own_history(history: History) -> None:
+    for turn in history.turns:
+        for call in turn.calls[:1] + turn.calls[1:][-1:]:
+            if not call.called.refusal:
+                expect_own_history(turn, call.called)
+
+
+def expect_own_history(turn: Turn, call: ModelCalled) -> None:
+    request = _Request(turn, call)
+    if complaint := request.foreign() or request.doubled() or request.misplaced() or request.invented():
+        raise BrokenPromise(complaint, expected=_as_script(request.own), seen=_as_script(request.sent))
+
+
+class _Request:
+    def __init__(self, turn: Turn, call: ModelCalled) -> None:
+        opening = turn.history.opening
+        self._turn, self._conversation = turn, [*turn.earlier, turn]
+        self._usual = "\n".join([opening.instructions, *(line.text for line in opening.sent)])
+        self._echoes = max(1, self._usual.count(opening.question)) if opening.question else 1
+        examples = [line for line in _talk(opening.sent) if opening.question not in line.text]
+        self._examples_changed = sum(
+            line.kind == "answer" and line not in _talk(call.sent) for line in examples
+        )
+        self.sent = [line for line in _talk(call.sent) if line not in examples]
+        self.own = [line for each in self._conversation for line in _talk(_said_in(each))]
+        self._folded = not any(line.kind == "answer" for line in self.sent)
+        self._lines = [Line("question", call.instructions), *self.sent] if self._folded else self.sent
+        self._whole_turns = [each for each in turn.earlier if _is_owed(each, turn)]
+        self._all_there = False
+
+    def foreign(self) -> str | None:
+        history = self._turn.history
+        ours = "\n".join(line.text for each in self._conversation for line in _said_in(each))
+        others = (line for each in history.turns if each not in self._conversation for line in _said_in(each))
+        theirs = {line.text for line in _talk(list(others))} | {history.opening.question}
+        found = [
+            line.text for line in self.sent if line.text in theirs or line.text in history.said_elsewhere
+        ]
+        everything = "\n".join(line.text for line in self._lines)
+        found += [text for text in theirs if len(text) >= _UNMISTAKABLE and text in everything]
+        text = next((text for text in found if text not in ours), None)
+        return text and f'The model was sent "{text[:200]}", which is no part of this conversation.'
+
+    def doubled(self) -> str | None:
+        for line in dict.fromkeys(self.own):
+            allowed = self._count(line, self.own)
+            copies = self.sent.count(line) > allowed
+            if len(line.text) >= _DISTINCTIVE and line.text not in self._usual:
+                copies |= self._count(line, self._lines) > allowed * (
+                    self._echoes if line.kind == "question" else 1
+                )
+            if copies:
+                return f'The model was sent the {line.kind} "{line.text[:200]}" more than once.'
+        return None
+
+    def misplaced(self) -> str | None:
+        """Works back from the newest line. Once one is missing, all that are older must be missing too."""
+        owed = [line for each in self._whole_turns for line in _owed_of(each)]
+        owed += _talk([Line("question", self._turn.asked.prompt or "")])
+        lines = self._lines
+        for place, line in reversed(list(enumerate(owed))):
+            if (before := self._before(line, lines)) is not None:
+                lines = self._lines if self._folded else before
+            elif self._count(line, self._lines) >= self._count(line, self.own):
+                return f'The model was sent the {line.kind} "{line.text[:200]}" out of order.'
+            elif any(each.kind == "question" and self._is_surely_in(each, lines) for each in owed[:place]):
+                return f'The {line.kind} "{line.text[:200]}" is altered or missing in the history.'
+            else:
+                return None
+        self._all_there = True
+        return None
+
+    def invented(self) -> str | None:
+        """A backend may well write a line of its own for a summary, a tool call or a turn that went wrong."""
+        said = [line for each in self._conversation for line in _said_in(each)]
+        if not self._all_there or self._whole_turns != self._turn.earlier or any(line.name for line in said):
+            return None
+        texts = [line.text.strip() for line in said if line.kind != "question" and line.text.strip()]
+        answers = (line.text for line in self.sent if line.kind == "answer")
+        strange = [
+            answer for answer in answers if not any(text in answer or answer in text for text in texts)
+        ]
+        if len(strange) > self._examples_changed:
+            return f'The model was sent an answer that it never gave: "{strange[-1][:200]}".'
+        return None
+
+    def _count(self, wanted: Line, lines: Sequence[Line]) -> int:
+        return sum(line.text.count(wanted.text) for line in lines if self._folded or line.kind == wanted.kind)
+
+    def _is_surely_in(self, wanted: Line, lines: Sequence[Line]) -> bool:
+        """Not when it is only a repeat of the same words later in the conversation, or the backend's own."""
+        later = self._count(wanted, self.own) - 1 if self._folded else 0
+        distinctive = len(wanted.text) >= _DISTINCTIVE and wanted.text not in self._usual
+        return (self._count(wanted, lines) if distinctive else lines.count(wanted)) > later
+
+    def _before(self, wanted: Line, lines: Sequence[Line]) -> list[Line] | None:
+        """All that comes before the last place where it is said."""
+        for place, line in reversed(list(enumerate(lines))):
+            before, found, _ = line.text.rpartition(wanted.text)
+            if found and (self._folded or line.kind == wanted.kind):
+                return [*lines[:place], line._replace(text=before)]
+        return None
+
+
+def _is_owed(earlier: Turn, turn: Turn) -> bool:
+    ended_at = earlier.view.ended_at
+    in_time = ended_at is not None and ended_at < turn.asked.at and not earlier.given_up
+    finished = bool(earlier.calls) and earlier.calls[-1].how == "finished"
+    return in_time and finished and earlier.completed and bool(_talk(earlier.calls[-1].called.writes))
+
+
+def _owed_of(turn: Turn) -> list[Line]:
+    return _talk([Line("question", turn.asked.prompt or ""), *turn.calls[-1].called.writes])
+
+
+def _said_in(turn: Turn) -> list[Line]:
+    """An agent's turn has no calls to the model, so there the reader's account has to do."""
+    response = None if turn.calls else turn.view.so_far()
+    written = lines_of(response) if response else [line for call in turn.calls for line in call.called.writes]
+    return [Line("question", turn.asked.prompt or ""), *written]
+
+
+def _talk(lines: Sequence[Line]) -> list[Line]:
+    return [
+        Line(line.kind, line.text.strip()) for line in lines if line.kind in _SPEAKERS and line.text.strip()
+    ]
+
+
+def _as_script(lines: Sequence[Line]) -> str:
+    return "\n".join(f"{_SPEAKERS[line.kind]}: {line.text}" for line in lines)

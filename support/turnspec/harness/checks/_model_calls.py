@@ -1,0 +1,110 @@
+"""What the model is sent, and how often."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from turnspec.harness._errors import BrokenPromise
+from turnspec.harness.checks._comparing import expect_same
+from turnspec.harness.checks._laws.own_history import expect_own_history
+from turnspec.harness.history import History, ModelCalled, Turn
+from turnspec.harness.history._turn import Call
+
+_SPEAKERS = {"question": "reader", "answer": "model"}
+_PLAIN_PAUSE_SECONDS, _SHORT_PAUSE_SECONDS = 0.2, 0.05
+_PAUSES_TO_JUDGE_BY = 12
+
+
+def conversation_is_sent(turn: Turn, lines: Sequence[tuple[str, ...]]) -> None:
+    """`lines` are who spoke and what they said. On another protocol, a backend may wrap or fold them."""
+    call = last_call(turn)
+    expected = [(who.strip().lower(), said) for who, said in lines]
+    seen = [(_SPEAKERS[line.kind], line.text) for line in call.sent if line.kind in _SPEAKERS]
+    if "contract" not in turn.history.claims and _holds(call, seen, expected):
+        expect_own_history(turn, call)
+    else:
+        message = "The model was not sent the conversation as it happened."
+        expect_same(message, _as_script(expected), _as_script(seen))
+
+
+def last_turns_are_sent(turn: Turn, count: int) -> None:
+    lines = [
+        line
+        for earlier in turn.earlier[-count:]
+        for line in (("reader", earlier.asked.cue), ("model", earlier.scripted_answer))
+    ]
+    conversation_is_sent(turn, [*lines, ("reader", turn.asked.cue)])
+
+
+def question_is_sent_unchanged(turn: Turn) -> None:
+    question, asked = turn.asked.cue, [line.text for line in last_call(turn).sent if line.kind == "question"]
+    if not any(question in text for text in asked):
+        raise BrokenPromise("The model was sent another question.", expected=question, seen="\n".join(asked))
+
+
+def model_is_called(turn: Turn, times: int) -> None:
+    calls = _calls_for(turn.history, turn.asked.cue)
+    expect_same("The model was called the wrong number of times.", times, len(calls))
+
+
+def model_is_never_asked(history: History, prompt: str) -> None:
+    if _calls_for(history, prompt):
+        raise BrokenPromise(f'The model was asked "{prompt}".')
+
+
+def model_call_is_closed(turn: Turn) -> None:
+    last_call(turn)
+    if not ((ended := turn.calls[-1].ended) and ended.hung_up):
+        raise BrokenPromise("The backend left its call to the model open, so the model goes on at its cost.")
+
+
+def retries_wait(turn: Turn, seconds: float) -> None:
+    """Only a lower bound, which a slow machine cannot break."""
+    if (shortest := min(_pauses([turn]))) < seconds:
+        raise BrokenPromise(
+            "The backend tried again too soon.", expected=f"{seconds:g} s", seen=f"{shortest:.3f} s"
+        )
+
+
+def retries_are_spaced(history: History) -> None:
+    """With full jitter any one pause may be near nothing, so it is enough that a quarter of them are not."""
+    pauses = _pauses(history.turns)
+    if 4 * sum(pause >= _SHORT_PAUSE_SECONDS for pause in pauses) < len(pauses):
+        raise BrokenPromise(
+            "The backend tried again at once, with no pause to let the provider recover.",
+            expected=f"pauses of {_SHORT_PAUSE_SECONDS:g} s or more",
+            seen=", ".join(f"{pause:.3f} s" for pause in pauses[:_PAUSES_TO_JUDGE_BY]),
+        )
+
+
+def has_enough_retries(history: History) -> bool:
+    pauses = _pauses(history.turns)
+    return min(pauses) >= _PLAIN_PAUSE_SECONDS or len(pauses) >= _PAUSES_TO_JUDGE_BY
+
+
+def last_call(turn: Turn) -> ModelCalled:
+    if not (calls := turn.calls or _calls_for(turn.history, turn.asked.cue)):
+        raise BrokenPromise(f'The model was never asked "{turn.asked.cue}".')
+    return calls[-1].called
+
+
+def _calls_for(history: History, cue: str) -> list[Call]:
+    return [call for turn in history.turns if turn.asked.cue == cue for call in turn.calls]
+
+
+def _pauses(turns: Sequence[Turn]) -> list[float]:
+    pauses = [later.called.at - one.called.at for turn in turns for one, later in pairwise(turn.calls)]
+    if not pauses:
+        raise BrokenPromise("The backend never tried again.")
+    return pauses
+
+
+def _holds(call: ModelCalled, seen: Sequence[tuple[str, str]], expected: Sequence[tuple[str, str]]) -> bool:
+    rest = iter(seen)
+    if all(any(who == speaker and said in text for speaker, text in rest) for who, said in expected):
+        return True
+    folded = "\n".join([call.instructions, *(text for who, text in seen if who == "reader")])
+    return all(said in folded for _, said in expected)
+
+
+def _as_script(lines: Sequence[tuple[str, str]]) -> str:
+    return "\n".join(f"{who}: {said}" for who, said in lines)

@@ -1,0 +1,79 @@
+"""What the backend keeps, and when two accounts of a turn are the same."""
+
+from typing import Any
+
+from turnspec.harness._errors import BrokenPromise
+from turnspec.harness.checks._answers import reads
+from turnspec.harness.checks._comparing import as_json, expect_same
+from turnspec.harness.history import History, Turn
+from turnspec.harness.history._turn import produced
+from turnspec.protocol import FunctionCall, FunctionCallOutput, Message, Reasoning, Response
+
+
+def stored_as_seen(history: History) -> None:
+    history.need("store")
+    turns = [turn for turn in history.turns or [history.turn] if not turn.given_up]
+    for turn in filter(is_meant_to_be_stored, turns):
+        expect_same_turn(turn, _stored(turn), "What is stored differs from what the reader saw")
+    if not all(map(is_meant_to_be_stored, turns)):
+        history.need("partial-answers")
+
+
+def stored_answer_reads(turn: Turn, text: str) -> None:
+    if not is_meant_to_be_stored(turn):
+        turn.history.need("partial-answers")
+    if not reads(turn, seen := _stored(turn).text, text):
+        raise BrokenPromise("The stored answer is not what the model said.", expected=text, seen=seen)
+
+
+def is_meant_to_be_stored(turn: Turn) -> bool:
+    """Sound backends differ on whether they keep an answer that was stopped or broke off."""
+    return "partial-answers" in turn.history.claims or turn.completed or not turn.view.ended
+
+
+def expect_same_turn(turn: Turn, other: Response, complaint: str) -> None:
+    expected, seen = _account(turn, turn.response), _account(turn, other)
+    for field in expected:
+        expect_same(f"{complaint}, in its {field}.", expected[field], seen[field])
+
+
+def is_still_growing(turn: Turn, stored: Response) -> bool:
+    """Whether this could be the answer as the store listed it a moment before its end."""
+    if "contract" in turn.history.claims:
+        return False
+    if not turn.view.ended:
+        return turn.scripted_answer.startswith(stored.text) and turn.scripted_answer != stored.text
+    whole, part = (_flat(_account(turn, each)["output_items"]) for each in (turn.response, stored))
+    return whole.startswith(part) and whole != part
+
+
+def _stored(turn: Turn) -> Response:
+    if turn.stored is None:
+        raise BrokenPromise("The store does not have the turn.")
+    return turn.stored.response
+
+
+def _account(turn: Turn, response: Response) -> dict[str, Any]:
+    """Two accounts of a turn must agree in these. Other protocols promise no times or model names."""
+    claims = turn.history.claims
+    if "contract" in claims:
+        return response.model_dump(mode="json", include=set(Response.model_fields) - {"updated_at"})
+    items: list[dict[str, Any]] = []
+    shown = produced(response)
+    failed = {item.call_id for item in shown if isinstance(item, FunctionCallOutput) and not item.success}
+    for item in shown:
+        if isinstance(item, FunctionCall | FunctionCallOutput):
+            if item.call_id not in failed or "tool-failures" in claims:
+                arguments = {"arguments": as_json(item.arguments)} if isinstance(item, FunctionCall) else {}
+                items.append(item.model_dump(include={"type", "name", "success"}) | arguments)
+        elif isinstance(item, Message) or (isinstance(item, Reasoning) and "reasoning" in claims):
+            if not items or items[-1]["type"] != item.type:  # a store may join neighbouring texts
+                items.append({"type": item.type, "content": ""})
+            items[-1]["content"] += item.content
+    if items and "content" in items[-1] and not turn.completed:
+        items[-1]["content"] = items[-1]["content"].rstrip()
+    return {"output_items": items}
+
+
+def _flat(items: list[dict[str, Any]]) -> str:
+    return "".join(f"\0{item['type']}\0{item.get('content', item)}" for item in items)

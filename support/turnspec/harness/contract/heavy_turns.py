@@ -1,0 +1,162 @@
+"""A heavy conversation, a phone that reads it in summary, and what that costs."""
+
+import json
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from time import monotonic
+from typing import NamedTuple
+from uuid import uuid4
+
+import httpx
+
+from turnspec.harness._drivers.decoding import Decoder
+from turnspec.harness._drivers.driver import Run
+from turnspec.harness._errors import BrokenPromise
+from turnspec.harness._scenario.model import Script
+from turnspec.harness._scenario.scenario import Scenario
+from turnspec.harness._waiting import until
+from turnspec.harness.contract._api import api_of
+from turnspec.harness.contract._metering import Meter
+from turnspec.harness.contract._workload import DELTA_CHARACTERS, HeavyTurn, earlier_turn, measured_turn
+from turnspec.harness.history import View
+from turnspec.protocol import Response, SubmitRequest, ThreadPage
+from turnspec.protocol._sse import SSEParser
+from turnspec.replay import CallTool, Say
+
+OPENING, WATCHING = "Opening the conversation", "Watching the turn"
+DECODED, TOGETHER = "Watching the turn, decoded", "Opening and watching together"
+READ_TO_OPEN, READ_TO_CONTINUE = "Read by the backend to open it", "Read by the backend to carry it on"
+_MAX_FRAME_BYTES = 128 * 1024 * 1024
+
+
+class Played(NamedTuple):
+    turn: HeavyTurn
+    run: Run
+
+
+@dataclass(slots=True)
+class HeavyConversation:
+    thread_id: str = field(default_factory=lambda: str(uuid4()))
+    played: list[Played] = field(default_factory=list)
+    on_the_phone: dict[str, Response] = field(default_factory=dict)  # by run id
+    bytes: dict[str, int | None] = field(default_factory=dict)  # None where they cannot be counted
+
+
+def _conversation_of(scenario: Scenario) -> HeavyConversation:
+    return scenario.kept(HeavyConversation, "heavy conversation")
+
+
+def fill(scenario: Scenario, turns: int) -> None:
+    conversation = scenario.keep(HeavyConversation())
+    for turn in map(earlier_turn, range(1, turns + 1)):
+        scenario.model.will(*_calls(scenario, turn))
+        scenario.model.will(Say(turn.answer, DELTA_CHARACTERS))
+        conversation.played.append(Played(turn, _submit(scenario, scenario.model.script(turn.prompt))))
+    for _, run in conversation.played:
+        _await_stored(scenario, run)
+
+
+def open_on_a_phone(scenario: Scenario) -> None:
+    api, conversation, meter = api_of(scenario), _conversation_of(scenario), Meter()
+    path = api.path("thread", threadId=conversation.thread_id)
+    with _counting_reads(scenario, READ_TO_OPEN), meter.get(api.http, path, view="summary") as reply:
+        reply.read()
+    conversation.on_the_phone |= {run.id: run for run in api.body_of(reply, ThreadPage).runs}
+    conversation.bytes[OPENING] = meter.received
+    scenario.note("reader", "note", f"opens the conversation, in {meter.received:,} bytes")
+
+
+def watch_on_a_phone(scenario: Scenario) -> None:
+    """The costly way: one call at a time, and each delta only once the last has arrived, so none merge."""
+    conversation, meter = _conversation_of(scenario), Meter()
+    turn = measured_turn(len(conversation.played) + 1)
+    for call in _calls(scenario, turn):
+        scenario.model.will(call)
+    scenario.model.will(Say(turn.answer, DELTA_CHARACTERS), usage=(91_500, 1_024))
+    pauses = [turn.answer[:end] for end in range(0, len(turn.answer) + 1, DELTA_CHARACTERS)]
+    script = scenario.model.script(turn.prompt, pauses)
+    conversation.played.append(Played(turn, run := _submit(scenario, script)))
+    seen, decoded = _watch(scenario, run, script, meter)
+    conversation.on_the_phone[run.run_id] = seen
+    conversation.bytes |= {WATCHING: meter.received, DECODED: decoded}
+    if opening := conversation.bytes.get(OPENING):
+        conversation.bytes[TOGETHER] = opening + meter.received
+    scenario.note("reader", "ending", f"has watched the turn, in {meter.received:,} bytes")
+
+
+def ask_on_a_phone(scenario: Scenario, prompt: str) -> None:
+    script = scenario.model.script(prompt)
+    with _counting_reads(scenario, READ_TO_CONTINUE):
+        _await_stored(scenario, _submit(scenario, script))
+
+
+def _calls(scenario: Scenario, turn: HeavyTurn) -> Iterator[CallTool]:
+    for call_id, result in turn.results.items():
+        scenario.workspace.write(name := f"logs/{call_id}.txt", result)
+        yield CallTool("readFile", json.dumps({"filePath": scenario.workspace.relative(name)}), call_id)
+
+
+def _submit(scenario: Scenario, script: Script) -> Run:
+    api, conversation = api_of(scenario), _conversation_of(scenario)
+    request = SubmitRequest(
+        prompt=script.prompt, model=scenario.model_for(script), thread_id=conversation.thread_id
+    )
+    api.submit(run := Run(request=request))
+    if not conversation.played:
+        scenario.cleanups.callback(_forget, scenario, run)
+    scenario.cleanups.callback(scenario.model.release, script)
+    return run
+
+
+def _forget(scenario: Scenario, run: Run) -> None:
+    with suppress(httpx.HTTPError):
+        api_of(scenario).forget(run)
+
+
+def _await_stored(scenario: Scenario, run: Run) -> None:
+    """By way of the stream, since asking after a running turn makes a backend read it."""
+    _watch(scenario, run, Script(""), Meter())
+    if (stored := until(partial(_summary_if_stored, scenario, run), scenario.backend.patience)) is None:
+        raise BrokenPromise(f"The store still had no finished turn after {scenario.backend.patience:g} s.")
+    if stored.status != "completed":
+        raise BrokenPromise("A turn did not complete.", seen=stored.error.message if stored.error else None)
+
+
+def _summary_if_stored(scenario: Scenario, run: Run) -> Response | None:
+    api = api_of(scenario)
+    summary = api.body_of(api.http.get(api.path("run", run), params={"view": "summary"}), Response)
+    return summary if summary.ended else None
+
+
+def _watch(scenario: Scenario, run: Run, script: Script, meter: Meter) -> tuple[Response, int]:
+    """Gives the turn and its decoded size. The model carries on whenever all that it has said is here."""
+    api, holds, decoded = api_of(scenario), deque(script.holds), 0
+    view, decoder, parser = View(run.run_id), Decoder(api, run), SSEParser(_MAX_FRAME_BYTES)
+    deadline = monotonic() + scenario.backend.patience  # keep-alives would put off a read's own timeout
+    with meter.get(api.http, api.path("stream", run), view="summary") as reply, suppress(httpx.ReadTimeout):
+        chunks = api.succeeded(reply).iter_bytes()
+        while monotonic() < deadline:
+            while holds and len(holds[0].after) <= len(view.shown):
+                scenario.provider.release(holds.popleft())
+            if (chunk := next(chunks, None)) is None:
+                break
+            decoded += len(chunk)
+            for frame in parser.feed(chunk):
+                view.take(decoder.fact(frame, monotonic()))
+    for objection in view.objections:
+        if objection.kind != "grammar":
+            raise objection.broken_promise
+    if not (view.ended and (seen := view.so_far())):
+        awaited = "the words that the model had paused after" if holds else "the turn's ending"
+        raise BrokenPromise(f"The phone never got {awaited}.", seen=view.shown[-200:])
+    return seen, decoded
+
+
+@contextmanager
+def _counting_reads(scenario: Scenario, measure: str) -> Iterator[None]:
+    before = scenario.backend.bytes_read()
+    yield
+    _conversation_of(scenario).bytes[measure] = (scenario.backend.bytes_read() - before) or None

@@ -1,0 +1,167 @@
+"""The kinds of thing that happen in a scenario. Each fact has its time, its actor and its turn."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, dataclass_transform
+
+from turnspec.harness._record import Lane, MomentKind
+from turnspec.protocol import Response, SSEFrame, StreamEvent
+
+LineKind = Literal["question", "answer", "thinking", "call", "result"]
+# The one who asked, someone who watches too, or the suite itself reading the turn again.
+Role = Literal["asker", "onlooker", "rereader"]
+
+
+class Line(NamedTuple):
+    """One thing said in a conversation. A call's text is its arguments."""
+
+    kind: LineKind
+    text: str
+    call_id: str = ""
+    name: str = ""
+
+
+@dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(field,))
+class _Frozen:
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, kw_only=True, eq=False)(cls)
+
+
+class Fact(_Frozen):
+    at: float = field(default_factory=time.monotonic)
+    actor: Lane = "reader"
+    turn: int | None = None  # its place in History.turns
+
+
+class Asked(Fact):
+    """A turn began. Its `cue` is the question that the model's script is kept under."""
+
+    prompt: str | None  # None when the turn only answers a tool call
+    cue: str = ""
+    run_id: str = ""
+    thread_id: str = ""
+    follows: tuple[int, ...] = ()  # the earlier turns of its conversation
+    script: tuple[Line, ...] = ()
+    caller_tools: frozenset[str] = frozenset()
+    known_results: Mapping[str, str] = field(default_factory=dict)  # a call's arguments: words in its result
+    bad_calls: bool = False  # whether its script has a tool call that is not known to succeed
+    fixture: Mapping[str, Any] | None = None  # the Response that its fixture expects
+
+
+class Connected(Fact):
+    """A reader opened a connection. One that `starts_over` forgets what it had been shown."""
+
+    reader: int = 0
+    role: Role = "asker"
+    starts_over: bool = True
+
+
+class FrameReceived(Fact):
+    frame: SSEFrame
+    reader: int = 0
+    events: tuple[StreamEvent, ...] = ()
+    unreadable: str | None = None  # why the driver could make nothing, or nothing more, of it
+    rejected: str | None = None  # why the protocol's own client would stop here
+
+
+class KeptAlive(Fact):
+    reader: int = 0
+
+
+class StreamClosed(Fact):
+    reader: int = 0
+    how: Literal["closed", "broken", "refused", "left"] = "closed"
+    detail: str = ""  # what broke it, or the body of the refusal
+
+
+class ResumedAfter(Fact):
+    """The whole of the stream that one cursor gave."""
+
+    cursor: str
+    frames: tuple[SSEFrame, ...]
+
+
+class StopPressed(Fact):
+    pass
+
+
+class GivenUp(Fact):
+    """The turn was deleted or damaged on purpose, so nothing more is expected of it."""
+
+
+class ModelCalled(Fact):
+    """Without a turn, it is a side call or one that has no script."""
+
+    actor: Lane = "model"
+    call: int = 0
+    api: str = ""
+    model: str = ""
+    instructions: str = ""
+    sent: tuple[Line, ...] = ()
+    body: Mapping[str, Any] = field(default_factory=dict)
+    refusal: str | None = None  # why the real API would refuse it, or that it has no script
+    writes: tuple[Line, ...] = ()  # what the model sets out to write
+    usage: tuple[int, int] = (0, 0)
+
+
+class ModelEnded(Fact):
+    actor: Lane = "model"
+    call: int = 0
+    how: Literal["finished", "cut short", "declined", "broke off", "turned away", "abandoned"] = "finished"
+    hung_up: bool = False  # the backend closed the call before its end
+    outcome: str = ""  # in words, for the report
+
+
+class KeyUsed(Fact):
+    actor: Lane = "backend"
+    key: str = field(repr=False)
+
+
+class ToolRan(Fact):
+    actor: Lane = "backend"
+    name: str
+    stage: str = "started"  # or "interrupted"
+
+
+class StoreRead(Fact):
+    """A store may list an answer while it grows, so only a `settled` read is known to be its last word."""
+
+    actor: Lane = "store"
+    response: Response
+    settled: bool = True
+
+
+class Replied(Fact):
+    """The backend's reply to a request that it may well refuse."""
+
+    request: str  # its method and path
+    status: int
+    body: str = ""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    origin: str | None = None  # of the page that sent the request
+
+
+class Measured(Fact):
+    name: str
+    value: float
+    budget: float | None = None
+
+
+class FaultInjected(Fact):
+    actor: Lane = "backend"
+    label: str
+
+
+class ProcessExited(Fact):
+    """The backend died, and the suite did not kill it."""
+
+    actor: Lane = "backend"
+    report: str
+
+
+class Noted(Fact):
+    """A moment that the report shows and no check looks at."""
+
+    kind: MomentKind = "note"
+    label: str

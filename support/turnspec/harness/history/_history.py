@@ -1,0 +1,68 @@
+"""A scenario's facts, in the order in which they were learnt.
+
+Facts are only ever added. Each turn's views are kept up as they arrive, so that reading one costs nothing.
+"""
+
+import threading
+from collections.abc import Collection
+from typing import NamedTuple, TypeVar
+
+from turnspec.harness._capabilities import why_not
+from turnspec.harness._errors import CannotTell, NotChecked
+from turnspec.harness.history._facts import Asked, Fact, Line
+from turnspec.harness.history._turn import Turn
+
+_Kind = TypeVar("_Kind", bound=Fact)
+
+
+class Opening(NamedTuple):
+    """The call to the model for a first question. All of it but the question is the backend's habit."""
+
+    question: str = ""
+    api: str = ""
+    instructions: str = ""
+    sent: tuple[Line, ...] = ()
+
+
+class History:
+    """`claims` are the backend's capabilities. `said_elsewhere` are the lines of earlier scenarios."""
+
+    def __init__(
+        self, claims: Collection[str], opening: Opening | None = None, said_elsewhere: Collection[str] = ()
+    ) -> None:
+        self.claims, self.opening, self.said_elsewhere = claims, opening or Opening(), said_elsewhere
+        self.facts: list[Fact] = []
+        self.turns: list[Turn] = []
+        self.changed = threading.Condition()
+
+    @property
+    def turn(self) -> Turn:
+        if not self.turns:
+            raise CannotTell("This step is about a turn, and no question has been asked yet.")
+        return self.turns[-1]
+
+    def add(self, *facts: Fact) -> None:
+        with self.changed:
+            for fact in facts:
+                self.facts.append(fact)
+                if isinstance(fact, Asked):
+                    self.turns.append(Turn(self, fact))
+                elif fact.turn is not None:
+                    self.turns[fact.turn].take(fact)
+            self.changed.notify_all()
+
+    def all(self, kind: type[_Kind]) -> list[_Kind]:
+        return [fact for fact in self.facts if isinstance(fact, kind)]
+
+    def has(self, *kinds: type[Fact]) -> bool:
+        return any(isinstance(fact, kinds) for fact in self.facts)
+
+    def latest(self, kind: type[_Kind], name: str) -> _Kind:
+        """`name` reads well after "There is no"."""
+        if not (found := self.all(kind)):
+            raise CannotTell(f"There is no {name} for this step to look at: an earlier step must make one.")
+        return found[-1]
+
+    def need(self, capability: str) -> None:
+        if capability not in self.claims:
+            raise NotChecked(why_not(capability))

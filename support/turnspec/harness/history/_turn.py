@@ -1,0 +1,113 @@
+"""One question, with everything that came of it."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from turnspec.harness._errors import BrokenPromise
+from turnspec.harness.history._facts import (
+    Asked,
+    Connected,
+    Fact,
+    FrameReceived,
+    GivenUp,
+    KeptAlive,
+    Line,
+    ModelCalled,
+    ModelEnded,
+    StopPressed,
+    StoreRead,
+    StreamClosed,
+)
+from turnspec.harness.history._view import View
+from turnspec.protocol import FunctionCall, FunctionCallOutput, Message, OutputItem, Reasoning, Response
+
+if TYPE_CHECKING:
+    from turnspec.harness.history._history import History
+
+
+@dataclass(slots=True)
+class Call:
+    """One call to the model. `how` it ended is None while it is open."""
+
+    called: ModelCalled
+    ended: ModelEnded | None = None
+
+    @property
+    def how(self) -> str | None:
+        return self.ended.how if self.ended else None
+
+
+class Turn:
+    def __init__(self, history: "History", asked: Asked) -> None:
+        self.history, self.asked = history, asked
+        self.calls: list[Call] = []
+        self.views: list[View] = []  # a reader who starts over has one for each time
+        self.stored: StoreRead | None = None
+        self.stopped = self.given_up = False
+        self._latest = {0: View(asked.run_id)}  # by reader
+
+    @property
+    def view(self) -> View:
+        """The turn as the reader who asked has it."""
+        return self._latest[0]
+
+    @property
+    def response(self) -> Response:
+        return ending_in(self.view)
+
+    @property
+    def earlier(self) -> list["Turn"]:
+        return [self.history.turns[number] for number in self.asked.follows]
+
+    @property
+    def scripted_answer(self) -> str:
+        return "".join(line.text for line in self.asked.script if line.kind == "answer")
+
+    @property
+    def model_finished(self) -> bool:
+        return bool(self.calls) and self.calls[-1].how in {"finished", "cut short", "declined"}
+
+    @property
+    def completed(self) -> bool:
+        return self.view.ended and self.response.status == "completed"
+
+    def view_of(self, reader: int) -> View:
+        return self._latest[reader]
+
+    def take(self, fact: Fact) -> None:
+        if isinstance(fact, Connected) and fact.starts_over:
+            self._latest[fact.reader] = View(self.asked.run_id, fact.role)
+            self.views.append(self._latest[fact.reader])
+        if isinstance(fact, FrameReceived | Connected | StreamClosed | KeptAlive):
+            self._latest[fact.reader].take(fact)
+        elif isinstance(fact, ModelCalled):
+            self.calls.append(Call(fact))
+        elif isinstance(fact, ModelEnded):
+            next(call for call in reversed(self.calls) if call.called.call == fact.call).ended = fact
+        elif isinstance(fact, StoreRead):
+            self.stored = fact
+        self.stopped |= isinstance(fact, StopPressed)
+        self.given_up |= isinstance(fact, GivenUp)
+
+
+def ending_in(view: View) -> Response:
+    if not (view.ended and (response := view.so_far())):
+        raise BrokenPromise("The reader never got an ending.", seen=view.shown, event=view.last_frame)
+    return response
+
+
+def produced(response: Response) -> list[OutputItem]:
+    """Leaves out what the reader sent, which a backend may echo."""
+    return [item for item in response.output_items if item.origin != "user"]
+
+
+def lines_of(response: Response) -> list[Line]:
+    lines = []
+    for item in produced(response):
+        if isinstance(item, Message | Reasoning):
+            lines.append(Line("answer" if isinstance(item, Message) else "thinking", item.content))
+        elif isinstance(item, FunctionCall):
+            lines.append(Line("call", item.arguments, item.call_id, item.name))
+        elif isinstance(item, FunctionCallOutput):
+            lines.append(Line("result", item.output, item.call_id))
+    return lines

@@ -1,0 +1,157 @@
+"""A turn as one reader saw it.
+
+Unlike a client, a view forgives nothing: whatever breaks the order of events becomes an objection. It then
+reads on, so that one bad frame is blamed once, and does not spoil every check that comes after it.
+"""
+
+import threading
+from typing import Literal, NamedTuple
+
+from turnspec.harness._errors import BrokenPromise
+from turnspec.harness.history._facts import Connected, Fact, FrameReceived, KeptAlive, Role, StreamClosed
+from turnspec.protocol import (
+    ItemCancelled,
+    ItemDelta,
+    ItemDone,
+    ItemError,
+    ItemStart,
+    Payload,
+    ProtocolError,
+    Reducer,
+    Response,
+    ResponseStart,
+    StreamEvent,
+)
+
+TextKind = Literal["message", "reasoning"]
+_MOST_OBJECTIONS = 100
+
+
+class Piece(NamedTuple):
+    """A delta of text, with the frame that brought it."""
+
+    at: float
+    kind: TextKind
+    text: str
+    frame: str
+
+
+class Objection(NamedTuple):
+    """`grammar` is for an event that can be read, though the protocol does not allow it."""
+
+    kind: Literal["unreadable", "repeat", "after the ending", "grammar"]
+    message: str
+    frame: str
+
+    @property
+    def broken_promise(self) -> BrokenPromise:
+        return BrokenPromise(self.message, event=self.frame)
+
+
+class View:
+    def __init__(self, run_id: str, role: Role = "asker") -> None:
+        self.role = role
+        self.frames: list[FrameReceived] = []
+        self.events: list[StreamEvent] = []
+        self.pieces: list[Piece] = []
+        self.streamed: dict[str, list[str]] = {}  # each text item's deltas
+        self.closings: dict[str, str] = {}  # the frame that finished each item
+        self.objections: list[Objection] = []
+        self.keep_alives = 0
+        self.cursor = ""
+        self.closed: StreamClosed | None = None
+        self.ended_at: float | None = None
+        self._run_id = run_id
+        self._reducer = Reducer()
+        self._kinds: dict[str, TextKind] = {}
+        self._open: dict[str, bool] = {}  # every item that has started
+        self._may_start = True
+        self._lock = threading.Lock()  # a snapshot tidies the reducer, while frames may still arrive
+
+    @property
+    def ended(self) -> bool:
+        return self.ended_at is not None
+
+    @property
+    def shown(self) -> str:
+        return "".join(piece.text for piece in self.pieces)
+
+    @property
+    def last_frame(self) -> str | None:
+        return self.frames[-1].frame.data if self.frames else None
+
+    def so_far(self) -> Response | None:
+        with self._lock:
+            return self._reducer.snapshot()
+
+    def take(self, fact: Fact) -> None:
+        if isinstance(fact, FrameReceived):
+            with self._lock:
+                self._take_frame(fact)
+        elif isinstance(fact, Connected):
+            self.closed, self._may_start = None, True
+        elif isinstance(fact, StreamClosed):
+            self.closed = fact
+        elif isinstance(fact, KeptAlive):
+            self.keep_alives += 1
+
+    def _take_frame(self, fact: FrameReceived) -> None:
+        self.frames.append(fact)
+        found = [objection for event in fact.events if (objection := self._take_event(event, fact))]
+        if fact.unreadable:
+            found.append(Objection("unreadable", f"{fact.unreadable}.", fact.frame.data))
+        elif fact.rejected:
+            found.append(Objection("grammar", f"{fact.rejected}.", fact.frame.data))
+        if len(self.objections) < _MOST_OBJECTIONS:
+            self.objections += found
+
+    def _take_event(self, event: StreamEvent, fact: FrameReceived) -> Objection | None:
+        data = fact.frame.data
+        if event.run_id != self._run_id:
+            message = f"The stream of turn {self._run_id} carried an event of turn {event.run_id}."
+            return Objection("unreadable", message, data)
+        if self.ended:
+            return Objection("after the ending", f"An event ({event.type}) follows the turn's ending.", data)
+        try:
+            if not self._reducer.apply(event):
+                return Objection("repeat", f"Event {event.event_id} reached the reader twice.", data)
+        except ProtocolError as error:
+            return Objection("unreadable", f"{error}.", data)
+        self.events.append(event)
+        self.cursor = fact.frame.id or event.event_id
+        self._note_text(event.payload, fact.at, data)
+        mistake = self._misplaced(event.payload)
+        if self._reducer.ended:
+            self.ended_at = fact.at
+        return Objection("grammar", mistake, data) if mistake else None
+
+    def _misplaced(self, payload: Payload) -> str | None:
+        """Only a new connection may begin the turn afresh, as one that is rebuilt from the store does."""
+        may_start, self._may_start = self._may_start, False
+        if isinstance(payload, ResponseStart):
+            self._open = {} if may_start else self._open
+            return None if may_start else "The turn starts a second time."
+        if isinstance(payload, ItemStart):
+            again, self._open[payload.item_id] = payload.item_id in self._open, True
+            return f"Item {payload.item_id} starts a second time." if again else None
+        if isinstance(payload, ItemDone | ItemError | ItemCancelled):
+            was_open, self._open[payload.item_id] = self._open.get(payload.item_id), False
+            when = "though it never started" if was_open is None else "a second time"
+            return None if was_open else f"Item {payload.item_id} is finished {when}."
+        if self._reducer.ended and (left := next((key for key in self._open if self._open[key]), None)):
+            return f"Item {left} is still open at the turn's ending."
+        return None
+
+    def _note_text(self, payload: Payload, at: float, frame: str) -> None:
+        if isinstance(payload, ItemDone):
+            self.closings[payload.item_id] = frame
+        if isinstance(payload, ItemStart) and payload.item_type in {"message", "reasoning"}:
+            self._kinds[payload.item_id] = "message" if payload.item_type == "message" else "reasoning"
+            self.streamed[payload.item_id], text = [], payload.initial_content
+        elif isinstance(payload, ItemDelta) and payload.item_id in self._kinds:
+            text = payload.delta_content
+        else:
+            return
+        if text:
+            self.streamed[payload.item_id].append(text)
+            self.pieces.append(Piece(at, self._kinds[payload.item_id], text, frame))

@@ -1,0 +1,70 @@
+"""What someone without the server's key can reach."""
+
+from collections.abc import Callable
+from typing import Any
+
+import httpx
+
+from turnspec.harness import checks
+from turnspec.harness._errors import BrokenPromise
+from turnspec.harness._scenario.scenario import LiveTurn, Scenario
+from turnspec.harness.checks._comparing import expect_same
+from turnspec.harness.contract._api import api_of
+from turnspec.harness.contract.requests import send
+from turnspec.harness.history._turn import ending_in
+
+Credentials = Callable[[Scenario], tuple[dict[str, str], dict[str, str]]]  # headers and query
+_ROUTES = (
+    ("POST", "submit"),
+    ("GET", "stream"),
+    ("GET", "run"),
+    ("GET", "item"),
+    ("POST", "cancel"),
+    ("GET", "threads"),
+    ("GET", "thread"),
+    ("DELETE", "thread"),
+)
+
+
+def no_key(_: Scenario) -> tuple[dict[str, str], dict[str, str]]:
+    return {}, {}
+
+
+def wrong_key(_: Scenario) -> tuple[dict[str, str], dict[str, str]]:
+    return {"authorization": "Bearer a-guess"}, {}
+
+
+def first_token(scenario: Scenario) -> tuple[dict[str, str], dict[str, str]]:
+    query = dict(_link(scenario.turns[0]).params)
+    if not query:
+        raise BrokenPromise("The turn's link carries no token.", seen=scenario.turns[0].run.stream_url)
+    return {"authorization": f"Bearer {next(iter(query.values()))}"}, query
+
+
+def expect_every_route_refuses(scenario: Scenario, credentials: Credentials) -> None:
+    scenario.settled_turn()
+    headers, query = credentials(scenario)
+    for method, route in _ROUTES:
+        path = api_of(scenario).path(route, scenario.turn.run, itemId="1")
+        body = {"prompt": "Let me in."} if route == "submit" else None
+        request = _keyless(scenario, method, path, params=query, json=body)
+        request.headers.update(headers)
+        send(scenario, request)
+        checks.reply_has_status(scenario.history, 401)
+
+
+def expect_link_shows(scenario: Scenario, text: str) -> None:
+    reader = scenario.add_reader(scenario.turn, "rereader")
+    reader.open(_keyless(scenario, "GET", _link(scenario.turn)))
+    reader.finish()
+    expect_same("The link shows another answer.", text, ending_in(reader.view).text)
+
+
+def _link(turn: LiveTurn) -> httpx.URL:
+    return httpx.URL(turn.run.stream_url or "")
+
+
+def _keyless(scenario: Scenario, method: str, url: httpx.URL | str, **options: Any) -> httpx.Request:
+    request = api_of(scenario).http.build_request(method, url, **options)
+    request.headers.pop("authorization", None)
+    return request

@@ -1,0 +1,181 @@
+"""Things that happen to the reference pipeline's processes, Redis and store."""
+
+import signal
+import sqlite3
+from contextlib import closing
+
+from turnspec.harness._backends.process import Process
+from turnspec.harness._errors import BrokenPromise, CannotTell
+from turnspec.harness._scenario.scenario import Scenario
+from turnspec.harness._waiting import until
+from turnspec.harness.history import FaultInjected, GivenUp
+from turnspec.harness.reference._pipeline import pipeline_of
+
+_LOG_SECONDS = 3600
+
+
+class _RedisKilled(FaultInjected):
+    logged: int  # how much the worker had logged by then
+
+
+def add_server(scenario: Scenario) -> None:
+    pipeline_of(scenario).cluster.add_server()
+
+
+def add_worker(scenario: Scenario) -> None:
+    pipeline_of(scenario).cluster.add_worker()
+
+
+def keep_redis_on_disk(scenario: Scenario) -> None:
+    pipeline_of(scenario).fragile_redis()
+
+
+def kill_server(scenario: Scenario) -> None:
+    cluster = pipeline_of(scenario).cluster
+    scenario.record(FaultInjected(label="the server is killed"))
+    cluster.remove_server(cluster.servers[0])
+    cluster.restore()
+
+
+def move_to_other_server(scenario: Scenario) -> None:
+    servers = pipeline_of(scenario).cluster.servers
+    if len(servers) < 2:
+        raise CannotTell("There is no other server: an earlier step must start one.")
+    servers.reverse()
+    scenario.note("reader", "note", "moves to the other server")
+
+
+def swap_server_and_worker(scenario: Scenario) -> None:
+    """Only a frozen worker is sure not to take a turn. It must hold no lock on the store when it freezes."""
+    scenario.stored_turn()
+    move_to_other_server(scenario)
+    workers = pipeline_of(scenario).cluster.workers
+    workers.reverse()
+    workers[0].freeze(scenario.backend.patience)
+    workers[-1].thaw()
+
+
+def kill_worker(scenario: Scenario) -> None:
+    scenario.record(FaultInjected(label="the worker is killed"))
+    _worker(scenario).kill()
+
+
+def freeze_worker(scenario: Scenario) -> None:
+    scenario.record(FaultInjected(label="the worker is frozen"))
+    _worker(scenario).freeze(scenario.backend.patience)
+
+
+def wake_worker(scenario: Scenario) -> None:
+    """It is then shut down, since only a worker that has exited is known to have nothing more to write."""
+    scenario.note("backend", "resume", "the frozen worker wakes")
+    _worker(scenario).thaw()
+    _worker(scenario).signal(signal.SIGTERM)
+    expect_clean_exit(scenario)
+
+
+def take_over(scenario: Scenario) -> None:
+    reference = pipeline_of(scenario)
+    if not until(lambda: not _worker(scenario).working, reference.patience):
+        raise CannotTell("No worker can take over, since the first is still at work.")
+    reference.pass_lease()
+    reference.cluster.add_worker()
+    reference.cluster.await_ready()
+    scenario.note("backend", "resume", "the lease runs out, and another worker starts")
+
+
+def shut_down_worker(scenario: Scenario) -> None:
+    scenario.record(FaultInjected(label="the worker gets SIGTERM"))
+    _worker(scenario).signal(signal.SIGTERM)
+    _await_log(scenario, "Draining")
+
+
+def expect_clean_exit(scenario: Scenario) -> None:
+    worker = _worker(scenario)
+    until(lambda: worker.exit_code is not None, scenario.backend.patience)
+    if worker.exit_code != 0:
+        raise BrokenPromise("The worker did not exit cleanly.", expected="0", seen=str(worker.exit_code))
+
+
+def kill_redis(scenario: Scenario) -> None:
+    redis = pipeline_of(scenario).fragile_redis()
+    logged = len(_worker(scenario).log())  # this starts the pipeline, if no step has yet
+    scenario.record(_RedisKilled(label="Redis is killed", logged=logged))
+    redis.kill()
+
+
+def revive_redis(scenario: Scenario) -> None:
+    pipeline_of(scenario).fragile_redis().start()
+    scenario.note("backend", "resume", "Redis comes back")
+
+
+def take_store_down(scenario: Scenario) -> None:
+    """Another program holds SQLite's write lock, so every write fails."""
+    pipeline_of(scenario).store_lock = lock = _private_store(scenario)
+    lock.execute("BEGIN IMMEDIATE")
+    scenario.record(FaultInjected(actor="store", label="goes down"))
+
+
+def revive_store(scenario: Scenario) -> None:
+    pipeline_of(scenario).release_store()
+    scenario.note("store", "resume", "comes back")
+
+
+def advance_store_format(scenario: Scenario) -> None:
+    store = scenario.cleanups.enter_context(closing(_private_store(scenario)))
+    (version,) = store.execute("PRAGMA user_version").fetchone()
+    store.execute(f"PRAGMA user_version = {version + 1}")
+    scenario.cleanups.callback(store.execute, f"PRAGMA user_version = {version}")
+    scenario.record(FaultInjected(actor="store", label=f"is now in format {version + 1}"))
+
+
+def await_failed_save(scenario: Scenario) -> None:
+    _await_log(scenario, f"Run {scenario.turn.run.run_id} is not stored yet")
+
+
+def await_failed_write(scenario: Scenario) -> None:
+    since = scenario.history.latest(_RedisKilled, "outage of Redis").logged
+    _await_log(scenario, "Redis is not taking events", since)
+
+
+def expire_log(scenario: Scenario) -> None:
+    """Redis is about to do this anyway: the keys must be set to expire before they are removed early."""
+    scenario.stored_turn()
+    cluster = pipeline_of(scenario).cluster
+    log = cluster.log_key(scenario.turn.run.run_id)
+    for key in (log, log.removesuffix(":events")):
+        if not 0 < (seconds := cluster.redis.ttl(key)) <= _LOG_SECONDS:
+            raise BrokenPromise(f"The stored turn's log is not set to expire: its TTL is {seconds}.")
+    cluster.redis.delete(log, log.removesuffix(":events"))
+    scenario.record(FaultInjected(label="the turn's log expires"))
+
+
+def damage_log(scenario: Scenario) -> None:
+    """The number of entries stays the same, so that the worker can still end the turn."""
+    turn, cluster = scenario.turn, pipeline_of(scenario).cluster
+    scenario.record(GivenUp(turn=turn.number))
+    turn.reader.leave()
+    log = cluster.log_key(turn.run.run_id)
+    with cluster.redis.pipeline() as rewrite:
+        entries = cluster.redis.xlen(log)
+        rewrite.delete(log)
+        for number in range(1, entries + 1):
+            rewrite.xadd(log, {"event": "not an event"}, id=f"0-{number}")
+        rewrite.execute()
+    scenario.record(FaultInjected(label="the turn's log is overwritten with nonsense"))
+    scenario.model.release(turn.script)
+
+
+def _private_store(scenario: Scenario) -> sqlite3.Connection:
+    reference = pipeline_of(scenario)
+    reference.fragile_redis()
+    return sqlite3.connect(reference.cluster.folder / "turnspec.sqlite3", timeout=reference.patience)
+
+
+def _worker(scenario: Scenario) -> Process:
+    return pipeline_of(scenario).cluster.workers[0]
+
+
+def _await_log(scenario: Scenario, words: str, since: int = 0) -> None:
+    worker = _worker(scenario)
+    if not until(lambda: words in worker.log()[since:], scenario.backend.patience):
+        raise BrokenPromise(f'The worker never logged "{words}". {worker.tail()}')
