@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager, contextmanager, nullcontext
 import uvicorn
 
 from turnspec.pipeline._api.app import build_app
+from turnspec.pipeline._api.connection import Connection
 from turnspec.pipeline._backend import Backend
 
 _LAST_REPLIES_SECONDS = 3
@@ -25,7 +26,7 @@ class _Server(uvicorn.Server):
 async def serving(backend: Backend, listener: socket.socket) -> AsyncIterator[None]:
     config = uvicorn.Config(
         build_app(backend.settings, lambda: nullcontext(backend)),
-        http="httptools",
+        http=Connection,
         ws="none",
         log_config=None,
         access_log=False,  # a stream's URL carries its token
