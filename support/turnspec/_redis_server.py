@@ -1,7 +1,9 @@
 """A real Redis with no set-up, on a Unix socket that only its owner can open."""
 
 import asyncio
+import errno
 import fcntl
+import logging
 import os
 import shutil
 import socket
@@ -11,7 +13,8 @@ import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
@@ -21,15 +24,17 @@ from turnspec._errors import UsageError
 from turnspec._locks import locked
 
 _START_SECONDS = 60
+_FIRST_RESTART_SECONDS, _LONGEST_RESTART_SECONDS = 0.1, 5
 _DEEPEST_BYTES = 70  # a socket's whole path is limited to about 100
+logger = logging.getLogger("turnspec")
 
 
 class PrivateRedis:
     """With `data`, every write reaches an append-only file there before it is acknowledged."""
 
-    def __init__(self, data: Path | None = None) -> None:
+    def __init__(self, data: Path | None = None, folder: Path | None = None) -> None:
         place = None if len(tempfile.gettempdirb()) <= _DEEPEST_BYTES else "/tmp"  # noqa: S108 - for mkdtemp
-        self.folder = Path(tempfile.mkdtemp(prefix="turnspec-redis-", dir=place))
+        self.folder = folder or Path(tempfile.mkdtemp(prefix="turnspec-redis-", dir=place))
         self.url = _url(self.folder)
         self._data = data
         self._process: subprocess.Popen[bytes] | None = None
@@ -60,8 +65,7 @@ class PrivateRedis:
                 self._process.wait(0.005)
             if self._process.returncode is not None or time.monotonic() > deadline:
                 self.kill()
-                ending = "\n".join(log.read_text(errors="replace").splitlines()[-10:])
-                raise UsageError(f"Redis would not start. Its log ends:\n{ending}")
+                raise UsageError(f"Redis would not start. Its log ends:\n{_end_of_log(self.folder, 10)}")
 
     def kill(self) -> None:
         if self._process is not None:
@@ -73,21 +77,58 @@ class PrivateRedis:
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
+@dataclass(frozen=True, slots=True)
+class SharedRedis:
+    """It is always started again at the same address, which every process that uses it already has."""
+
+    data_dir: Path
+    folder: Path
+
+    @property
+    def url(self) -> str:
+        return _url(self.folder)
+
+    async def keep_running(self) -> None:
+        """Redis exits when it cannot write to its disk, and will again until there is room."""
+        pause = _FIRST_RESTART_SECONDS
+        while True:
+            began = time.monotonic()
+            with suppress(OSError):
+                reader, writer = await asyncio.open_unix_connection(str(self.folder / "socket"))
+                with closing(writer):
+                    await reader.read()
+            brief = time.monotonic() - began < _LONGEST_RESTART_SECONDS
+            pause = min(2 * pause, _LONGEST_RESTART_SECONDS) if brief else _FIRST_RESTART_SECONDS
+            await asyncio.sleep(pause)
+            try:
+                await asyncio.to_thread(self._restart)
+            except (UsageError, OSError) as error:
+                logger.warning("The private Redis cannot be started again yet: %s", error)
+
+    def _restart(self) -> None:
+        with locked(self.data_dir / "redis.lock"):
+            if _last_folder(self.data_dir / "redis.address") != self.folder:
+                raise UsageError(f"{self.folder} is gone, so restart this process")
+            if not _listens(self.folder):
+                why = _end_of_log(self.folder, 2)
+                logger.warning("The private Redis has stopped, and is started again. Its log ends:\n%s", why)
+                PrivateRedis(self.data_dir / "redis", self.folder).start()
+
+
 @contextmanager
-def shared_redis(data_dir: Path) -> Iterator[str]:
-    """The URL of a data folder's Redis. The first process in starts it and the last one out stops it."""
+def shared_redis(data_dir: Path) -> Iterator[SharedRedis]:
+    """A data folder's Redis. The first process in starts it and the last one out stops it."""
     data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     pointer, turn = data_dir / "redis.address", data_dir / "redis.lock"
     with (data_dir / "redis.users").open("a") as users:
         with locked(turn):
-            folder = _last_folder(pointer)
-            if not (folder and _answers(folder)):
-                if folder:
-                    shutil.rmtree(folder, ignore_errors=True)
+            if (folder := _last_folder(pointer)) is None:
                 folder = _start_shared(data_dir / "redis", pointer)
+            elif not _listens(folder):
+                PrivateRedis(data_dir / "redis", folder).start()
             fcntl.flock(users, fcntl.LOCK_SH)
         try:
-            yield _url(folder)
+            yield SharedRedis(data_dir, folder)
         finally:
             with locked(turn), suppress(BlockingIOError):
                 fcntl.flock(users, fcntl.LOCK_UN)
@@ -124,6 +165,18 @@ def _start_shared(data: Path, pointer: Path) -> Path:
 
 def _url(folder: Path) -> str:
     return f"unix://{quote(str(folder / 'socket'))}"
+
+
+def _end_of_log(folder: Path, lines: int) -> str:
+    with suppress(FileNotFoundError):
+        return "\n".join((folder / "log").read_text(errors="replace").splitlines()[-lines:])
+    return ""
+
+
+def _listens(folder: Path) -> bool:
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.settimeout(_START_SECONDS)
+        return connection.connect_ex(str(folder / "socket")) not in {errno.ENOENT, errno.ECONNREFUSED}
 
 
 def _answers(folder: Path) -> bool:

@@ -4,11 +4,13 @@ import socket
 import stat
 from pathlib import Path
 
+import httpx
 import psutil
 import pytest
 
-from tests.harness.shell import finish
+from tests.harness.shell import PATIENCE, finish
 from turnspec.client import Client
+from turnspec.harness._waiting import until
 
 
 def serve(shell, *options, **variables):
@@ -35,8 +37,8 @@ def test_roles_share_a_private_redis_that_keeps_a_queued_turn_through_a_kill(she
     private = [folder, folder / "socket", shell.folder / "data"]
     assert [stat.S_IMODE(path.stat().st_mode) for path in private] == [0o700, 0o600, 0o700]
     assert redis.net_connections("inet") == []
-    redis.kill()
     api.kill()
+    redis.kill()
 
     worker, _ = serve(shell, "--role=worker", "--demo")
     api, log = serve(shell, "--role=api")
@@ -48,6 +50,23 @@ def test_roles_share_a_private_redis_that_keeps_a_queued_turn_through_a_kill(she
         assert len(client.threads().threads) == 2  # Redis outlives the process that started it
     api.send_signal(signal.SIGHUP)
     assert (finish(api).returncode, shell.leftovers()) == (0, [])
+
+
+def test_a_private_redis_that_dies_is_started_again_once_for_all_who_share_it(shell):
+    api, log = serve(shell, "--role=api")
+    worker, _ = serve(shell, "--role=worker", "--demo")
+    (redis,) = psutil.Process(api.pid).children()
+    with client_of(log) as client:
+        before = client.hydrate(client.submit("Tell me a fun fact.").run_id)
+        redis.kill()
+        assert until(lambda: httpx.get(re.search(r"http://\S+", log)[0] + "/health").is_success, PATIENCE)
+        assert client.hydrate(client.submit("Say hello.").run_id).status == "completed"
+        assert client.hydrate(before.id).text == before.text
+    assert [process.name() for process in shell.processes()].count("redis-server") == 1
+    api.terminate()
+    worker.terminate()
+    assert (finish(api).stderr + finish(worker).stderr).count("The private Redis has stopped") == 1
+    assert shell.leftovers() == []
 
 
 def test_with_no_provider_key_the_log_and_the_turn_both_say_so(shell):
@@ -73,6 +92,8 @@ def test_with_no_provider_key_the_log_and_the_turn_both_say_so(shell):
             "Redis cannot be used (see REDIS_URL)",
         ),
         ("--port=0", {"REDIS_URL": "127.0.0.1:{port}"}, "REDIS_URL is not valid"),
+        ("--port=0", {"REDIS_URL": "redis://:hunter2@127.0.0.1:{port}?tls=1"}, "its option tls cannot be"),
+        ("--port=0", {"REDIS_URL": "redis://:hunter2@127.0.0.1:{port}?db=one"}, "its option db cannot be"),
         ("--port=0", {"TURNSPEC_DATA_DIR": "a-file"}, "TURNSPEC_DATA_DIR"),
         ("--role=worker", {"TURNSPEC_TOOLS": "absent:TOOLS"}, "TURNSPEC_TOOLS cannot load"),
     ],

@@ -120,7 +120,7 @@ DEFECTS = [
     Defect(
         "A conversation opens newest first",
         THREADS,
-        {"runs=runs[::-1]": "runs=runs"},
+        {"thread=thread, runs=runs[::-1]": "thread=thread, runs=runs"},
         "The reader reopens a conversation",
         "The reopened conversation is not the one that the reader had",
     ),

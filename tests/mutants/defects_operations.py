@@ -68,7 +68,7 @@ DEFECTS = [
         "A failed save is never tried again",
         PERSISTENCE,
         {
-            "                if wait := await self._log.postpone_storing(run_id):": "                await self._log.mark_stored(run_id, finished.run.position)\n                if wait := 1:"
+            "                if wait := await self._log.postpone_storing(run_id, refusal):": "                await self._log.mark_stored(run_id, finished.run.position)\n                if wait := 1:"
         },
         "The store is down when an answer finishes",
         "The store still had no finished turn",

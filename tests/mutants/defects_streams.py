@@ -3,7 +3,7 @@
 from tests.mutants.defect import Defect
 from tests.mutants.files import FEEDS, HYDRATOR, LUA, ROUTES, STREAMS, WORKER, WRITER
 
-CANCEL_ON_LEAVING = """    chunks = await open_stream(_backend(request), run_id, last_event_id or after, view)
+CANCEL_ON_LEAVING = """    chunks = await despite_outages(backend, opening)
 
     async def cancelling(chunks):
         try:
@@ -94,10 +94,7 @@ DEFECTS = [
     Defect(
         "Each reader has a queue with no bound",
         STREAMS,
-        {
-            "    return backend.feeds.follow(run_id, after, view, page)\n": READ_AHEAD,
-            "import re\n": "import asyncio, re\n",
-        },
+        {"    return backend.feeds.follow(run_id, after, view, page)\n": READ_AHEAD},
         "Thirty readers stop reading during a 16 MB turn",
         "The server's memory has grown by",
     ),
@@ -111,9 +108,7 @@ DEFECTS = [
     Defect(
         "A closed connection stops the turn",
         ROUTES,
-        {
-            "    chunks = await open_stream(_backend(request), run_id, last_event_id or after, view)\n": CANCEL_ON_LEAVING
-        },
+        {"    chunks = await despite_outages(backend, opening)\n": CANCEL_ON_LEAVING},
         "The reader closes the tab halfway through an answer",
         "The stored answer is not what the model said",
     ),

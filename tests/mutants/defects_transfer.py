@@ -28,7 +28,7 @@ DEFECTS = [
     Defect(
         "A tool result can be fetched only once its turn is stored",
         RUNS,
-        {"replayed = await replay(backend.log, run_id)\n": "replayed = None  # until it is stored\n"},
+        {'await _unless_stored(backend, run_id, "full"):': "None:"},
         "The reader unfolds a tool result while the answer is still coming",
         "The client could not fetch the tool result: 404",
     ),

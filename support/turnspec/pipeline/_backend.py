@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Literal
@@ -11,7 +11,7 @@ from redis.exceptions import RedisError
 
 from turnspec._errors import UsageError
 from turnspec._loading import load_object
-from turnspec._redis_server import shared_redis
+from turnspec._redis_server import SharedRedis, shared_redis
 from turnspec.pipeline._log.feeds import Feeds
 from turnspec.pipeline._log.log import Log
 from turnspec.pipeline._log.subscriptions import Subscriptions
@@ -51,12 +51,16 @@ async def open_backend(
     async with AsyncExitStack() as stack:
         store = _store(settings)
         stack.push_async_callback(store.close)
-        log = _log(reveal(settings.redis_url) or _own_redis(settings, stack), settings)
+        loops: list[Callable[[], Coroutine[None, None, None]]] = []
+        if (url := reveal(settings.redis_url)) is None:
+            url = (own := _own_redis(settings, stack)).url
+            loops.append(own.keep_running)
+        log = Log(url, settings)
         stack.push_async_callback(log.close)
         await _check(log, store)
-        subscriptions = Subscriptions(log.new_connection)
+        subscriptions = Subscriptions(log.new_connection, log.moved)
         backend = Backend(settings, log, store, Feeds(log, subscriptions, settings.keep_alive_seconds), None)
-        loops = [subscriptions.run, backend.feeds.run]
+        loops += [subscriptions.run, backend.feeds.run]
         if role != "api":
             if tools is None:
                 tools = load_object(settings.tools, setting="TURNSPEC_TOOLS") if settings.tools else ()
@@ -83,7 +87,7 @@ def _store(settings: Settings) -> Store:
     return ConvexStore(settings.convex_url, reveal(settings.convex_deploy_key), namespace=settings.key_prefix)
 
 
-def _own_redis(settings: Settings, stack: AsyncExitStack) -> str:
+def _own_redis(settings: Settings, stack: AsyncExitStack) -> SharedRedis:
     try:
         return stack.enter_context(shared_redis(settings.data_dir))
     except OSError as error:
@@ -92,16 +96,9 @@ def _own_redis(settings: Settings, stack: AsyncExitStack) -> str:
         ) from error
 
 
-def _log(url: str, settings: Settings) -> Log:
-    try:
-        return Log(url, settings)
-    except ValueError as error:
-        raise UsageError("REDIS_URL is not valid: it looks like redis://host:6379/0") from error
-
-
 async def _check(log: Log, store: Store) -> None:
     try:
-        await log.workers()
+        await log.check()
         await store.check()
     except RedisError as error:
         raise UsageError(f"Redis cannot be used (see REDIS_URL): {error}") from error

@@ -1,5 +1,6 @@
 """Ending a run: its own runner does, or whoever takes it over after a cancel or an expired lease."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from uuid import uuid4
 
@@ -10,6 +11,7 @@ from turnspec.protocol import ErrorDetail, ItemCancelled, ItemDone, ResponseErro
 from turnspec.protocol._events import Payload
 from turnspec.protocol._reducer import OpenItem
 
+logger = logging.getLogger("turnspec")
 ABORT_REASON = "cancelled"
 _WORKER_LOST = ErrorDetail(
     code="worker_lost", message="The worker stopped answering before the turn was over."
@@ -37,7 +39,9 @@ async def take_over_and_end(log: Log, run_id: str, *, cancel: bool) -> None:
     if cancelled:
         payloads.append(TurnAborted(turn_id=record.turn_id, reason=ABORT_REASON, usage=usage))
     else:
+        logger.warning("Run %s is ended with worker_lost, since its lease was not renewed", run_id)
         payloads.append(ResponseError(response_id=run_id, error=_WORKER_LOST, usage=usage))
     envelope = Envelope(run_id, record.traceparent)
     numbered = enumerate(payloads, replayed.length + 1)
-    await log.append((run_id, owner, envelope.entry(number, payload)) for number, payload in numbered)
+    entries = [(run_id, owner, envelope.entry(number, payload)) for number, payload in numbered]
+    await log.append(entries, even_when_full=True)

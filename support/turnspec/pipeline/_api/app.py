@@ -9,11 +9,13 @@ from fastapi.exceptions import RequestValidationError
 from redis.exceptions import RedisError
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import ClientDisconnect
 
 from turnspec.pipeline._api.access import Guard
 from turnspec.pipeline._api.replies import ApiError, invalid
 from turnspec.pipeline._api.routes import router
 from turnspec.pipeline._backend import Backend
+from turnspec.pipeline._log.trouble import for_callers
 from turnspec.pipeline._settings import Settings
 from turnspec.pipeline._stores.base import StoreError
 from turnspec.protocol import SubmitRequest
@@ -36,7 +38,8 @@ def build_app(settings: Settings, backend: Callable[[], AbstractAsyncContextMana
 
     app = _App(title="turnspec reference pipeline", version="2", lifespan=lifespan, redoc_url=None)
     app.include_router(router)
-    for kind in (ApiError, RequestValidationError, HTTPException, RedisError, StoreError, Exception):
+    expected = (ApiError, RequestValidationError, HTTPException, ClientDisconnect, RedisError, StoreError)
+    for kind in (*expected, Exception):
         app.add_exception_handler(kind, _as_reply)
     app.add_middleware(Guard, settings=settings)
     if settings.cors_origins:
@@ -46,7 +49,7 @@ def build_app(settings: Settings, backend: Callable[[], AbstractAsyncContextMana
     return app
 
 
-async def _as_reply(request: Request, error: Exception) -> Response:
+async def _as_reply(request: Request, error: Exception) -> Response:  # noqa: PLR0911 - one for each kind
     match error:
         case ApiError():
             return error.reply()
@@ -55,8 +58,10 @@ async def _as_reply(request: Request, error: Exception) -> Response:
         case HTTPException(status_code=status, detail=detail):
             code, message = detail.lower().replace(" ", "_"), f"{detail}: {request.method} {request.url.path}"
             return ApiError(status, code, message, error.headers).reply()
+        case ClientDisconnect():
+            return Response(status_code=400)  # nobody is left to read it
         case RedisError():
-            return ApiError(503, "redis_unavailable", f"Redis is down: {error}").reply()
+            return ApiError(503, "redis_unavailable", for_callers(error)).reply()
         case StoreError():
             return ApiError(503, "store_unavailable", f"The store is down: {error}").reply()
     return ApiError(

@@ -5,6 +5,7 @@ import asyncio
 from redis.exceptions import RedisError
 
 from turnspec.pipeline._backend import Backend
+from turnspec.pipeline._log.trouble import for_callers
 from turnspec.pipeline._stores.base import StoreError
 
 _PATIENCE_SECONDS = 5
@@ -17,9 +18,13 @@ async def problems(backend: Backend) -> list[str]:
 
 async def _log_problem(backend: Backend) -> str | None:
     try:
-        workers = await asyncio.wait_for(backend.log.workers(), _PATIENCE_SECONDS)
-    except (RedisError, TimeoutError) as error:
-        return f"Redis is down: {str(error) or 'no answer'}"
+        workers, store_refusal = await asyncio.wait_for(backend.log.health(), _PATIENCE_SECONDS)
+    except RedisError as error:
+        return for_callers(error)
+    except TimeoutError:
+        return "Redis is down: no answer"
+    if workers and store_refusal:
+        return f"The store is not taking runs: {store_refusal}"
     return None if workers else "No worker is running"
 
 

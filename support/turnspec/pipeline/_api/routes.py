@@ -10,7 +10,7 @@ from turnspec.pipeline._api.access import STREAM_PATH
 from turnspec.pipeline._api.health import problems
 from turnspec.pipeline._api.replies import ApiError, ErrorBody, EventStream, json_reply
 from turnspec.pipeline._api.runs import find_item, find_run
-from turnspec.pipeline._api.streams import open_stream
+from turnspec.pipeline._api.streams import Chunks, despite_outages, open_stream
 from turnspec.pipeline._api.submit import accept, read_submit
 from turnspec.pipeline._api.users import has_only_a_token, require_own_run, user_of
 from turnspec.pipeline._backend import Backend
@@ -56,9 +56,14 @@ async def stream(
     view: View = "full",
 ) -> Reply:
     """A run's events, from the start or after a cursor. 204 if the cursor is the ending."""
-    if not has_only_a_token(request, _backend(request).settings, run_id):
-        await require_own_run(_backend(request), run_id, user_of(request))
-    chunks = await open_stream(_backend(request), run_id, last_event_id or after, view)
+    backend = _backend(request)
+
+    async def opening() -> Chunks | None:
+        if not has_only_a_token(request, backend.settings, run_id):
+            await require_own_run(backend, run_id, user_of(request))
+        return await open_stream(backend, run_id, last_event_id or after, view)
+
+    chunks = await despite_outages(backend, opening)
     return Reply(status_code=204) if chunks is None else EventStream(chunks, request)
 
 

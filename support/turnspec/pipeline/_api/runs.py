@@ -1,5 +1,6 @@
 """Reading runs: from the log until the store has them, and from the store after."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -8,8 +9,8 @@ from redis.exceptions import RedisError
 
 from turnspec.pipeline._api.replies import ApiError
 from turnspec.pipeline._backend import Backend
-from turnspec.pipeline._replayed import replay
-from turnspec.pipeline._stores.base import Store, StoredRun
+from turnspec.pipeline._replayed import ReplayedRun, replay
+from turnspec.pipeline._stores.base import RunPage, Store, StoredRun
 from turnspec.protocol import OutputItem, Response
 from turnspec.protocol._api import View
 
@@ -26,17 +27,17 @@ def unknown_run(run_id: str) -> ApiError:
 
 
 async def find_run(backend: Backend, run_id: str, view: View) -> Response:
-    live = await _unstored_or_stored(backend, run_id, view)
-    if isinstance(live, Response):
-        return live
-    return await in_view(backend.store, live, view)
+    if replayed := await _unless_stored(backend, run_id, view):
+        # An ended status promises that the store holds the run.
+        status = "queued" if replayed.run.state == "queued" else "in_progress"
+        return replayed.response().model_copy(update={"status": status, "finish_reason": None, "error": None})
+    if stored := await backend.store.run(run_id):
+        return await in_view(backend.store, stored, view)
+    raise unknown_run(run_id)
 
 
 async def find_item(backend: Backend, run_id: str, item_id: str) -> OutputItem | bytes:
-    replayed = None
-    if (logged := await backend.log.run(run_id)) and logged.state != "stored":
-        replayed = await replay(backend.log, run_id)
-    if replayed:
+    if replayed := await _unless_stored(backend, run_id, "full"):
         growing = {item.id for item in replayed.reducer.open_items()}
         items = [item for item in replayed.response().output_items if item.id not in growing]
     elif body := await backend.store.body(run_id, item_id):
@@ -54,6 +55,12 @@ async def latest_runs(backend: Backend, thread_id: str, before: int | None, limi
     # The log is read first: a run that leaves it meanwhile is in the store by then.
     unstored, replaced = await backend.log.unstored_page(thread_id, before=before, limit=limit + 1)
     page = await backend.store.runs(thread_id, before=before, limit=limit, replaced=replaced)
+    return await merged_runs(backend, page, unstored, limit, view)
+
+
+async def merged_runs(
+    backend: Backend, page: RunPage, unstored: Sequence[tuple[str, int]], limit: int, view: View
+) -> Runs:
     floor = page.runs[-1].position if page.more else 0
     found: dict[int, str | StoredRun] = {
         position: run_id for run_id, position in unstored if position > floor
@@ -90,21 +97,16 @@ async def in_view(store: Store, stored: StoredRun, view: View) -> Response:
     return summary.model_copy(update={"output_items": items})
 
 
-async def _unstored_or_stored(backend: Backend, run_id: str, view: View) -> Response | StoredRun:
+async def _unless_stored(backend: Backend, run_id: str, view: View) -> ReplayedRun | None:
+    """The run as its log has it, or None if the store is the place to look."""
     try:
         logged = await backend.log.run(run_id)
         replayed = await replay(backend.log, run_id, view) if logged and logged.state != "stored" else None
     except RedisError:
-        if stored := await backend.store.run(run_id):
-            return stored
+        if await backend.store.run(run_id):
+            return None
         raise
-    if replayed and replayed.run.state != "stored":
-        # An ended status promises that the store holds the run.
-        status = "queued" if replayed.run.state == "queued" else "in_progress"
-        return replayed.response().model_copy(update={"status": status, "finish_reason": None, "error": None})
-    if stored := await backend.store.run(run_id):
-        return stored
-    raise unknown_run(run_id)
+    return replayed if replayed and replayed.run.state != "stored" else None
 
 
 @cache

@@ -3,6 +3,7 @@
 import hashlib
 import re
 import secrets
+from typing import Any
 from uuid import uuid4
 
 from fastapi import Request
@@ -20,6 +21,7 @@ from turnspec.protocol import Submission, SubmitRequest
 from turnspec.providers._models import provider_of
 
 _TRACEPARENT = re.compile(r"00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
+_DEEPEST_SCHEMA = 128  # pydantic reads 200 levels, and the worker's copy of a request is a few deeper
 _DEFAULT_MODELS = {"openai": "gpt-5-mini", "anthropic": "claude-haiku-4.5"}
 
 
@@ -44,6 +46,7 @@ async def accept(backend: Backend, request: SubmitRequest, user: str, traceparen
     settings = backend.settings
     fingerprint = hashlib.sha256(request.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:32]
     _check_sizes(request, settings.max_attachment_bytes)
+    _check_depths(request)
     if request.thread_id:
         await refuse_anothers_thread(backend, request.thread_id, user)
     if request.run_id and (repeated := await _repeat(backend, request.run_id, fingerprint, user)):
@@ -83,6 +86,18 @@ async def accept(backend: Backend, request: SubmitRequest, user: str, traceparen
         return repeated
     await stop_replaced_runs(backend, record)
     return _submission(settings, record.run_id, record.thread_id, record.turn_id)
+
+
+def _check_depths(request: SubmitRequest) -> None:
+    for tool in request.tools:
+        level: list[Any] = [tool.parameters]
+        for _ in range(_DEEPEST_SCHEMA):
+            inside = (it for each in level for it in (each.values() if isinstance(each, dict) else each))
+            if not (level := [it for it in inside if isinstance(it, dict | list)]):
+                break
+        else:
+            message = f"The parameters of {tool.name} are nested deeper than the limit of {_DEEPEST_SCHEMA}."
+            raise ApiError(400, "invalid_request", message)
 
 
 async def _repeat(backend: Backend, run_id: str, fingerprint: str, user: str) -> Submission | None:

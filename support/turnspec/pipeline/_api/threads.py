@@ -1,6 +1,11 @@
-"""Reading and deleting threads. A thread exists from its first 202, before the store knows of it."""
+"""Reading and deleting threads. A thread exists from its first 202, before the store knows of it.
 
-from turnspec.pipeline._api.runs import latest_runs
+While Redis is down, what the store holds can still be read.
+"""
+
+from redis.exceptions import RedisError
+
+from turnspec.pipeline._api.runs import latest_runs, merged_runs
 from turnspec.pipeline._api.users import refuse_anothers_thread, unknown_thread
 from turnspec.pipeline._backend import Backend
 from turnspec.pipeline._endings import take_over_and_end
@@ -10,6 +15,19 @@ from turnspec.protocol._api import View
 
 
 async def read_thread(
+    backend: Backend, thread_id: str, user: str, before: int | None, limit: int, view: View
+) -> ThreadPage:
+    try:
+        return await _read_thread(backend, thread_id, user, before, limit, view)
+    except RedisError:
+        page = await backend.store.runs(thread_id, before=before, limit=limit)
+        runs, next_position = await merged_runs(backend, page, (), limit, view)
+        if (stored := await backend.store.thread(thread_id)) is None or stored.user != user:
+            raise
+        return ThreadPage(thread=stored.thread, runs=runs[::-1], next_cursor=_cursor(next_position))
+
+
+async def _read_thread(
     backend: Backend, thread_id: str, user: str, before: int | None, limit: int, view: View
 ) -> ThreadPage:
     (replaced,) = await backend.log.replaced(thread_id)
@@ -25,16 +43,20 @@ async def read_thread(
 
 
 async def list_threads(backend: Backend, user: str, before: int | None, limit: int) -> ThreadList:
-    found = await _unstored_threads(backend, user, before, limit + 1)
+    try:
+        found, log_is_up = await _unstored_threads(backend, user, before, limit + 1), True
+    except RedisError:
+        found, log_is_up = {}, False
     found |= {
         it.thread.id: it for it in await backend.store.threads(before=before, limit=limit + 1, user=user)
     }
     newest = sorted(found.values(), key=lambda it: it.position, reverse=True)
     last = newest[limit - 1].position if len(newest) > limit else None
     page = [it.thread for it in newest[:limit]]
-    replaced = await backend.log.replaced(*(thread.id for thread in page))
-    threads = [await _retitled(backend, *each) for each in zip(page, replaced, strict=True)]
-    return ThreadList(threads=threads, next_cursor=_cursor(last))
+    if log_is_up:
+        replaced = await backend.log.replaced(*(thread.id for thread in page))
+        page = [await _retitled(backend, *each) for each in zip(page, replaced, strict=True)]
+    return ThreadList(threads=page, next_cursor=_cursor(last))
 
 
 async def delete_thread(backend: Backend, thread_id: str, user: str) -> None:

@@ -41,7 +41,14 @@ def unknown_thread(thread_id: str) -> ApiError:
 
 
 async def require_own_run(backend: Backend, run_id: str, user: str) -> None:
-    if await _user_of_run(backend, run_id) != user:
+    try:
+        logged = await backend.log.run(run_id)
+    except RedisError:
+        if (stored := await backend.store.run(run_id)) and stored.user == user:
+            return
+        raise
+    known = logged.record if logged else await backend.store.run(run_id)
+    if known is None or known.user != user:
         raise unknown_run(run_id)
 
 
@@ -52,14 +59,3 @@ async def refuse_anothers_thread(backend: Backend, thread_id: str, user: str) ->
         found = stored.user
     if found not in {None, user}:
         raise unknown_thread(thread_id)
-
-
-async def _user_of_run(backend: Backend, run_id: str) -> str | None:
-    try:
-        if logged := await backend.log.run(run_id):
-            return logged.record.user
-    except RedisError:
-        if stored := await backend.store.run(run_id):
-            return stored.user
-        raise
-    return stored.user if (stored := await backend.store.run(run_id)) else None

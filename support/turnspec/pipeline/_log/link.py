@@ -28,6 +28,7 @@ class Link:
         self._waiting: deque[_Command] = deque()
         self._sent: deque[_Command] = deque()
         self._working: asyncio.Task[None] | None = None
+        self._stale = False
 
     def call(self, *words: bytes | str | int) -> asyncio.Future[Any]:
         """The reply, or a RedisError."""
@@ -36,6 +37,10 @@ class Link:
         self._waiting.append(_Command(packed, reply))
         self._working = self._working or asyncio.create_task(self._work())
         return reply
+
+    def reconnect(self) -> None:
+        """The next exchange is on a new connection."""
+        self._stale = True
 
     async def close(self) -> None:
         if self._working:
@@ -66,6 +71,9 @@ class Link:
 
     async def _exchange(self) -> None:
         try:
+            if self._stale:
+                self._stale = False
+                await self._connection.disconnect(nowait=True)
             packed = b"".join([command.packed for command in self._sent])
             await self._connection.send_packed_command(packed, check_health=False)
             while self._sent:

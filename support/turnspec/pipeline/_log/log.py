@@ -1,23 +1,27 @@
 """The pipeline's calls to Redis. The keys and the rules are in operations.lua."""
 
-from collections.abc import Callable, Iterable, Sequence
+import asyncio
+import time
+from collections.abc import Iterable, Sequence
 from hashlib import sha1
 from importlib.resources import files
 from typing import Any, Literal, NamedTuple
 
-from redis.asyncio import ConnectionPool
-from redis.asyncio.connection import AbstractConnection
-from redis.exceptions import NoScriptError
+from redis.exceptions import NoScriptError, RedisError, ResponseError
+from redis.exceptions import TimeoutError as RedisTimeoutError
 
+from turnspec.pipeline._log.address import connector
 from turnspec.pipeline._log.entries import Entry, RunRecord
 from turnspec.pipeline._log.link import Link
+from turnspec.pipeline._log.trouble import is_full, is_replica
 from turnspec.pipeline._settings import Settings
 from turnspec.pipeline._stores.base import Span
 
 _SCRIPT = files(__package__).joinpath("operations.lua").read_bytes()
 _SCRIPT_NAME = sha1(_SCRIPT, usedforsecurity=False).hexdigest()
 _COMMANDS_AT_ONCE, _PAGES_AT_ONCE = 64, 8
-_TIMEOUT_SECONDS = 10
+_TIMEOUT_SECONDS, _BETWEEN_MOVES_SECONDS = 10, 1
+_LOGS_DROPPED_AT_ONCE = 16
 _PAGE_BYTES = 256 * 1024
 _FIRST_STORE_WAIT_MS, _LONGEST_STORE_WAIT_MS = 50, 5000
 
@@ -40,17 +44,21 @@ class Page(NamedTuple):
     values: list[bytes]  # events; in the private view, each is followed by its private data
 
 
+class Health(NamedTuple):
+    workers: int
+    store_refusal: str  # empty unless the store has refused a run, and taken none since
+
+
 class Log:
     """Every method raises RedisError if Redis is down."""
 
     def __init__(self, url: str, settings: Settings) -> None:
-        pool = ConnectionPool.from_url(
-            url, protocol=2, socket_timeout=None, socket_connect_timeout=_TIMEOUT_SECONDS
-        )
-        self.new_connection: Callable[[], AbstractConnection] = pool.make_connection
+        self.new_connection = connector(url, _TIMEOUT_SECONDS)
+        self.moved = asyncio.Event()
+        self._next_move = 0.0
         # Pages can be large, so they have a connection of their own, and delay no write.
         self._commands, self._pages = (
-            Link(pool.make_connection(), at_once=at_once, timeout_seconds=_TIMEOUT_SECONDS)
+            Link(self.new_connection(), at_once=at_once, timeout_seconds=_TIMEOUT_SECONDS)
             for at_once in (_COMMANDS_AT_ONCE, _PAGES_AT_ONCE)
         )
         self._prefix = settings.key_prefix
@@ -66,6 +74,21 @@ class Log:
         await self._commands.close()
         await self._pages.close()
 
+    async def check(self) -> None:
+        """Tries what would otherwise fail only in the background. A full Redis passes: we may free it."""
+        await self.heartbeat("nobody", (), taking=False)
+        trial = Link(self.new_connection(), at_once=1, timeout_seconds=_TIMEOUT_SECONDS)
+        try:
+            for channel in (self.signals, self.live_channel("nobody")):
+                await trial.call("PUBLISH", channel, "")
+            await trial.call("SUBSCRIBE", self.live_channel("nobody"))
+        except ResponseError as error:
+            if not is_full(error):
+                rights = f"its user needs PUBLISH, SUBSCRIBE and the channels &{self._prefix}:*"
+                raise ResponseError(f"{rights}. It said: {error}") from error
+        finally:
+            await trial.close()
+
     async def submit(self, record: RunRecord, request: str, entries: Iterable[Entry]) -> str:
         """Gives `accepted`, `full`, `known` if the id is taken, or `foreign` for another user's thread."""
         fields = [field for entry in entries for field in (entry.event, entry.summary, entry.private)]
@@ -78,10 +101,10 @@ class Log:
         claimed = await self._do("claim", owner, number, most, self._lease_ms, self._keep_ms)
         return [Claim(record, int(position), request) for record, position, request in claimed]
 
-    async def append(self, entries: Iterable[tuple[str, str, Entry]]) -> set[str]:
+    async def append(self, entries: Iterable[tuple[str, str, Entry]], *, even_when_full: bool) -> set[str]:
         """Takes run, owner and entry. Gives the runs that are no longer that owner's."""
         fields = [field for run_id, owner, entry in entries for field in (run_id, owner, *entry)]
-        return set(_texts(await self._do("append", *fields)))
+        return set(_texts(await self._do("append_even_when_full" if even_when_full else "append", *fields)))
 
     async def seize(self, run_id: str, owner: str, *, cancel: bool) -> bool | None:
         """Whether the run was ever cancelled, or None if it cannot be taken."""
@@ -95,8 +118,9 @@ class Log:
         lost, expired = await self._do("heartbeat", owner, self._lease_ms, int(taking), *runs)
         return _texts(lost), _texts(expired)
 
-    async def workers(self) -> int:
-        return int(await self._do("workers"))
+    async def health(self) -> Health:
+        workers, refusal = await self._do("health")
+        return Health(workers, refusal.decode())
 
     async def read(self, run_id: str, after: int, view: Literal["full", "summary", "private"]) -> Page | None:
         page = await self._do("read", run_id, after, view, _PAGE_BYTES)
@@ -148,12 +172,13 @@ class Log:
     async def claim_unstored(self, most: int) -> list[str]:
         return _texts(await self._do("claim_unstored", most, self._lease_ms))
 
-    async def postpone_storing(self, run_id: str) -> float:
+    async def awaits_storing(self) -> bool:
+        return bool(await self._command("EXISTS", f"{self._prefix}:unstored"))
+
+    async def postpone_storing(self, run_id: str, store_refusal: str) -> float:
         """Gives the seconds until the next try is due."""
-        return (
-            int(await self._do("postpone_storing", run_id, _FIRST_STORE_WAIT_MS, _LONGEST_STORE_WAIT_MS))
-            / 1000
-        )
+        waits = (_FIRST_STORE_WAIT_MS, _LONGEST_STORE_WAIT_MS)
+        return int(await self._do("postpone_storing", run_id, *waits, store_refusal)) / 1000
 
     async def mark_stored(self, run_id: str, position: int) -> None:
         await self._do("mark_stored", run_id, position, self._keep_ms)
@@ -173,6 +198,27 @@ class Log:
         return await self._commands.call(*words)
 
     async def _do(self, operation: str, *arguments: bytes | str | int) -> Any:
+        while True:
+            try:
+                return await self._evaluate(operation, arguments)
+            except RedisError as error:
+                if is_full(error) and await self._evaluate("make_room", (_LOGS_DROPPED_AT_ONCE,)):
+                    continue
+                if is_replica(error) or isinstance(error, RedisTimeoutError):
+                    self._reconnect()
+                if not is_replica(error):
+                    raise
+            return await self._evaluate(operation, arguments)
+
+    def _reconnect(self) -> None:
+        """After a failover the address leads to the new primary, and open connections to the old one."""
+        if time.monotonic() > self._next_move:
+            self._next_move = time.monotonic() + _BETWEEN_MOVES_SECONDS
+            self._commands.reconnect()
+            self._pages.reconnect()
+            self.moved.set()
+
+    async def _evaluate(self, operation: str, arguments: Sequence[bytes | str | int]) -> Any:
         link = self._pages if operation == "read" else self._commands
         try:
             return await link.call("EVALSHA", _SCRIPT_NAME, 0, self._prefix, operation, *arguments)

@@ -14,10 +14,15 @@
 --   unstored             sorted set of ended runs by when to try storing them
 --   threads              sorted set of the nameless user's threads that have unstored runs, by position
 --   threads:{user}       the same for a user with a name
+--   refused              hash of the store's reasons for refusing runs, since it last took one
+--   stored               sorted set of stored runs by when their logs expire
 --   workers              sorted set of workers by deadline
 --
 -- Only a run's owner can append to it, and appending the ending removes the owner. That is why a run has
 -- one ending and nothing after it, whoever crashes, freezes or repeats a call.
+--
+-- When Redis is at its maxmemory, new runs are refused and running ones wait. All that leads to memory being
+-- freed carries on: ending a run from outside, storing it, and dropping its log.
 
 local prefix = ARGV[1] .. ':'
 local call = redis.call
@@ -30,8 +35,13 @@ local function log_key(run) return prefix .. 'run:' .. run .. ':events' end
 local function thread_key(thread, part) return prefix .. 'thread:' .. thread .. ':' .. part end
 local function threads_key(user) return prefix .. (user == '' and 'threads' or 'threads:' .. user) end
 local function user_of(run) return call('HGET', run_key(run), 'user') or '' end
-local function signal(word) call('PUBLISH', prefix .. 'signals', word) end
-local function announce(run, message) call('PUBLISH', prefix .. 'run:' .. run .. ':live', message) end
+-- Listeners also look for themselves, so a refused message must not leave a change half made.
+local function signal(word) redis.pcall('PUBLISH', prefix .. 'signals', word) end
+local function announce(run, message) redis.pcall('PUBLISH', prefix .. 'run:' .. run .. ':live', message) end
+
+-- Neither changes anything. Redis holds only a script's first write to its maxmemory, and never a deletion.
+local function require_room() call('SET', prefix .. 'nothing', '', 'XX') end
+local function even_when_full() call('DEL', prefix .. 'nothing') end
 
 local function microseconds()
   local time = call('TIME')
@@ -66,6 +76,7 @@ end
 
 local function leave_unstored(run, thread)
   call('ZREM', prefix .. 'unstored', run)
+  call('HDEL', prefix .. 'refused', run)
   call('ZREM', thread_key(thread, 'unstored'), run)
   call('ZREM', thread_key(thread, 'replaces'), run)
   if call('EXISTS', thread_key(thread, 'unstored')) == 0 then call('ZREM', threads_key(user_of(run)), thread) end
@@ -78,6 +89,7 @@ local function take(run, owner, lease_ms)
 end
 
 function op.position()
+  even_when_full()
   local position = math.max(microseconds(), (call('GET', prefix .. 'clock') or 0) + 1)
   call('SET', prefix .. 'clock', position, 'PX', 60000)
   return position
@@ -118,6 +130,7 @@ function op.submit(run, thread, record, request, max_waiting)
   if (op.user_of_thread(thread) or user) ~= user then return 'foreign' end
   if call('EXISTS', run_key(run)) == 1 then return 'known' end
   if call('SCARD', prefix .. 'waiting') >= tonumber(max_waiting) then return 'full' end
+  require_room()
   local position = op.position()
   call('DEL', log_key(run))
   call('HSET', run_key(run), 'record', record, 'request', request, 'thread', thread, 'position', position,
@@ -176,18 +189,29 @@ local function append(run, owner, number, ending, event, summary, private)
   return true
 end
 
--- Entries of any runs, seven arguments each. Gives the runs that were refused; they spoil no other.
+-- Entries of any runs, seven arguments each. Gives the runs that were refused. A damaged run spoils no other,
+-- and any other error is Redis's own trouble, which the caller waits out.
 function op.append()
   local refused = {}
   for at = 3, #ARGV, 7 do
     local ran, written = pcall(append, unpack(ARGV, at, at + 6))
+    local failure = not ran and (type(written) == 'table' and written.err or written)
+    if failure and not (failure:find('WRONGTYPE') or failure:find('The ID specified')) then
+      return redis.error_reply(failure)
+    end
     if not (ran and written) then refused[#refused + 1] = ARGV[at] end
   end
   return refused
 end
 
+function op.append_even_when_full()
+  even_when_full()
+  return op.append()
+end
+
 -- Takes a run from its owner in order to end it: at once to cancel it, else only if its lease is over.
 function op.seize(run, owner, lease_ms, cancel)
+  even_when_full()
   local state = call('HGET', run_key(run), 'state')
   if state ~= 'queued' and state ~= 'running' then
     call('ZREM', prefix .. 'leases', run)
@@ -205,6 +229,7 @@ end
 
 -- Then the runs that the worker believes it owns. Gives those it has lost, and anyone's expired runs.
 function op.heartbeat(owner, lease_ms, taking_runs)
+  even_when_full()
   local time, lost = now(), {}
   for at = 6, #ARGV do
     if call('HGET', run_key(ARGV[at]), 'owner') == owner then
@@ -218,10 +243,13 @@ function op.heartbeat(owner, lease_ms, taking_runs)
   return {lost, call('ZRANGEBYSCORE', prefix .. 'leases', 0, time, 'LIMIT', 0, 256)}
 end
 
--- A killed worker's subscription ends at once; a frozen one's heartbeat runs out.
-function op.workers()
+-- Fails unless Redis would take a run. Gives the number of workers, and why the store refuses runs, if it does.
+function op.health()
+  require_room()
+  -- A killed worker's subscription ends at once; a frozen one's heartbeat runs out.
   local listening = call('PUBSUB', 'NUMSUB', prefix .. 'signals')[2]
-  return math.min(listening, call('ZCOUNT', prefix .. 'workers', now(), '+inf'))
+  local workers = math.min(listening, call('ZCOUNT', prefix .. 'workers', now(), '+inf'))
+  return {workers, call('HSCAN', prefix .. 'refused', 0, 'COUNT', 100)[2][2] or ''}
 end
 
 -- Gives the log's length, whether it has its ending, and entries until they pass max_bytes.
@@ -242,16 +270,23 @@ function op.read(run, after, view, max_bytes)
 end
 
 function op.claim_unstored(most, lease_ms)
+  even_when_full()
   local runs = call('ZRANGEBYSCORE', prefix .. 'unstored', 0, now(), 'LIMIT', 0, most)
   for _, run in ipairs(runs) do call('ZADD', prefix .. 'unstored', now() + lease_ms, run) end
   return runs
 end
 
 -- Gives the wait in milliseconds, which doubles with each failure.
-function op.postpone_storing(run, first_ms, longest_ms)
+function op.postpone_storing(run, first_ms, longest_ms, refusal)
+  even_when_full()
   if call('EXISTS', run_key(run)) == 0 then
     call('ZREM', prefix .. 'unstored', run)
+    call('HDEL', prefix .. 'refused', run)
     return 0
+  end
+  -- A run that goes on being refused while others are stored says nothing about the store, so it counts once.
+  if refusal ~= '' and call('ZSCORE', prefix .. 'unstored', run) then
+    if call('HSETNX', run_key(run), 'refused', 1) == 1 then call('HSET', prefix .. 'refused', run, refusal) end
   end
   local wait = math.min(first_ms * 2 ^ (call('HINCRBY', run_key(run), 'failures', 1) - 1), tonumber(longest_ms))
   call('ZADD', prefix .. 'unstored', 'XX', now() + wait, run)
@@ -262,6 +297,8 @@ function op.mark_stored(run, position, keep_ms)
   local thread, known_position = unpack(call('HMGET', run_key(run), 'thread', 'position'))
   if known_position ~= position then return end -- deleted meanwhile
   local logs = thread_key(thread, 'logs')
+  even_when_full()
+  call('DEL', prefix .. 'refused')
   call('HSET', run_key(run), 'state', 'stored')
   leave_unstored(run, thread)
   announce(run, '')
@@ -270,6 +307,23 @@ function op.mark_stored(run, position, keep_ms)
   call('ZREMRANGEBYSCORE', logs, 0, now() - 1000)
   call('ZADD', logs, now() + keep_ms, run)
   if call('EXISTS', thread_key(thread, 'unstored')) == 0 then call('PEXPIRE', logs, keep_ms) end
+  call('ZREMRANGEBYSCORE', prefix .. 'stored', 0, now())
+  call('ZADD', prefix .. 'stored', now() + keep_ms, run)
+  call('PEXPIRE', prefix .. 'stored', keep_ms)
+end
+
+-- Drops the oldest logs of stored runs, whose streams can be rebuilt. Gives 0 once there are none.
+function op.make_room(most)
+  local oldest = call('ZPOPMIN', prefix .. 'stored', most)
+  for at = 1, #oldest, 2 do
+    local run = oldest[at]
+    local state, thread = unpack(call('HMGET', run_key(run), 'state', 'thread'))
+    if state == 'stored' then
+      call('ZREM', thread_key(thread, 'logs'), run)
+      call('DEL', run_key(run), log_key(run))
+    end
+  end
+  return #oldest
 end
 
 function op.delete_thread(thread, through)
@@ -281,6 +335,7 @@ function op.delete_thread(thread, through)
       leave_queue(run, thread)
       leave_unstored(run, thread)
       call('ZREM', thread_key(thread, 'logs'), run)
+      call('ZREM', prefix .. 'stored', run)
       call('UNLINK', run_key(run), log_key(run))
       signal('stop ' .. run)
       announce(run, '')

@@ -6,12 +6,14 @@ deltas of an item become one event.
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable
 
 from redis.exceptions import RedisError
 
 from turnspec.pipeline._log.entries import Entry, Envelope, Private, RunRecord
 from turnspec.pipeline._log.log import Log
+from turnspec.pipeline._log.trouble import is_full
 from turnspec.protocol._events import Payload
 
 _BATCH_BYTES = 4 * 1024 * 1024
@@ -69,7 +71,8 @@ class RunWriter:
 
 
 class Writer:
-    def __init__(self, log: Log, owner: str, on_lost: Callable[[str], None]) -> None:
+    def __init__(self, log: Log, owner: str, on_lost: Callable[[str], None], *, full_seconds: float) -> None:
+        self._full_seconds = full_seconds
         self._log, self._owner, self._on_lost = log, owner, on_lost
         self._waiting: dict[RunWriter, None] = {}
         self._work = asyncio.Event()
@@ -104,12 +107,15 @@ class Writer:
 
     async def _append(self, batch: list[tuple[RunWriter, list[Entry]]]) -> set[str]:
         rows = [(run.run_id, self._owner, entry) for run, entries in batch for entry in entries]
-        warned = False
+        failing_since, overdue = 0.0, False
         while True:
             try:
-                return await self._log.append(rows)
+                # If running turns alone fill Redis, no room will come until one of them is let finish.
+                stuck = overdue and not await self._log.awaits_storing()
+                return await self._log.append(rows, even_when_full=stuck)
             except RedisError as error:
-                if not warned:
+                if not failing_since:
                     logger.warning("Redis is not taking events, so they wait: %s", error)
-                warned = True
+                    failing_since = time.monotonic()
+                overdue = is_full(error) and time.monotonic() - failing_since > self._full_seconds
                 await asyncio.sleep(_RETRY_SECONDS)

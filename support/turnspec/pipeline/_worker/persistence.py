@@ -9,7 +9,7 @@ from redis.exceptions import RedisError
 from turnspec.pipeline._log.log import Log
 from turnspec.pipeline._replayed import ReplayedRun, replay
 from turnspec.pipeline._settings import Settings
-from turnspec.pipeline._stores.base import FinishedRun, Store, StoredRun
+from turnspec.pipeline._stores.base import FinishedRun, Store, StoredRun, StoreError
 from turnspec.protocol import ProtocolError
 from turnspec.protocol._items import summary_of
 
@@ -56,8 +56,9 @@ class Persistence:
             await self._store.save(finished)
             await self._log.mark_stored(run_id, finished.run.position)
         except Exception as error:  # noqa: BLE001 - one run's trouble must not reach the others
+            refusal = str(error) if isinstance(error, StoreError) else ""
             with suppress(RedisError):
-                if wait := await self._log.postpone_storing(run_id):
+                if wait := await self._log.postpone_storing(run_id, refusal):
                     logger.warning("Run %s is not stored yet; next try in %g s: %s", run_id, wait, error)
                     asyncio.get_running_loop().call_later(wait + 0.002, self.wake)
         finally:

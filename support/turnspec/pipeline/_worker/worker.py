@@ -39,7 +39,7 @@ class Worker:
     ) -> None:
         self._log, self._settings = log, settings
         self._id = uuid4().hex
-        self._writer = Writer(log, self._id, on_lost=self._abandon)
+        self._writer = Writer(log, self._id, on_lost=self._abandon, full_seconds=settings.lease_seconds)
         self._runner = Runner(self._writer, History(log, store, settings), models, toolbox, settings)
         self._persistence = Persistence(log, store, settings)
         self._running: dict[str, _Running] = {}
