@@ -19,9 +19,11 @@ from turnspec.providers import (
     TextStart,
     Turn,
 )
-from turnspec.providers._dialects import DIALECTS
+from turnspec.providers._providers import PROVIDERS
+from turnspec.replay._apis import APIS
 
-MODELS = {"openai": "gpt-5-mini", "anthropic": "claude-haiku-4.5"}
+MODELS = {"openai": "gpt-5-mini", "anthropic": "claude-haiku-4.5", "openai-chat": "qwen3"}
+SPEECH = {speech.provider_id: speech for speech in APIS.values()}
 KEY = "sk-test-0123456789abcdefghij"
 
 
@@ -67,12 +69,13 @@ class Heard:
 
 
 def decode(provider, chunks, **limits):
-    decoder, heard = DIALECTS[provider].decoder(**limits), Heard()
+    decoder, heard = PROVIDERS[provider].decoder(**limits), Heard()
     for chunk in chunks:
         for event in decoder.feed(chunk):
             heard.add(event)
     try:
-        decoder.close()
+        for event in decoder.close():
+            heard.add(event)
     except ProviderError as error:
         heard.error = error
     return heard

@@ -1,4 +1,5 @@
 import asyncio
+import json
 import socket
 import subprocess
 import sys
@@ -7,12 +8,13 @@ from contextlib import contextmanager
 import pytest
 
 from tests.providers.calls import KEY, MODELS, Heard, asking, call_model, factory_for, listen
-from turnspec.providers import ProviderError, TextDelta
+from turnspec.providers import DefaultModelFactory, ProviderError, TextDelta
+from turnspec.providers._providers import PROVIDERS
 from turnspec.providers._rejections import rejection
 from turnspec.replay import Hold, Rejection, Reply, Say, ScriptedProvider
 from turnspec.replay._server import Server
 
-both = pytest.mark.parametrize("provider", MODELS)
+each_provider = pytest.mark.parametrize("provider", MODELS)
 
 
 @pytest.fixture
@@ -33,7 +35,7 @@ def serving(answer):
         server.stop()
 
 
-@both
+@each_provider
 @pytest.mark.parametrize(
     ("status", "code", "retryable"),
     [
@@ -50,7 +52,7 @@ def test_a_status_is_classified_and_never_retried(model, provider, status, code,
     assert (error.code, error.retryable, error.retry_after, len(model.calls)) == (code, retryable, 1.5, 1)
 
 
-@both
+@each_provider
 @pytest.mark.parametrize(
     ("fault", "code"),
     [
@@ -100,7 +102,7 @@ def test_text_that_arrived_while_the_runner_was_busy_outlives_a_cut(model):
     assert asyncio.run(run()) == ["One two three"]
 
 
-@both
+@each_provider
 def test_closing_the_stream_closes_the_connection(model, provider):
     model.script("Hello.", [Reply((Say("One two"),))], [Hold("One")])
 
@@ -147,7 +149,7 @@ def test_calls_in_flight_are_not_capped(model):
     asyncio.run(run())
 
 
-@both
+@each_provider
 @pytest.mark.parametrize("status", [401, 200])
 def test_a_quoted_key_never_reaches_the_message(provider, status):
     def quote(_request, connection):
@@ -181,12 +183,60 @@ def test_a_provider_that_is_not_listening_is_unavailable():
     assert (error.code, error.retryable) == ("provider_unavailable", True)
 
 
-@both
-@pytest.mark.parametrize("key", [None, " ", f"{KEY}\nmore"])
-def test_a_missing_or_unusable_key_names_its_variable(model, provider, key):
-    error = call_model(model.url, provider, key=key).error
-    assert error.code == "provider_not_configured"
-    assert f"{provider.upper()}_API_KEY" in error.message
+@each_provider
+def test_an_unusable_key_names_its_variable(model, provider):
+    error = call_model(model.url, provider, key=f"{KEY}\nmore").error
+    assert (error.code, PROVIDERS[provider].key_variable in error.message) == (
+        "provider_not_configured",
+        True,
+    )
+
+
+@each_provider
+@pytest.mark.parametrize("key", [None, " "])
+def test_the_provider_itself_needs_a_key(provider, key):
+    factory = DefaultModelFactory(openai_api_key=key, anthropic_api_key=key)
+    error = asyncio.run(listen(factory, provider, asking("Hello."))).error
+    assert (error.code, PROVIDERS[provider].key_variable in error.message) == (
+        "provider_not_configured",
+        True,
+    )
+
+
+@each_provider
+def test_a_server_at_another_address_is_called_with_no_key(provider):
+    def refuse(request, connection):
+        sent.update(request.headers)
+        connection.send_json(400, {"error": {"message": "No model is loaded."}})
+
+    sent = {}
+    with serving(refuse) as url:
+        assert "No model is loaded." in call_model(url, provider, key=None).error.message
+    assert not sent.keys() & {"authorization", "x-api-key"}
+
+
+@pytest.mark.parametrize(
+    ("provider", "field", "message"),
+    [
+        ("openai", '"summary"', "Your organization must be verified to generate reasoning summaries."),
+        ("openai", '"temperature"', "Unsupported parameter: 'temperature' is not supported with this model."),
+        ("anthropic", '"cache_control"', "cache_control: Extra inputs are not permitted"),
+        ("openai-chat", '"stream_options"', "Unrecognized request argument supplied: stream_options"),
+    ],
+)
+def test_an_optional_part_that_is_refused_is_left_out_from_then_on(model, provider, field, message):
+    model.script(
+        "Hello.", [Rejection(400, message=message), Reply(), Reply(), Rejection(400, message=message)]
+    )
+
+    async def run():
+        factory = factory_for(model.url)
+        heard = [await listen(factory, provider, asking("Hello.", temperature=0.5)) for _ in range(3)]
+        await factory.aclose()
+        return [one.reason or one.error.code for one in heard]
+
+    assert asyncio.run(run()) == ["stop", "stop", "provider_rejected"]
+    assert [field in json.dumps(call.body) for call in model.calls] == [True, False, False, False]
 
 
 @pytest.mark.parametrize(

@@ -7,16 +7,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.providers.calls import KEY, MODELS, asking, decode
-from turnspec.providers import CallPart, ModelRequest, PromptPart, ResultPart, TextPart, Turn
-from turnspec.providers._dialects import DIALECTS
+from tests.providers.calls import KEY, MODELS, SPEECH, asking, decode
+from turnspec.protocol import ToolSpec
+from turnspec.providers import CallPart, ImagePart, ModelRequest, PromptPart, ResultPart, TextPart, Turn
 from turnspec.providers._models import api_id, provider_of
+from turnspec.providers._providers import PROVIDERS
 from turnspec.replay import CallTool, Reply, Say, Think
 from turnspec.replay._anthropic_rules import check_thinking_is_kept
-from turnspec.replay._apis import APIS
 from turnspec.replay._ledger import Ledger
+from turnspec.replay._tool_rules import check_tools
 
-both = pytest.mark.parametrize("provider", MODELS)
+each_provider = pytest.mark.parametrize("provider", MODELS)
 texts = st.sampled_from(["", " \n", "Two words", "Ends in a space "])
 call_ids = st.sampled_from(["same", "a.b", "a_b", "x" * 90])
 reply_parts = st.one_of(
@@ -34,13 +35,13 @@ replies = st.builds(
 
 
 def answer(provider, reply, ledger):
-    wire, _ = APIS[provider].render(reply, {"model": MODELS[provider]})
+    wire, _ = SPEECH[provider].render(reply, {"model": MODELS[provider]})
     ledger.note(wire, api_id(MODELS[provider]))
     return wire.frames
 
 
 def body_for(provider, request, model=None):
-    body = DIALECTS[provider].request(model or MODELS[provider], request)
+    body = PROVIDERS[provider].request(model or MODELS[provider], request)
     return json.loads(json.dumps(body, allow_nan=False))
 
 
@@ -62,20 +63,24 @@ def broken_off_turn(draw, ledger):
 
 
 def expect_acceptance(turns, ledger):
-    for provider, dialect in DIALECTS.items():
+    for provider, spoken in PROVIDERS.items():
         body = body_for(provider, ModelRequest(turns=turns))
-        APIS[provider].check(body, dialect.headers(KEY), ledger)
-        sent, _ = APIS[provider].read(body, ledger)
+        SPEECH[provider].check(body, spoken.headers(KEY), ledger)
+        sent, _ = SPEECH[provider].read(body, ledger)
         for kind in ("prompt", "message"):
             said = [
                 part.text for turn in turns for part in turn.parts if part.kind == kind and part.text.strip()
             ]
-            assert [part.text for part in sent if part.kind == kind and part.text in said] == said
+            texts = [part.text for part in sent if part.kind == kind]
+            if (provider, kind) == ("openai-chat", "message"):  # one answer has one text in this API
+                assert "".join(texts) == "".join(said)
+            else:
+                assert [text for text in texts if text in said] == said
 
 
 @settings(derandomize=True, max_examples=250, deadline=None, database=None)
 @given(data=st.data())
-def test_any_history_is_accepted_by_both_apis(data):
+def test_any_history_is_accepted_by_every_api(data):
     ledger = Ledger()
     turns = [broken_off_turn(data.draw, ledger) for _ in range(data.draw(st.integers(0, 3)))]
     turns += turns[: data.draw(st.integers(0, 1))]  # as when a fixture is played twice
@@ -83,7 +88,7 @@ def test_any_history_is_accepted_by_both_apis(data):
     expect_acceptance(turns, ledger)
 
 
-@both
+@each_provider
 def test_an_answer_of_any_three_parts_is_accepted_wherever_it_broke_off(provider):
     """Random histories seldom put a blank message between reasoning and what follows it."""
     for parts in product([Think("Hm."), Say("Yes."), Say(" "), CallTool("look")], repeat=3):
@@ -94,7 +99,7 @@ def test_an_answer_of_any_three_parts_is_accepted_wherever_it_broke_off(provider
             expect_acceptance([*broken_off.turns, *asking("More.").turns], ledger)
 
 
-@both
+@each_provider
 def test_reasoning_goes_back_only_to_the_model_that_sealed_it(provider):
     ledger = Ledger()
     parts = decode(
@@ -105,11 +110,11 @@ def test_reasoning_goes_back_only_to_the_model_that_sealed_it(provider):
     )
 
     def kinds(api, model=None):
-        return [part.kind for part in APIS[api].read(body_for(api, request, model), ledger)[0]]
+        return [part.kind for part in SPEECH[api].read(body_for(api, request, model), ledger)[0]]
 
-    (other,) = set(MODELS) - {provider}
     assert kinds(provider) == ["prompt", "reasoning", "call", "result"]
-    assert kinds(provider, "another-model") == kinds(other) == ["prompt", "call", "result"]
+    for other in [kinds(provider, "another-model"), *map(kinds, set(MODELS) - {provider})]:
+        assert other == ["prompt", "call", "result"]
     check_thinking_is_kept(body_for("anthropic", request), ledger)
 
 
@@ -150,6 +155,7 @@ def test_reasoning_is_asked_only_of_models_that_can_reason(model, reasons):
     [
         ({}, None, 8192),
         ({"thinking_budget": 20000}, 20000, 28192),
+        ({"thinking_budget": 60000}, 60000, 64000),
         ({"reasoning_effort": "low"}, 2048, 10240),
         ({"reasoning_effort": "none"}, None, 8192),
         ({"reasoning_effort": "high", "max_output_tokens": 4000}, 2000, 4000),
@@ -176,3 +182,60 @@ def test_later_claude_models_think_adaptively(model, mode):
 def test_a_provider_is_told_from_the_model_name():
     names = ["gpt-5-codex", "o3", "claude-sonnet-4.5", "olmo-2"]
     assert [provider_of(name) for name in names] == ["openai", "openai", "anthropic", None]
+
+
+@pytest.mark.parametrize(
+    ("model", "effort", "sent", "max_tokens"),
+    [
+        ("claude-opus-4-7", None, None, 8192),
+        ("claude-sonnet-5-6", None, {}, 32768),
+        ("claude-sonnet-5-6", "none", {"effort": "low"}, 32768),
+        ("claude-opus-4-7", "max", {"effort": "max"}, 64000),
+    ],
+)
+def test_a_claude_that_thinks_is_asked_to_show_it_and_has_room(model, effort, sent, max_tokens):
+    body = body_for("anthropic", asking("Go.", reasoning_effort=effort), model)
+    assert (body.get("output_config", {}) if "thinking" in body else None, body["max_tokens"]) == (
+        sent,
+        max_tokens,
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "asked", "sent"),
+    [("gpt-5-mini", "none", "minimal"), ("gpt-5.4", "minimal", "low"), ("gpt-6-luna", "none", "none")],
+)
+def test_openai_is_sent_the_nearest_effort_and_limit_that_it_takes(model, asked, sent):
+    body = body_for("openai", asking("Go.", reasoning_effort=asked, max_output_tokens=5), model)
+    assert (body["reasoning"]["effort"], body["max_output_tokens"]) == (sent, 16)
+
+
+@pytest.mark.parametrize(
+    ("provider", "model", "options", "sent"),
+    [
+        ("openai", "gpt-4o", {"temperature": 0}, 0),
+        ("openai-chat", "qwen3", {"temperature": 0}, 0),
+        ("anthropic", "claude-haiku-4.5", {"temperature": 0}, 0),
+        ("anthropic", "claude-haiku-4.5", {"temperature": 1.5}, 1),
+        ("anthropic", "claude-haiku-4.5", {"temperature": 0.5, "reasoning_effort": "low"}, None),
+        ("anthropic", "claude-opus-4-7", {"temperature": 0.5}, None),
+    ],
+)
+def test_a_temperature_goes_to_the_models_that_take_one(provider, model, options, sent):
+    assert body_for(provider, asking("Go.", **options), model).get("temperature") == sent
+
+
+@each_provider
+@pytest.mark.parametrize("schema", [{}, {"properties": {"at": {"type": "array", "prefixItems": [{}]}}}])
+def test_a_loosely_written_tool_schema_is_accepted(provider, schema):
+    body = body_for(provider, asking("Go.", tools=[ToolSpec(name="look", parameters=schema)]))
+    check_tools(provider.removeprefix("openai-"), body)
+
+
+def test_chat_completions_gets_one_user_message_at_a_time_and_the_limit_under_the_name_it_knows():
+    image = ImagePart(media_type="image/png", data="AAAA")
+    request = asking("Go.", image, "More.", instructions="Be brief.", max_output_tokens=9)
+    body = body_for("openai-chat", request)
+    assert [message["role"] for message in body["messages"]] == ["system", "user"]
+    assert SPEECH["openai-chat"].read(body, Ledger()) == (request.turns[0].parts, "Be brief.")
+    assert (body["max_tokens"], body_for("openai-chat", request, "o3")["max_completion_tokens"]) == (9, 9)

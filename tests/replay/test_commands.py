@@ -11,7 +11,7 @@ import pytest
 
 from tests.providers.calls import KEY, call_model
 from tests.replay.wire import FIXTURES, post, user
-from turnspec.replay import CallTool, Rejection, Reply, Say, load_fixture
+from turnspec.replay import CallTool, Rejection, Reply, Say, Think, load_fixture
 from turnspec.replay._hydration import check_fixture
 
 TURNSPEC = Path(sys.executable).with_name("turnspec")
@@ -93,6 +93,29 @@ def test_record_saves_one_turn_and_no_key(model):
         (Say("Yes, [key] is."),),
     ]
     assert (fixture.prompt, check_fixture(fixture)) == ("Is [key] my key?", None)
+
+
+@pytest.mark.parametrize("ending", ["data: [DONE]", ""])
+def test_chat_completions_can_be_recorded_imported_and_played(model, ending):
+    replies = [Reply((Think("Hm."), CallTool("look", call_id="c"))), Reply((Say("Seen it."),))]
+    model.script("Look.", replies)
+    call = {"id": "c", "type": "function", "function": {"name": "look", "arguments": "{}"}}
+    later = [
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c", "content": "."},
+    ]
+    with listening("fixture", "record", "turn.json", "--upstream", model.url) as (process, url):
+        streams = [post(url, "chat", [user("Look."), *more], model="qwen3")[1] for more in ([], later)]
+        assert process.wait(30) == 0
+    for name, stream in zip(("a.sse", "b.sse"), streams, strict=True):
+        Path(name).write_text(stream.decode().replace("data: [DONE]", ending))
+    assert run("fixture", "import", "a.sse", "b.sse")[0] == 0
+    for fixture in (load_fixture("a.json"), recorded := load_fixture("turn.json")):
+        assert (fixture.provider, fixture.model, check_fixture(fixture)) == ("openai-chat", "qwen3", None)
+        assert [one.reply.parts for one in fixture.calls] == [reply.parts for reply in replies]
+    model.script("Again.", [recorded.calls[1]] * 2)
+    assert post(model.url, "chat", "Again.")[1] == streams[1]
+    assert call_model(model.url, "anthropic", "Again.").texts() == ["Seen it."]
 
 
 def test_record_refuses_to_save_a_key_spelt_over_several_deltas(model):

@@ -41,7 +41,7 @@ def test_every_packaged_fixture_matches_its_expected_response(path):
         ({"chunks": SIMPLE["chunks"][:6] + SIMPLE["chunks"]}, "chunk 7: a model call begins before the last"),
         ({"provider": "anthropic"}, "chunk 1: this call is openai's, but the fixture is anthropic's"),
         ({"chunks": []}, "chunks: List should have at least 1 item"),
-        ({"provider": "acme"}, "provider must be openai or anthropic"),
+        ({"provider": "acme"}, "provider must be one of openai, anthropic, openai-chat"),
         ({"format": 2, "chunks": 0}, "format 2 is newer"),
         ({"stream_config": {"event_delay_ms": -1}}, "stream_config.event_delay_ms"),
     ],

@@ -34,7 +34,7 @@ class SDKs:
         self.claude = anthropic.Anthropic(api_key="k", base_url=url, max_retries=0)
 
     def openai(self, *, stream=True):
-        request = {"model": "gpt-5-mini", "input": "Hello."}
+        request = {"model": "gpt-5-mini", "input": "Hello.", "reasoning": {"summary": "auto"}}
         if stream:
             with self.open_ai.responses.stream(**request) as streamed:
                 events = list(streamed)
@@ -59,7 +59,8 @@ class SDKs:
         return parts, (response.usage.input_tokens, response.usage.output_tokens), reason
 
     def anthropic(self, *, stream=True):
-        request = {"model": "claude-haiku-4-5", "max_tokens": 100, "messages": [user("Hello.")]}
+        request = {"model": "claude-haiku-4-5", "max_tokens": 2000, "messages": [user("Hello.")]}
+        request["thinking"] = {"type": "enabled", "budget_tokens": 1024}
         if stream:
             with self.claude.messages.stream(**request) as streamed:
                 message = streamed.get_final_message()

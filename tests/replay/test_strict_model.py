@@ -25,7 +25,8 @@ def without(item, key):
 
 def first_answer(model, api):
     model.script("Hello.", [Reply((Think("Hm."), CallTool("look", call_id="c"))), Reply((Say("Seen."),))])
-    return json.loads(post(model.url, api, "Hello.", stream=False)[1])
+    asking = {"thinking": THINKING} if api == "anthropic" else {}
+    return json.loads(post(model.url, api, "Hello.", stream=False, **asking)[1])
 
 
 def expect_refusal(model, api, history, reason, good, status=400, /, **fields):
@@ -98,6 +99,8 @@ def test_anthropic_refuses_a_history(model, reason):
         ("below max_tokens", {"thinking": THINKING, "max_tokens": 1024}),
         ("cannot be forced", {"thinking": THINKING, "tool_choice": {"type": "any"}}),
         ("a number is required", {"max_tokens": None}),
+        ("does not take adaptive", {"thinking": {"type": "adaptive"}}),
+        ("anthropic-beta", {"thinking": THINKING | {"block_binding": {"prefix_mismatch_behavior": "error"}}}),
         ("takes no prefill", {"model": "claude-opus-4-7"}),
         ("anthropic-version", {"headers": without(HEADERS, "anthropic-version")}),
         ("temperature", {"temperature": 0, "headers": HEADERS | {"anthropic-version": "2026-10-21"}}),
@@ -160,3 +163,93 @@ def test_ids_that_a_fixture_gave_twice_may_come_back_twice(model):
     assert [post(model.url, "openai", [PROMPT, *[said, PROMPT] * turns])[0] for turns in range(3)] == [
         200
     ] * 3
+
+
+def tool(api, schema, name="look", **fields):
+    function = {"name": name, "input_schema" if api == "anthropic" else "parameters": schema, **fields}
+    return {"anthropic": function, "openai": {"type": "function", **function}}.get(
+        api, {"type": "function", "function": function}
+    )
+
+
+def taking(schema):
+    return {"type": "object", "properties": {"at": schema}}
+
+
+@pytest.mark.parametrize(
+    ("api", "reason", "tools"),
+    [
+        *(
+            (api, "only letters", [tool(api, taking({}), "look up")])
+            for api in ("openai", "anthropic", "chat")
+        ),
+        ("anthropic", "two tools", [tool("anthropic", taking({}))] * 2),
+        ("anthropic", "the type object", [{"name": "look"}]),
+        ("anthropic", "at its top", [tool("anthropic", taking({}) | {"anyOf": [{}]})]),
+        ("chat", "needs a name", [tool("openai", taking({}))]),
+        ("chat", "at.type: str is not a type", [tool("chat", taking({"type": "str"}))]),
+        ("chat", "list of names", [tool("chat", taking({"required": True}))]),
+        ("openai", "what its items are", [tool("openai", taking({"anyOf": [{"type": "array"}]}))]),
+        ("openai", "additionalProperties", [tool("openai", taking({}), strict=True)]),
+        ("chat", "require all", [tool("chat", taking({}) | {"additionalProperties": False}, strict=True)]),
+    ],
+)
+def test_a_tool_that_the_api_would_not_take_is_refused_unless_the_model_is_lenient(model, api, reason, tools):
+    model.script("Hello.", [Reply()])
+    expect_refusal(model, api, "Hello.", reason, "Hello.", tools=tools)
+    with ScriptedProvider(lenient=True) as lenient:
+        lenient.script("Hello.", [Reply()])
+        assert post(lenient.url, api, "Hello.", tools=tools)[0] == 200
+
+
+SUMMARIZED = {"type": "adaptive", "display": "summarized"}
+
+
+@pytest.mark.parametrize(
+    ("api", "fields", "sealed", "shown"),
+    [
+        ("openai", {}, True, False),
+        ("openai", {"reasoning": {"summary": "auto"}}, True, True),
+        ("openai", {"reasoning": {"summary": "auto", "effort": "none"}}, False, False),
+        ("anthropic", {}, False, False),
+        ("anthropic", {"thinking": THINKING}, True, True),
+        ("anthropic", {"model": "claude-sonnet-5-5"}, True, False),
+        ("anthropic", {"model": "claude-sonnet-5-5", "thinking": SUMMARIZED}, True, True),
+        ("chat", {}, False, True),
+    ],
+)
+def test_the_model_thinks_aloud_only_when_it_is_asked_to(model, api, fields, sealed, shown):
+    model.script("Hello.", [Reply((Think("Pondering"), Say("Hi.")))])
+    stream = post(model.url, api, "Hello.", **fields)[1]
+    assert (b"signature" in stream or b"encrypted" in stream, b"Pondering" in stream) == (sealed, shown)
+    assert model.calls[0].thinking_hidden is not shown
+
+
+def test_the_newest_claude_takes_thinking_back_only_after_what_it_followed(model):
+    model.script("Hello.", [Reply((Think("Hm."), Say("Hi.")))] * 20)
+
+    def ask(history, **fields):
+        return post(model.url, "anthropic", history, stream=False, model="claude-opus-5-5", **fields)
+
+    history = [PROMPT]
+    for _ in range(3):
+        history += [assistant(*json.loads(ask(history)[1])["content"]), PROMPT]
+
+    def lacking(*places):
+        return [assistant(text("Hi.")) if at in places else one for at, one in enumerate(history)]
+
+    marked = [user([text("Hello.") | {"cache_control": {"type": "ephemeral"}}]), *history[1:]]
+    dropping = {
+        "thinking": SUMMARIZED | {"block_binding": {"prefix_mismatch_behavior": "drop_block"}},
+        "headers": HEADERS | {"anthropic-beta": "thinking-binding-controls-2026-08-01"},
+    }
+    accepted = [ask(history), ask(marked), ask(lacking(1)), ask(lacking(5)), ask(history[2:], **dropping)]
+    assert [status for status, _ in accepted] == [200] * 5
+    tools = [tool("anthropic", taking({}))]
+    for status, body in (
+        ask(history[2:]),
+        ask(history, system="Be brief."),
+        ask(history, tools=tools),
+        ask(lacking(3)),
+    ):
+        assert (status, b"bound to a different conversation" in body) == (400, True)

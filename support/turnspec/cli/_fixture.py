@@ -78,7 +78,7 @@ def record(
     ] = None,
 ) -> None:
     """Pass your backend's calls to the real provider, and save one turn. No key is saved."""
-    from turnspec.providers._dialects import DIALECTS
+    from turnspec.providers._providers import PROVIDERS
     from turnspec.replay._capture import fixture_text
     from turnspec.replay._recorder import Recorder
 
@@ -86,8 +86,8 @@ def record(
     if upstream is not None:
         _require_url(upstream)
     upstreams = {
-        name: (upstream or dialect.base_url).rstrip("/").removesuffix("/v1")
-        for name, dialect in DIALECTS.items()
+        name: (upstream or provider.base_url).rstrip("/").removesuffix("/v1")
+        for name, provider in PROVIDERS.items()
     }
     with listening_on(port):
         recorder = Recorder(port, upstreams, say, ignore or ())

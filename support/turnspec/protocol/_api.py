@@ -94,7 +94,7 @@ class SubmitRequest(_Body):
     model_config = ConfigDict(extra="forbid")
 
     prompt: str | None = None
-    provider_id: Literal["openai", "anthropic", "agent"] | None = None
+    provider_id: Literal["openai", "openai-chat", "anthropic", "agent"] | None = None
     model: Annotated[str, Field(min_length=1, max_length=256)] | None = None
     thread_id: Id | None = None
     turn_id: Id | None = None
@@ -109,6 +109,7 @@ class SubmitRequest(_Body):
     attachments: Annotated[list[Image], Field(max_length=MAX_ATTACHMENTS), _NULL_IS_EMPTY] = []
     approvals: Annotated[list[Approval], _NULL_IS_EMPTY] = []
     replaces: Id | None = None
+    temperature: Annotated[float, Field(ge=0, le=2, strict=True)] | None = None
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:

@@ -6,6 +6,7 @@ from typing import Any
 
 from turnspec.protocol import Usage
 from turnspec.providers._anthropic_request import as_input
+from turnspec.providers._bound_thinking import binding_of
 from turnspec.providers._decoder import MAX_FRAME_BYTES, Decoder
 from turnspec.providers._stream import CallStart
 from turnspec.providers._transcript import CallPart, OpaquePart
@@ -30,6 +31,10 @@ class AnthropicDecoder(Decoder):
         self._calls: dict[int, CallPart] = {}
         self._counts: dict[str, int] = {}
         self._stop_reason = "end_turn"
+        self._binding: dict[str, str] = {}
+
+    def answers(self, request: dict[str, Any]) -> None:
+        self._binding = binding_of(request)
 
     def _read(self, event: dict[str, Any]) -> None:
         name = event.get("type")
@@ -78,9 +83,12 @@ class AnthropicDecoder(Decoder):
         start, streamed = block.start, "".join(block.pieces)
         if start["type"] == "thinking":
             signature = streamed or start.get("signature")
-            if signature and index not in self._open_blocks:
-                self._events.append(OpaquePart(native={**start, "thinking": "", "signature": signature}))
-            self._end_text(index, {"signature": signature} if signature else None)
+            seal = {"signature": signature, **self._binding} if signature else None
+            if seal and index not in self._open_blocks:
+                self._events.append(OpaquePart(native={**start, "thinking": "", **seal}))
+            self._end_text(index, seal)
+        elif start["type"] == "redacted_thinking":
+            self._events.append(OpaquePart(native=start | self._binding))
         elif start["type"] == "tool_use":
             arguments = streamed or json.dumps(start.get("input") or {}, ensure_ascii=False)
             self._calls[index] = CallPart(call_id=start["id"], name=start["name"], arguments=arguments)

@@ -1,4 +1,4 @@
-"""What the two stream decoders share: framing, text blocks, and the ways a stream can fail. No I/O."""
+"""What the stream decoders share: framing, text blocks, and the ways a stream can fail. No I/O."""
 
 import json
 from abc import ABC, abstractmethod
@@ -41,6 +41,9 @@ class Decoder(ABC):
         self._events: list[ModelEvent] = []
         self._open_blocks: dict[int, None] = {}
 
+    def answers(self, request: dict[str, Any]) -> None:  # noqa: B027 - only some need to know
+        """Says which request the stream answers."""
+
     def feed(self, chunk: bytes) -> list[ModelEvent]:
         """The events that this chunk completes, with neighbouring deltas of one block merged."""
         self._events = []
@@ -56,28 +59,40 @@ class Decoder(ABC):
             self._fail(ProviderError("provider_frame_too_large", message))
         return self._events
 
-    def close(self) -> None:
-        """No more bytes will come. Raises ProviderError unless the provider itself ended the call well."""
+    def close(self) -> list[ModelEvent]:
+        """The last events, once no more bytes will come. Raises ProviderError unless the call ended well."""
+        self._events = []
+        if not self.ended:
+            self._body_ended()
         if self._failure:
             raise self._failure
         if not self.ended:
             message = "The provider's stream broke off before the answer was finished"
             raise ProviderError("provider_cut", message, retryable=True)
+        return self._events
 
     @abstractmethod
     def _read(self, event: dict[str, Any]) -> None: ...
 
+    def _body_ended(self) -> None:  # noqa: B027 - most APIs end with an event
+        """The body ended before the call did."""
+
+    def _done_came(self) -> None:  # noqa: B027 - gateways add it to APIs where it means nothing
+        """A frame said [DONE]."""
+
     def _read_frame(self, data: str) -> None:
         try:
             self._read(_parse(data))
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            if data.strip() not in {"", "[DONE]"}:  # gateways add these
-                message = f"The provider sent a malformed frame: {data[:120]!r}"
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            if data.strip() == "[DONE]":
+                self._done_came()
+            elif data.strip():
+                message = f"The provider sent a malformed frame{_fault_in(error)}: {data[:120]!r}"
                 self._fail(ProviderError("provider_malformed", message))
 
     def _text(self, block: int, kind: Literal["message", "reasoning"], text: str) -> None:
         if type(text) is not str:
-            raise TypeError(text)
+            raise TypeError("its text is not a string")
         if not text:
             return
         events = self._events
@@ -103,9 +118,20 @@ class Decoder(ABC):
     def _report(self, error: Mapping[str, Any]) -> None:
         kind = error.get("code") or error.get("type") or "error"
         message = f"The provider reported {kind}: {error.get('message') or 'no reason given'!s:.500}"
+        passing = kind == 429 or kind >= 500 if isinstance(kind, int) else kind in _PASSING_TROUBLE
         code = TOO_LONG if says_too_long(message) else "provider_error"
-        self._fail(ProviderError(code, message, retryable=kind in _PASSING_TROUBLE))
+        self._fail(ProviderError(code, message, retryable=passing))
 
     def _fail(self, failure: ProviderError) -> None:
         if not self.ended:
             self._failure, self.ended = failure, True
+
+
+def _fault_in(error: Exception) -> str:
+    if isinstance(error, KeyError):
+        return (
+            f", which has no {error}" if isinstance(error.args[0], str) else ", for a block that never began"
+        )
+    if isinstance(error, json.JSONDecodeError):
+        return ", which is not JSON"
+    return f" ({' '.join(str(error).split()):.200})"

@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from turnspec.providers._decoder import MAX_FRAME_BYTES
-from turnspec.providers._dialects import DIALECTS
+from turnspec.providers._providers import PROVIDERS
 from turnspec.providers._stream import ModelEvent, ProviderError, StreamAdapter
 from turnspec.providers._transcript import ModelRequest
 
@@ -14,7 +14,10 @@ if TYPE_CHECKING:
 
 
 class DefaultModelFactory:
-    """Adapters for OpenAI and Anthropic. It can be made anywhere, and is then used on one event loop."""
+    """Adapters for `openai`, `openai-chat` and `anthropic`. A server at another address may have no key.
+
+    It can be made anywhere, and is then used on one event loop.
+    """
 
     def __init__(
         self,
@@ -26,8 +29,9 @@ class DefaultModelFactory:
         silence_seconds: float = 120,
         max_frame_bytes: int = MAX_FRAME_BYTES,
     ) -> None:
-        self._keys = {"openai": openai_api_key, "anthropic": anthropic_api_key}
-        self._base_urls = {"openai": openai_base_url, "anthropic": anthropic_base_url}
+        openai = ((openai_api_key or "").strip(), (openai_base_url or "").strip())
+        anthropic = ((anthropic_api_key or "").strip(), (anthropic_base_url or "").strip())
+        self._access = {"openai": openai, "openai-chat": openai, "anthropic": anthropic}
         self._silence_seconds = silence_seconds
         self._max_frame_bytes = max_frame_bytes
         self._endpoints: dict[str, Endpoint] = {}
@@ -40,14 +44,15 @@ class DefaultModelFactory:
         from turnspec.providers._http import Endpoint, HTTPAdapter  # noqa: PLC0415 - aiohttp is slow to import
 
         if provider_id not in self._endpoints:
-            if (dialect := DIALECTS.get(provider_id)) is None:
+            if (provider := PROVIDERS.get(provider_id)) is None:
                 return _Unconfigured(f"There is no provider named {provider_id!r}")
-            if not (key := (self._keys[provider_id] or "").strip()):
-                return _Unconfigured(f"Set {dialect.key_variable} to use {model}")
+            key, base_url = self._access[provider_id]
+            if not key and base_url.rstrip("/") in {"", provider.base_url}:
+                return _Unconfigured(f"Set {provider.key_variable} to use {model}")
             self._endpoints[provider_id] = Endpoint(
-                dialect,
+                provider,
                 key,
-                (self._base_urls[provider_id] or "").strip() or dialect.base_url,
+                base_url or provider.base_url,
                 silence_seconds=self._silence_seconds,
                 max_frame_bytes=self._max_frame_bytes,
             )

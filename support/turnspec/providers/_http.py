@@ -1,19 +1,25 @@
-"""The one HTTP adapter. It makes one attempt and names what went wrong; the runner decides on retries."""
+"""The one HTTP adapter. It names what went wrong, and the runner decides on retries."""
 
 import asyncio
 import json
+import logging
 import re
 from collections.abc import AsyncGenerator
 from contextlib import suppress
+from functools import reduce
+from typing import Any
 
 import aiohttp
 from yarl import URL
 
-from turnspec.providers._dialects import Dialect
+from turnspec.providers._optional import refused_part, without
+from turnspec.providers._providers import Provider
 from turnspec.providers._proxy import Proxy, proxy_for, without_passwords
 from turnspec.providers._rejections import rejection
 from turnspec.providers._stream import ModelEvent, ProviderError
 from turnspec.providers._transcript import ModelRequest
+
+logger = logging.getLogger("turnspec")
 
 _CONNECT_SECONDS = 10
 _REUSE_SECONDS = 0.25  # how long the end of a body may trail its last event
@@ -24,33 +30,32 @@ class Endpoint:
     """One provider's address, key and open connections."""
 
     def __init__(
-        self, dialect: Dialect, key: str, base_url: str, *, silence_seconds: float, max_frame_bytes: int
+        self, provider: Provider, key: str, base_url: str, *, silence_seconds: float, max_frame_bytes: int
     ) -> None:
-        self._dialect = dialect
+        self._provider = provider
         self._key = key
-        self._url = base_url.rstrip("/") + dialect.path
+        self._url = base_url.rstrip("/") + provider.path
         self._silence_seconds = silence_seconds
         self._max_frame_bytes = max_frame_bytes
         self._session: aiohttp.ClientSession | None = None
         self._proxy: Proxy | None = None
+        self._unwelcome: dict[tuple[str, str | None], set[str]] = {}  # by model and effort
 
     async def aclose(self) -> None:
         if self._session:
             await self._session.close()
 
     async def stream(self, model: str, request: ModelRequest) -> AsyncGenerator[ModelEvent, None]:
-        decoder = self._dialect.decoder(self._max_frame_bytes)
         try:
-            async with await self._post(model, request) as response:
-                if response.status == 407 and self._proxy:
-                    raise _refusal_by(self._proxy, response.status)
-                if response.status != 200 or response.content_type in {"application/json", "text/html"}:
-                    body = await _start_of(response.content)
-                    raise rejection(response.status, response.headers, self._scrub(body))
+            body, response = await self._accepted(model, request)
+            decoder = self._provider.decoder(self._max_frame_bytes)
+            decoder.answers(body)
+            async with response:
                 while not decoder.ended and (chunk := await self._read(response.content)):
                     for event in decoder.feed(chunk):
                         yield event
-                decoder.close()
+                for event in decoder.close():
+                    yield event
                 await _await_end(response.content)
         except ProviderError as failure:
             failure.message = self._scrub(failure.message)
@@ -58,9 +63,29 @@ class Endpoint:
             failure.private = True
             raise
 
-    async def _post(self, model: str, request: ModelRequest) -> aiohttp.ClientResponse:
-        body = json.dumps(self._dialect.request(model, request), ensure_ascii=False, separators=(",", ":"))
-        headers = {"content-type": "application/json", **self._dialect.headers(self._key)}
+    async def _accepted(
+        self, model: str, request: ModelRequest
+    ) -> tuple[dict[str, Any], aiohttp.ClientResponse]:
+        """The request as the provider took it, and its stream. An optional part, once refused, stays out."""
+        manner = (model, request.reasoning_effort)
+        body = reduce(without, self._unwelcome.get(manner, ()), self._provider.request(model, request))
+        while True:
+            response = await self._post(body)
+            if response.status == 200 and response.content_type not in {"application/json", "text/html"}:
+                return body, response
+            async with response:
+                if response.status == 407 and self._proxy:
+                    raise _refusal_by(self._proxy, response.status)
+                error = self._scrub(await _start_of(response.content))
+            if response.status not in {400, 422} or not (part := refused_part(body, error)):
+                raise rejection(response.status, response.headers, error)
+            logger.warning("The provider refuses %s for %r, so it is left out", part, model)
+            self._unwelcome.setdefault(manner, set()).add(part)
+            body = without(body, part)
+
+    async def _post(self, request: dict[str, Any]) -> aiohttp.ClientResponse:
+        body = json.dumps(request, ensure_ascii=False, separators=(",", ":"))
+        headers = {"content-type": "application/json", **self._provider.headers(self._key)}
         try:
             if self._session is None:
                 # Looked up once, where aiohttp's `trust_env` would visit a thread for every request.
@@ -76,7 +101,7 @@ class Endpoint:
                     proxy=self._proxy.url if self._proxy else None,
                 )
         except (ValueError, aiohttp.NonHttpUrlClientError):
-            variable = self._dialect.key_variable
+            variable = self._provider.key_variable
             message = (
                 f"{variable} or {variable.replace('API_KEY', 'BASE_URL')} cannot be used as it is written"
             )
@@ -120,7 +145,8 @@ class Endpoint:
         """Providers quote a bad key, whole or in part. So do gateways, in their own error pages."""
         with suppress(ValueError):  # an address that cannot be parsed was never called, or quoted
             text = without_passwords(text, URL(self._url), self._proxy.url if self._proxy else URL())
-        return re.sub(rf"(?<![A-Za-z])(?:{re.escape(self._key)}(?![A-Za-z])|sk-[\w*.-]{{4,}})", "[key]", text)
+        ours = f"{re.escape(self._key)}(?![A-Za-z])|" if self._key else ""
+        return re.sub(rf"(?<![A-Za-z])(?:{ours}sk-[\w*.-]{{4,}})", "[key]", text)
 
 
 class HTTPAdapter:

@@ -5,6 +5,7 @@ import re
 _API_IDS = {"claude-haiku-4.5": "claude-haiku-4-5", "claude-sonnet-4.5": "claude-sonnet-4-5"}
 _OPENAI = re.compile(r"(ft:)?(gpt-|chatgpt-|codex-|o\d)")
 _OPENAI_REASONING = re.compile(r"(ft:)?(gpt-[5-9]|gpt-oss|codex-|o\d)(?!.*-chat)")
+_GPT_VERSION = re.compile(r"(?:ft:)?gpt-(\d+)(?:\.(\d+))?")
 _CLAUDE_VERSION = re.compile(r"claude-(?:[a-z]+-)?(\d+)(?:[-.](\d)(?!\d))?")
 
 
@@ -26,6 +27,14 @@ def plain_name(model: str) -> str:
 
 def can_reason(openai_model: str) -> bool:
     return _OPENAI_REASONING.match(openai_model) is not None
+
+
+def openai_effort(model: str, effort: str) -> str:
+    """The nearest effort that the model takes: `none` took the place of `minimal` in GPT-5.1."""
+    if not (found := _GPT_VERSION.match(model)):
+        return effort
+    is_first = (int(found[1]), int(found[2] or 0)) == (5, 0)
+    return ({"none": "minimal"} if is_first else {"minimal": "low"}).get(effort, effort)
 
 
 def claude_version(model: str) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""The stream of OpenAI's Responses API. Blocks are numbered by `output_index`."""
+"""The stream of OpenAI's Responses API. Blocks are numbered by `output_index`, or else by item id."""
 
 from typing import Any, Literal
 
@@ -23,21 +23,30 @@ class OpenAIDecoder(Decoder):
         self._last_item_id: str | None = None
         self._calls_started: set[int] = set()
         self._paragraph_due: int | None = None
+        self._blocks: dict[str, int] = {}
+
+    def _block_of(self, event: dict[str, Any]) -> int:
+        """llama.cpp sends no `output_index`."""
+        if type(index := event.get("output_index")) is int:
+            return index
+        item = event.get("item") or {}
+        name = item.get("id") or item.get("call_id") or event["item_id"]
+        return self._blocks.setdefault(name, -1 - len(self._blocks))
 
     def _read(self, event: dict[str, Any]) -> None:
         name = event.get("type", "")
         if kind := _DELTAS.get(name):
-            block, text = event["output_index"], event["delta"]
+            block, text = self._block_of(event), event["delta"]
             if block == self._paragraph_due and text:
                 self._paragraph_due, text = None, "\n\n" + text
             self._text(block, kind, text)
         elif name == "response.reasoning_summary_part.added":
-            block = event["output_index"]
+            block = self._block_of(event)
             self._paragraph_due = block if block in self._open_blocks else None
         elif name == "response.output_item.added":
-            self._start_call(event["output_index"], event["item"])
+            self._start_call(self._block_of(event), event["item"])
         elif name == "response.output_item.done":
-            self._end_item(event["output_index"], event["item"])
+            self._end_item(self._block_of(event), event["item"])
         elif name in _TERMINAL:
             self._end(name, event["response"])
         elif name == "error" or (not name and "error" in event):

@@ -3,10 +3,13 @@
 from typing import Any
 
 from turnspec.providers._history import Question, Said, exchanges, is_reasoning
-from turnspec.providers._models import can_reason
+from turnspec.providers._models import can_reason, openai_effort
+from turnspec.providers._tool_schemas import schema_of
 from turnspec.providers._transcript import CallPart, ModelRequest, OpaquePart, TextPart
 
 Item = dict[str, Any]
+
+_LEAST_OUTPUT_TOKENS = 16  # the API refuses a lower limit
 
 
 def openai_request(model: str, request: ModelRequest) -> dict[str, Any]:
@@ -15,11 +18,17 @@ def openai_request(model: str, request: ModelRequest) -> dict[str, Any]:
         body["instructions"] = request.instructions
     if request.tools:
         # Strict mode is the default, and it refuses most schemas that people write.
-        body["tools"] = [{"type": "function", **tool.model_dump(), "strict": False} for tool in request.tools]
+        body["tools"] = [
+            {"type": "function", **tool.model_dump(), "parameters": schema_of(tool), "strict": False}
+            for tool in request.tools
+        ]
     if request.max_output_tokens:
-        body["max_output_tokens"] = request.max_output_tokens
+        body["max_output_tokens"] = max(request.max_output_tokens, _LEAST_OUTPUT_TOKENS)
+    if request.temperature is not None:
+        body["temperature"] = request.temperature
     if can_reason(model):
-        effort = {"effort": request.reasoning_effort} if request.reasoning_effort else {}
+        asked = request.reasoning_effort
+        effort = {"effort": openai_effort(model, asked)} if asked else {}
         body |= {"reasoning": {**effort, "summary": "auto"}, "include": ["reasoning.encrypted_content"]}
     return body
 

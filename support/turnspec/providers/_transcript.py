@@ -1,4 +1,4 @@
-"""A conversation in no provider's dialect. Each finished Turn is stored, so its shape is a versioned format.
+"""A conversation in no provider's format. Each finished Turn is stored, so its shape is a versioned format.
 
 `native` is what only the provider that made a part can read: signatures, encrypted reasoning, item ids. It is
 sent back to the same provider and model, and never to a reader.
@@ -88,3 +88,4 @@ class ModelRequest:
     max_output_tokens: int | None = None
     reasoning_effort: str | None = None
     thinking_budget: int | None = None
+    temperature: float | None = None

@@ -1,6 +1,7 @@
 """Stand-ins for the model: fixtures, replies written in a scenario, and the provider that serves both."""
 
 from turnspec.protocol._difference import difference
+from turnspec.replay._dialects import DIALECTS, Dialect
 from turnspec.replay._fixture import Fixture, FixtureError, load_fixture
 from turnspec.replay._fixture_call import FixtureCall
 from turnspec.replay._mock import MockModelFactory, MockStreamAdapter
@@ -8,8 +9,10 @@ from turnspec.replay._provider import ScriptedProvider
 from turnspec.replay._reply import Api, CallTool, Hold, ReceivedCall, Rejection, Reply, Say, Think
 
 __all__ = [
+    "DIALECTS",
     "Api",
     "CallTool",
+    "Dialect",
     "Fixture",
     "FixtureCall",
     "FixtureError",

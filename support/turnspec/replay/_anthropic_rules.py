@@ -11,6 +11,7 @@ from turnspec.providers import CallPart, OpaquePart, Part, PromptPart, ResultPar
 from turnspec.providers._history import is_reasoning
 from turnspec.providers._models import claude_version
 from turnspec.replay._ledger import Issued, Ledger, Place, Refused, instructions_in, keys_in, name_of, text_of
+from turnspec.replay._thinking import still_binds
 from turnspec.replay._user_content import image_in
 from turnspec.replay._wire import Json
 
@@ -71,7 +72,11 @@ def check_thinking_is_kept(body: Json, ledger: Ledger) -> None:
     kept = {_name(block) for block in earlier[-1].blocks}
     for call_id in earlier[-1].values("tool_use", "id"):
         issued = ledger.issued.get(call_id)
-        ahead = issued.answer[: issued.place] if issued and issued.model == body["model"] else []
+        if not issued or issued.model != body["model"]:
+            continue
+        ahead = (
+            issued.answer[: issued.place] if still_binds(body, int(earlier[-1].at[1]), issued.prefix) else []
+        )
         if any(is_reasoning(part) and part.native and name_of(part) not in kept for part in ahead):
             _refuse(earlier[-1].at, f"the signed thinking that led to call {call_id} was dropped")
 

@@ -12,6 +12,7 @@ from turnspec.replay import (
     _openai_reply,
     _openai_rules,
 )
+from turnspec.replay._fixture_call import ProviderId
 from turnspec.replay._ledger import Ledger
 from turnspec.replay._reply import Api, Reply
 from turnspec.replay._routes import route_of
@@ -20,6 +21,7 @@ from turnspec.replay._wire import Json, Wire
 
 @dataclass(frozen=True, slots=True)
 class Speech:
+    provider_id: ProviderId
     path: str
     delta_opening: bytes  # SDKs skip a frame whose name they do not know, however malformed it is
     read: Callable[[Json, Ledger], tuple[list[Part], str | None]]  # the conversation and the instructions
@@ -30,6 +32,7 @@ class Speech:
 
 APIS: dict[Api, Speech] = {
     "openai": Speech(
+        "openai",
         "/v1/responses",
         b"event: response.output_text.delta\ndata: ",
         _openai_rules.read,
@@ -38,6 +41,7 @@ APIS: dict[Api, Speech] = {
         _openai_reply.error_body,
     ),
     "anthropic": Speech(
+        "anthropic",
         "/v1/messages",
         b"event: content_block_delta\ndata: ",
         _anthropic_rules.read,
@@ -46,6 +50,7 @@ APIS: dict[Api, Speech] = {
         _anthropic_reply.error_body,
     ),
     "chat": Speech(
+        "openai-chat",
         "/v1/chat/completions",
         b"data: ",
         _chat_rules.read,

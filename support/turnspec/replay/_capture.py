@@ -9,15 +9,16 @@ from turnspec.protocol._sse import SSEParser
 from turnspec.providers._decoder import MAX_FRAME_BYTES
 from turnspec.providers._models import plain_name
 from turnspec.replay._fixture import FORMAT
-from turnspec.replay._fixture_call import FixtureCall, Provider, calls_in
+from turnspec.replay._fixture_call import FixtureCall, ProviderId, calls_in
 from turnspec.replay._hydration import items_of, response_of
 from turnspec.replay._wire import Json
 
 _KEY = re.compile(r"(?<![\w-])sk-[\w-]{16,}")
 _MODEL = re.compile(r'"model":\s*"([^"\\]+)"')
-_OPENINGS: dict[Provider, re.Pattern[str]] = {
+_OPENINGS: dict[ProviderId, re.Pattern[str]] = {
     "openai": re.compile(r'"type":\s*"response\.'),
     "anthropic": re.compile(r'"type":\s*"(message_start|overloaded_error)"'),
+    "openai-chat": re.compile(r'"choices":\s*\['),
 }
 
 
@@ -49,7 +50,9 @@ def fixture_text(
     opening = "".join(chunks[:3])
     provider = next((name for name, pattern in _OPENINGS.items() if pattern.search(opening)), None)
     if provider is None:
-        raise ValueError("not a stream of OpenAI's Responses API or Anthropic's Messages API")
+        raise ValueError(
+            "not a stream of OpenAI's Responses API, Chat Completions or Anthropic's Messages API"
+        )
     if not (model := model or "".join(_MODEL.findall(opening)[:1])):
         raise ValueError("the stream does not name its model; give --model")
     calls = calls_in(provider, chunks)

@@ -3,6 +3,7 @@
 import time
 from secrets import token_hex
 
+from turnspec.replay._dialects import in_dialect
 from turnspec.replay._openai_reply import error_body
 from turnspec.replay._reply import Reply
 from turnspec.replay._wire import DELTA, Json, Wire, blocks_of
@@ -33,6 +34,8 @@ def render(reply: Reply, request: Json) -> tuple[Wire, Json]:
         if (request.get("stream_options") or {}).get("include_usage"):
             wire.add(head | {"choices": [], "usage": usage})
         wire.frames.append(b"data: [DONE]\n\n")
+    if reply.dialect and request.get("stream"):
+        in_dialect(wire, reply.dialect)
     choice = {"index": 0, "message": message, "logprobs": None, "finish_reason": reason}
     return wire, head | {"object": "chat.completion", "choices": [choice], "usage": usage}
 

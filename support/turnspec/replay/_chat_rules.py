@@ -17,10 +17,12 @@ def read(body: Json, _ledger: Ledger) -> tuple[list[Part], str | None]:
     )
 
 
-def check(body: Json, headers: Mapping[str, str], _ledger: Ledger) -> None:
+def check(body: Json, headers: Mapping[str, str], ledger: Ledger) -> None:
     check_key(headers)
     if not body["messages"]:
         raise Refused("'messages' is empty.", param="messages", code="empty_array", at=("messages",))
+    questions = (place for place, message in enumerate(body["messages"]) if message["role"] == "user")
+    last_question = max(questions, default=-1)
     unanswered: dict[str, Place] = {}
     for place, message in enumerate(body["messages"]):
         where, at = f"messages[{place}]", ("messages", place)
@@ -36,11 +38,22 @@ def check(body: Json, headers: Mapping[str, str], _ledger: Ledger) -> None:
             raise Refused(f"{param} is empty.", param=param, code="empty_array", at=(*at, "tool_calls"))
         if all(message.get(field) is None for field in _ASSISTANT_FIELDS):
             raise Refused(f"{where} has no content.", param=f"{where}.content", at=at)
+        if place > last_question:
+            _check_sent_back(message, at, ledger)
         calls = enumerate(message.get("tool_calls") or ())
         unanswered = {call["id"]: (*at, "tool_calls", index) for index, call in calls}
     for call_id, call_at in unanswered.items():
         reason = f"Tool call '{call_id}' is not followed by a tool message."
         raise Refused(reason, param="messages", at=call_at)
+
+
+def _check_sent_back(message: Json, at: Place, ledger: Ledger) -> None:
+    """In some dialects, a field that came with a tool call must come back with it until the turn ends."""
+    for call in message.get("tool_calls") or ():
+        field, value = ledger.wanted_back.get(call["id"], (None, None))
+        if field and value not in (call.get(field), message.get(field)):
+            where = f"messages[{at[1]}]"
+            raise Refused(f"{where} must carry the {field} that came with its tool call.", param=where, at=at)
 
 
 def _parts(message: Json) -> Iterator[Part]:
@@ -50,7 +63,7 @@ def _parts(message: Json) -> Iterator[Part]:
     elif message["role"] == "tool":
         yield ResultPart(call_id=message["tool_call_id"], output=text_of(content), success=True)
     elif message["role"] == "assistant":
-        if thought := message.get("reasoning_content"):
+        if thought := message.get("reasoning_content") or message.get("reasoning"):
             yield TextPart(kind="reasoning", text=thought)
         if text := text_of(content) or message.get("refusal"):
             yield TextPart(kind="message", text=text)

@@ -12,10 +12,10 @@ from typing import Annotated, Any, cast
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from turnspec.providers import Part
-from turnspec.providers._dialects import DIALECTS
 from turnspec.providers._models import api_id
+from turnspec.providers._providers import PROVIDERS
 from turnspec.replay._earlier_fixtures import reduce_events
-from turnspec.replay._fixture_call import BrokenChunk, FixtureCall, Provider, calls_in
+from turnspec.replay._fixture_call import BrokenChunk, FixtureCall, ProviderId, calls_in
 
 FORMAT = 1
 
@@ -97,11 +97,11 @@ def fixture_from(document: object) -> Fixture:
     earlier = _OUR_FIRST_EVENT.search(file.chunks[0]) is not None
     if earlier:
         reduce_events(file.chunks, file.expected_response, file.provider, file.model)
-    elif file.provider not in DIALECTS:
-        raise ValueError(f"provider must be {' or '.join(DIALECTS)}, not {file.provider!r}")
+    elif file.provider not in PROVIDERS:
+        raise ValueError(f"provider must be one of {', '.join(PROVIDERS)}, not {file.provider!r}")
     else:
         delay = file.stream_config.event_delay_ms if file.stream_config else 0
-        calls = calls_in(cast("Provider", file.provider), file.chunks, delay)
+        calls = calls_in(cast("ProviderId", file.provider), file.chunks, delay)
         if calls[-1].reply.fault == "closed" and file.expected_response.get("status") != "error":
             raise BrokenChunk(
                 len(file.chunks), f"the call ends here with no terminal event of {file.provider}'s"

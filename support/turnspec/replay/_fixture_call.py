@@ -20,11 +20,12 @@ from turnspec.providers import (
     TextPart,
     TextStart,
 )
-from turnspec.providers._dialects import DIALECTS
+from turnspec.providers._chat_decoder import ChatDecoder
+from turnspec.providers._providers import PROVIDERS
 from turnspec.replay._reply import CallTool, Reply, Say, Think
 from turnspec.replay._wire import Span, Wire, joined
 
-Provider = Literal["openai", "anthropic"]
+ProviderId = Literal["openai", "openai-chat", "anthropic"]
 
 _FRAME_END = re.compile(r"(?>\r\n|\r|\n){2,}")
 _EVENT = re.compile(rb"^data: *\{", re.MULTILINE)
@@ -48,7 +49,7 @@ class BrokenChunk(ValueError):
 class FixtureCall:
     """One model call of a fixture: its exact bytes, and the same content as a Reply."""
 
-    api: Provider
+    api: ProviderId
     reply: Reply
     wire: Wire
     event_delay_ms: float
@@ -75,10 +76,10 @@ def numbered_frames(chunks: Sequence[str]) -> Iterator[tuple[int, bytes]]:
         yield from ((number, frame.encode(errors="backslashreplace")) for frame in frames)
 
 
-def calls_in(provider: Provider, chunks: Sequence[str], event_delay_ms: float = 0) -> list[FixtureCall]:
+def calls_in(provider: ProviderId, chunks: Sequence[str], event_delay_ms: float = 0) -> list[FixtureCall]:
     readings = [_Reading(provider)]
     for number, frame in numbered_frames(chunks):
-        if readings[-1].decoder.ended and _EVENT.search(frame) and not _TRAILER.search(frame):
+        if readings[-1].is_over_at(frame):
             readings.append(_Reading(provider))
         if opening := _OPENING.search(frame):
             if opening.lastgroup != provider:
@@ -98,8 +99,8 @@ def calls_in(provider: Provider, chunks: Sequence[str], event_delay_ms: float = 
 
 
 class _Reading:
-    def __init__(self, provider: Provider) -> None:
-        self.decoder = DIALECTS[provider].decoder()
+    def __init__(self, provider: ProviderId) -> None:
+        self.decoder = PROVIDERS[provider].decoder()
         self.opened = False
         self._provider = provider
         self._wire = Wire("")
@@ -108,6 +109,14 @@ class _Reading:
         self._calls: dict[str, CallTool] = {}
         self._usage: Usage | None = None
         self._reason: str | None = None
+
+    def is_over_at(self, frame: bytes) -> bool:
+        """Whether this frame belongs to the next call."""
+        if isinstance(self.decoder, ChatDecoder) and self.decoder.finish_word:  # [DONE] may never come
+            found = _RESPONSE_ID.search(frame)
+            if found and found[1].decode() not in {"", self._wire.response_id}:
+                return True
+        return self.decoder.ended and bool(_EVENT.search(frame)) and not _TRAILER.search(frame)
 
     def add(self, frame: bytes) -> None:
         for event in self.decoder.feed(frame):
@@ -119,14 +128,16 @@ class _Reading:
 
     def failure(self) -> ProviderError | None:
         try:
-            self.decoder.close()
+            for event in self.decoder.close():
+                self._apply(event)
         except ProviderError as failure:
             return failure
         return None
 
     def call(self, event_delay_ms: float) -> FixtureCall:
+        failure = self.failure()
+        usage = self._usage or Usage()
         self._wire.spans = [Span(*text) for text in self._texts.values()]
-        usage, failure = self._usage or Usage(), self.failure()
         reply = Reply(
             parts=tuple(map(self._part, self._order)),
             usage=(usage.prompt_tokens, usage.completion_tokens),

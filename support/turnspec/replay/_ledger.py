@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from turnspec.providers import CallPart, OpaquePart, TextPart
 from turnspec.replay._wire import Json, Wire
@@ -34,12 +34,20 @@ class Conversation(NamedTuple):
     items: list[Json]
 
 
+class Prefix(NamedTuple):
+    """What came before an answer of Claude's: a digest of all but the thinking, and the last of that."""
+
+    digest: str
+    last_seal: str | None
+
+
 class Issued(NamedTuple):
     """One part of one answer."""
 
     answer: list[TextPart | CallPart | OpaquePart]
     place: int
     model: str
+    prefix: Prefix | None  # for a model that binds its thinking to it
 
     @property
     def part(self) -> TextPart | CallPart | OpaquePart:
@@ -53,13 +61,15 @@ class Ledger:
         self.seals: set[str] = set()
         self.stored_responses: dict[str, list[Json]] = {}
         self.conversations: dict[str, Conversation] = {}
+        self.wanted_back: dict[str, tuple[str, Any]] = {}
 
-    def note(self, wire: Wire, model: str) -> None:
+    def note(self, wire: Wire, model: str, prefix: Prefix | None = None) -> None:
+        self.wanted_back |= wire.wanted_back
         self.seals.update(wire.seals)
         for place, part in enumerate(wire.parts):
             if name := name_of(part):
                 self.repeats[name] += name in self.issued
-                self.issued[name] = Issued(wire.parts, place, model)
+                self.issued[name] = Issued(wire.parts, place, model, prefix)
 
 
 def name_of(part: TextPart | CallPart | OpaquePart) -> str | None:

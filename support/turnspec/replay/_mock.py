@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, Iterable, Sequence
 from os import PathLike
 
 from turnspec.providers import ModelEvent, ModelRequest, ProviderError
-from turnspec.providers._dialects import DIALECTS
+from turnspec.providers._providers import PROVIDERS
 from turnspec.replay._fixture import Fixture, calls_made, load_fixtures, nearest_first
 from turnspec.replay._fixture_call import FixtureCall
 from turnspec.replay._scripts import latest_prompts
@@ -22,12 +22,13 @@ class MockStreamAdapter:
         parts = [part for turn in request.turns for part in turn.parts]
         call = self._choose(next(iter(latest_prompts(parts)), ""), calls_made(parts))
         delay_ms = call.event_delay_ms if self._event_delay_ms is None else self._event_delay_ms
-        decoder = DIALECTS[call.api].decoder()
+        decoder = PROVIDERS[call.api].decoder()
         for frame in call.wire.frames:
             await asyncio.sleep(delay_ms / 1000)
             for event in decoder.feed(frame):
                 yield event
-        decoder.close()
+        for event in decoder.close():
+            yield event
 
     def _choose(self, prompt: str, made: int) -> FixtureCall:
         fixture = next((fixture for fixture in self._fixtures if fixture.prompt == prompt.strip()), None)

@@ -46,6 +46,9 @@ class ScriptedProvider:
     `on_moment(kind, label)` is called on that thread. With `lenient`, a call that has no script, such as a
     request for a title, gets a neutral answer where it would otherwise be refused. `fixtures` answer their
     own prompts any number of times. On a `host` other than loopback, every request must carry `key`.
+
+    With `current_rules`, which is the default unless it is lenient, it also checks tool schemas and Claude's
+    thinking, and shows thinking only to a request that asks for it.
     """
 
     def __init__(
@@ -56,6 +59,7 @@ class ScriptedProvider:
         lenient: bool = False,
         fixtures: Iterable[Fixture] = (),
         host: str = "127.0.0.1",
+        current_rules: bool | None = None,
     ) -> None:
         self.calls: list[ReceivedCall] = []
         self.keys: set[str] = set()  # the API keys that calls have carried, for readers never to see
@@ -64,7 +68,8 @@ class ScriptedProvider:
         self._host, self._port = host, port
         self._side_calls = SideCalls()
         self._on_moment = on_moment
-        self._new_reception = partial(Reception, list(fixtures), self._side_calls, lenient=lenient)
+        rules = {"lenient": lenient, "current_rules": not lenient if current_rules is None else current_rules}
+        self._new_reception = partial(Reception, list(fixtures), self._side_calls, **rules)
         self._reception = self._new_reception()
         self._changed = threading.Condition()
         self._waiting: dict[Hold, asyncio.Event] = {}
@@ -225,10 +230,14 @@ class ScriptedProvider:
             self._reject(call, reply, connection)
             return
         whole: Json
-        if isinstance(scripted, FixtureCall) and scripted.api == call.api and call.body.get("stream"):
+        if (
+            isinstance(scripted, FixtureCall)
+            and scripted.api == speech.provider_id
+            and call.body.get("stream")
+        ):
             wire, whole = scripted.wire, {}
         else:
-            wire, whole = speech.render(reply, call.body)
+            wire, whole = speech.render(self._reception.as_asked(call, reply), call.body)
         self._reception.note(call, wire)
         if not call.body.get("stream"):
             await self._send_whole(call, reply, entry.holds, whole, connection)

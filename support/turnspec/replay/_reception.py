@@ -9,17 +9,21 @@ from turnspec.replay._apis import APIS
 from turnspec.replay._fixture import Fixture, calls_made, nearest_first
 from turnspec.replay._ledger import Ledger, Refused
 from turnspec.replay._openai_rules import remember
-from turnspec.replay._reply import ReceivedCall, Rejection
+from turnspec.replay._reply import ReceivedCall, Rejection, Reply
 from turnspec.replay._routes import route_of
 from turnspec.replay._scripts import Entry, Scripts, best_match, latest_prompts
 from turnspec.replay._shapes import texts_in
 from turnspec.replay._side_calls import SideCalls
 from turnspec.replay._size import TOO_LONG, characters_in, too_long_message
+from turnspec.replay._thinking import as_asked, check_thinking, prefix_of
+from turnspec.replay._tool_rules import check_tools
 from turnspec.replay._wire import Json, Wire
 
 
 class Reception:
-    def __init__(self, fixtures: Sequence[Fixture], side_calls: SideCalls, *, lenient: bool) -> None:
+    def __init__(
+        self, fixtures: Sequence[Fixture], side_calls: SideCalls, *, lenient: bool, current_rules: bool
+    ) -> None:
         self.scripts = Scripts()
         self.ledger = Ledger()
         self.context_limit: int | None = None
@@ -27,6 +31,7 @@ class Reception:
         self._fixture_prompts = {fixture.prompt for fixture in fixtures if fixture.prompt}
         self._side_calls = side_calls
         self._lenient = lenient
+        self._current_rules = current_rules
 
     def choose(self, call: ReceivedCall, body: bytes, headers: Mapping[str, str]) -> Entry:
         """Fills in the record of the call. Raises Refused, and then no script has moved on."""
@@ -52,8 +57,14 @@ class Reception:
             queue.popleft()
         return entry
 
+    def as_asked(self, call: ReceivedCall, reply: Reply) -> Reply:
+        with refusing_other_shapes():
+            shown = as_asked(call.api, call.body, reply) if self._current_rules else reply
+        call.thinking_hidden = shown is not reply
+        return shown
+
     def note(self, call: ReceivedCall, wire: Wire) -> None:
-        self.ledger.note(wire, call.model)
+        self.ledger.note(wire, call.model, prefix_of(call.body) if call.api == "anthropic" else None)
         if call.api == "openai":
             remember(call.body, wire, self.ledger)
 
@@ -77,12 +88,16 @@ class Reception:
         if queue := self.scripts.queues.get(call.prompt):
             return queue[0]
         made = calls_made(call.conversation)
-        fixtures = nearest_first(self._fixtures, "openai" if call.api == "chat" else call.api, call.model)
+        fixtures = nearest_first(self._fixtures, APIS[call.api].provider_id, call.model)
         fitting = (one for one in fixtures if one.prompt == call.prompt and made < len(one.calls))
         return next((Entry(fixture.calls[made]) for fixture in fitting), None)
 
     def _check(self, call: ReceivedCall, headers: Mapping[str, str]) -> None:
         APIS[call.api].check(call.body, headers, self.ledger)
+        if self._current_rules:
+            check_tools(call.api, call.body)
+            if call.api == "anthropic":
+                check_thinking(call.body, headers, self.ledger)
         # Someone else's backend need not keep thinking that it never asked for.
         asked_to_think = (call.body.get("thinking") or {}).get("type", "disabled") != "disabled"
         if call.api == "anthropic" and (asked_to_think or not self._lenient):

@@ -78,8 +78,8 @@ class Recorder:
 
     def _keep(self, request: Request, status: int, stream: bytes) -> str:
         api, path = api_at(request.target), request.target.partition("?")[0]
-        if api is None or api == "chat":
-            return f"Not recorded: {path} is neither the Responses API nor the Messages API."
+        if api is None:
+            return f"Not recorded: {path} is not a call to the model."
         if status != 200:
             return f"Not recorded: the provider answered {status}."
         call = ReceivedCall(api=api, at=time.monotonic())
@@ -87,7 +87,7 @@ class Recorder:
             read_into(call, request.body, Ledger())
             aside = not call.body.get("stream") or any(mentions(call, words) for words in self._ignore)
             chunks = chunks_of(stream, self.keys)
-            answer = calls_in(api, chunks)[-1]
+            answer = calls_in(APIS[api].provider_id, chunks)[-1]
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             return f"Not recorded: the call could not be read: {error}"
         # With `previous_response_id`, a call that carries tool results repeats no prompt.

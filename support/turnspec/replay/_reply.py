@@ -71,6 +71,7 @@ class Reply:
     bytes_per_write: int | None = None  # splits frames, and characters, across the network
     deltas_per_second: float | None = None
     spaces_trail: bool = False  # each word goes out with the space after it, not the space before
+    dialect: str | None = None  # one of DIALECTS, for a streamed call to Chat Completions
 
 
 @dataclass(eq=False, slots=True, kw_only=True)
@@ -95,4 +96,5 @@ class ReceivedCall:
     refused_at: tuple[str | int, ...] = ()  # the keys and indexes that lead to the fault in `body`
     too_long: bool = False  # it was turned away as too long for the model's context
     side_call: bool = False  # made for something other than the answer, such as a title
+    thinking_hidden: bool = False  # it did not ask to see the thinking in its `answer`, and was not shown it
     marker: str | None = None  # the word that its reply held, in an opening conversation

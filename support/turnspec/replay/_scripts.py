@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import dropwhile, takewhile
 
 from turnspec.providers import Part, PromptPart
+from turnspec.replay._dialects import DIALECTS
 from turnspec.replay._fixture_call import FixtureCall
 from turnspec.replay._reply import CallTool, Hold, Rejection, Reply
 
@@ -23,6 +24,9 @@ class Scripts:
         self.queues: dict[str, deque[Entry]] = {}
 
     def add(self, prompt: str, calls: Sequence[Call], holds: Sequence[Hold]) -> None:
+        for call in calls:
+            if isinstance(call, Reply) and call.dialect not in {None, *DIALECTS}:
+                raise ValueError(f"There is no dialect {call.dialect!r}. There are: {', '.join(DIALECTS)}")
         entries = [Entry(call) for call in calls]
         for hold in holds:
             entry = next((entry for entry in entries if _says(entry.call, hold.after)), None)

@@ -36,6 +36,7 @@ class Wire:
     spans: list[Span] = field(default_factory=list)
     parts: list[TextPart | CallPart | OpaquePart] = field(default_factory=list)  # what a backend may replay
     seals: list[str] = field(default_factory=list)  # every form of its encrypted reasoning
+    wanted_back: dict[str, tuple[str, Any]] = field(default_factory=dict)  # a field and its value, by call id
 
     def add(self, event: Json) -> None:
         self.frames.append(frame(event))
