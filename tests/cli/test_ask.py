@@ -47,7 +47,8 @@ def test_words_show_as_they_come_and_ctrl_c_stops_the_turn(shell, harness):
     asking = ask(shell, harness, "When?", "--thread=tides")
     assert asking.stdout.read(9) == "High tide"
     asking.send_signal(signal.SIGINT)
-    assert finish(asking).returncode == 130
+    done = finish(asking)
+    assert (done.returncode, done.stderr.strip()) == (130, "[stopped] thread tides")
     with Client(harness.url, api_key="letmein") as client:
         assert client.hydrate(client.thread("tides").runs[0].id).status == "aborted"
 

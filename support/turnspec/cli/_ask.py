@@ -9,7 +9,7 @@ def ask(
     prompt: Annotated[str, Argument(help="What to ask.")],
     model: Annotated[str | None, Option(help="By default the thread's, then the server's.")] = None,
     provider: Annotated[
-        str | None, Option(help="openai, anthropic or agent, if the model does not say.")
+        str | None, Option(help="openai, openai-chat, anthropic or agent, if the model does not say.")
     ] = None,
     thread: Annotated[str | None, Option(help="Carry on this thread.")] = None,
     url: Annotated[str, Option(help="Where the backend is.")] = "http://127.0.0.1:4010",

@@ -34,6 +34,8 @@ def stream_turn(url: str, prompt: str, **options: str | None) -> Response:
             try:
                 response = client.hydrate(run.run_id, view="summary", timeout=None, on_event=_Screen().show)
             except KeyboardInterrupt:
+                # First, since the stop may fail, or be interrupted in its turn.
+                _write(f"\n[stopped] thread {run.thread_id}\n", aside=True)
                 client.cancel(run.run_id)
                 raise
     except ValidationError as invalid:

@@ -182,6 +182,7 @@ def _next_request(turn: TurnContext, callers_tools: set[str]) -> ModelRequest:
         max_output_tokens=request.max_output_tokens,
         reasoning_effort=request.reasoning_effort,
         thinking_budget=request.thinking_budget,
+        temperature=request.temperature,
     )
 
 
