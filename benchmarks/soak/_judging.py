@@ -60,9 +60,7 @@ def _unexplained(history: History, planned: PlannedTurn, *, may_be_lost: bool) -
         return "A stream has no ending."
     for call in turn.calls:
         if call.called.refusal or not call.ended:
-            return (
-                call.called.refusal or "A call to the model was left open."
-            )
+            return call.called.refusal or "A call to the model was left open."
     if turn.calls and sum(line.kind == "question" for line in turn.calls[0].called.sent) != len(
         history.turns
     ):
