@@ -1,8 +1,14 @@
 Feature: Awkward text and size
   Text is text, whatever it looks like, however the network splits it, and however much of it there is.
 
+  @severity.major
   Rule: Any text arrives unchanged, wherever it is split
     In the table, a backslash begins an escape, as in JSON: \n is a new line, and \u2028 a line separator.
+
+    Finding: Some characters are garbled or lost on the way
+    Harm: Accents, emoji or line breaks are damaged, and an answer that quotes a stream can end the real one.
+    Mend: Decode the provider's bytes with one incremental UTF-8 decoder, and split its lines only at CR and
+      LF. Send text as a JSON string, never raw after `data:`. Check that the store takes a null character.
 
     Scenario Outline: The provider's stream arrives a few bytes at a time
       Given the model will answer "<text>"
@@ -22,7 +28,13 @@ Feature: Awkward text and size
         | a stream's own words | x\n\ndata: [DONE]\n\nevent: error\nid: 9   |
         | markup               | </script><img src=x onerror=alert(1)> & co |
 
+  @severity.major
   Rule: A long answer arrives whole
+
+    Finding: A long answer is cut short, or never ends
+    Harm: The reader loses the end of a long answer, or finds less of it after a reload.
+    Mend: Raise the limits on a line, a message and a stored field along the way, or split the text across
+      them. Append each delta, and do not copy or save the whole answer for every one.
 
     Scenario: An answer of more than a megabyte
       Given the model will write 1,200 KB
@@ -36,8 +48,13 @@ Feature: Awkward text and size
       Then the finished answer is everything that the model wrote
       And what is stored is what the reader saw
 
-  @needs.crowds
+  @needs.crowds @severity.major
   Rule: A crowd is served all at once, and nobody gets another's words
+
+    Finding: Fifty turns at once are not all served
+    Harm: At a busy moment some people wait for other people's answers to end, or are shown their words.
+    Mend: Look for a pool smaller than the crowd: threads, connections to the provider, or Redis and database
+      connections that are held for a whole stream. Keep each turn's state out of shared variables.
 
     Scenario: Fifty people are all halfway through an answer
       Given 50 people are each halfway through an answer of their own

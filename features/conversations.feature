@@ -3,8 +3,13 @@ Feature: Conversations
   its provider accepts. The scripted model is as strict as the real ones: a history that they would refuse
   fails the scenario.
 
-  @needs.history
+  @needs.history @severity.major
   Rule: The model is sent everything that was said before
+
+    Finding: Earlier turns are missing from what the model is sent
+    Harm: The model forgets what was said, or what its tools found, a turn or two later.
+    Mend: Store every part of a turn in order: thinking with its signature or encrypted content, tool calls,
+      their results, and text. Send all the earlier turns back unchanged, oldest first.
 
     Scenario: A third question
       Given the reader has asked "Pick a city." and been told "Porto"
@@ -45,8 +50,15 @@ Feature: Conversations
         | model  | Porto        |
         | reader | Go on.       |
 
-  @needs.history
+  @needs.history @severity.critical
   Rule: A conversation can carry on however its last turn ended
+
+    Finding: After a turn goes wrong, the conversation cannot go on
+    Harm: What the broken turn left behind is sent with every later question, so each one fails. The reader
+      can only start a new conversation.
+    Mend: Clean the history as you build the model's request. From a turn that did not finish, leave out
+      reasoning that no text or tool call follows, thinking with no signature, and empty messages. Give a tool
+      call with no result an error result, or leave it out together with its reasoning.
 
     Scenario Outline: The last turn went wrong
       Given the reader chooses the model "<model>"
@@ -86,8 +98,13 @@ Feature: Conversations
         | was stopped while a tool ran | gpt-5-codex       |
         | was stopped while a tool ran | claude-sonnet-4.5 |
 
-  @needs.history @needs.model-choice @needs.tools
+  @needs.history @needs.model-choice @needs.tools @severity.critical
   Rule: A conversation can move to another provider
+
+    Finding: Changing provider breaks the conversation
+    Harm: Once the reader picks another model, its provider refuses the history, and the turn fails.
+    Mend: Store turns in a form of your own, noting which provider wrote each. Send thinking and item ids back
+      only to that provider. Convert text, tool calls and results for any other.
 
     Scenario Outline: The reader changes model after a turn with thinking and a tool
       Given the reader chooses the model "<first>"
@@ -105,8 +122,13 @@ Feature: Conversations
         | gpt-5-codex       | claude-sonnet-4.5 |
         | claude-sonnet-4.5 | gpt-5-codex       |
 
-  @needs.queue
+  @needs.queue @severity.major
   Rule: Questions asked together are answered one at a time, in order
+
+    Finding: Questions in one conversation overtake each other
+    Harm: A quick follow-up is answered without the answer before it, and the history ends up out of order.
+    Mend: Keep one queue for each conversation, not one for the whole server. Start a turn when the one before
+      it has been saved, and load its history then, not when it was asked.
 
     Scenario: Two more questions arrive during an answer
       Given the model will answer "Porto, on the Douro"
@@ -125,8 +147,13 @@ Feature: Conversations
         | model  | May                 |
         | reader | Pick a day.         |
 
-  @needs.contract
+  @needs.contract @severity.major
   Rule: A question that is sent twice is asked once
+
+    Finding: A question that is sent again is answered twice
+    Harm: A retry on a poor network doubles the turn, its cost, and whatever its tools do.
+    Mend: Record the caller's `runId` atomically before starting the turn. If it is there already, reply with
+      the same turn when the request is the same, and with 409 when it is not.
 
     Background:
       Given the reader gives each question an id
@@ -151,8 +178,13 @@ Feature: Conversations
       When the question "Pick a month." is sent with the same id
       Then the request is refused with status 409
 
-  @needs.contract
+  @needs.contract @severity.major
   Rule: A conversation can be found and opened again
+
+    Finding: A conversation is not listed, or opens with turns missing
+    Harm: The reader cannot find a recent conversation, or finds gaps and repeats in it.
+    Mend: List conversations by their latest turn, newest first. Page through turns by a sequence number that
+      is unique in the conversation, not by time or offset.
 
     Scenario: The reader reopens a conversation
       Given the reader has asked "Pick a city." and been told "Porto"
@@ -161,8 +193,13 @@ Feature: Conversations
       Then the conversation is first in the list of conversations
       And opening it 2 turns at a time shows every turn in order
 
-  @needs.contract
+  @needs.contract @severity.critical
   Rule: A deleted conversation stays deleted
+
+    Finding: A deleted conversation can still be read, or comes back
+    Harm: Words that someone asked you to erase stay on the server.
+    Mend: Stop the conversation's running turns first, then remove its logs as well as its stored turns. Make
+      the save at the end of a turn do nothing when its conversation is gone.
 
     Scenario: The conversation is deleted once it is over
       Given the reader has asked "Pick a city." and been told "Porto"

@@ -3,8 +3,13 @@ Feature: Crashes
   holds the log, and the store holds finished turns. A worker holds each turn on a ten-second lease; the
   scenarios wind that clock forward instead of waiting for it.
 
-  @needs.restart
+  @needs.restart @severity.critical
   Rule: A restart forgets nothing and leaves nothing open
+
+    Finding: A restart loses a finished turn
+    Harm: After a deploy or a crash, answers that readers had been given are gone.
+    Mend: Save each turn to a database or a file, not to memory, and wait for the write before sending the
+      ending.
 
     @needs.store
     Scenario: The whole backend is killed after a turn
@@ -13,15 +18,27 @@ Feature: Crashes
       When the whole backend is killed and started again
       Then the stored answer reads "It left the depot this morning"
 
-    @needs.resume @edition.2
+    @needs.resume @edition.2 @severity.major
     Scenario: The reader looks for an answer that died with the backend
+      Finding: After a restart, an answer that was under way never ends
+      Harm: The reader who comes back gets an error from the server or a spinner, each time the conversation
+        is opened.
+      Mend: The conversation still points to a stream whose process is gone. At start-up, or when resuming it
+        fails, clear that pointer and mark the turn as failed. Then reply with an error event, or with 204.
+
       Given the model will answer "It left the depot this morning"
       And the reader has asked "Where is my parcel?" and seen as far as "It left"
       When the whole backend is killed and started again
       Then the reader who comes back is not left waiting
 
-    @needs.resume @needs.partial-answers
+    @needs.resume @needs.partial-answers @severity.critical
     Scenario: The whole backend is killed during an answer
+      Finding: A restart loses the answer that was under way
+      Harm: After a deploy or a crash, the words that the reader had seen are gone, and their turn never ends.
+      Mend: Write each event to Redis or the database as it is sent, not only to the process's memory. When a
+        reader resumes a turn whose process is gone, send those events and then an error event, and store the
+        turn as failed.
+
       Given the model will answer "It left the depot this morning"
       And the reader has asked "Where is my parcel?" and seen as far as "It left"
       When the whole backend is killed and started again

@@ -2,7 +2,13 @@ Feature: Happy path
   Ten conditions that hold when nothing goes wrong. In each, the model follows a fixture: the exact bytes
   of a provider's stream, with the turn that should come of them.
 
+  @severity.major
   Rule: A question gets its answer, from the model that was asked
+
+    Finding: An ordinary question does not get the model's answer
+    Harm: With nothing going wrong, the reader is shown other words than the model wrote, or none.
+    Mend: Forward every text delta of the provider's stream in order, and send one ending after the last. If
+      the reader chose a model, pass that name to its own provider. Store the same text that was streamed.
 
     @TC-HP-01
     Scenario: A simple answer from OpenAI
@@ -30,8 +36,14 @@ Feature: Happy path
       And the streamed words add up to the final text
       And what is stored is what the reader saw
 
-  @needs.reasoning
+  @needs.reasoning @severity.major
   Rule: Thinking is shown before the answer, and apart from it
+
+    Finding: The model's thinking is lost, or mixed into its answer
+    Harm: The reader sees a long silence, or takes the model's rough notes for its answer.
+    Mend: Ask the provider for the thinking (`reasoning.summary` on OpenAI, `thinking` on Anthropic), and
+      forward those deltas as your protocol's reasoning events. Close them before the answer begins, and store
+      them as a part of their own.
 
     @TC-HP-03
     Scenario: An OpenAI model thinks, then answers
@@ -57,8 +69,14 @@ Feature: Happy path
       And the streamed words add up to the final text
       And what is stored is what the reader saw
 
-  @needs.tools
+  @needs.tools @severity.major
   Rule: The backend runs its own tools, and the model hears what they found
+
+    Finding: The model never hears what its tool found
+    Harm: The turn stops at the tool call, or the model answers without the facts that it asked for.
+    Mend: After a tool has run, call the model again with the call and its result added under the same call
+      id, and repeat until it answers. Many libraries stop after one step unless their step limit is raised.
+      Stream the call and the result to the reader too.
 
     @TC-HP-05
     Scenario: The model reads a file before it answers
@@ -72,8 +90,13 @@ Feature: Happy path
       And the streamed words add up to the final text
       And what is stored is what the reader saw
 
-  @needs.history
+  @needs.history @severity.major
   Rule: A follow-up is asked with the earlier turn in mind
+
+    Finding: The model is not sent the earlier turn
+    Harm: A follow-up such as "and the second one?" makes no sense to the model.
+    Mend: Save the question and the answer under the conversation's id before the ending is sent. On the next
+      turn, load them and put them before the new question, once each.
 
     @TC-HP-06
     Scenario: A second question that makes sense only after the first
@@ -91,8 +114,13 @@ Feature: Happy path
       And the streamed words add up to the final text
       And what is stored is what the reader saw
 
-  @needs.usage
+  @needs.usage @severity.minor
   Rule: A turn says how many tokens it used
+
+    Finding: Token counts are missing or wrong
+    Harm: Bills, quotas and cost dashboards are wrong.
+    Mend: Copy the prompt, completion and total counts from the provider's last usage event into the turn's
+      ending, and store them with it. On Chat Completions, ask for them with `stream_options.include_usage`.
 
     @TC-HP-07
     Scenario: Token counts reach the reader and the store
@@ -104,8 +132,14 @@ Feature: Happy path
       And the streamed words add up to the final text
       And what is stored is what the reader saw
 
-  @needs.caller-tools
+  @needs.caller-tools @severity.major
   Rule: A call to the caller's own tool is handed over, not run
+
+    Finding: A call to the caller's own tool is not handed over
+    Harm: The app never gets to run its tool, so whatever depends on it does nothing.
+    Mend: Pass the tools that came with the request on to the model. When it calls one, stream the call with
+      its id and whole arguments, and end the turn as completed, without running anything or making up a
+      result.
 
     @TC-HP-08
     Scenario: The model asks the caller to list some files
@@ -120,8 +154,15 @@ Feature: Happy path
       And the streamed words add up to the final text
       And what is stored is what the reader saw
 
-  @needs.resume
+  @needs.resume @severity.major
   Rule: An answer survives a dropped connection
+
+    Finding: A dropped connection loses or repeats words
+    Harm: A reader whose signal dips, or who reloads, is left with part of the answer or with some of it
+      twice.
+    Mend: Run the turn apart from the request that began it, and append each event to a log before sending
+      it. On a resume, send the log from the reader's last event id, or from the start if your protocol has
+      none, and then follow it live with no gap between the two.
 
     @TC-HP-09
     Scenario: The reader loses signal halfway through a story
@@ -134,7 +175,13 @@ Feature: Happy path
       And the streamed words add up to the final text
       And what is stored is what the reader saw
 
+  @severity.critical
   Rule: Turns that run side by side stay apart
+
+    Finding: Turns that run at once get in each other's way
+    Harm: One person waits for another's answer to end, or is shown words that were meant for someone else.
+    Mend: Keep a turn's text, ids and stream in variables of that turn, never in a module or a shared object.
+      Give each turn a fresh id, and do not hold one lock or block the event loop while the model writes.
 
     @TC-HP-10
     Scenario: Two readers are both halfway through an answer

@@ -2,8 +2,13 @@ Feature: Limits
   Everything has a limit. Past one, the refusal is quick, names the limit, and loses nothing that was
   already accepted. The limits on time and on model calls are in the chapters on tools and provider trouble.
 
-  @needs.contract
+  @needs.contract @severity.minor
   Rule: A request that is too large or makes no sense is refused, with the reason
+
+    Finding: A bad request is not refused with its reason
+    Harm: A caller's mistake looks like a fault of the server, and a huge body can use up its memory.
+    Mend: Count the body's bytes as they arrive, and reply 413 past 4 MiB. Validate it before starting
+      anything, and reply 400 with the name of the field at fault.
 
     Scenario: A question over 4 MiB
       When the reader tries to ask a question of 5 MiB
@@ -39,8 +44,13 @@ Feature: Limits
       When the reader asks "Write it all at once."
       Then the turn ends in an error that mentions "131,072 bytes"
 
-  @needs.contract @needs.workspace
+  @needs.contract @needs.workspace @severity.major
   Rule: The model gets the head and tail of a long tool result, and the reader gets all of it
+
+    Finding: A long tool result is not cut for the model alone
+    Harm: One large result fills the model's context, or the reader is given only part of it.
+    Mend: Cut the result where the model's request is built, to its head and tail within 64 KiB, with a mark
+      between them. Stream and store the whole of it.
 
     Scenario: A tool returns a megabyte
       Given the workspace has a file "server.log" of 1 MB
@@ -51,8 +61,13 @@ Feature: Limits
       And the tool returns the whole of "server.log"
       And what is stored is what the reader saw
 
-  @needs.contract
+  @needs.contract @severity.critical
   Rule: When a conversation outgrows 512 KiB, its oldest whole turns are left out
+
+    Finding: A long conversation is not trimmed by whole turns
+    Harm: Once it outgrows the model's context, every later question fails.
+    Mend: Before each call, leave out the oldest turns until the rest fit in 512 KiB. Drop a turn whole, so
+      that no tool result is parted from its call.
 
     Scenario: Three turns of 200 KB
       Given the conversation has 3 turns of 200 KB each

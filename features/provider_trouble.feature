@@ -2,8 +2,13 @@ Feature: Provider trouble
   Model providers get busy, fail, and go quiet in the middle of a sentence. The backend hides the trouble
   that passes, and tells the truth about the rest.
 
-  @needs.retries
+  @needs.retries @severity.major
   Rule: Passing trouble is retried before the reader notices
+
+    Finding: A busy provider is not tried again
+    Harm: The reader gets an error that a second try would have spared them.
+    Mend: While nothing has been shown, retry statuses 429 and 5xx, Anthropic's 529 among them, two or three
+      times. The official SDKs do this unless their retries are set to 0.
 
     Scenario Outline: The provider turns the first try away
       Given the reader chooses the model "<model>"
@@ -19,8 +24,13 @@ Feature: Provider trouble
         | server error | 500    | gpt-5-mini       |
         | overloaded   | 529    | claude-haiku-4.5 |
 
-  @needs.retries
+  @needs.retries @severity.minor
   Rule: A struggling provider is given room
+
+    Finding: Retries come too fast, or never stop
+    Harm: A rate limit lasts longer, and every retry fails as the first call did.
+    Mend: Wait as long as the `retry-after` header says. Without one, double the wait each time, with some
+      jitter. After a few tries, end the turn with an error.
 
     Scenario: The provider says how long to wait
       Given the provider will ask for a pause of 1 second
@@ -36,7 +46,14 @@ Feature: Provider trouble
       Then the turn ends in an error
       And the backend pauses between its tries
 
+  @severity.major
   Rule: A call that cannot succeed is not repeated
+
+    Finding: A call that the provider refused is repeated, or goes unreported
+    Harm: With a wrong key, the reader waits through retries that cannot work, or is never told that anything
+      failed.
+    Mend: Retry only 408, 409, 429, 5xx and failures to connect. On any other status, end the turn at once
+      with an error event.
 
     Scenario: The provider does not accept the key
       Given the provider will turn every call away with status 401
@@ -44,7 +61,13 @@ Feature: Provider trouble
       Then the turn ends in an error
       And the model is called once
 
+  @severity.major
   Rule: Words that have been shown are never started again
+
+    Finding: A broken answer is started again, or loses what was shown
+    Harm: The reader gets the beginning of one answer joined to the whole of another.
+    Mend: Note when the first delta has been sent, and never retry that call afterwards. End the turn with an
+      error event, and leave the words so far in place.
 
     Scenario: The provider fails halfway, and would answer differently a second time
       Given the model will begin "Expect rain" and then lose the connection
@@ -54,7 +77,15 @@ Feature: Provider trouble
       Then the finished answer reads "Expect rain"
       And the model is called once
 
+  @severity.major
   Rule: A broken answer ends in an error, and keeps its words
+
+    Finding: An answer that breaks off does not end in an error with its words
+    Harm: The reader takes half an answer for the whole, waits for an ending that never comes, or loses what
+      they had read.
+    Mend: Wrap the whole loop over the provider's stream in one handler. Count an error event, a frame that
+      does not parse, and a stream that stops before its final event as failures. For each, send an error
+      event, and store the words so far.
 
     Scenario Outline: The answer breaks off
       Given the reader chooses the model "<model>"
@@ -83,8 +114,15 @@ Feature: Provider trouble
       And the finished answer reads "Expect rain"
       And the call to the model is closed
 
-  @needs.finish-reasons
+  @needs.finish-reasons @severity.minor
   Rule: When the model itself cuts an answer short, the turn says why
+
+    Finding: The turn does not say why the model stopped
+    Harm: An answer that ran out of tokens, or was declined, looks like any other, so the app cannot offer to
+      go on.
+    Mend: Put the provider's reason in the turn's ending: `max_output_tokens` and `max_tokens` are `length`, a
+      refusal is `refusal`, and an empty answer is `stop`. All of these turns are completed, and keep their
+      text.
 
     Scenario Outline: The model runs out of tokens
       Given the reader chooses the model "<model>"
@@ -140,8 +178,13 @@ Feature: Provider trouble
         | gpt-5-mini       |
         | claude-haiku-4.5 |
 
-  @needs.tools
+  @needs.tools @severity.critical
   Rule: A tool call that was cut off is never run
+
+    Finding: A tool call that was cut off is run, or left open
+    Harm: A tool acts on half of its arguments, or the reader watches a call that never ends.
+    Mend: Run a call only once the provider has closed it and the reply has ended normally. Do not repair
+      unfinished JSON. After a token limit or an error, mark each open call as cancelled.
 
     Scenario Outline: The model is halfway through a tool call
       Given the reader chooses the model "<model>"

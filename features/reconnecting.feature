@@ -2,7 +2,13 @@ Feature: Reconnecting
   Phones go through tunnels and laptops close. However a reader comes and goes, it ends up with the answer
   that the model gave.
 
+  @severity.major
   Rule: Words reach the reader while the model is still writing
+
+    Finding: The answer is held back until the model has finished
+    Harm: The reader stares at an empty screen for as long as the whole answer takes.
+    Mend: Call the provider with `stream: true`, and write and flush each delta as it arrives. Take the
+      streaming route out of any compression or middleware that gathers the whole body.
 
     Scenario: The first words are shown before the last are written
       Given the model will answer "The train leaves at nine"
@@ -17,8 +23,15 @@ Feature: Reconnecting
       When the reader has asked "When is the train?" and seen as far as "The train"
       Then the reader gets a sign of life
 
-  @needs.resume
+  @needs.resume @severity.major
   Rule: A dropped connection loses nothing and repeats nothing
+
+    Finding: A dropped connection loses or repeats words
+    Harm: A reader whose signal dips, or who reloads, is left with part of the answer or with some of it
+      twice.
+    Mend: Run the turn apart from the request that began it, and append each event to a log before sending
+      it. On a resume, send the log from the reader's last event id, or from the start if your protocol has
+      none, and then follow it live with no gap between the two.
 
     Scenario: The reader loses signal halfway through an answer
       Given the model will answer "The train leaves at nine"
@@ -50,8 +63,14 @@ Feature: Reconnecting
       When the reader asks "When is the train?" and reads it word by word
       Then resuming after any one of its events gives exactly the rest
 
-  @needs.resume
+  @needs.resume @severity.major
   Rule: Everyone who watches a turn sees the same turn
+
+    Finding: A second reader of a turn sees a different one
+    Harm: A second tab or device shows an answer with its beginning missing, or takes words away from the
+      first.
+    Mend: Give every reader a position of its own in the turn's log, in place of one queue that they share.
+      Keep the whole log while the turn runs, not only its latest events, and send a newcomer all of it.
 
     Scenario: Others join halfway through
       Given the model will answer "The train leaves at nine"
@@ -68,8 +87,13 @@ Feature: Reconnecting
       Then every reader ends up with the same turn
       And each of them got more than 2,000 events
 
-  @needs.replay
+  @needs.replay @severity.major
   Rule: A turn that is over can still be read, and its stream ends
+
+    Finding: A reader who comes back after the ending is left waiting
+    Harm: Someone who was away when the answer finished never sees the rest, and the spinner never stops.
+    Mend: Keep a turn's log for a while after it ends, or rebuild its events from the store. Send what the
+      reader missed, with the ending, and close the stream. If it has seen the ending already, reply 204.
 
     Scenario: The answer is finished while the reader is away
       Given the model will answer "The train leaves at nine"
@@ -110,8 +134,13 @@ Feature: Reconnecting
       And the reader comes back
       Then the finished answer reads "The train leaves at nine"
 
-  @needs.contract
+  @needs.contract @severity.minor
   Rule: A reader who asks for what does not exist is told so at once
+
+    Finding: A request for a turn or an event that does not exist is not refused
+    Harm: A client with a stale link waits for ever, or takes part of an answer for all of it.
+    Mend: Look the turn and the cursor up before sending any header. Reply 404 for an unknown turn, and 400
+      for a cursor that is malformed or past the end, quoting the value.
 
     Scenario Outline: Resuming from a place that the turn never had
       Given the reader has asked "When is the train?" and been told "The train leaves at nine"
@@ -140,8 +169,14 @@ Feature: Reconnecting
       Then the turn is completed
       And the server's memory has grown by less than 100 MB
 
-  @needs.contract @needs.browser
+  @needs.contract @needs.browser @severity.major
   Rule: A browser needs no library
+
+    Finding: A browser's EventSource cannot follow the stream
+    Harm: A plain web page shows words twice after a dropped connection, or reconnects for ever once the
+      answer is over.
+    Mend: Send an `id:` line with every event, resume from the `Last-Event-ID` header, and reply 204 when that
+      id is the turn's ending: nothing else stops an EventSource.
 
     Scenario: The browser's own EventSource resumes, and then stops
       Given the model will answer "The train leaves at nine"

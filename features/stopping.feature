@@ -1,8 +1,13 @@
 Feature: Stopping
   To a server, a closed tab and a click on Stop can look the same. They mean opposite things.
 
-  @needs.background @needs.store
+  @needs.background @needs.store @severity.critical
   Rule: Leaving is not stopping
+
+    Finding: Closing the tab loses the answer
+    Harm: The reader comes back to a question with no answer, or half of one, though the model was paid for.
+    Mend: Do not pass the request's abort signal to the model's call. Read the provider's stream to its end in
+      a task that outlives the request, and save the turn there.
 
     Scenario: The reader closes the tab halfway through an answer
       Given the model will answer "Knead the dough, then let it rest"
@@ -11,8 +16,13 @@ Feature: Stopping
       And the model finishes
       Then the stored answer reads "Knead the dough, then let it rest"
 
-  @needs.cancel
+  @needs.cancel @severity.major
   Rule: Stop ends the turn, stops the model and keeps what was said
+
+    Finding: Stop does not end the answer cleanly
+    Harm: The reader presses Stop, and the model goes on writing at your expense, or the words so far vanish.
+    Mend: Keep an abort handle for each running turn, pass it to the provider's call, and fire it from the
+      stop route. Then store the words so far, and end the stream with an event that says it was stopped.
 
     Scenario Outline: The reader stops an answer halfway
       Given the reader chooses the model "<model>"
@@ -29,8 +39,13 @@ Feature: Stopping
         | gpt-5-mini       |
         | claude-haiku-4.5 |
 
-  @needs.cancel
+  @needs.cancel @severity.major
   Rule: Stop works wherever the turn has got to
+
+    Finding: Stop is ignored unless the model is writing
+    Harm: A question that the reader took back is still sent to the model, or a tool runs on.
+    Mend: Record the stop on the turn itself, where every process can see it. Check for it before a waiting
+      turn starts and before each call, and pass the abort signal to tools.
 
     @needs.queue
     Scenario: The turn is still waiting behind another
@@ -63,8 +78,13 @@ Feature: Stopping
       Then the call to the model is closed
       And the turn is stopped
 
-  @needs.cancel @needs.replay
+  @needs.cancel @needs.replay @severity.major
   Rule: Stopping too late, or twice, changes nothing
+
+    Finding: A late or second Stop changes a turn that is over
+    Harm: A finished answer is marked as stopped, or the reader gets two endings.
+    Mend: Make the ending one atomic step that succeeds only while the turn is running. When the turn is over
+      already, let the stop route succeed and do nothing.
 
     Scenario: The answer had already finished
       Given the reader has asked "How do I make bread?" and been told "Knead the dough"

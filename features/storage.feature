@@ -2,8 +2,13 @@ Feature: Storage
   The log holds a turn for an hour, and the store holds it for good. The reference pipeline stores its turns
   in SQLite, or in Convex when it is given a deployment. The top of the report says which.
 
-  @needs.store
+  @needs.store @severity.critical
   Rule: A turn is stored whole, however large it is
+
+    Finding: A large turn is not stored whole
+    Harm: After a reload the turn is missing, or part of it is.
+    Mend: Split a value that is larger than the database's limit across several rows, and join them on
+      reading. Mark the turn as stored only when all of them are written.
 
     @needs.contract @needs.workspace
     Scenario: A tool's result is larger than a database's largest document

@@ -2,8 +2,13 @@ Feature: Tools
   A model acts through tools, and it calls them badly at times. Whatever happens, the reader sees it, the
   model is told, and the turn goes on.
 
-  @needs.tools
+  @needs.tools @severity.major
   Rule: Every call gets its own result
+
+    Finding: Some of the calls that the model makes at once get no result
+    Harm: The model answers from part of what it asked for, or its provider refuses the next request.
+    Mend: Gather each call's arguments under its own index or id, run them all, and send one result for each
+      call id. Anthropic wants all of the results in the one user message that follows.
 
     Scenario Outline: The model makes three calls at once
       Given the reader chooses the model "<model>"
@@ -28,8 +33,13 @@ Feature: Tools
       When the reader asks "Send both."
       Then the tool returns "met"
 
-  @needs.tools @needs.usage
+  @needs.tools @needs.usage @severity.minor
   Rule: A turn's token count covers every call to the model, once
+
+    Finding: A turn with tools has the wrong token count
+    Harm: Bills and quotas miss the calls before the last, or count some twice.
+    Mend: Add up the final usage of each call in the turn. Within one call, Anthropic's `message_delta` gives
+      a running total: it replaces the count in `message_start`.
 
     Scenario Outline: One call asks for a tool and a second one answers
       Given the reader chooses the model "<model>"
@@ -45,8 +55,13 @@ Feature: Tools
         | gpt-5-mini       |
         | claude-haiku-4.5 |
 
-  @needs.tools
+  @needs.tools @severity.major
   Rule: A call that goes wrong is reported to the model, and the turn carries on
+
+    Finding: A bad tool call ends the turn
+    Harm: One slip by the model, which it could have put right, costs the reader the whole answer.
+    Mend: Catch an unknown tool, arguments that do not parse, and whatever the tool raises. Send each to the
+      model as that call's result, marked as an error and naming the cause, and call the model again.
 
     Scenario: The model calls a tool that does not exist
       Given the model will call "teleport" with {}
@@ -73,8 +88,13 @@ Feature: Tools
       And the model is sent every tool result
       And the finished answer reads "Printing did not work"
 
-  @needs.tools
+  @needs.tools @severity.major
   Rule: No tool and no model can keep a turn going for ever
+
+    Finding: Nothing limits how long a turn goes on
+    Harm: The reader waits without end, while a looping model spends your money.
+    Mend: Count the calls to the model in each turn, and end it with an error that names the limit. Give every
+      tool a timeout, and report one to the model as a failed result.
 
     @needs.reference
     Scenario: The tool never comes back
@@ -92,8 +112,14 @@ Feature: Tools
       Then the turn ends in an error that mentions "50"
       And the model is called 50 times
 
-  @needs.caller-tools
+  @needs.caller-tools @severity.major
   Rule: The caller can run a tool itself, and answer with the result
+
+    Finding: The result of the caller's own tool does not reach the model
+    Harm: The app runs its tool, and the conversation stalls or the model answers without the result.
+    Mend: Keep the model's call in the history. Accept a request that holds only tool results, put each
+      straight after its call under the same id, and call the model. Refuse a result whose id matches no open
+      call.
 
     Background:
       Given the caller has a tool of its own called "locate"
@@ -126,8 +152,13 @@ Feature: Tools
       When the caller tries to send back a result for the call "call_unknown"
       Then the request is refused with status 400, mentioning "call_unknown"
 
-  @needs.workspace
+  @needs.workspace @severity.critical
   Rule: The model can read inside the workspace, and nowhere else
+
+    Finding: The file tool does not keep to its workspace
+    Harm: Anyone who can steer the model can read the server's keys and other files.
+    Mend: Resolve the path in full, links included, and only then check that it lies under the resolved
+      workspace. Compare whole path parts, not the beginnings of strings. An absolute path inside is fine.
 
     Scenario Outline: The model reaches for a secret outside
       Given a secret file lies outside the workspace

@@ -6,9 +6,14 @@ Feature: Transfer budget
   A heavy turn has five tool results of 1,000 bytes, one of 900,000, and an answer of 4,096 characters. The
   heavier turn has twenty small results, one of 1,100,000 bytes, a diff over eight files, and such an answer.
 
-  @needs.workspace
+  @needs.workspace @severity.minor
   Rule: A heavy conversation is light to open and to watch
     Bytes are counted at the phone's socket, headers included.
+
+    Finding: A conversation with large tool results is heavy to open
+    Harm: A phone downloads megabytes of tool output to show a few sentences.
+    Mend: In the summary view, send a short preview and the size of each tool result in place of its output,
+      in pages and in streams alike. Compress the reply when the caller accepts gzip.
 
     Scenario Outline: A phone opens 9 MB of conversation, and watches the next turn
       Given the reader chooses the model "<model>"
@@ -29,8 +34,13 @@ Feature: Transfer budget
         | gpt-5-mini       |
         | claude-haiku-4.5 |
 
-  @needs.workspace
+  @needs.workspace @severity.major
   Rule: What a summary leaves out is one request away
+
+    Finding: What a summary left out cannot be fetched
+    Harm: The reader opens a tool result, and gets nothing or only its preview.
+    Mend: Keep each item whole under its id, and serve it from the item's own route, as `docs/protocol.md`
+      describes.
 
     Scenario Outline: The reader unfolds a tool result while the answer is still coming
       Given the reader chooses the model "<model>"
@@ -45,7 +55,12 @@ Feature: Transfer budget
         | gpt-5-mini       |
         | claude-haiku-4.5 |
 
+  @severity.major
   Rule: Compression holds no word back
+
+    Finding: Compression holds the answer back
+    Harm: With gzip on, the reader sees nothing until a buffer fills or the turn ends.
+    Mend: Flush the compressor after every event, with `Z_SYNC_FLUSH`, or do not compress `text/event-stream`.
 
     Scenario Outline: Each word arrives before the model says the next
       Given the reader chooses the model "<model>"
