@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from turnspec.harness._runners.feature_files import accept_files_as_saved
 from turnspec.harness._runners.hooks import Specification
+from turnspec.runner._plain import take_over
 
-accept_files_as_saved()
+take_over()
 
 
 def before_all(context: Any) -> None:
     context.harness = context.turnspec = specification = Specification(context.config)
     context.add_cleanup(specification.cleanup)
-    specification.begin_run()
+    specification.begin_run(context._runner.features)  # noqa: SLF001 - behave has no public name for them
 
 
 def before_scenario(context: Any, scenario: Any) -> None:
@@ -24,7 +24,3 @@ def before_step(context: Any, step: Any) -> None:
 
 def after_scenario(context: Any, scenario: Any) -> None:
     context.turnspec.end_scenario(scenario)
-
-
-def after_all(context: Any) -> None:
-    context.turnspec.end_run()

@@ -123,7 +123,7 @@ def test_a_misspelt_tag_is_shown_the_nearest_in_a_feature_named_without_its_suff
     [
         (["hapy_path"], KEPT, "Did you mean happy_path?"),
         (["--tags", "(a and"], KEPT, "--tags is not a tag expression"),
-        ([], KEPT.replace("Feature", "Featur"), "is misspelt or missing at line 1"),
+        ([], KEPT.replace("Feature", "Featur"), "mine.feature:1: “Featur: Tides”: a keyword"),
         ([], KEPT.encode("utf-16"), "save it as UTF-8"),
     ],
     ids=["misspelt", "tags", "grammar", "encoding"],

@@ -1,4 +1,4 @@
-"""Runs behave, as the repository configures it, on a copy of the sample project."""
+"""Runs behave's own runner, with the report's formatter, on a copy of the sample project."""
 
 import json
 import os
@@ -43,7 +43,6 @@ class Run:
 class Project:
     def __init__(self, folder):
         self.folder = shutil.copytree(HERE / "project", folder / "project")
-        shutil.copy(ROOT / "behave.ini", self.folder)
 
     def add_feature(self, text):
         (self.folder / "features/added.feature").write_bytes(text.encode())

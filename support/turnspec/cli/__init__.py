@@ -14,6 +14,7 @@ from turnspec.cli._init import init
 from turnspec.cli._provider import provider
 from turnspec.cli._report import report
 from turnspec.cli._serve import serve
+from turnspec.cli._steps import steps
 
 _app = typer.Typer(
     help="An executable specification for streaming agent backends, and a pipeline that keeps it.",
@@ -23,7 +24,7 @@ _app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (check, init, report, serve, ask, provider):
+for _command in (check, steps, init, report, serve, ask, provider):
     _app.command()(_command)
 _app.add_typer(_fixture.app, name="fixture")
 _app.add_typer(_convex.app, name="convex")

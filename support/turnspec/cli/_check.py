@@ -1,11 +1,15 @@
 """`turnspec check`."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from turnspec._errors import UsageError
+
+if TYPE_CHECKING:
+    from turnspec.harness import Target
 
 
 def check(
@@ -37,12 +41,51 @@ def check(
     tags: Annotated[
         list[str] | None, typer.Option(metavar="TAGS", help="Such as TC-HP-09, or 'not @needs.browser'.")
     ] = None,
+    name: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--name", metavar="TEXT", help="Only scenarios with this in their title or their Rule's."
+        ),
+    ] = None,
+    edition: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", min=1, help="Which promises apply to your backend, whatever its file says."
+        ),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only read the scenarios. Exits 0, or 2 if one has a mistake.")
+    ] = False,
     report: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the report.")] = Path("reports"),
     junit: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write JUnit XML here.")] = None,
 ) -> None:
     """Check a backend's promises. Exits 0 if all are kept, 1 if one is broken, 2 if it could not tell."""
-    from turnspec._urls import is_web_address
     from turnspec.cli._specification import run_specification
+    from turnspec.harness._backends.target_schema import LATEST_EDITION
+
+    if edition and edition > LATEST_EDITION:
+        raise UsageError(f"--edition: this turnspec knows editions up to {LATEST_EDITION}, not {edition}")
+    backend, again = _backend(config, target, provider_port, workspace)
+    if backend and edition:
+        backend = replace(backend, edition=edition)
+        again += ["--edition", str(edition)]
+    code = run_specification(
+        features or [],
+        backend,
+        tags=tags or [],
+        titles=name or [],
+        dry_run=dry_run,
+        userdata={"report_dir": str(report), "junit_dir": str(junit or "")},
+        again=again,
+    )
+    raise typer.Exit(code)
+
+
+def _backend(
+    config: Path | None, target: str | None, provider_port: int | None, workspace: Path | None
+) -> tuple["Target | None", list[str]]:
+    """The backend that the options name, if not the reference pipeline, and the command for it."""
+    from turnspec._urls import is_web_address
     from turnspec.harness import Target, load_target
     from turnspec.harness._backends.target_file import FILE_NAME
 
@@ -64,7 +107,4 @@ def check(
         again += ["--config", str(config)]
     elif Path(FILE_NAME).exists():
         backend = load_target(FILE_NAME)
-    code = run_specification(
-        features or [], backend, tags=tags or [], report=report, junit=junit, again=again
-    )
-    raise typer.Exit(code)
+    return backend, again

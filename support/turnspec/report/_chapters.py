@@ -97,7 +97,8 @@ class Chapters:
             for scenario in feature.walk_scenarios() if feature else []:
                 for step in scenario.all_steps:
                     shown = self._step(step, step_as_written(step, self._censor))
-                    self.glossary.note_use(step, shown, self._censor.hide(scenario.name).split(" -- @")[0])
+                    title = self._censor.hide(scenario.name).split(" -- @")[0]
+                    self.glossary.note_use(step, shown, title, tags=scenario.effective_tags)
 
     def _background(self, container: Any) -> list[Step]:
         steps = container.background.steps if container.background else []
@@ -145,6 +146,8 @@ class Chapters:
         result.id, result.example = scenario_id, example.id
         self._outcomes.append(outcome_of(scenario))
         for step, shown in zip(scenario.all_steps, result.steps, strict=True):
-            self.glossary.note_use(step, self._step(step, shown), example.name, scenario_id)
+            self.glossary.note_use(
+                step, self._step(step, shown), example.name, scenario_id, tags=scenario.effective_tags
+            )
         self.scenarios.append(result)
         return result

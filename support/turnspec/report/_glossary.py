@@ -1,34 +1,21 @@
-"""The sentences that behave knows, from its step registry."""
+"""The sentences that behave knows: the core first, then by subject, with the pipeline's own apart."""
 
-import re
+import inspect
 from collections import defaultdict
-from difflib import get_close_matches
+from collections.abc import Collection
+from pathlib import Path
 from typing import Any
 
-from behave.step_registry import registry
-
+from turnspec._suite_files import SUITE
+from turnspec.harness._runners.known_steps import KEYWORDS, definition_of, definitions, readable, step_from
+from turnspec.harness._runners.near_misses import nearest_sentence
+from turnspec.report._core_sentences import CORE
 from turnspec.report._results import Sentence, Step
 
-_KEYWORDS = {"given": "Given", "when": "When", "then": "Then", "step": "Any"}
+__all__ = ["Glossary", "nearest_sentence"]
 
-
-def _readable(pattern: str) -> str:
-    """`{count:Number}` is `{count}` to someone writing a scenario, and `{:Number}` is `{number}`."""
-    return re.sub(r"\{(\w*):([^{}]*)\}", lambda blank: f"{{{blank[1] or blank[2].lower()}}}", pattern)
-
-
-def nearest_sentence(step: Any) -> str | None:
-    known = {
-        _readable(definition.pattern): keyword
-        for kind, keyword in sorted(_KEYWORDS.items(), key=lambda entry: entry[0] == step.step_type)
-        for definition in registry.steps[kind]
-    }
-    # What a writer puts between quotes says nothing about which sentence they meant.
-    blanked = {re.sub(r'"[^"]*"', '""', pattern): pattern for pattern in known}
-    for match in get_close_matches(re.sub(r'"[^"]*"', '""', step.name), blanked, n=1, cutoff=0.5):
-        pattern = blanked[match]
-        return pattern if known[pattern] == "Any" else f"{known[pattern]} {pattern}"
-    return None
+_SECTIONS = _CORE, _OWN, _MORE, _PIPELINE = ("Core", "Your own", "More", "The reference pipeline's own")
+_NOT_PORTABLE = {"needs.reference", "needs.contract"}
 
 
 class Glossary:
@@ -38,31 +25,84 @@ class Glossary:
         self._matches: dict[tuple[str, str], tuple[Any, list[tuple[int, int]]]] = {}
         self._examples: dict[Any, dict[str, Any]] = {}
         self._keywords: dict[Any, dict[str, None]] = defaultdict(dict)  # in order of first use
+        self._portable: set[Any] = set()
 
     def values_in(self, step: Any) -> list[tuple[int, int]]:
         return self._match(step)[1]
 
-    def note_use(self, step: Any, shown: Step, used_in: str, scenario_id: str | None = None) -> None:
+    def note_use(
+        self, step: Any, shown: Step, used_in: str, scenario_id: str | None = None, *, tags: Collection[str]
+    ) -> None:
         definition = self._match(step)[0]
         self._examples.setdefault(definition, {"example": shown, "used_in": used_in, "scenario": scenario_id})
-        self._keywords[definition][_KEYWORDS[step.step_type]] = None
+        self._keywords[definition][KEYWORDS[step.step_type]] = None
+        if _NOT_PORTABLE.isdisjoint(tags):
+            self._portable.add(definition)
 
     def sentences(self) -> list[Sentence]:
+        core = self._core()
+        listed = (each for each in definitions() if not getattr(each.func, "takes_text_below", False))
+        rest = [self._sentence(definition) for definition in listed if definition not in core]
+        rest.sort(key=lambda each: (_SECTIONS.index(each.section), each.subject))
+        return [*core.values(), *rest]
+
+    def _core(self) -> dict[Any, Sentence]:
+        core = {}
+        for subject, meanings in CORE.items():
+            for example, meaning in meanings.items():
+                keyword, _, text = example.partition(" ")
+                definition, values = self._match(step_from(text))
+                if definition and _is_ours(definition):
+                    own = {"example": Step(keyword=keyword, text=text, values=values), "scenario": None}
+                    place = {
+                        "section": _CORE,
+                        "subject": subject,
+                        "meaning": meaning,
+                        "keyword": keyword,
+                        "also": [],
+                    }
+                    core[definition] = self._sentence(definition).model_copy(
+                        update=place | (own if values else {})
+                    )
+        return core
+
+    def _sentence(self, definition: Any) -> Sentence:
         """A sentence that behave accepts after any keyword is filed under the one it is first used with."""
-        sentences = []
-        for kind, registered_as in _KEYWORDS.items():
-            for definition in registry.steps[kind]:
-                first_use = self._examples.get(definition, {})
-                keyword, *also = self._keywords[definition] or [registered_as]
-                pattern = _readable(definition.pattern)
-                sentences.append(Sentence(keyword=keyword, also=also, pattern=pattern, **first_use))
-        return sorted(sentences, key=lambda sentence: sentence.pattern.casefold())
+        usual = getattr(definition.func, "usual_keyword", definition.step_type)
+        keyword, *also = self._keywords[definition] or [KEYWORDS[usual]]
+        if not _is_ours(definition):
+            section = _OWN
+        else:
+            section = _PIPELINE if definition in self._examples.keys() - self._portable else _MORE
+        return Sentence(
+            keyword=keyword,
+            also=also,
+            pattern=readable(definition.pattern),
+            section=section,
+            subject=_subject(definition),
+            **self._examples.get(definition, {}),
+        )
 
     def _match(self, step: Any) -> tuple[Any, list[tuple[int, int]]]:
         key = (step.step_type, step.name)
         if key not in self._matches:
-            definition = registry.find_step_definition(step)
+            definition = definition_of(step)
             arguments = (definition.match(step.name).arguments or []) if definition else []
             spans = sorted((each.start, each.end) for each in arguments if each.start < each.end)
             self._matches[key] = (definition, spans)
         return self._matches[key]
+
+
+def _module_of(definition: Any) -> dict[str, Any]:
+    return getattr(inspect.unwrap(definition.func), "__globals__", {})
+
+
+def _is_ours(definition: Any) -> bool:
+    return Path(_module_of(definition).get("__file__", "")).parent == SUITE / "steps"
+
+
+def _subject(definition: Any) -> str:
+    """The first line of the docstring of the file that defines it, or else the file's name."""
+    module = _module_of(definition)
+    described: str = module.get("__doc__") or Path(module.get("__file__", "steps")).name
+    return described.strip().partition("\n")[0].removesuffix(".")

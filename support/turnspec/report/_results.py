@@ -135,6 +135,9 @@ class Sentence(_Part):
     example: Step | None = None
     used_in: str | None = None  # the name of the example's scenario
     scenario: str | None = None  # its id, if it is in this report
+    section: str = ""  # such as Core
+    subject: str = ""
+    meaning: str | None = None
 
 
 class Results(_Part):

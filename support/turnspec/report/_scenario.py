@@ -32,7 +32,8 @@ def outcome_of(scenario: Any) -> Outcome:
     if was_interrupted(scenario):
         reason = "The run was interrupted here."
         return Outcome(status="not_run", reason=reason, evidence=outcome.evidence)
-    trouble = _undefined_step(scenario) if outcome.status in {"not_run", "error"} else None
+    unexplained = outcome.status in {"not_run", "error"} and outcome.failure is None
+    trouble = _undefined_step(scenario) if unexplained else None
     if not trouble and outcome.status in {"not_run", "passed"}:
         trouble = _hook_trouble(scenario)
     if trouble:

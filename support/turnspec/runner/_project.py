@@ -1,0 +1,93 @@
+"""Loading the packaged steps and hooks, and a project's own beside them."""
+
+import re
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from behave.runner_util import exec_file, load_step_modules
+
+from turnspec._errors import UsageError
+from turnspec._suite_files import SUITE
+from turnspec.harness._runners.feature_files import features_under
+from turnspec.harness._runners.known_steps import registry
+
+PACKAGED = SUITE / "features"
+_HOOK = re.compile(r"\b(?:before|after)_(?:all|feature|rule|scenario|step|tag)\b")
+
+Hooks = dict[str, Any]
+
+
+def own_features(folder: Path | None) -> list[Path]:
+    """Many projects have a features folder that holds something else."""
+    own = folder and folder / "features"
+    return [own] if own and own != PACKAGED.resolve() and features_under(own) else []
+
+
+def is_packaged(path: str | Path) -> bool:
+    return Path(path).resolve().is_relative_to(PACKAGED.resolve())
+
+
+def load_steps(folder: Path | None) -> None:
+    """A project's sentence comes before one of ours with the same words, which may be the newer."""
+    load_step_modules([str(SUITE / "steps")])
+    ours, registry.steps["step"] = registry.steps["step"], []
+    for place in _own(folder, "steps"):
+        if place.is_dir():
+            with _blamed_on(place, "the steps do not load"):
+                load_step_modules([str(place)])
+    theirs = registry.steps["step"]
+    rivals = [each for each in theirs if any(one.matches(each.pattern) for one in ours)]
+    registry.steps["step"] = [*rivals, *ours, *(each for each in theirs if each not in rivals)]
+
+
+def load_hooks(folder: Path) -> Hooks:
+    """A project's hooks run inside ours, but its `before_all` runs before the backend is started."""
+    hooks = _hooks_in(SUITE / "environment.py")
+    own: list[Hooks] = []
+    for file in _own(folder, "environment.py"):
+        # A backend may have a module of this name that is nothing to do with behave.
+        if file.is_file() and _HOOK.search(file.read_text(encoding="utf-8", errors="replace")):
+            sys.path.append(str(file.parent))
+            with _blamed_on(file, "the hooks do not load"):
+                own.append(_hooks_in(file))
+    for theirs in own:
+        for name, hook in theirs.items():
+            inner = name.startswith("before") and name != "before_all"
+            hooks[name] = _both(*(hooks[name], hook)[:: 1 if inner else -1]) if name in hooks else hook
+    return hooks
+
+
+def _both(first: Callable[..., None], second: Callable[..., None]) -> Callable[..., None]:
+    def hook(*arguments: Any) -> None:
+        try:
+            first(*arguments)
+        finally:
+            second(*arguments)
+
+    return hook
+
+
+def _hooks_in(file: Path) -> Hooks:
+    names: Hooks = {}
+    exec_file(str(file), names)
+    return {name: hook for name, hook in names.items() if _HOOK.fullmatch(name)}
+
+
+def _own(folder: Path | None, name: str) -> list[Path]:
+    places = (folder / name, folder / "features" / name) if folder else ()
+    return [place for place in places if place.exists() and not place.samefile(SUITE / name)]
+
+
+@contextmanager
+def _blamed_on(place: Path, trouble: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        own = (each for each in frames if Path(each.filename).resolve().is_relative_to(place.resolve()))
+        where = next((f"{each.filename}:{each.lineno}" for each in own), place)
+        raise UsageError(f"{where}: {trouble}: {type(error).__name__}: {error}") from error

@@ -1,0 +1,154 @@
+"""`turnspec check`, `turnspec steps` and plain `behave`, as their users run them."""
+
+import json
+import re
+
+import pytest
+
+from turnspec._suite_files import SUITE
+
+KEPT = """
+  Scenario: Asking
+    Given the model will answer "At six"
+    When the reader asks "When?"
+    Then the finished answer reads "At six"
+"""
+MISTAKEN = """Feature: Tides
+  Scenario: Unknown
+    Given the modle will answer "At six"
+    When the reader shreds the conversation
+    Then the turn is completed
+  Scenario: Empty
+"""
+HOOKS = """
+def before_all(context):
+    context.order = ["all"]
+def before_scenario(context, scenario):
+    context.order.append(context.harness.url[:4])
+def after_all(context):
+    open("order", "w").write(" ".join(context.order))
+"""
+OWN_STEPS = """
+from behave import step, then
+@then('it is "{word}"')
+def it_is(context, word):
+    context.execute_steps(f'Then the finished answer reads "{word}"')
+@then("it is unheard of")
+def unheard_of(context):
+    context.execute_steps("Then the turn is compleeted")
+@step("the reader presses stop")
+def our_own_stop(context):
+    open("stopped", "w")
+"""
+
+
+def project(shell, feature, **files):
+    files = {
+        "behave.ini": "[behave]\nrunner = turnspec.runner:Runner",
+        "features/a.feature": feature,
+        **files,
+    }
+    for name, text in files.items():
+        (shell.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (shell.folder / name).write_text(text)
+
+
+def scenarios(shell):
+    return json.loads((shell.folder / "reports" / "results.json").read_text())["scenarios"]
+
+
+@pytest.mark.parametrize(
+    "command", ["turnspec check features", "turnspec check features --dry-run", "behave"]
+)
+def test_every_mistake_is_reported_at_once_with_its_line(shell, command):
+    project(shell, MISTAKEN)
+    done = shell.run(*command.split())
+    said = " ".join((done.stdout + done.stderr).split())
+    assert (done.returncode, [each["status"] for each in scenarios(shell)]) == (2, ["error", "error"])
+    assert re.search(r'a.feature:3: .* The nearest is: the model will answer "{text}"', said)
+    assert re.search(r"a.feature:4: .* and none like it", said)
+    assert "a.feature:6: this scenario has no steps" in said
+
+
+def test_plain_behave_refuses_steps_outside_a_scenario(shell):
+    project(shell, "Feature: F" + KEPT.replace("Scenario", "Scenaro"))
+    done = shell.run("behave")
+    assert (done.returncode, done.stderr.split(" ")[0]) == (2, "features/a.feature:2:")
+
+
+@pytest.mark.parametrize("command", ["behave", "turnspec check features"])
+def test_a_projects_own_steps_and_hooks_join_ours(shell, command):
+    own = """
+  Scenario: Broken
+    Given the reader has asked "When?" and been told "At six"
+    When the reader presses stop
+    Then it is "At nine"
+  Scenario: Mistaken
+    Then it is unheard of
+"""
+    project(shell, f"Feature: F{KEPT}{own}", **{"features/environment.py": HOOKS, "steps/mine.py": OWN_STEPS})
+    (shell.folder / "environment.py").write_text("raise SystemExit('a module of the backend')")
+    assert shell.run(*command.split()).returncode == 1
+    kept, broken, mistaken = scenarios(shell)
+    assert (kept["status"], broken["status"], mistaken["status"]) == ("passed", "failed", "error")
+    assert (broken["failure"]["expected"], broken["failure"]["seen"]) == ("At nine", "At six")
+    assert broken["failure"]["message"].startswith('In the step “Then the finished answer reads "At nine"”: ')
+    assert mistaken["failure"]["message"].endswith("The nearest is: the turn is completed")
+    assert (shell.folder / "order").read_text() == "all http http http"
+    assert (shell.folder / "stopped").exists()
+
+
+def test_from_another_folder_one_tag_prints_one_scenario_and_writes_the_report(shell):
+    done = shell.run("behave", SUITE / "features", "--tags", "TC-HP-09")
+    assert (done.returncode, done.stdout.count("Scenario"), done.stdout.count("Feature:")) == (0, 1, 1)
+    assert float(re.search(r"Took 0min ([\d.]+)s", done.stdout)[1]) > 0
+    assert [each["status"] for each in scenarios(shell)].count("passed") == 1
+
+
+def test_json_is_all_that_is_printed(shell):
+    project(shell, f"Feature: F\nRule: R{KEPT}")
+    (feature,) = json.loads(shell.run("behave", "-f", "json").stdout)
+    assert [each["status"] for each in feature["elements"]] == ["passed"]
+
+
+def test_a_dry_run_of_the_packaged_chapters_finds_no_mistake_and_calls_nothing_passed_or_failed(shell):
+    done = shell.run("behave", SUITE / "features", "--dry-run")
+    assert (done.returncode, "0 features passed, 0 failed" in done.stdout) == (0, True), done.stderr
+
+
+def test_a_name_picks_scenarios_by_their_title_or_their_rules(shell):
+    done = shell.run(
+        "turnspec", "check", "happy_path", "--dry-run", "--name", "THINKING is shown", "--name=loses signal"
+    )
+    assert done.returncode == 0
+    assert ["then answers" in done.stdout, "loses signal" in done.stdout, "simple answer" in done.stdout] == [
+        True,
+        True,
+        False,
+    ]
+    missed = shell.run("turnspec", "check", "happy_path", "--name", "A simple anser from OpenAI")
+    assert (missed.returncode, 'The nearest is "A simple answer from OpenAI"' in missed.stderr) == (2, True)
+
+
+def test_steps_are_listed_once_with_the_core_first_and_the_pipelines_own_last(shell):
+    project(shell, MISTAKEN, **{"steps/mine.py": OWN_STEPS})
+    listed = shell.run("turnspec", "steps").stdout
+    assert shell.run("behave", "--steps-catalog").stdout.endswith(listed)
+    assert listed.count('the model will answer "{text}"') == 1
+    landmarks = [
+        "CORE",
+        'will answer "{text}"',
+        "YOUR OWN",
+        "it is unheard of",
+        "MORE",
+        "PIPELINE'S OWN",
+        "Redis is killed",
+    ]
+    assert sorted(landmarks, key=listed.index) == landmarks
+
+
+def test_steps_can_be_searched(shell):
+    found = shell.run("turnspec", "steps", "Thinking", "reads").stdout
+    assert re.findall(r"^  (?:Given|When|Then) +(.*)", found, re.MULTILINE) == ['the thinking reads "{text}"']
+    assert 'e.g. the thinking reads "They want the hours"' in found
+    assert shell.run("turnspec", "steps", "teapot").returncode == 2
