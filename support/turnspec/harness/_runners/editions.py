@@ -1,4 +1,8 @@
-"""Which packaged promises apply. A new promise is tagged with its edition, which a target opts into."""
+"""Which packaged promises apply. A new promise is tagged with its edition, which a target opts into.
+
+An old scenario that a new edition opens to more backends keeps what it used to need, for the old edition
+alone: `@edition1.needs.reference` is `@needs.reference` in edition 1, and nothing in any other.
+"""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -24,6 +28,14 @@ def keep_to_edition(features: list[Any], edition: int) -> None:
         return all(int(number) <= edition for number in tags)
 
     features[:] = [feature for feature in features if not is_packaged(feature) or prune(feature, applies)]
+    for feature in filter(is_packaged, features):
+        _adopt_tags(feature, f"edition{edition}.")
+
+
+def _adopt_tags(part: Any, prefix: str) -> None:
+    part.tags[:] = [tag.removeprefix(prefix) for tag in part.tags]
+    for each in part.scenarios if isinstance(part, ScenarioOutline) else getattr(part, "run_items", ()):
+        _adopt_tags(each, prefix)
 
 
 def prune(part: Any, keep: Callable[[Any], bool]) -> bool:
