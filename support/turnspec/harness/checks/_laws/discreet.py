@@ -12,7 +12,7 @@ _QUOTE, _BREAK = r'\\*"', r"(?:\n|\\+n)(?:[ \t]|\\+t)*"  # as they are, or escap
 _STACK_TRACES = {
     "Traceback (most": r"Traceback \(most recent call last\)",
     "File ": rf'File {_QUOTE}[^"\n]{{1,300}}", line \d+',
-    "at ": rf"{_BREAK}at [^\n]{{1,300}}?(?::\d+:\d+|\.(?:java|kt|scala):\d+\)|:line \d+)",
+    "at ": rf"{_BREAK}(?<=[ \tt])at [^\n]{{1,300}}?(?:\D:\d+:\d+|\.(?:java|kt|scala):\d+\)|:line \d+)",
     "goroutine ": r"goroutine \d+ \[\w",
     ".rb:": r"\.rb:\d+:in [`']",
     "Stack trace:": rf"Stack trace:{_BREAK}#0 ",
