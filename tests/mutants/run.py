@@ -62,7 +62,8 @@ def play(place, defect):
 def judge(place, defect):
     """Whether it was caught, and what the suite said."""
     results = play(place, defect)
-    ran = [each for each in results["scenarios"] if each["status"] != "not_run"]
+    own = (each for each in results["scenarios"] if each["rule"] == place.promise)  # not a law that it broke
+    ran = [each for each in own if each["status"] != "not_run"]
     if not ran:
         return False, results["problem"]
     last = ran[-1]
