@@ -4,6 +4,7 @@ Usage: python -m tests.project.public_names > docs/public-names.txt
 """
 
 import inspect
+import pkgutil
 from importlib import import_module
 from pathlib import Path
 
@@ -12,13 +13,13 @@ from behave.step_registry import registry
 from pydantic import BaseModel
 from typer.main import get_command
 
+import turnspec
 from turnspec.cli import _app
 from turnspec.harness._capabilities import KNOWN, TAG_PREFIX
 from turnspec.pipeline import Settings
 from turnspec.pipeline._api.routes import router
 
 ROOT = Path(__file__).parents[2]
-PACKAGES = ("bridge", "client", "harness", "pipeline", "protocol", "providers", "replay", "report")
 
 
 def arguments(function):
@@ -34,10 +35,24 @@ def ours(thing):
     return getattr(thing, "__module__", "").startswith("turnspec")
 
 
+def public_modules(package):
+    for found in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+        if "._" not in found.name and found.name != "turnspec.cli":
+            yield (module := import_module(found.name))
+            yield from public_modules(module) if found.ispkg else ()
+
+
+def names_in(module):
+    """Those of its `__all__`, or else what it defines itself."""
+    own = [
+        name for name, thing in vars(module).items() if getattr(thing, "__module__", "") == module.__name__
+    ]
+    return sorted(getattr(module, "__all__", [name for name in own if not name.startswith("_")]))
+
+
 def python_names():
-    for package in PACKAGES:
-        module = import_module(f"turnspec.{package}")
-        for name in sorted(module.__all__):
+    for module in public_modules(turnspec):
+        for name in names_in(module):
             thing, path = getattr(module, name), f"{module.__name__}.{name}"
             if not inspect.isclass(thing):
                 yield path + (arguments(thing) if inspect.isfunction(thing) else "")
@@ -49,7 +64,7 @@ def python_names():
                 yield path + (arguments(thing.__init__) if constructed else "")
             for member, value in inspect.getmembers_static(thing):
                 value = getattr(value, "__func__", value)  # noqa: PLW2901
-                if not member.startswith("_") and ours(getattr(value, "fget", value)):
+                if not member.startswith("_") and member != "perform" and ours(getattr(value, "fget", value)):
                     yield f"{path}.{member}" + (arguments(value) if inspect.isfunction(value) else "")
 
 
