@@ -18,9 +18,10 @@ _BOTH = {
     "tools",
     "usage",
 }
-_BOTH |= {"workspace"}
+_BOTH |= {"crowds", "empty-answers", "refusals", "tool-history", "workspace"}
 CLAIMS = {
-    "ai-sdk": _BOTH | {"cancel", "finish-reasons", "replay", "resume", "store", "tool-failures"},
+    "ai-sdk": _BOTH
+    | {"cancel", "finish-reasons", "partial-answers", "replay", "resume", "store", "tool-failures"},
     "ag-ui": _BOTH | {"caller-tools"},
 }
 
@@ -31,6 +32,7 @@ def write_target(folder, protocol="ai-sdk", switches=(), *, unclaimed=(), **keys
     (folder / "workspace").mkdir(parents=True, exist_ok=True)
     top = {
         "name": " ".join([f"The stranger over {protocol}", *switches]),
+        "edition": 2,
         "protocol": protocol,
         "url": "http://127.0.0.1:{port}",
         "command": [sys.executable, "-m", "backend"],

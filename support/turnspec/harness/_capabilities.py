@@ -23,6 +23,7 @@ CLAIMABLE = {
     "partial-answers": "keep the words of an answer that was stopped or broke off",
     "refusals": "show a model's refusal as an answer, with a word for it",
     "empty-answers": "pass an empty answer on, without asking the model again",
+    "tool-history": "send the model the tool results of earlier turns",
     "crowds": "serve fifty turns at once",
     "contract": "follow turnspec's HTTP contract",
 }
@@ -32,7 +33,7 @@ _CIRCUMSTANCES = {
 }
 KNOWN = frozenset(CLAIMABLE | _CIRCUMSTANCES)
 TAG_PREFIX = "needs."
-_OF_THE_CONTRACT = frozenset({"partial-answers", "refusals", "empty-answers", "crowds"})
+_OF_THE_CONTRACT = frozenset({"partial-answers", "refusals", "empty-answers", "tool-history", "crowds"})
 
 
 def with_implied(claims: frozenset[str]) -> frozenset[str]:

@@ -108,6 +108,8 @@ class Encoder:
         else:
             sent, written = event["usage"]
             yield finished | {"usage": [{"inputTokens": sent, "outputTokens": written}]}
+        if defect("error-after-finish"):
+            yield {"type": "RUN_ERROR", "message": "The answer could not be saved."}
 
 
 def _from_client(messages):

@@ -54,8 +54,7 @@ class Agent:
             turn.add("step")
             messages = history.messages_for(turn, from_client)
             reply = await self._call(turn, model, messages, [*tools.SPECS, *caller_tools])
-            before = [0, 0] if defect("counts-the-last-call-alone") else usage
-            usage = [so_far + more for so_far, more in zip(before, reply.usage, strict=True)]
+            usage = reply.usage if defect("counts-the-last-call-alone") else _sum(usage, reply.usage)
             whole = reply.reason == "tool-calls" or defect("runs-cut-off-calls")
             calls = list(reply.calls.values()) if whole else []
             for call in calls:
@@ -76,6 +75,7 @@ class Agent:
             target = self._latest if defect("words-go-to-the-latest-turn") else turn
             target.add("say" if defect("thinks-aloud") else kind, **fields)
 
+        spent = [0, 0]
         for tries in range(1, _TRIES + 1):
             try:
                 reply = await models.call(self._session, model, messages, specs, add)
@@ -86,6 +86,7 @@ class Agent:
                     raise
                 await asyncio.sleep(_pause(tries, error))
             else:
+                spent = reply.usage = _sum(spent, reply.usage)
                 empty = turn.events[-1]["kind"] == "step" and not reply.calls
                 if not (empty and choice("asks-again-after-nothing")):
                     return reply
@@ -105,6 +106,10 @@ class Agent:
         turn.add("end", how="failed", error=words)
         if defect("dies-after-an-error"):
             asyncio.get_running_loop().call_soon(os._exit, 1)
+
+
+def _sum(usage, more):
+    return [usage[0] + more[0], usage[1] + more[1]]
 
 
 def _run_tool(turn, call):

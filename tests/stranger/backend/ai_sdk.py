@@ -80,7 +80,7 @@ class Encoder:
             if self._in_step:
                 yield {"type": "finish-step"}
             self._in_step = True
-            yield from [{"type": "start-step"}] if kind == "step" else [*_ending(event), "[DONE]"]
+            yield from [{"type": "start-step"}] if kind == "step" else _ending(event)
 
     def _text(self, part, event):
         if not self._open:
@@ -108,18 +108,18 @@ def _ending(event):
     if event["how"] == "stopped":
         yield {"type": "abort"}
     elif event["how"] == "failed":
-        if defect("error-after-finish"):
-            yield {"type": "finish"}
         yield {"type": "error", "errorText": event["error"]}
         if choice("extra-events"):
             yield {"type": "finish", "finishReason": "error"}  # as the SDK's own server does
     else:
         reason = "end_turn" if defect("providers-finish-reason") else event.get("reason", "stop")
         yield {"type": "finish", "finishReason": reason, "messageMetadata": _metadata(event)}
-        if defect("words-after-the-ending"):
-            yield {"type": "text-start", "id": "late"}
-            yield {"type": "text-delta", "id": "late", "delta": "Anything else?"}
-            yield {"type": "text-end", "id": "late"}
+        if defect("error-after-finish"):
+            yield {"type": "error", "errorText": "The answer could not be saved."}
+    yield "[DONE]"
+    if defect("words-after-the-ending"):
+        yield {"type": "text-start", "id": "late"}
+        yield {"type": "text-delta", "id": "late", "delta": "Anything else?"}
 
 
 def _stored(turn):

@@ -47,12 +47,11 @@ class Turn:
             self._held = None
         event = {"kind": kind, **fields}
         if choice("whole-words") and kind in {"say", "think"} and "signature" not in fields:
-            *words, rest = re.split(
-                r"(?<=\s)(?!\s)", (self._held["text"] if self._held else "") + event["text"]
-            )
-            self._held = event | {"text": rest} if rest else None
-            for word in words:
-                self._record(event | {"text": word})
+            text = (self._held["text"] if self._held else "") + event["text"]
+            words = re.match(r"(?s)(.*\s)?", text)[0]
+            self._held = event | {"text": text[len(words) :]} if words != text else None
+            if words:
+                self._record(event | {"text": words})
         else:
             self._record(event)
 

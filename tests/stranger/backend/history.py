@@ -21,6 +21,10 @@ def messages_for(turn, from_client):
     if choice("folded-history") and before and turn.question:
         lines = "\n".join(map(_line, _answered(before)))
         before, now[0] = [], user(f"The conversation so far:\n{lines}\n\nNow answer this:\n{now[0]['text']}")
+    if defect("history-doubles-the-question") and before:
+        before.append(now[0])
+    if defect("history-invents-a-turn") and before:
+        before += [user("Can I have a refund?"), assistant([{"kind": "say", "text": "Yes, in full."}])]
     opening = []
     if choice("system-prompt"):
         opening.append({"role": "system", "text": "You are a helpful guide. Be brief."})
@@ -68,6 +72,8 @@ def _recalled(turn):
         return [event for event in events if event["kind"] == "say"]
     if defect("history-doubles-answers"):
         return [each | {"text": each["text"] * 2} if each["kind"] == "say" else each for each in events]
+    if defect("history-loses-results"):
+        return [event for event in events if event["kind"] != "result"]
     if defect("history-clips-answers"):
         return [each | {"text": each["text"][:3]} if each["kind"] == "say" else each for each in events]
     return events
@@ -78,8 +84,6 @@ def _told(turn, events):
     if (question := turn.question) is not None:
         if choice("question-template"):
             question = f"Answer the customer, who is in Europe.\n<question>\n{question}\n</question>"
-        if defect("escapes-the-question"):
-            question = question.replace("<", "&lt;")
         messages.append(user(question))
     for event in chats.pieces(events):
         if event["kind"] == "result":

@@ -57,6 +57,8 @@ class View:
                 yield event
 
     def _tool(self, event):
+        if event["kind"] == "result" and defect("never-shows-results"):
+            return
         if not choice("hides-failed-calls"):
             yield event | ({"output": event["shown"]} if "shown" in event else {})
         elif event["kind"] == "call":
@@ -83,6 +85,10 @@ async def _batches(turn, rejoining):
     else:
         start = missed if defect("rejoining-skips-what-was-missed") else 0
     async for batch in turn.follow(start):
+        if batch[-1].get("how") == "failed" and defect("errors-just-close-the-stream"):
+            batch.pop()
+        elif batch[-1]["kind"] == "end" and defect("answer-is-sent-again"):
+            batch[-1:-1] = [event for event in turn.events if event["kind"] == "say"]
         yield batch
 
 
@@ -97,7 +103,6 @@ def _failed_at_once(turn):
 
 
 def _frames(events):
-    end = "\r\n" if choice("terse-frames") else "\n"
     field = "data:" if choice("terse-frames") else "data: "
-    frames = [f"{field}{each if isinstance(each, str) else json.dumps(each)}{end}{end}" for each in events]
-    return "".join([f": still here{end}{end}", *frames] if choice("comments") else frames).encode()
+    frames = [f"{field}{each if isinstance(each, str) else json.dumps(each)}\n\n" for each in events]
+    return "".join([": still here\n\n", *frames] if choice("comments") else frames).encode()

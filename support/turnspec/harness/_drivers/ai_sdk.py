@@ -36,7 +36,7 @@ class _Stream(ChatStream):
         self._step_began = 0
         self._in_step: set[str] = set()  # a later step may use a call's id again
         self._finish: Json = {}
-        self._over = False
+        self._over = self._failed = False
         self.messages.append(self._message)
 
     def read(self, data: str) -> Events:
@@ -45,6 +45,10 @@ class _Stream(ChatStream):
             yield from self.closed()
         elif not self._over:
             yield from self._chunk(json.loads(data))
+        elif not self._failed:  # the client would still show these words
+            match _parsed(data):
+                case {"type": "text-delta", "delta": str(words)}:
+                    yield from self.tell.say(words)
 
     def closed(self) -> Events:
         if self._finish and not self._over:
@@ -142,7 +146,7 @@ class _Stream(ChatStream):
         yield from _call_in(self.tell, part)
 
     def _ending(self, chunk: Json) -> Events:
-        self._over = True
+        self._over, self._failed = True, chunk["type"] == "error"
         reason = chunk.get("finishReason")
         if chunk["type"] == "abort":
             return self.tell.abort()
@@ -279,5 +283,5 @@ def _merged(old: Any, new: Any) -> Any:
 def _parsed(text: str) -> Any:
     try:
         return json.loads(text)
-    except ValueError:
+    except (ValueError, RecursionError):
         return text

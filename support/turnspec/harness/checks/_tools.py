@@ -75,6 +75,10 @@ def tool_started_once(history: History) -> None:
 def every_result_is_sent(turn: Turn) -> None:
     """A backend need not show its reader a call that failed, but must tell the model of each."""
     heard, conversation = _sent_results(turn), [*turn.earlier, turn]
+    if turn.earlier and not _has_earlier_results(turn):  # a history may hold words alone
+        conversation = conversation if "tool-history" in turn.history.claims else [turn]
+        if not any(line.name for line in turn.asked.script):
+            turn.history.need("tool-history")
     shown = [item for each in conversation for item in each.response.output_items]
     results = [item for item in shown if isinstance(item, FunctionCallOutput)]
     if "tool-failures" in turn.history.claims:
@@ -130,6 +134,11 @@ def _results(turn: Turn) -> list[FunctionCallOutput]:
 
 def _sent_results(turn: Turn) -> list[str]:
     return [line.text for line in last_call(turn).sent if line.kind == "result"]
+
+
+def _has_earlier_results(turn: Turn) -> bool:
+    own = {line.call_id for call in turn.calls for line in call.called.writes}
+    return any(line.kind == "result" and line.call_id not in own for line in last_call(turn).sent)
 
 
 def _expect_among(output: str, heard: list[str], complaint: str) -> None:

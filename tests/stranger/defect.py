@@ -1,0 +1,14 @@
+"""One realistic mistake in the stranger, and what the suite must say of it."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Defect:
+    switch: str
+    scenario: str  # the name of the scenario or outline that is played
+    says: str  # what the failure must say
+    law: str = ""  # the law that must be broken; without one, it is the scenario that must fail
+    row: str = ""  # of an outline, the first row that holds these words is played
+    protocol: str = "ai-sdk"
+    waits: bool = False  # it shows only as something that never happens, so patience is short

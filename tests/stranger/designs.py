@@ -1,0 +1,84 @@
+"""Harmless design choices, and the few whole backends that are made of them. No promise may fail on one."""
+
+from typing import NamedTuple
+
+# Each switch, with the capabilities that a backend which made that choice would not claim.
+CHOICES = {
+    # The stream
+    "whole-words": "",  # as the AI SDK's smoothStream does
+    "late-headers": "",  # none until the first token
+    "error-status": "",  # a failure before the first token is a 502
+    "slow-to-begin": "",  # a turn exists only a moment after its request has arrived
+    "comments": "",
+    "terse-frames": "",  # no space after `data:`
+    "extra-events": "",  # sources, status, state and steps
+    "streams-tool-input": "",
+    "chunk-events": "",  # AG-UI's short forms
+    "hides-thinking": "reasoning",
+    "hides-failed-calls": "tool-failures",
+    "no-word-for-refusal": "refusals",
+    "no-replay": "replay",
+    "stops-when-the-reader-leaves": "background resume replay",
+    # The store
+    "lists-answers-in-progress": "",
+    "no-partial-answers": "partial-answers",
+    # Calling the model
+    "full-jitter": "",
+    "circuit-breaker": "",
+    "dated-model-names": "",
+    "titles": "",  # a second call, after a conversation's first answer
+    "one-model": "model-choice",
+    "few-turns-at-once": "crowds",
+    "leaves-retrying-to-the-reader": "retries",
+    "asks-again-after-nothing": "empty-answers",
+    # What the model is sent
+    "system-prompt": "",
+    "few-shot": "",
+    "question-template": "",
+    "wrapped-results": "",
+    "folded-history": "tool-history",  # all of it in one prompt
+    "history-window": "",
+    "history-skips-failed-turns": "",
+    "history-of-words-alone": "tool-history",
+    "client-keeps-history": "queue",
+}
+
+
+class Design(NamedTuple):
+    name: str
+    protocol: str
+    choices: str = ""
+
+    @property
+    def switches(self):
+        return self.choices.split()
+
+    @property
+    def unclaimed(self):
+        return {capability for choice in self.switches for capability in CHOICES[choice].split()}
+
+
+PLAIN = [Design("plain", "ai-sdk"), Design("plain", "ag-ui")]
+DESIGNS = [
+    *PLAIN,
+    Design(
+        "elaborate",
+        "ai-sdk",
+        """whole-words late-headers slow-to-begin comments extra-events streams-tool-input
+        lists-answers-in-progress full-jitter circuit-breaker dated-model-names titles system-prompt few-shot
+        question-template wrapped-results history-window""",
+    ),
+    Design(
+        "frugal",
+        "ai-sdk",
+        """error-status terse-frames one-model hides-failed-calls no-word-for-refusal no-replay
+        no-partial-answers few-turns-at-once leaves-retrying-to-the-reader asks-again-after-nothing
+        history-skips-failed-turns history-of-words-alone""",
+    ),
+    Design(
+        "stateless",
+        "ag-ui",
+        """whole-words error-status chunk-events extra-events hides-failed-calls stops-when-the-reader-leaves
+        hides-thinking client-keeps-history folded-history question-template system-prompt""",
+    ),
+]

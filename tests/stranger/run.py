@@ -1,0 +1,139 @@
+"""`make test-stranger`: each defect breaks its promise, in words that name it, and no design breaks any.
+
+Each run is a real `turnspec check`, in a process forked from this one so that the imports are paid for once.
+"""
+
+import argparse
+import json
+import os
+import pkgutil
+import sys
+import tempfile
+from contextlib import suppress
+from importlib import import_module
+from multiprocessing import get_context
+from pathlib import Path
+
+import turnspec.cli
+from tests.stranger.catalogue import defects, place_of, places, promise_of
+from tests.stranger.designs import DESIGNS, PLAIN
+from tests.stranger.target import write_target
+
+SHORT_PATIENCE_SECONDS = 3
+_SOUND = {"passed", "unsupported"}
+
+
+def check(features, protocol, switches, **keys):
+    """The run's scenarios, as its results file has them."""
+    with tempfile.TemporaryDirectory(prefix="turnspec-stranger-") as folder:
+        target, console = write_target(folder, protocol, switches, **keys), Path(folder, "console")
+        sys.argv = ["turnspec", "check", *features, "--config", str(target), "--report", folder]
+        with console.open("w") as sys.stdout, suppress(SystemExit):
+            sys.stderr = sys.stdout
+            turnspec.cli.main()
+        sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
+        if not (file := Path(folder, "results.json")).exists():
+            raise RuntimeError(console.read_text())
+        results = json.loads(file.read_text())
+        if results["problem"]:
+            raise RuntimeError(f"{' '.join(switches)} over {protocol}: {results['problem']}")
+        return results["scenarios"]
+
+
+def try_defect(defect):
+    """Whether it was caught, and a report of that."""
+    place, promise = place_of(defect), promise_of(defect)
+    patience = {"patience_seconds": SHORT_PATIENCE_SECONDS} if defect.waits else {}
+    scenarios = check([place.location], defect.protocol, [defect.switch], **patience)
+    judged = [each for each in scenarios if each["rule"] == promise and each["status"] != "not_run"]
+    caught = any(each["status"] == "failed" and defect.says in _said(each) for each in judged)
+    lines = [f"{'caught' if caught else 'MISSED'}  {defect.switch} over {defect.protocol}: {promise}"]
+    if not caught:
+        lines.append(f"{place.location} should have led to: {defect.says}")
+    lines += [f"{each['status']}: {_said(each):.300}" for each in judged]
+    return caught, "\n        ".join(lines), None
+
+
+def try_design(design):
+    """Whether it was left unblamed, a report of that, and what became of each scenario."""
+    scenarios = check([], design.protocol, design.switches, unclaimed=design.unclaimed)
+    blamed = [each for each in scenarios if each["status"] not in _SOUND]
+    passed = sum(each["status"] == "passed" for each in scenarios)
+    lines = [
+        f"{'BLAMED' if blamed else 'sound '}  {design.name} over {design.protocol}: {passed} scenarios passed"
+    ]
+    lines += [line for each in blamed for line in _details(each)]
+    outcomes = {
+        each["location"]: (each["status"], *(step["status"] for step in each["steps"])) for each in scenarios
+    }
+    return not blamed, "\n        ".join(lines), outcomes
+
+
+def _said(scenario):
+    return (scenario["failure"] or {}).get("message") or scenario["reason"] or ""
+
+
+def _details(scenario):
+    failure = scenario["failure"] or {}
+    yield f"{scenario['location']} {scenario['status']}: {_said(scenario):.300}"
+    yield from (
+        f"  {key}: {failure[key]!r:.300}" for key in ("expected", "seen", "seen_in") if failure.get(key)
+    )
+
+
+def _try(subject):
+    return (try_design if subject in DESIGNS else try_defect)(subject)
+
+
+def _differences(runs):
+    """Each scenario whose outcome was not the same in every run of a design."""
+    for design, outcomes in runs.items():
+        for location in sorted(set().union(*outcomes)):
+            if len(seen := {each.get(location) for each in outcomes}) > 1:
+                yield f"VARIED  {design.name} over {design.protocol}: {location} gave {seen}"
+
+
+def _never_played(runs):
+    """A plain stranger claims all that it can, so one protocol or the other passes each portable scenario."""
+    if all(design in runs for design in PLAIN):
+        passed = {
+            where for design in PLAIN for where, (status, *_) in runs[design][0].items() if status == "passed"
+        }
+        # A stream of either protocol has no cursors.
+        for place in (
+            each for each in places() if each.location not in passed and "needs.cursors" not in each.tags
+        ):
+            yield f"UNTRIED {place.location} {place.scenario}"
+
+
+def _import_the_suite():
+    for package in (import_module("turnspec.harness"), import_module("turnspec.report")):
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+            import_module(module.name)
+    import_module("turnspec.cli._specification")
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.stranger.run", description=__doc__)
+    parser.add_argument("words", nargs="*", help="only the defects and designs that mention one of these")
+    parser.add_argument("--repeat", type=int, metavar="N", help="run each design N times, and compare")
+    options = parser.parse_args()
+    subjects = DESIGNS * options.repeat if options.repeat else [*DESIGNS, *defects()]
+    chosen = [each for each in subjects if any(word in repr(each) for word in options.words or [""])]
+    _import_the_suite()
+    places()
+    right, runs = 0, {}
+    # Much of a run is waiting, so there are more of them than cores.
+    with get_context("fork").Pool(2 * os.cpu_count(), maxtasksperchild=1) as pool:
+        for subject, (was_right, report, outcomes) in zip(chosen, pool.imap(_try, chosen), strict=True):
+            print(report, flush=True)
+            right += was_right
+            if outcomes:
+                runs.setdefault(subject, []).append(outcomes)
+    complaints = [*_differences(runs), *_never_played(runs)]
+    print(*complaints, f"{right} of {len(chosen)} verdicts were right", sep="\n")
+    return not chosen or right < len(chosen) or bool(complaints)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
