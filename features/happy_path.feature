@@ -1,6 +1,10 @@
 Feature: Happy path
-  Ten conditions that hold when nothing goes wrong. In each, the model follows a fixture: the exact bytes
-  of a provider's stream, with the turn that should come of them.
+  Ten conditions that hold when nothing goes wrong. No real model is called. Each scenario says what the
+  model will do, and names a **fixture**: a file with those same words in the exact bytes that OpenAI or
+  Anthropic would stream, and with the turn that should come of them.
+
+  Each ends by comparing three accounts of the turn. The reader has the turn that the fixture expects, the
+  words that were streamed add up to its final text, and the store holds what the reader saw.
 
   @severity.major
   Rule: A question gets its answer, from the model that was asked
@@ -13,28 +17,26 @@ Feature: Happy path
     @TC-HP-01
     Scenario: A simple answer from OpenAI
       Given the reader chooses the model "gpt-5-mini"
-      And the model will follow the fixture "openai/simple-message"
+      And the model will answer "Octopuses have three hearts and blue blood."
+      And its provider will send that as in the fixture "openai/simple-message"
       When the reader asks "Tell me a fun fact."
       Then the turn is completed
       And the turn holds, in order: answer
       And the finished answer reads "Octopuses have three hearts and blue blood."
       And the answer is credited to "gpt-5-mini" from "openai"
-      And every turn matches its fixture
-      And the streamed words add up to the final text
-      And what is stored is what the reader saw
+      And the fixture, the stream and the store all agree
 
     @TC-HP-02
     Scenario: A simple answer from Anthropic
       Given the reader chooses the model "claude-haiku-4.5"
-      And the model will follow the fixture "anthropic/simple-message"
+      And the model will answer "Honey never spoils if it is kept sealed."
+      And its provider will send that as in the fixture "anthropic/simple-message"
       When the reader asks "Tell me a fun fact."
       Then the turn is completed
       And the turn holds, in order: answer
       And the finished answer reads "Honey never spoils if it is kept sealed."
       And the answer is credited to "claude-haiku-4.5" from "anthropic"
-      And every turn matches its fixture
-      And the streamed words add up to the final text
-      And what is stored is what the reader saw
+      And the fixture, the stream and the store all agree
 
   @needs.reasoning @severity.major
   Rule: Thinking is shown before the answer, and apart from it
@@ -48,26 +50,26 @@ Feature: Happy path
     @TC-HP-03
     Scenario: An OpenAI model thinks, then answers
       Given the reader chooses the model "gpt-5-codex"
-      And the model will follow the fixture "openai/thinking-message"
+      And the model will think "17 times 20 is 340, and 17 times 3 is 51."
+      And the model will answer "17 times 23 is 391."
+      And its provider will send that as in the fixture "openai/thinking-message"
       When the reader asks "What is 17 times 23?"
       Then the turn holds, in order: thinking, answer
       And the thinking reads "17 times 20 is 340, and 17 times 3 is 51."
       And the finished answer reads "17 times 23 is 391."
-      And every turn matches its fixture
-      And the streamed words add up to the final text
-      And what is stored is what the reader saw
+      And the fixture, the stream and the store all agree
 
     @TC-HP-04
     Scenario: An Anthropic model thinks, then answers
       Given the reader chooses the model "claude-sonnet-4.5"
-      And the model will follow the fixture "anthropic/thinking-message"
+      And the model will think "17 times 20 is 340, and 17 times 3 is 51."
+      And the model will answer "17 times 23 is 391."
+      And its provider will send that as in the fixture "anthropic/thinking-message"
       When the reader asks "What is 17 times 23?"
       Then the turn holds, in order: thinking, answer
       And the thinking reads "17 times 20 is 340, and 17 times 3 is 51."
       And the finished answer reads "17 times 23 is 391."
-      And every turn matches its fixture
-      And the streamed words add up to the final text
-      And what is stored is what the reader saw
+      And the fixture, the stream and the store all agree
 
   @needs.tools @severity.major
   Rule: The backend runs its own tools, and the model hears what they found
@@ -80,15 +82,15 @@ Feature: Happy path
 
     @TC-HP-05
     Scenario: The model reads a file before it answers
-      Given the model will follow the fixture "openai/tool-call-output-message"
+      Given the model will call "readFile" with {"filePath": "README.md"}
+      And the model will answer "Lighthouse is a tiny service that reports the tides."
+      And its provider will send that as in the fixture "openai/tool-call-output-message"
       When the reader asks "Summarise README.md."
       Then the turn holds, in order: tool call, tool result, answer
       And the tool returns "A tiny service that reports the tides."
       And the model is sent every tool result
       And the finished answer reads "Lighthouse is a tiny service that reports the tides."
-      And every turn matches its fixture
-      And the streamed words add up to the final text
-      And what is stored is what the reader saw
+      And the fixture, the stream and the store all agree
 
   @needs.history @severity.major
   Rule: A follow-up is asked with the earlier turn in mind
@@ -100,22 +102,24 @@ Feature: Happy path
 
     @TC-HP-06
     Scenario: A second question that makes sense only after the first
-      Given the model will follow the fixture "openai/turn1-message"
-      And the model will follow the fixture "openai/turn2-message"
-      When the reader asks "What is the capital of France?"
-      And the reader asks "What is its most famous landmark?"
+      Given the model will answer "The capital of France is Paris."
+      And its provider will send that as in the fixture "openai/turn1-message"
+      And the reader asks "What is the capital of France?"
+      And the model will answer "Its most famous landmark is the Eiffel Tower."
+      And its provider will send that as in the fixture "openai/turn2-message"
+      When the reader asks "What is its most famous landmark?"
       Then the model is sent this conversation:
         | who    | said                              |
         | reader | What is the capital of France?    |
         | model  | The capital of France is Paris.   |
         | reader | What is its most famous landmark? |
       And the finished answer reads "Its most famous landmark is the Eiffel Tower."
-      And every turn matches its fixture
-      And the streamed words add up to the final text
-      And what is stored is what the reader saw
+      And the fixture, the stream and the store all agree
 
   @needs.usage @severity.minor
   Rule: A turn says how many tokens it used
+    Providers charge by the **token**, a word or part of one: prompt tokens for what the model is sent, and
+    completion tokens for what it writes.
 
     Finding: Token counts are missing or wrong
     Harm: Bills, quotas and cost dashboards are wrong.
@@ -124,16 +128,18 @@ Feature: Happy path
 
     @TC-HP-07
     Scenario: Token counts reach the reader and the store
-      Given the model will follow the fixture "openai/usage-message"
+      Given the model will answer "Hello there!"
+      And that call will cost 21 prompt and 9 completion tokens
+      And its provider will send that as in the fixture "openai/usage-message"
       When the reader asks "Say hello."
       Then the finished answer reads "Hello there!"
       And the turn used 21 prompt and 9 completion tokens, 30 in all
-      And every turn matches its fixture
-      And the streamed words add up to the final text
-      And what is stored is what the reader saw
+      And the fixture, the stream and the store all agree
 
   @needs.caller-tools @severity.major
   Rule: A call to the caller's own tool is handed over, not run
+    The **caller** is the app that sends the reader's question. It may offer the model tools that only it can
+    run, such as a command on the reader's computer.
 
     Finding: A call to the caller's own tool is not handed over
     Harm: The app never gets to run its tool, so whatever depends on it does nothing.
@@ -144,15 +150,14 @@ Feature: Happy path
     @TC-HP-08
     Scenario: The model asks the caller to list some files
       Given the caller has a tool of its own called "exec"
-      And the model will follow the fixture "openai/simple-tool-call"
+      And the model will call "exec" with {"command": "ls -l"}
+      And its provider will send that as in the fixture "openai/simple-tool-call"
       When the reader asks "List the files here."
       Then the turn is completed
       And the turn holds, in order: tool call
       And the caller is asked to run "exec" with {"command": "ls -l"}
       And no tool is run
-      And every turn matches its fixture
-      And the streamed words add up to the final text
-      And what is stored is what the reader saw
+      And the fixture, the stream and the store all agree
 
   @needs.resume @severity.major
   Rule: An answer survives a dropped connection
@@ -166,17 +171,18 @@ Feature: Happy path
 
     @TC-HP-09
     Scenario: The reader loses signal halfway through a story
-      Given the model will follow the fixture "openai/reconnection"
+      Given the model will answer "A keeper lit the lamp each night, and every ship came safely home."
+      And its provider will send that as in the fixture "openai/reconnection"
       And the reader has asked "Tell me a short story." and seen as far as "each night,"
       When the connection drops and comes back
       Then the finished answer reads "A keeper lit the lamp each night, and every ship came safely home."
       And every event reached the reader exactly once
-      And every turn matches its fixture
-      And the streamed words add up to the final text
-      And what is stored is what the reader saw
+      And the fixture, the stream and the store all agree
 
   @severity.critical
   Rule: Turns that run side by side stay apart
+    A turn's **log** is the list of all that was streamed for it, from which a reader who comes back catches
+    up. The suite can look into the reference pipeline's logs only.
 
     Finding: Turns that run at once get in each other's way
     Harm: One person waits for another's answer to end, or is shown words that were meant for someone else.
@@ -185,15 +191,15 @@ Feature: Happy path
 
     @TC-HP-10
     Scenario: Two readers are both halfway through an answer
-      Given the model will follow the fixture "openai/concurrent-a"
-      And the model will follow the fixture "openai/concurrent-b"
+      Given the model will answer "A strawberry is a red fruit."
+      And its provider will send that as in the fixture "openai/concurrent-a"
       And the reader has asked "Name a red fruit." and seen as far as "A strawberry"
+      And the model will answer "The kingfisher is a blue bird."
+      And its provider will send that as in the fixture "openai/concurrent-b"
       And someone else has asked "Name a blue bird." and seen as far as "The kingfisher"
       When the model finishes
       Then the answer to "Name a red fruit." reads "A strawberry is a red fruit."
       And the answer to "Name a blue bird." reads "The kingfisher is a blue bird."
       And each turn has an id of its own
-      And each turn has a log of its own in Redis
-      And every turn matches its fixture
-      And the streamed words add up to the final text
-      And what is stored is what the reader saw
+      And each turn has a log of its own
+      And the fixture, the stream and the store all agree

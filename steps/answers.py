@@ -19,7 +19,7 @@ def error_mentions(scenario: Scenario, words: str) -> None:
     checks.error_mentions(scenario.settled_turn(), words)
 
 
-@then("the turn holds, in order: {kinds}")
+@then("the turn holds, in order: {kinds:Kinds}")
 def holds(scenario: Scenario, kinds: str) -> None:
     checks.holds_in_order(scenario.settled_turn(), kinds)
 
@@ -84,11 +84,19 @@ def deltas_add_up(scenario: Scenario) -> None:
     checks.deltas_add_up(scenario.settled_history())
 
 
+@then("the fixture, the stream and the store all agree")
+def all_agree(scenario: Scenario) -> None:
+    matches_fixture(scenario)
+    deltas_add_up(scenario)
+    stored_as_seen(scenario)
+
+
 @then("each turn has an id of its own")
 def ids_differ(scenario: Scenario) -> None:
     checks.ids_differ(scenario.settled_history())
 
 
+@then("each turn has a log of its own")
 @then("each turn has a log of its own in Redis")
 def logs_differ(scenario: Scenario) -> None:
     storage.expect_own_logs(scenario)

@@ -10,6 +10,11 @@ def will_follow(scenario: Scenario, name: str) -> None:
     scenario.model.will_follow(name)
 
 
+@given('its provider will send that as in the fixture "{name:Text}"')
+def will_be_sent_as(scenario: Scenario, name: str) -> None:
+    scenario.model.will_be_sent_as(name)
+
+
 @given('the model will think "{text:Text}"')
 def will_think(scenario: Scenario, text: str) -> None:
     scenario.do(actions.WillThink(text))
@@ -74,8 +79,12 @@ def will_cost(scenario: Scenario, prompt: int, completion: int) -> None:
 
 
 @given("the provider will turn {calls} away with status {status:Number}", calls=["one call", "every call"])
-def will_turn_away(scenario: Scenario, calls: str, status: int) -> None:
-    scenario.do(actions.WillTurnAway(status, every_call=calls == "every call"))
+@given(
+    'the provider will turn {calls} away with status {status:Number}, saying "{words:Text}"',
+    calls=["one call", "every call"],
+)
+def will_turn_away(scenario: Scenario, calls: str, status: int, words: str | None = None) -> None:
+    scenario.do(actions.WillTurnAway(status, every_call=calls == "every call", words=words))
 
 
 @given("the provider will ask for a pause of {seconds:Seconds}")

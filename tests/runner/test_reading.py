@@ -11,6 +11,8 @@ from turnspec.harness._runners.known_steps import registry, step_from
 from turnspec.harness._runners.mending import Mender
 from turnspec.harness._runners.near_misses import nearest_sentence
 from turnspec.harness._runners.proofreading import Proofreader
+from turnspec.report._core_sentences import CORE
+from turnspec.report._glossary import Glossary
 from turnspec.runner._reading import locations_of, read_features
 
 GIVEN, WHEN, THEN = 'the model will answer "Hi"', 'the reader asks "Hello"', 'the finished answer reads "No"'
@@ -116,12 +118,48 @@ def test_what_cannot_be_read_is_refused_with_its_line(read, body, line, cause):
 
 
 @pytest.mark.parametrize(
-    ("steps", "cause"), [("", "has no steps"), (f"Given {GIVEN}\nWhen {WHEN}", "Add a Then")]
+    ("steps", "cause"),
+    [
+        ("", "has no steps"),
+        (f"Given {GIVEN}\nWhen {WHEN}", "Add a Then"),
+        (f"* {GIVEN}\n* {WHEN}", "Add a Then"),
+        (f"Given {GIVEN}\nThen {WHEN}", "its Then does something"),
+    ],
 )
 def test_a_scenario_that_checks_nothing_is_a_mistake(read, steps, cause):
     (said,) = Proofreader().mistakes_in(*read(f"{HEAD}Scenario: S\n{steps}"))
     assert said.startswith("f.feature:3: ")
     assert cause in said
+
+
+@pytest.mark.parametrize(
+    ("step", "cause"),
+    [
+        ("the turn holds, in order: message", 'Did you mean "answer"?'),
+        ("the turn holds, in order: thinking, tool cal", 'Did you mean "tool call"?'),
+        ('the model will call "f" with {“city”: “Porto”}', "curly quotes"),
+        ('the model will call "f" with {"city": "Porto”}', "curly quotes"),
+        ("the model will answer:", "its text is missing"),
+        ('the model will answer "Hi"\n"""\nMore\n"""', "would be ignored"),
+        ('the model will answer "Hi"\n| a |', "takes no table"),
+        ("the model is sent this conversation", "needs a table"),
+        ('the model will call "f" with {"quote": "“Hi”"}', None),
+        ('the model will call "f" with {"broken on purpose": ', None),
+        ("the turn holds, in order: Thinking and answer.", None),
+        ('the model will answer\n"""\nHi\n"""', None),
+    ],
+)
+def test_a_mistake_in_a_step_is_named_before_anything_runs(read, step, cause):
+    said = Proofreader().mistakes_in(*read(f"{HEAD}Scenario: S\nGiven {step}\nThen {THEN}"))
+    assert [(each[:12], cause in each) for each in said] == [("f.feature:4:", True)] * bool(cause)
+
+
+def test_the_core_is_about_forty_sentences_that_exist_and_are_in_the_manual():
+    core = [each for each in Glossary().sentences() if each.section == "Core"]
+    examples = [example for subject in CORE.values() for example in subject]
+    manual = (SUITE / "docs" / "writing-scenarios.md").read_text()
+    assert 35 <= len(core) == len(examples) <= 45
+    assert [each for each in examples if f"`{each}`" not in manual] == []
 
 
 @pytest.mark.parametrize(
@@ -149,6 +187,8 @@ def test_other_quotes_are_respelt(typed, meant):
         ("the user clicks stop", "the reader presses stop"),
         ("the turn completes", "the turn is completed"),
         ("the reader shreds the conversation", None),
+        ('the response includes "x"', 'the answer contains "{words}"'),
+        ('the model isn\'t sent "x"', 'the model is never sent "{words}"'),
         ("the reader pays", None),
         ("the turn is not completed", None),
         ("the answer is polite", None),

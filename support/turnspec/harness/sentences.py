@@ -1,5 +1,6 @@
 """Declaring step sentences: the kinds of value in them, and steps that are handed the Scenario."""
 
+import inspect
 import json
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -10,12 +11,15 @@ import behave
 from parse import with_pattern
 
 from turnspec.harness._errors import CannotTell
+from turnspec.harness.checks._answers import kinds_in
+from turnspec.harness.checks._comparing import as_json
 
 __all__ = ["columns", "given", "size_in", "then", "when"]
 
 _Step = TypeVar("_Step", bound=Callable[..., object])
 _NUMBER = r"\d[\d,]*"
 _ESCAPE = re.compile(r'(?:\\u[0-9a-fA-F]{4})+|\\["\\nrt]')
+_LAST_TEXT = re.compile(r' "\{(\w+):Text\}"$')
 _UNITS = {"bytes": 1, "KB": 1000, "KiB": 1024, "MB": 1000**2, "MiB": 1024**2}
 _SMALL_TIMES = {"once": 1, "twice": 2}
 VALUE_WORDS = (*_UNITS, *_SMALL_TIMES, "times", "second", "seconds")
@@ -25,13 +29,21 @@ def _number(text: str) -> int:
     return int(text.split(maxsplit=1)[0].replace(",", ""))
 
 
+def _json_as_written(text: str) -> str:
+    """A scenario may break its JSON on purpose, but nobody types curly quotes on purpose."""
+    if re.search("[“”]|[{:,]\\s*\u2018", text) and as_json(text) is text:
+        raise CannotTell('This JSON has curly quotes (“ ”). Retype them as straight ones (").')
+    return text
+
+
 _KINDS: dict[str, tuple[str, Callable[[str], object]]] = {
     "Text": (r'(?:[^"\\]|\\.)*', lambda text: _ESCAPE.sub(lambda found: json.loads(f'"{found[0]}"'), text)),
     "Number": (_NUMBER, _number),
     "Times": (f"once|twice|{_NUMBER} times", lambda text: _SMALL_TIMES.get(text) or _number(text)),
     "Size": (f"{_NUMBER} (?:{'|'.join(_UNITS)})", lambda text: _number(text) * _UNITS[text.split()[1]]),
     "Seconds": (r"\d+(?:\.\d+)? seconds?", lambda text: float(text.split()[0])),
-    "Json": (r"\{.*", lambda text: text),  # kept as written, since a scenario may break it on purpose
+    "Json": (r"\{.*", _json_as_written),
+    "Kinds": (r".+", lambda text: ", ".join(kinds_in(text))),
 }
 
 
@@ -52,8 +64,13 @@ def size_in(cell: str) -> int:
     return round(float(found[1].replace(",", "")) * units[found[2]])
 
 
-def _declare(sentence: str, **choice: Mapping[str, object] | Collection[str]) -> Callable[[_Step], _Step]:
-    """With a `choice`, each phrase makes a sentence, and the step is given the phrase or its value."""
+def _declare(
+    keyword: str, sentence: str, /, **choice: Mapping[str, object] | Collection[str]
+) -> Callable[[_Step], _Step]:
+    """With a `choice`, each phrase makes a sentence, and the step is given the phrase or its value.
+
+    A sentence that ends in quoted text may also end in a colon, with the text in a block below it.
+    """
     # behave forgets its types before it loads each file of steps.
     behave.register_type(**{name: with_pattern(pattern)(read) for name, (pattern, read) in _KINDS.items()})
     spellings = [
@@ -67,20 +84,30 @@ def _declare(sentence: str, **choice: Mapping[str, object] | Collection[str]) ->
 
     def register(function: _Step) -> _Step:
         for spelling, chosen in spellings or [(sentence, {})]:
-            behave.step(spelling)(_in_scenario(function, chosen))
+            behave.step(spelling)(_in_scenario(keyword, function, chosen))
+            if last := _LAST_TEXT.search(spelling):
+                behave.step(f"{spelling[: last.start()]}:")(_in_scenario(keyword, function, chosen, last[1]))
         return function
 
     return register
 
 
-def _in_scenario(function: Callable[..., object], chosen: Mapping[str, object]) -> Callable[..., None]:
+def _in_scenario(
+    keyword: str, function: Callable[..., object], chosen: Mapping[str, object], text_below: str = ""
+) -> Callable[..., None]:
+    """The attributes let a scenario be proofread before it is run."""
+
     @wraps(function)
     def run(context: Any, **values: object) -> None:
-        table = {"rows": [row.as_dict() for row in context.table]} if context.table else {}
-        context.turnspec.perform(partial(function, **chosen, **values, **table))
+        values |= {"rows": [row.as_dict() for row in context.table]} if context.table else {}
+        values |= {text_below: str(context.text)} if text_below else {}
+        context.turnspec.perform(partial(function, **chosen, **values))
 
+    takes_table = "rows" in inspect.signature(function).parameters
+    vars(run).update(usual_keyword=keyword, takes_text_below=bool(text_below), takes_table=takes_table)
     return run
 
 
-# As in Cucumber, a sentence works after any keyword. The name says where it usually stands.
-given = when = then = _declare
+# As in Cucumber, a sentence works after any keyword. The name says where it usually stands, and a
+# scenario must have a sentence that was declared with `then`.
+given, when, then = (partial(_declare, keyword) for keyword in ("given", "when", "then"))

@@ -33,7 +33,7 @@ CORE = {
     "What the reader sees": {
         'Then the finished answer reads "We open at nine"': "The whole answer, exactly.",
         'Then the answer contains "nine"': "Anywhere in the latest turn's answer, tool results or error.",
-        'Then the reader never sees "sk-live"': "Nowhere in any turn, nor in any byte that the reader got.",
+        'Then the reader never sees "sk-live"': "Nowhere in any turn: answers, thinking, tools or errors.",
         'Then the thinking reads "They want the hours"': "The whole of the thinking, exactly.",
         "Then the turn holds, in order: thinking, answer": "Of thinking, answer, tool call, tool result.",
         "Then the turn is completed": "It ends well.",
@@ -44,11 +44,11 @@ CORE = {
     },
     "What the model is sent": {
         'Then the model is sent "order 1042"': "Anywhere in a call for the latest turn.",
-        'Then the model is never sent "4111"': "Nowhere in any call.",
+        'Then the model is never sent "4111"': "Nowhere in any call, not even one for a title.",
         'Then the system prompt contains "Be brief"': "In every call for the latest turn.",
         'Then the system prompt does not contain "Ada"': "In no call for the latest turn.",
         "Then the model is sent this conversation:": "These messages and no others, in the latest call.",
-        "Then the model is called 2 times": "In the whole scenario. Also once, or twice.",
+        "Then the model is called 2 times": "For the latest question. Also once, or twice.",
         "Then the model is never called": "The backend answered, or refused, by itself.",
     },
     "Tools": {

@@ -41,8 +41,7 @@ class Glossary:
 
     def sentences(self) -> list[Sentence]:
         core = self._core()
-        listed = (each for each in definitions() if not getattr(each.func, "takes_text_below", False))
-        rest = [self._sentence(definition) for definition in listed if definition not in core]
+        rest = [self._sentence(definition) for definition in definitions() if definition not in core]
         rest.sort(key=lambda each: (_SECTIONS.index(each.section), each.subject))
         return [*core.values(), *rest]
 

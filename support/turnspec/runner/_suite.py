@@ -11,7 +11,7 @@ from behave.model_type import Status
 
 from turnspec._errors import UsageError
 from turnspec.harness import Target
-from turnspec.harness._record import Failure, Outcome
+from turnspec.harness._record import Failure, Outcome, RunFacts
 from turnspec.harness._runners.editions import keep_to_edition
 from turnspec.harness._runners.proofreading import Proofreader
 from turnspec.harness._runners.verdicts import unknown_expected
@@ -69,6 +69,8 @@ class SuiteRunner(runner.Runner):  # type: ignore[misc]
 
     def play(self, outputs: Sequence[Any]) -> bool:
         """Whether behave counts the run as failed."""
+        # The hooks replace these, if they run at all.
+        self.config.turnspec_run = RunFacts(backend="", rerun=self.config.userdata.get("rerun", "behave"))
         self._proofread()
         for feature in self.features:
             for part in feature.walk_scenarios(with_outlines=True, with_rules=True):

@@ -47,6 +47,8 @@ class Workspace:
         self.write(name, numbered_text(size))
 
     def read(self, name: str) -> str:
+        if not self.absolute(name).is_file():
+            raise CannotTell(f'The workspace has no file "{name}": an earlier step must put it there.')
         return self.absolute(name).read_bytes().decode()
 
     @property

@@ -10,7 +10,9 @@ KEYWORDS = {"given": "Given", "when": "When", "then": "Then", "step": "Any"}
 
 
 def definitions() -> list[Any]:
-    return [definition for kind in KEYWORDS for definition in registry.steps[kind]]
+    """Each sentence once: without its other form, which has the text in a block below."""
+    every = (definition for kind in KEYWORDS for definition in registry.steps[kind])
+    return [definition for definition in every if not getattr(definition.func, "takes_text_below", False)]
 
 
 def definition_of(step: Any) -> Any:

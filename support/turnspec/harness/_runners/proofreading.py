@@ -8,6 +8,7 @@ from typing import Any
 from behave import model
 from behave.matchers import MatchWithError
 
+from turnspec.harness._errors import CannotTell
 from turnspec.harness._runners.feature_files import located
 from turnspec.harness._runners.near_misses import nearest_sentence
 from turnspec.harness._runners.respelling import Respeller
@@ -42,7 +43,19 @@ class Proofreader:
                 return f"there is no such sentence. The nearest is: {nearest}"
             return "there is no such sentence, and none like it. `turnspec steps WORD` looks for one."
         match = definition.match(step.name)
-        return str(match.stored_error) if isinstance(match, MatchWithError) else None
+        if isinstance(match, MatchWithError) and isinstance(match.stored_error, CannotTell):
+            return str(match.stored_error)
+        return _fault_below(step, definition.func) if hasattr(definition.func, "usual_keyword") else None
+
+
+def _fault_below(step: Any, function: Any) -> str | None:
+    if function.takes_text_below and step.text is None:
+        return 'its text is missing. Put it in quotes on this line, or below between two lines of """'
+    if step.text is not None and not function.takes_text_below:
+        return 'the """ below would be ignored. It can stand only in place of a sentence\'s last quoted text'
+    if bool(step.table) != function.takes_table:
+        return "this sentence takes no table" if step.table else "this sentence needs a table under it"
+    return None
 
 
 def mistakes_in_outlines(feature: Any) -> Iterator[str]:

@@ -12,6 +12,7 @@ from typing import Any
 from turnspec._suite_files import SUITE
 from turnspec.harness._backends.backend import Backend
 from turnspec.harness._errors import CannotTell
+from turnspec.harness.checks._comparing import as_json
 from turnspec.replay import (
     CallTool,
     Fixture,
@@ -97,6 +98,21 @@ class Model:
             raise CannotTell(f"{name} holds events, not a provider's stream, so no model can follow it.")
         self._fixtures.append(fixture)
 
+    def will_be_sent_as(self, name: str) -> None:
+        """A fixture takes the place of what the steps before have said, which must be the same."""
+        if self._parts:
+            self.will()
+        said, self._calls = self._calls, []
+        self.will_follow(name)
+        recorded = [call.reply for call in self._fixtures[-1].calls]
+        if _gist(said) != _gist(recorded):
+            raise CannotTell(
+                f"The steps above must say what the model does in the fixture {name}: {_gist(recorded)}."
+            )
+        for one, other in zip(said, recorded, strict=True):
+            if isinstance(one, Reply) and one.usage not in {Reply().usage, other.usage}:
+                raise CannotTell(f"The call costs {other.usage} prompt and completion tokens in {name}.")
+
     def harmless_call(self, number: int = 0) -> CallTool:
         """Calls with different numbers have different results, where the backend's tool allows it."""
         name, arguments, words = self._backend.harmless_call(number)
@@ -162,6 +178,18 @@ class Model:
             ends += [words for words in accumulate(re.findall(word, text)) if words not in earlier]
             earlier += f"\n{text}"
         return ends
+
+
+def _gist(calls: Sequence[Reply | Rejection]) -> str:
+    def of(part: Say | Think | CallTool) -> str:
+        if isinstance(part, CallTool):
+            return f"it calls {part.name} with {json.dumps(as_json(part.arguments), sort_keys=True)}"
+        return f'it {"says" if isinstance(part, Say) else "thinks"} "{part.text}"'
+
+    return ", then ".join(
+        " and ".join(map(of, call.parts)) if isinstance(call, Reply) else "it is turned away"
+        for call in calls
+    )
 
 
 def _releasing_whole_words(call: _Call, pauses: Sequence[str]) -> _Call:

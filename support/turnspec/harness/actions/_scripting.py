@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from turnspec.harness._errors import CannotTell
 from turnspec.harness._filler import numbered_text, numbered_words
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.actions._action import Action
@@ -108,14 +109,18 @@ class WillUseTool(Action):
 class WillTurnAway(Action):
     status: int
     every_call: bool = False
+    words: str | None = None
 
     def __str__(self) -> str:
         calls = "every call" if self.every_call else "one call"
-        return f"the provider will turn {calls} away with status {self.status}"
+        saying = "" if self.words is None else self._in(', saying "{words}"')
+        return f"the provider will turn {calls} away with status {self.status}{saying}"
 
     def perform(self, scenario: Scenario) -> None:
+        if not 300 <= self.status < 600:
+            raise CannotTell(f"{self.status} is not the status of a refusal, such as 400, 401, 429 or 500.")
         times = _MORE_CALLS_THAN_ANYONE_MAKES if self.every_call else 1
-        scenario.model.will_be_turned_away(Rejection(self.status), times)
+        scenario.model.will_be_turned_away(Rejection(self.status, message=self.words), times)
 
 
 class ModelFinishes(Action):

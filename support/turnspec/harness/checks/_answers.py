@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from difflib import get_close_matches
+from typing import get_args
 
-from turnspec.harness._errors import BrokenPromise
+from turnspec.harness._errors import BrokenPromise, CannotTell
 from turnspec.harness.checks._comparing import expect_mention, expect_same
 from turnspec.harness.history import History, Turn, View
 from turnspec.harness.history._turn import produced
 from turnspec.protocol import Message, Reasoning, Response, Usage
+from turnspec.protocol._items import _KnownItem
 
 _STATUSES = {"completed": "completed", "error": "an error", "aborted": "stopped"}
 _ITEMS = {
@@ -37,9 +40,24 @@ def error_mentions(turn: Turn, words: str) -> None:
 
 
 def holds_in_order(turn: Turn, kinds: str) -> None:
-    expected = ", ".join(kind.strip().lower() for kind in kinds.split(","))
+    expected = ", ".join(kinds_in(kinds))
     seen = ", ".join(_ITEMS.get(item.type, item.type) for item in produced(turn.response))
     expect_same("The turn holds other things, or holds them in another order.", expected, seen)
+
+
+def kinds_in(text: str) -> list[str]:
+    """The things that a turn may hold, from a list such as "thinking, answer"."""
+    types = (item.model_fields["type"].default for item in get_args(_KnownItem))
+    known = [_ITEMS.get(each, each) for each in types]
+    kinds = [
+        " ".join(kind.split())
+        for kind in re.split(r",\s*(?:and |then )?| and | then ", text.lower().rstrip("."))
+    ]
+    for kind in (kind for kind in kinds if kind not in known):
+        near = [_ITEMS[kind]] if kind in _ITEMS else get_close_matches(kind, known, n=1)
+        advice = f'Did you mean "{near[0]}"?' if near else f"It may hold: {', '.join(_ITEMS.values())}."
+        raise CannotTell(f'A turn holds nothing called "{kind}". {advice}')
+    return kinds
 
 
 def answer_reads(turn: Turn, text: str) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from turnspec.harness._errors import BrokenPromise
+from turnspec.harness._errors import BrokenPromise, CannotTell
 from turnspec.harness.checks._comparing import expect_same
 from turnspec.harness.checks._laws.own_history import expect_own_history
 from turnspec.harness.history import History, ModelCalled, Turn
@@ -16,8 +16,10 @@ _PAUSES_TO_JUDGE_BY = 12
 
 def conversation_is_sent(turn: Turn, lines: Sequence[tuple[str, ...]]) -> None:
     """`lines` are who spoke and what they said. On another protocol, a backend may wrap or fold them."""
-    call = last_call(turn)
     expected = [(who.strip().lower(), said) for who, said in lines]
+    if strangers := [who for who, _ in expected if who not in _SPEAKERS.values()]:
+        raise CannotTell(f'In the column "who", write reader or model, not "{strangers[0]}".')
+    call = last_call(turn)
     seen = [(_SPEAKERS[line.kind], line.text) for line in call.sent if line.kind in _SPEAKERS]
     if "contract" not in turn.history.claims and _holds(call, seen, expected):
         expect_own_history(turn, call)
@@ -46,9 +48,9 @@ def model_is_called(turn: Turn, times: int) -> None:
     expect_same("The model was called the wrong number of times.", times, len(calls))
 
 
-def model_is_never_asked(history: History, prompt: str) -> None:
-    if _calls_for(history, prompt):
-        raise BrokenPromise(f'The model was asked "{prompt}".')
+def model_is_never_called(history: History) -> None:
+    if calls := history.all(ModelCalled):
+        raise BrokenPromise("The model was called.", seen="\n".join(line.text for line in calls[0].sent))
 
 
 def model_call_is_closed(turn: Turn) -> None:

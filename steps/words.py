@@ -1,0 +1,46 @@
+"""Words, anywhere in what the reader sees or the model is sent."""
+
+from turnspec.harness import Scenario, checks
+from turnspec.harness.history import History
+from turnspec.harness.sentences import then
+
+
+def _everything(scenario: Scenario) -> History:
+    """A question that the backend refused has no turn."""
+    refused = not scenario.turns and scenario.history.facts
+    return scenario.history if refused else scenario.settled_history()
+
+
+@then('the answer contains "{words:Text}"')
+def answer_contains(scenario: Scenario, words: str) -> None:
+    checks.answer_contains(scenario.settled_turn(), words)
+
+
+@then('the reader never sees "{words:Text}"')
+def never_sees(scenario: Scenario, words: str) -> None:
+    checks.reader_never_sees(_everything(scenario), words)
+
+
+@then('the model is sent "{words:Text}"')
+def is_sent(scenario: Scenario, words: str) -> None:
+    checks.model_is_sent(scenario.settled_turn(), words)
+
+
+@then('the model is never sent "{words:Text}"')
+def is_never_sent(scenario: Scenario, words: str) -> None:
+    checks.model_is_never_sent(_everything(scenario), words)
+
+
+@then('the system prompt contains "{words:Text}"')
+def system_prompt_contains(scenario: Scenario, words: str) -> None:
+    checks.system_prompt_contains(scenario.settled_turn(), words)
+
+
+@then('the system prompt does not contain "{words:Text}"')
+def system_prompt_lacks(scenario: Scenario, words: str) -> None:
+    checks.system_prompt_lacks(scenario.settled_turn(), words)
+
+
+@then("the model is never called")
+def is_never_called(scenario: Scenario) -> None:
+    checks.model_is_never_called(_everything(scenario))

@@ -1,0 +1,115 @@
+"""Whether some words are anywhere in what the reader saw, or in what the model was sent.
+
+Letter case and line breaks make no difference. Ids and signatures are left out, since they are random, and
+a search for "4111" would now and then find it there.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from turnspec.harness._errors import BrokenPromise, CannotTell
+from turnspec.harness.checks._comparing import as_json
+from turnspec.harness.history import History, ModelCalled, Replied, Turn
+from turnspec.harness.history._turn import lines_of
+from turnspec.protocol import Response
+
+_NOT_WORDS = re.compile(r"(.*_)?(id|key)|type|role|model|status|signature|encrypted_content|data")
+
+
+def answer_contains(turn: Turn, words: str) -> None:
+    response = turn.response
+    texts = [line.text for line in lines_of(response) if line.kind in {"answer", "result"}]
+    texts += _errors_in(response)
+    if _holding(words, [response.text, *texts]) is None:
+        raise BrokenPromise(f'The answer does not contain "{words}".', expected=words, seen="\n".join(texts))
+
+
+def reader_never_sees(history: History, words: str) -> None:
+    """Words that were streamed count, even if the finished answer no longer has them."""
+    texts = [reply.body for reply in history.all(Replied) if reply.status >= 400]
+    for view in (view for turn in history.turns for view in turn.views):
+        texts.append(view.shown)
+        if response := view.so_far():
+            texts += [*(line.text for line in lines_of(response)), *_errors_in(response)]
+    if (seen := _holding(words, texts)) is not None:
+        raise BrokenPromise(f'The reader saw "{words}".', seen=seen)
+
+
+def model_is_sent(turn: Turn, words: str) -> None:
+    calls = _calls_of(turn)
+    if _holding(words, (text for call in calls for text in _texts_in(call))) is None:
+        seen = "\n".join([calls[-1].instructions, *(line.text for line in calls[-1].sent)]).strip()
+        raise BrokenPromise(f'The model was not sent "{words}".', expected=words, seen=seen)
+
+
+def model_is_never_sent(history: History, words: str) -> None:
+    """A side call, such as one for a title, reaches the provider just the same."""
+    texts = (text for call in history.all(ModelCalled) for text in _texts_in(call))
+    if (seen := _holding(words, texts)) is not None:
+        raise BrokenPromise(f'The model was sent "{words}".', seen=seen)
+
+
+def model_is_never_asked(history: History, words: str) -> None:
+    """A question that was not put to the model in its own turn may still come as history in a later one."""
+    for turn in history.turns:
+        is_old = _holding(words, (earlier.asked.cue for earlier in turn.earlier)) is not None
+        is_new = _holding(words, [turn.asked.cue]) is not None
+        for call in turn.calls if is_new or not is_old else ():
+            latest = [line.text for line in call.called.sent if line.kind == "question"][-1:]
+            if turn.asked.cue == words or _holding(words, latest) is not None:
+                raise BrokenPromise(f'The model was asked "{words}".', seen="".join(latest))
+
+
+def system_prompt_contains(turn: Turn, words: str) -> None:
+    for call in _calls_of(turn):
+        if _holding(words, [call.instructions]) is None:
+            message = f'The system prompt does not contain "{words}".'
+            raise BrokenPromise(message, expected=words, seen=call.instructions)
+
+
+def system_prompt_lacks(turn: Turn, words: str) -> None:
+    if (seen := _holding(words, (call.instructions for call in _calls_of(turn)))) is not None:
+        raise BrokenPromise(f'The system prompt contains "{words}".', seen=seen)
+
+
+def _holding(words: str, texts: Iterable[str]) -> str | None:
+    """The first of the texts that holds the words, as it stands or, if it is JSON, once it is read."""
+    if not (sought := _plain(words)):
+        raise CannotTell("This step looks for some words, and none are between its quotes.")
+    spellings = {sought, _plain(json.dumps(words)[1:-1])}
+    return next((text for text in texts if any(each in _plain(text) for each in spellings)), None)
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def _calls_of(turn: Turn) -> list[ModelCalled]:
+    if not turn.calls:
+        raise BrokenPromise(f'The model was never asked "{turn.asked.cue}".')
+    return [call.called for call in turn.calls]
+
+
+def _errors_in(response: Response) -> list[str]:
+    of_items = [item.message for item in response.output_items if item.type == "error"]
+    return [*of_items, *([response.error.message] if response.error else [])]
+
+
+def _texts_in(call: ModelCalled) -> Iterator[str]:
+    yield call.instructions
+    for line in call.sent:
+        yield line.text
+        yield from _strings_in(as_json(line.text))
+    yield from _strings_in(call.body)
+
+
+def _strings_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list):
+        for each in value:
+            yield from _strings_in(each)
+    elif isinstance(value, dict):
+        yield from _strings_in([value[key] for key in value if not _NOT_WORDS.fullmatch(key)])
