@@ -107,11 +107,13 @@ class Handler(BaseHTTPRequestHandler):
             for word in words_for([{"role": "user", "content": request["question"]}]):
                 self.wfile.write(f"event: token\ndata: {json.dumps({'text': word})}\n\n".encode())
             self.wfile.write(b"event: done\ndata: {}\n\n")
+        elif self.path == "/api/v2/submit" and "providerId" not in request:
+            self.refuse(400, "Invalid request")
         elif self.path == "/api/v2/submit":
             turn = Turn(request)
             turns[turn.id] = turn
             threading.Thread(target=turn.run, daemon=True).start()
-            self.reply(202, {"runId": turn.id, "threadId": turn.thread_id})
+            self.reply(202, {"runId": turn.id, "streamUrl": f"/api/v2/stream/{turn.id}"})
         else:
             self.refuse(404, "No such route")
 

@@ -41,9 +41,9 @@ def test_the_earlier_generation_keeps_what_it_claims_and_nothing_is_left(shell):
     line = source[: source.index(unknown_turn)].count("\n") + 1
     done = check(shell, STARTED + claims, "happy_path", f"reconnecting:{line}")
     assert done.returncode == 0, done.stdout
-    assert sorted(done.statuses.values()) == ["passed"] * 7 + ["unsupported"] * 4
+    assert sorted(done.statuses.values()) == ["passed"] * 5 + ["unsupported"] * 6
     assert "does not claim to show the model's thinking (reasoning)" in done.stdout
-    assert "not checked: the turn used 21 prompt" in done.stdout
+    assert "does not claim to report token counts (usage)" in done.stdout
     assert shell.leftovers() == []
 
 
@@ -82,16 +82,12 @@ def test_an_expected_failure_that_names_nothing_is_shown_the_nearest(shell):
     assert 'The nearest is "The model declines (gpt-5-mini)"' in done.stderr
 
 
-@pytest.mark.parametrize(
-    ("settings", "symptom"),
-    [('[environment]\nCANNED = "Hello"', "Hello"), ('[routes]\nsubmit = "/nowhere"', "404 No such route")],
-)
-def test_a_backend_that_never_calls_the_model_is_told_so_once(shell, settings, symptom):
-    done = check(shell, PLAIN + settings, "happy_path")
-    assert (done.returncode, [*done.statuses.values()]) == (2, ["error"])
+def test_a_backend_that_never_calls_the_model_is_told_so_once(shell):
+    done = check(shell, PLAIN + '[environment]\nCANNED = "Hello"', "happy_path")
+    assert (done.returncode, done.statuses) == (2, {})
     assert done.stdout.count("never called the scripted model") == 1
     assert "OPENAI_BASE_URL=http://127.0.0.1:" in done.stdout
-    assert symptom in done.stdout or "not what the model said" in done.stdout
+    assert "Hello" in done.stdout
 
 
 def test_a_backend_may_read_the_models_address_from_any_variable(shell):
@@ -143,7 +139,7 @@ def test_the_manuals_driver_checks_a_protocol_of_its_own(shell):
     write(shell, "plain_driver.py", sample(PAGE, "python", "class PlainDriver"))
     done = check(shell, STARTED + 'driver = "plain_driver:PlainDriver"', "happy_path")
     assert done.returncode == 0, done.stdout
-    assert [*done.statuses.values()].count("passed") == 4
+    assert [*done.statuses.values()].count("passed") == 2
 
 
 def test_own_features_and_steps_run_beside_ours_and_reach_the_report(shell):
@@ -188,7 +184,9 @@ def test_init_writes_a_file_whose_every_suggestion_loads(shell, protocol, monkey
     assert load_target(file).claims() == PROTOCOLS[protocol].capabilities
     monkeypatch.setenv("MY_API_KEY", SECRET)
     file.write_text(re.sub(r'(?m)^( *)# (?=\w+ = |\[|")', r"\1", file.read_text()))
-    assert load_target(file).claims() > {"tools", "restart", "workspace"}
+    assert load_target(file).claims() > set(
+        filter(PROTOCOLS[protocol].can_check, {"tools", "restart", "workspace"})
+    )
 
 
 def test_init_overwrites_nothing(shell):

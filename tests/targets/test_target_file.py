@@ -114,7 +114,11 @@ def test_a_tool_a_workspace_and_a_command_are_claims_unless_the_claims_are_liste
 
 def test_the_manual_names_every_key_capability_and_route():
     routes = [
-        path for name, driver in PROTOCOLS.items() if name != "turnspec" for path in driver.routes.values()
+        path
+        for name, driver in PROTOCOLS.items()
+        if name != "turnspec"
+        for path in driver.routes.values()
+        if path
     ]
     for name in [*TargetFile.model_fields, *CLAIMABLE, *routes]:
         assert re.search(rf"`\[?{re.escape(name)}\]?`", PAGE), name
@@ -122,7 +126,7 @@ def test_the_manual_names_every_key_capability_and_route():
 
 def test_the_manuals_file_loads(load, monkeypatch):
     monkeypatch.setenv("CHAT_API_KEY", "a-key")
-    assert "tools" in load(sample("your-backend.md", "toml")).claims()
+    assert "tools" in load(sample("your-backend.md", "toml", "format = 1")).claims()
 
 
 def test_a_file_without_an_edition_has_the_first_and_an_unknown_one_is_refused(tmp_path):

@@ -1,8 +1,7 @@
 """`turnspec init`."""
 
-import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,61 +11,160 @@ _USUAL_URLS = {
     "turnspec": "http://127.0.0.1:4010",
     "ai-sdk": "http://127.0.0.1:3000",
     "ag-ui": "http://127.0.0.1:8000",
+    "openai-chat": "http://127.0.0.1:8000",
+    "openai-responses": "http://127.0.0.1:8000",
+    "langgraph": "http://127.0.0.1:2024",
+    "custom": "http://127.0.0.1:8000",
 }
+_UNTRIED = {"crowds", "restart"}  # trying these would take too long
+
+
+def _option(metavar: str, words: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=words)
 
 
 def init(
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Your backend's folder.")] = Path(),
     *,
+    url: Annotated[
+        str | None,
+        _option(
+            "URL", "The whole address that takes a question. It may hold {port} and {threadId}.", "--url"
+        ),
+    ] = None,
+    command: Annotated[str | None, _option("LINE", "Starts the backend. It may hold {port}.")] = None,
+    body: Annotated[
+        str | None, _option("JSON", "The request, with {prompt} and {threadId}. A known protocol needs none.")
+    ] = None,
+    header: Annotated[
+        list[str] | None, _option("'K: V'", "Sent with every request. It may hold ${NAME}.")
+    ] = None,
+    login: Annotated[str | None, _option("'PATH JSON'", "A request that gives a token or a cookie.")] = None,
+    conversation: Annotated[
+        str | None, _option("'PATH JSON'", "A request that opens a conversation, and gives its id.")
+    ] = None,
+    env: Annotated[
+        list[str] | None, _option("NAME=VALUE", "For the command. It may hold {provider}.")
+    ] = None,
+    side_call: Annotated[
+        list[str] | None, _option("WORDS=REPLY", "The reply to a side call that holds these words.")
+    ] = None,
+    provider_host: Annotated[str | None, _option("HOST", "Where a container can reach the model.")] = None,
+    provider_port: Annotated[int | None, _option("N", "The port where it calls the model.")] = None,
     protocol: Annotated[
-        str, typer.Option(metavar="NAME", help=f"What your backend speaks: {', '.join(_USUAL_URLS)}.")
-    ] = "turnspec",
-    url: Annotated[str | None, typer.Option("--url", metavar="URL", help="Where it listens.")] = None,
+        str | None,
+        _option("NAME", f"{', '.join(_USUAL_URLS)}. With no more than --url, the backend is not asked."),
+    ] = None,
 ) -> None:
-    """Write a turnspec.toml and a first feature for your backend."""
-    from jinja2 import Environment, PackageLoader, StrictUndefined
+    """Ask your backend a few scripted questions, and write the turnspec.toml that fits."""
+    from turnspec.cli import _init_flags as flags
+    from turnspec.harness._backends.target_file import FILE_NAME
 
-    from turnspec._urls import is_web_address
-    from turnspec.harness._backends.target_file import FILE_NAME, PROVIDER_PORT
-    from turnspec.harness._capabilities import CLAIMABLE
-    from turnspec.harness._drivers.protocols import PROTOCOLS
-
-    if (protocol := protocol.lower()) not in PROTOCOLS:
-        raise UsageError(f"--protocol is one of {', '.join(PROTOCOLS)}, not {protocol}")
-    if not is_web_address(url := url or _USUAL_URLS[protocol]):
-        raise UsageError(f"--url should look like {_USUAL_URLS[protocol]}")
+    if protocol is not None and (protocol := protocol.lower()) not in _USUAL_URLS:
+        raise UsageError(f"--protocol is one of {', '.join(_USUAL_URLS)}, not {protocol}")
     if (folder / FILE_NAME).exists():
         raise UsageError(f"{folder / FILE_NAME} already exists, and was left as it is")
-    templates = Environment(  # noqa: S701 - the output is TOML and Gherkin
-        loader=PackageLoader("turnspec.cli", "starter"),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    values = {
-        "protocol": protocol,
-        "url": json.dumps(url, ensure_ascii=False),
-        "driver": PROTOCOLS[protocol],
-        "claimable": {
-            name: meaning for name, meaning in CLAIMABLE.items() if PROTOCOLS[protocol].can_check(name)
-        },
-        "provider_port": PROVIDER_PORT,
+    given = {
+        "command": command,
+        "headers": flags.pairs("--header", header or (), ":", "Authorization: Bearer ${MY_KEY}"),
+        "login": login and flags.first_request("--login", login),
+        "conversation": conversation and flags.first_request("--conversation", conversation),
+        "environment": flags.pairs("--env", env or (), "=", "MODEL_URL={provider}/v1"),
+        "side_calls": flags.pairs("--side-call", side_call or (), "=", "Classify the question=chat"),
+        "provider_host": provider_host,
+        "provider_port": provider_port,
     }
-    for path in (folder / "features" / "first.feature", folder / FILE_NAME):
-        if not path.exists():
-            _write(path, templates.get_template(f"{path.name}.jinja").render(values))
+    given = {key: value for key, value in given.items() if value}
+    only_the_address = not given and body is None
+    if only_the_address and (protocol or not url):
+        _write_starter(folder, protocol or "turnspec", url)
+        return
+    if not url:
+        raise UsageError("--url is needed too: the whole address that takes a question")
+    origin, path = flags.origin_and_path(url)
+    request = None if body is None else flags.json_object("--body", body)
+    try:
+        _write_learned(folder, {"url": origin, **given}, path, request, protocol)
+    except UsageError as error:
+        # A bare host and port says where a backend will listen, which it need not do yet.
+        if not (only_the_address and origin.startswith("http") and path in {"", "/"} and "{" not in origin):
+            raise
+        typer.echo(f"{error}\nSo this is only a starting point. Delete it to have `turnspec init` ask again.")
+        _write_starter(folder, "turnspec", url)
+
+
+def _write_starter(folder: Path, protocol: str, url: str | None) -> None:
+    from turnspec._urls import is_web_address
+    from turnspec.cli._starter_files import render
+    from turnspec.harness._backends.target_file import PROVIDER_PORT
+    from turnspec.harness._drivers.protocols import PROTOCOLS
+
+    if not is_web_address(url := url or _USUAL_URLS[protocol]):
+        raise UsageError(f"--url should look like {_USUAL_URLS[protocol]}")
+    driver = PROTOCOLS[protocol]
+    values = {"protocol": protocol, "url": url, "driver": driver, "provider_port": PROVIDER_PORT}
+    _write_project(folder, render("turnspec.toml", claimable=_claimable(driver), **values))
     typer.echo(
-        f"Start your backend with these variables, or give {FILE_NAME} a command that starts it:\n"
+        "Start your backend with these variables, or give turnspec.toml a command that starts it:\n"
         f"  OPENAI_BASE_URL=http://127.0.0.1:{PROVIDER_PORT}/v1\n"
         f"  ANTHROPIC_BASE_URL=http://127.0.0.1:{PROVIDER_PORT}\n"
-        f"Then run `turnspec check` in {'this folder' if folder == Path() else folder}."
+        f"Then run `turnspec check` in {_name_of(folder)}."
     )
 
 
-def _write(path: Path, text: str) -> None:
+def _write_learned(
+    folder: Path, given: dict[str, Any], path: str, body: dict[str, Any] | None, protocol: str | None
+) -> None:
+    import signal
+
+    from turnspec.cli._starter_files import render
+    from turnspec.harness._backends.target_file import target_of
+    from turnspec.harness._backends.target_schema import Mistake
+    from turnspec.harness._errors import CannotTell
+    from turnspec.harness._interview.learning import learn
+    from turnspec.report._text import Censor
+
+    for number in (signal.SIGTERM, signal.SIGHUP):  # so that the backend is stopped, as after Ctrl-C
+        signal.signal(number, signal.default_int_handler)
+    secrets: list[str] = []
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise UsageError(f"{error.filename}: {error.strerror}") from error
-    typer.echo(f"Wrote {path}")
+        learned = learn(given, path, body, protocol, folder.resolve(), secrets)
+    except (CannotTell, Mistake) as error:
+        raise UsageError(Censor(secrets).hide(str(error))) from error
+    table = learned.table
+    claimable = _claimable(target_of(table, folder.resolve()).driver)
+    closing = "" if "ending" in table.get("frames", {}) else " The close of the stream ends the turn."
+    text = render(
+        "learned.toml",
+        table=table,
+        capabilities=learned.capabilities,
+        claimable=claimable,
+        untried=_UNTRIED - (set() if "command" in table else {"restart"}) - learned.capabilities,
+        tools=learned.tools,
+        frames_comment=f"JMESPath, tried on every frame as {{event, data, raw}}.{closing}",
+    )
+    kind = f"a protocol of its own, over {table['transport']}" if "transport" in table else table["protocol"]
+    typer.echo(f"The backend speaks {kind}.")
+    typer.echo(f"Capabilities seen: {', '.join(sorted(learned.capabilities)) or 'none'}.")
+    for note in learned.notes:
+        typer.echo(Censor(secrets).hide(note))
+    _write_project(folder, text)
+    typer.echo(f"Now run `turnspec check` in {_name_of(folder)}.")
+
+
+def _claimable(driver: Any) -> dict[str, str]:
+    from turnspec.harness._capabilities import CLAIMABLE
+
+    return {name: meaning for name, meaning in CLAIMABLE.items() if driver.can_check(name)}
+
+
+def _write_project(folder: Path, target_file: str) -> None:
+    from turnspec.cli._starter_files import render, write_new
+    from turnspec.harness._backends.target_file import FILE_NAME
+
+    write_new(folder / "features" / "first.feature", render("first.feature"))
+    write_new(folder / FILE_NAME, target_file)
+
+
+def _name_of(folder: Path) -> str:
+    return "this folder" if folder == Path() else str(folder)

@@ -9,9 +9,11 @@ from turnspec._suite_files import SUITE
 from turnspec.client import StreamHydrator
 from turnspec.harness._backends.backend import Backend
 from turnspec.harness._backends.external import External
+from turnspec.harness._backends.model_provider import provider_for, start_provider
 from turnspec.harness._backends.reference.backend import Reference
 from turnspec.harness._backends.target import Target
 from turnspec.harness._errors import CannotTell
+from turnspec.harness._interview.before_a_run import get_to_know
 from turnspec.harness._record import MomentKind
 from turnspec.harness._scenario.model import Script
 from turnspec.harness._scenario.scenario import LiveTurn, Scenario
@@ -47,11 +49,12 @@ class Harness:
         self._target, self._patience = target, patience_seconds
         self._running: Scenario | None = None
         self._cleanups = ExitStack()
-        self.provider = ScriptedProvider(
-            target.provider_port if target else 0,
-            on_moment=self._note,
-            lenient=target is not None,
-            fixtures=load_fixtures(SUITE / "fixtures") if fixtures is None else fixtures,
+        self._setup_fault: str | None = None
+        fixtures = load_fixtures(SUITE / "fixtures") if fixtures is None else fixtures
+        self.provider = (
+            provider_for(target, self._note, fixtures)
+            if target
+            else ScriptedProvider(on_moment=self._note, fixtures=fixtures)
         )
 
     def __enter__(self) -> Self:
@@ -69,12 +72,19 @@ class Harness:
         if self._running:
             return
         with ExitStack() as started:
-            started.enter_context(self.provider)
-            url, target = self.provider.url, self._target
-            backend: Backend = External(target, url) if target else Reference(url, self._settings)
+            started.callback(self.provider.stop)
+            backend: Backend
+            if target := self._target:
+                start_provider(self.provider, target)
+                backend = External(target, self.provider)
+            else:
+                self.provider.start()
+                backend = Reference(self.provider.url, self._settings)
             backend.patience = self._patience or backend.patience
             started.callback(backend.close)
             backend.start()
+            if isinstance(backend, External):
+                self._setup_fault = get_to_know(backend, self.provider)
             self._begin_afresh(backend)
             self._cleanups = started.pop_all()
 

@@ -89,5 +89,6 @@ class RunFacts(Record):
     store: str | None = None
     problem: str | None = None  # why the run as a whole could not tell
     notice: str | None = None  # what a later edition would add
+    unserved: list[str] = []  # requests that the scripted provider could not serve
     rerun: str = "behave"  # the command to which a scenario's `file:line` is added to run it again
     secrets: list[str] = Field(default=[], exclude=True)  # values that no report may show

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 import httpx
 
 from turnspec.harness._backends.workspace import Workspace
-from turnspec.harness._drivers.driver import Driver
+from turnspec.harness._drivers.driver import Driver, Run
 from turnspec.harness.history import Opening, ToolRan
 
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
@@ -43,6 +43,9 @@ class Backend(ABC):
     def heal(self) -> None:
         """Undoes the faults of a scenario, so that its conversations can be removed."""
 
+    def submit(self, run: Run) -> None:
+        self.driver().submit(run)
+
     def reset(self) -> None:  # noqa: B027 - only the reference pipeline has settings to change
         """Forgets the settings of a scenario."""
 
@@ -74,22 +77,24 @@ def find_browser() -> str | None:
     return next(filter(None, map(shutil.which, _BROWSERS)), None)
 
 
-def provider_variables(provider_url: str) -> dict[str, str]:
+def provider_variables(provider_url: str, key: str = "scripted-model") -> dict[str, str]:
     """Whatever keys are set outside, a backend that the suite starts has only these."""
     return {
         "OPENAI_BASE_URL": f"{provider_url}/v1",
         "ANTHROPIC_BASE_URL": provider_url,
-        "OPENAI_API_KEY": "scripted-model",
-        "ANTHROPIC_API_KEY": "scripted-model",
+        "OPENAI_API_KEY": key,
+        "ANTHROPIC_API_KEY": key,
     }
 
 
-def connect(url: str, headers: Mapping[str, str], seconds: float) -> httpx.Client:
+def connect(url: str, headers: Mapping[str, str], seconds: float, *, reuse: bool = True) -> httpx.Client:
     return httpx.Client(
         base_url=url,
         headers=headers,
         timeout=seconds,
-        limits=httpx.Limits(max_connections=None, keepalive_expiry=1),
+        limits=httpx.Limits(
+            max_connections=None, max_keepalive_connections=None if reuse else 0, keepalive_expiry=1
+        ),
         verify=url.startswith("https"),  # loading certificates takes longer than most scenarios
         trust_env=False,
     )

@@ -2,25 +2,29 @@
 
 import json
 import os
+import re
 import socket
 from contextlib import ExitStack
 
 import httpx
 
 from turnspec._redis_server import PrivateRedis
-from turnspec.harness._backends.backend import Backend, connect, provider_variables
+from turnspec.harness._backends.backend import Backend, provider_variables
 from turnspec.harness._backends.process import Process
+from turnspec.harness._backends.session import Session
 from turnspec.harness._backends.target import Target
 from turnspec.harness._backends.workspace import Workspace
 from turnspec.harness._capabilities import with_implied
-from turnspec.harness._drivers.driver import Driver
+from turnspec.harness._drivers.driver import Driver, Run
 from turnspec.harness._errors import CannotTell
 from turnspec.harness._waiting import until
+from turnspec.replay import ScriptedProvider
 
 
 class External(Backend):
-    def __init__(self, target: Target, provider_url: str) -> None:
-        self._target, self._provider_url = target, provider_url
+    def __init__(self, target: Target, provider: ScriptedProvider) -> None:
+        self._target, self._provider = target, provider
+        self.has_command = bool(target.command)
         url = httpx.URL(
             target.url.replace("{port}", str(free_port())) if "{port}" in target.url else target.url
         )
@@ -28,11 +32,12 @@ class External(Backend):
         self.description = target.name or f"the backend at {self._address}"
         self.claims, self.patience = with_implied(target.claims()), target.patience_seconds
         self.has_laws = target.edition >= 2
-        self.secrets = target.hidden()
-        self._driver = target.driver(
-            connect(str(url), target.headers, self.patience), target.routes, target.body
-        )
-        self._variables = provider_variables(provider_url) | ({"PORT": str(url.port)} if url.port else {})
+        self.secrets = [*target.hidden(), provider.key]
+        self.url = str(url)
+        self.session = Session(target, self.url, self.secrets)
+        self._driver = self.session.driver
+        self._variables = provider_variables(provider.url, provider.key)
+        self._variables |= {"PORT": str(url.port)} if url.port else {}
         self._process: Process | None = None
         self._cleanups = ExitStack()
 
@@ -44,6 +49,7 @@ class External(Backend):
             if not self._status():
                 raise CannotTell(f"Nothing answers at {self._address}. Start the backend first.")
             self._await_readiness()
+            self.session.begin()
             return
         if self._status():
             raise CannotTell(f"Something already answers at {self._address}, before the command has run.")
@@ -62,6 +68,12 @@ class External(Backend):
 
     def driver(self) -> Driver:
         return self._driver
+
+    def submit(self, run: Run) -> None:
+        self.session.submit(run)
+
+    def log_tail(self) -> str:
+        return self._process.tail() if self._process else ""
 
     def restart(self) -> None:
         if self._process is None:
@@ -98,9 +110,13 @@ class External(Backend):
         command, environment = [*map(self._filled, target.command)], {**os.environ, **self._variables, **own}
         self._process = Process("The backend", command, folder=target.folder, environment=environment)
         self._process.await_start(self._is_ready, target.start_seconds)
+        self.session.begin()
 
     def _filled(self, text: str) -> str:
-        return text.replace("{provider}", self._provider_url).replace("{port}", str(self._port or ""))
+        provider = self._provider
+        known = {"provider": provider.url, "providerKey": provider.key, "port": self._port or ""}
+        known["providerPort"] = httpx.URL(provider.url).port or ""
+        return re.sub(r"\{(\w+)\}", lambda found: str(known.get(found[1], found[0])), text)
 
     def _await_readiness(self) -> None:
         if not until(self._is_ready, self.patience):

@@ -10,7 +10,17 @@ from urllib.parse import unquote, urlsplit
 from turnspec.harness._drivers.contract import ContractDriver
 from turnspec.harness._drivers.driver import Driver
 
-_CREDENTIAL = re.compile("auth|cookie|key|secret|token", re.IGNORECASE)
+_CREDENTIAL = re.compile("auth|cookie|key|secret|token|passw", re.IGNORECASE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FirstRequest:
+    """A request to make before others: a login, or the opening of a conversation."""
+
+    route: str  # a path or a URL, after its method unless that is POST
+    body: Mapping[str, Any] | None = field(default=None, repr=False)
+    form: Mapping[str, Any] | None = field(default=None, repr=False)
+    find: str | None = None  # where the token or the id is in the reply, as JMESPath
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +52,10 @@ class Target:
     patience_seconds: float = 10
     expected_failures: Mapping[str, str] = field(default_factory=dict)  # a scenario's name, and the reason
     edition: int = 1  # which promises apply
+    provider_host: str = "127.0.0.1"
+    login: FirstRequest | None = None
+    conversation: FirstRequest | None = None
+    side_calls: Mapping[str, str] = field(default_factory=dict)  # words that such a call holds, and its reply
 
     def claims(self) -> frozenset[str]:
         """Naming a tool, a workspace or a command is a claim too, unless the capabilities are listed."""
@@ -52,5 +66,7 @@ class Target:
 
     def hidden(self) -> list[str]:
         """The secrets, and whatever else looks like one: a password in the URL, a header that holds a key."""
-        keys = (value.split(" ")[-1] for name, value in self.headers.items() if _CREDENTIAL.search(name))
+        login = {**(self.login.body or {}), **(self.login.form or {})} if self.login else {}
+        keys = [value.split(" ")[-1] for name, value in self.headers.items() if _CREDENTIAL.search(name)]
+        keys += (str(value) for name, value in login.items() if _CREDENTIAL.search(name))
         return [*self.secrets, *keys, unquote(urlsplit(self.url).password or "")]

@@ -1,6 +1,7 @@
 """Reading turnspec.toml."""
 
 import inspect
+import ipaddress
 import json
 import os
 import re
@@ -10,11 +11,13 @@ from typing import Any
 
 from dotenv import dotenv_values
 
+from turnspec._env_files import CURLY_ADVICE, check_env_files, has_curly_quotes
 from turnspec._errors import UsageError
 from turnspec._loading import load_object
 from turnspec._urls import is_web_address
-from turnspec.harness._backends.target import Target
-from turnspec.harness._backends.target_schema import Mistake, TargetFile, unknown
+from turnspec.harness._backends.target import FirstRequest, Target
+from turnspec.harness._backends.target_custom import check_expression, check_placeholders, custom_driver
+from turnspec.harness._backends.target_schema import Conversation, Login, Mistake, TargetFile, unknown
 from turnspec.harness._capabilities import CLAIMABLE
 from turnspec.harness._drivers.driver import Driver
 from turnspec.harness._drivers.protocols import PROTOCOLS
@@ -28,26 +31,35 @@ def load_target(path: str | Path) -> Target:
     """Raises UsageError, naming the key at fault. Paths and modules in the file are found beside it."""
     path = Path(path)
     try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        return _target(TargetFile.read(table), path.resolve().parent)
+        return target_of(_parsed(path.read_text(encoding="utf-8-sig")), path.resolve().parent)
     except OSError as error:
         raise UsageError(
             f"{error.filename}: {error.strerror}. `turnspec init` writes a first one."
         ) from error
     except UnicodeDecodeError as error:
-        raise UsageError(
-            f"{path}: it is not UTF-8 text, or its .env file is not. Save it as UTF-8."
-        ) from error
-    except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path}: it is not valid TOML: {error}") from error
+        raise UsageError(f"{path}: it is not UTF-8 text. Save it as UTF-8.") from error
     except (Mistake, UsageError) as error:
         raise UsageError(f"{path}: {error}") from error
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        # A string that is closed with a curly quote is noticed only at the end of its line, or of the file.
+        place = re.search(r"at line (\d+)", str(error))
+        number = int(place[1]) if place else text.rstrip().count("\n") + 1
+        if has_curly_quotes(text.split("\n")[number - 1]):
+            raise UsageError(f"line {number} {CURLY_ADVICE}") from error
+        raise UsageError(f"it is not valid TOML: {error}") from error
 
 
 class _Secrets:
     """Fills in `${NAME}`, and remembers what it put there."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, file: TargetFile) -> None:
+        wanted = {name.upper() for name in _VARIABLE.findall(repr(file)) if name not in os.environ}
+        check_env_files(folder, wanted.__contains__)
         files = [dotenv_values(folder / name, encoding="utf-8-sig") for name in (".env", ".env.local")]
         self._variables = {**files[0], **files[1], **os.environ}
         self.used: list[str] = []
@@ -70,14 +82,16 @@ class _Secrets:
         return value
 
 
-def _target(file: TargetFile, folder: Path) -> Target:
-    driver, secrets = _driver(file, folder), _Secrets(folder)
+def target_of(table: dict[str, Any], folder: Path) -> Target:
+    """Raises Mistake."""
+    file = TargetFile.read(table)
+    driver, secrets = _driver(file, folder), _Secrets(folder, file)
     target = Target(
-        url=secrets.fill("url", file.url),
+        url=re.sub(r"(?i)^ws", "http", secrets.fill("url", file.url)),
         provider_port=file.provider_port or (0 if file.command else PROVIDER_PORT),
         name=file.name,
         driver=driver,
-        routes=file.routes,
+        routes=secrets.fill("routes", file.routes),
         headers=secrets.fill("headers", file.headers),
         body=secrets.fill("body", file.body),
         secrets=secrets.used,
@@ -94,15 +108,38 @@ def _target(file: TargetFile, folder: Path) -> Target:
         patience_seconds=file.patience_seconds,
         expected_failures=file.expected_failures,
         edition=file.edition,
+        provider_host=file.provider_host,
+        login=_first_request("login", file.login, secrets),
+        conversation=_first_request("conversation", file.conversation, secrets),
+        side_calls={
+            words: reply if isinstance(reply, str) else json.dumps(reply, ensure_ascii=False, default=str)
+            for words, reply in file.side_calls.items()
+        },
     )
     _check_requests(target)
     _check_routes(target)
+    check_placeholders(target)
     _check_surroundings(target)
     _check_claims(target)
     return target
 
 
+def _first_request(key: str, table: Login | Conversation | None, secrets: _Secrets) -> FirstRequest | None:
+    if table is None:
+        return None
+    if table.body is not None and table.form is not None:
+        raise Mistake(key, "give either a body or a form, not both.")
+    name, find = ("token", table.token) if isinstance(table, Login) else ("id", table.id)
+    if find:
+        check_expression(f"{key}.{name}", find)
+    return FirstRequest(**secrets.fill(key, table.model_dump(include={"route", "body", "form"})), find=find)
+
+
 def _driver(file: TargetFile, folder: Path) -> type[Driver]:
+    if (file.protocol or "").lower() == "custom" and not file.driver:
+        return custom_driver(file)
+    if file.frames or file.transport:
+        raise Mistake("frames" if file.frames else "transport", 'this is for protocol = "custom".')
     if file.driver is None:
         if (protocol := (file.protocol or "turnspec").lower()) not in PROTOCOLS:
             raise unknown("protocol", "protocol", protocol, PROTOCOLS)
@@ -125,7 +162,9 @@ def _check_requests(target: Target) -> None:
     for name, value in target.headers.items():
         if not (re.fullmatch(r"[\w-]+", name, re.ASCII) and value.isascii() and value.isprintable()):
             raise Mistake(f"headers.{name}", "a header's name is one word, and its value one line, in ASCII.")
-    for key, fields in {"body": target.body, "tool.arguments": target.tool_arguments}.items():
+    first = {"login": target.login, "conversation": target.conversation}
+    bodies = {f"{key}.body": request.body for key, request in first.items() if request}
+    for key, fields in {"body": target.body, "tool.arguments": target.tool_arguments, **bodies}.items():
         try:
             json.dumps(fields, allow_nan=False)
         except (TypeError, ValueError) as error:
@@ -136,10 +175,6 @@ def _check_routes(target: Target) -> None:
     for route in target.routes:
         if route not in target.driver.routes:
             raise unknown(f"routes.{route}", "route", route, target.driver.routes)
-        own = re.findall(r"\{(\w+)\}", target.driver.routes[route])
-        for name in re.findall(r"\{(\w+)\}", target.routes[route]):
-            if name not in (valid := {"runId", "threadId", *own}):
-                raise unknown(f"routes.{route}", "placeholder", name, valid)
 
 
 def _check_surroundings(target: Target) -> None:
@@ -147,8 +182,19 @@ def _check_surroundings(target: Target) -> None:
     for key, given in for_a_command.items():
         if given and not target.command:
             raise Mistake(key, f"{'{port}' if key == 'url' else 'this'} is for a backend that has a command.")
+    if not (target.command or _is_loopback(target.provider_host)):
+        raise Mistake(
+            "provider_host", "this needs a command, which is how the backend is given the run's key."
+        )
     if target.workspace and not target.workspace.is_dir():
         raise Mistake("workspace", f"{target.workspace} is not a folder.")
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 def _check_claims(target: Target) -> None:

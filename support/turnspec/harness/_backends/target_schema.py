@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Validation
 
 FORMAT = 1
 LATEST_EDITION = 2
+_KEYS_ADDED_LATER = {"edition", "transport", "login", "conversation", "frames"}
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 _Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
@@ -26,6 +27,23 @@ class Tool(_Table):
     arguments: dict[str, Any] = {}
 
 
+class _FirstRequest(_Table):
+    route: _Text
+    body: dict[str, Any] | None = None
+    form: dict[str, str | int] | None = None
+
+
+class Login(_FirstRequest):
+    token: _Text | None = None
+
+
+class Conversation(_FirstRequest):
+    id: _Text
+
+
+_TABLES: dict[str, type[_Table]] = {"tool": Tool, "login": Login, "conversation": Conversation}
+
+
 class TargetFile(_Table):
     format: Annotated[int, Field(ge=1)] = FORMAT
     edition: Annotated[int, Field(ge=1)] = 1
@@ -33,6 +51,8 @@ class TargetFile(_Table):
     url: _Text
     protocol: _Text | None = None
     driver: _Text | None = None
+    transport: _Text | None = None
+    provider_host: _Text = "127.0.0.1"
     provider_port: Annotated[int, Field(ge=1, le=65535)] | None = None
     command: _Text | Annotated[list[str], Field(min_length=1)] | None = None
     redis: bool = False
@@ -42,6 +62,10 @@ class TargetFile(_Table):
     capabilities: list[_Text] | None = None
     workspace: _Text | None = None
     tool: Tool | None = None
+    login: Login | None = None
+    conversation: Conversation | None = None
+    frames: dict[str, _Text] = {}
+    side_calls: dict[_Text, str | dict[str, Any]] = {}
     routes: dict[str, _Text] = {}
     headers: dict[str, _Text] = {}
     body: dict[str, Any] = {}
@@ -66,7 +90,7 @@ class TargetFile(_Table):
         place = [str(name) for name in problem["loc"]]
         key = ".".join(place[: 1 if place[0] == "command" else 2])
         if problem["type"] == "extra_forbidden":
-            raise unknown(key, "key", place[-1], (Tool if len(place) > 1 else cls).model_fields)
+            raise unknown(key, "key", place[-1], (_TABLES[place[0]] if len(place) > 1 else cls).model_fields)
         if problem["type"] == "missing":
             raise Mistake(key, "this key is required.")
         if problem["type"] in {"model_type", "dict_type"}:
@@ -81,8 +105,13 @@ def unknown(key: str, kind: str, name: str, valid: Collection[str]) -> Mistake:
 
 def _refuse_strays(table: Mapping[str, Any]) -> None:
     """A key added at the end of a TOML file lands in its last table."""
-    for name in ("tool", "routes", "headers", "environment", "expected_failures"):
+    own_keys = {name: set(shape.model_fields) for name, shape in _TABLES.items()} | {
+        "frames": {"conversation"}
+    }
+    for name in (*own_keys, "routes", "headers", "environment", "expected_failures"):
         inner = table.get(name)
         for key in inner if isinstance(inner, dict) else ():
-            if key in TargetFile.model_fields and (name, key) != ("tool", "name"):
+            # A driver may well have a route called `login`, and a header may be called `edition`.
+            is_own = key in own_keys.get(name, _KEYS_ADDED_LATER if name in {"routes", "headers"} else ())
+            if key in TargetFile.model_fields and not is_own:
                 raise Mistake(f"{name}.{key}", "this key belongs above the first [table] in the file.")

@@ -9,16 +9,17 @@ from pydantic import BaseModel, ValidationError
 from turnspec.harness._capabilities import CLAIMABLE
 from turnspec.harness._drivers.driver import Driver, Run, Translator
 from turnspec.harness._errors import BrokenPromise
-from turnspec.protocol import Response, parse_event
+from turnspec.protocol import Response, ResponseStart, SSEFrame, StreamEvent, parse_event
+from turnspec.providers._models import provider_of
 
 _Body = TypeVar("_Body", bound=BaseModel)
 
 
 class _Accepted(BaseModel):
-    """The earlier generation sends no stream URL."""
+    """The earlier generation sends no thread id, and may send no stream URL."""
 
     runId: str  # noqa: N815 - as on the wire
-    threadId: str  # noqa: N815
+    threadId: str | None = None  # noqa: N815
     streamUrl: str | None = None  # noqa: N815
 
 
@@ -36,14 +37,25 @@ class ContractDriver(Driver):
         "health": "/health",
     }
 
+    _needs_provider: bool | None = None  # unknown until a question has been accepted
+    _names_threads = True
+
     @classmethod
     def can_check(cls, capability: str) -> bool:  # noqa: ARG003 - the contract has a place for each
         return True
 
     def submit(self, run: Run) -> None:
-        reply = self.http.post(self.path("submit"), json={**self.body, **request_body(run)})
+        reply = self._post(run, with_provider=bool(self._needs_provider))
+        if reply.is_success:
+            self._needs_provider = bool(self._needs_provider)
+        elif self._needs_provider is None and reply.status_code in {400, 422}:
+            # The earlier generation requires a provider. Other backends are left to choose their own.
+            again = self._post(run, with_provider=True)
+            if again.is_success:
+                reply, self._needs_provider = again, True
         accepted = self.body_of(reply, _Accepted)
-        run.run_id, run.thread_id, run.stream_url = accepted.runId, accepted.threadId, accepted.streamUrl
+        run.run_id, run.stream_url = accepted.runId, accepted.streamUrl
+        run.thread_id, self._names_threads = accepted.threadId or run.thread_id, bool(accepted.threadId)
 
     def stream(self, run: Run) -> httpx.Request:
         return self.resume(run, "")
@@ -52,8 +64,15 @@ class ContractDriver(Driver):
         headers = {"accept": "text/event-stream"} | ({"last-event-id": cursor} if cursor else {})
         return self.http.build_request("GET", self.path("stream", run), headers=headers)
 
-    def translator(self, run: Run) -> Translator:  # noqa: ARG002 - each event stands alone
-        return lambda frame: [event] if frame.data and (event := parse_event(frame.data)) else []
+    def translator(self, run: Run) -> Translator:
+        def translate(frame: SSEFrame) -> list[StreamEvent]:
+            if not (frame.data and (event := parse_event(frame.data))):
+                return []
+            if not self._names_threads and isinstance(event.payload, ResponseStart):
+                run.thread_id = event.payload.thread_id
+            return [event]
+
+        return translate
 
     def cancel(self, run: Run) -> None:
         self.succeeded(self.http.post(self.path("cancel", run)))
@@ -67,6 +86,12 @@ class ContractDriver(Driver):
 
     def forget(self, run: Run) -> None:
         self.http.delete(self.path("thread", run))
+
+    def _post(self, run: Run, *, with_provider: bool) -> httpx.Response:
+        if with_provider and not (run.request.provider_id or "providerId" in self.body):
+            provider = provider_of(run.request.model or "") or "openai"
+            run.request = run.request.model_copy(update={"provider_id": provider})
+        return self.http.post(self.path("submit"), json={**self.body, **request_body(run)})
 
     def body_of(self, reply: httpx.Response, shape: type[_Body]) -> _Body:
         try:

@@ -1,12 +1,11 @@
 """From a stream's frames to facts, by way of its driver."""
 
-import time
-from collections.abc import Iterable
 from itertools import count
 
 from turnspec.harness._drivers.driver import Driver, Run
-from turnspec.harness.history import FrameReceived, View
-from turnspec.protocol import Payload, ProtocolError, Response, SSEFrame, StreamEvent
+from turnspec.harness._drivers.narrator import event_of
+from turnspec.harness.history import FrameReceived
+from turnspec.protocol import ProtocolError, SSEFrame, StreamEvent
 
 
 class Decoder:
@@ -22,8 +21,7 @@ class Decoder:
         unreadable = rejected = None
         try:
             for found in self._translate(frame):  # one by one, to keep the events ahead of a bad one
-                whole = isinstance(found, StreamEvent)
-                events.append(found if whole else _event(found, self._run_id, next(self._numbers)))  # type: ignore[arg-type]
+                events.append(event_of(found, self._run_id, self._numbers))  # noqa: PERF401
         except ProtocolError as error:
             unreadable = str(error)
         try:
@@ -39,22 +37,3 @@ class Decoder:
             unreadable=unreadable,
             rejected=rejected,
         )
-
-
-def response_of(run: Run, payloads: Iterable[Payload]) -> Response | None:
-    """The turn that these events tell."""
-    view = View(run.run_id)
-    events = tuple(_event(payload, run.run_id, number) for number, payload in enumerate(payloads, 1))
-    view.take(FrameReceived(frame=SSEFrame(""), events=events))
-    return view.so_far()
-
-
-def _event(payload: Payload, run_id: str, number: int) -> StreamEvent:
-    return StreamEvent(
-        event_id=str(number),
-        timestamp=int(time.time() * 1000),
-        trace_context={},
-        run_id=run_id,
-        type=payload.type,
-        payload=payload,
-    )

@@ -4,17 +4,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
-from urllib.parse import quote
 from uuid import uuid4
 
 import httpx
 
 from turnspec.client._http import error_of
+from turnspec.harness._drivers.placeholders import fill_json, fill_path
 from turnspec.harness._errors import BrokenPromise, CannotTell
 from turnspec.protocol import Payload, Response, SSEFrame, StreamEvent, SubmitRequest
 
 Translator = Callable[[SSEFrame], Iterable[StreamEvent | Payload]]
 Grammar = Callable[[SSEFrame], None]
+USUAL_MODEL = "gpt-5-mini"
 _METHOD_FOR = {
     "resume": "resume",
     "cursors": "resume",
@@ -22,6 +23,13 @@ _METHOD_FOR = {
     "cancel": "cancel",
     "store": "stored",
 }
+
+
+class RefusedRequest(BrokenPromise):
+    def __init__(self, reply: httpx.Response) -> None:
+        request = f"{reply.request.method} {reply.request.url.path}"
+        super().__init__(f"The backend refused {request}: {error_of(reply)[1]}")
+        self.reply = reply
 
 
 @dataclass(eq=False, kw_only=True)
@@ -51,6 +59,10 @@ class Driver(ABC):
     def __init__(self, http: httpx.Client, routes: Mapping[str, str], body: Mapping[str, Any]) -> None:
         self.http = http
         self.body = body  # fields of the target's own, for the request that asks a question
+        self.token: str | None = None  # from the target's login
+        self.conversation_ids: dict[
+            str, Any
+        ] = {}  # the backend's own id for a thread, of the type it came as
         self._routes = {**self.routes, **routes}
 
     @classmethod
@@ -62,11 +74,29 @@ class Driver(ABC):
 
     def path(self, route: str, run: Run | None = None, **ids: str) -> str:
         """A route's path, with `{runId}`, `{threadId}` and any other ids filled in."""
-        known = {"runId": run.run_id, "threadId": run.thread_id} if run else {}
-        path = self._routes[route]
-        for name, value in (known | ids).items():
-            path = path.replace(f"{{{name}}}", quote(value, safe=""))
-        return path
+        return fill_path(self._routes[route], self.placeholders(run) | ids)
+
+    def filled(self, body: Any, run: Run) -> Any:
+        """JSON with its placeholders filled in, as `[body]` is for a custom protocol."""
+        return fill_json(body, self.placeholders(run))
+
+    def placeholders(self, run: Run | None) -> dict[str, Any]:
+        known: dict[str, Any] = {} if self.token is None else {"token": self.token}
+        if run is None:
+            return known
+        said = ((("user", turn.input), ("assistant", turn.text)) for turn in run.earlier)
+        history = [{"role": role, "content": text} for pair in said for role, text in pair if text]
+        return known | {
+            "runId": run.run_id,
+            "threadId": self.conversation_ids.get(run.thread_id, run.thread_id),
+            "prompt": run.request.prompt,
+            "model": run.request.model or USUAL_MODEL,
+            "history": history,
+            "messages": [*history, {"role": "user", "content": run.request.prompt}],
+        }
+
+    def ready(self) -> None:  # noqa: B027 - most backends need nothing
+        """Runs once the backend is ready and any login is done, and again after each restart."""
 
     def content_type(self) -> str:
         """What a stream's content type must begin with. Browsers insist on one only for an event stream."""
@@ -104,8 +134,7 @@ class Driver(ABC):
     def succeeded(self, reply: httpx.Response) -> httpx.Response:
         """The reply, unless it is a refusal, which breaks the promise being checked."""
         if not reply.is_success:
-            request = f"{reply.request.method} {reply.request.url.path}"
-            raise BrokenPromise(f"The backend refused {request}: {error_of(reply)[1]}")
+            raise RefusedRequest(reply)
         return reply
 
     def _lacks(self, method: str) -> CannotTell:

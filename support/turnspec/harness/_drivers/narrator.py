@@ -1,9 +1,9 @@
 """Tells a turn in turnspec's events, for drivers of protocols that have events of their own."""
 
 import time
-from collections.abc import Iterator
-from itertools import count
-from typing import Literal
+from collections.abc import Iterable, Iterator
+from itertools import chain, count
+from typing import Literal, cast
 
 from turnspec.harness._drivers.driver import Run
 from turnspec.protocol import (
@@ -16,9 +16,12 @@ from turnspec.protocol import (
     Message,
     Payload,
     Reasoning,
+    Reducer,
+    Response,
     ResponseDone,
     ResponseError,
     ResponseStart,
+    StreamEvent,
     TurnAborted,
     Usage,
 )
@@ -35,7 +38,7 @@ class Narrator:
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._started = False
+        self._started = self.ended = False
         self._ids = map(str, count(1))
         self._open: dict[tuple[str, str], OpenItem] = {}
 
@@ -83,6 +86,14 @@ class Narrator:
     def abort(self) -> Events:
         return self._end(TurnAborted(turn_id=self._run.run_id, reason="stopped"))
 
+    def response(self, *told: Iterable[Payload]) -> Response:
+        """The turn that these events make, as for `Driver.stored`. It is completed unless they end it."""
+        reducer, numbers = Reducer(), count(1)
+        for payload in chain(*told, self.finish()):
+            if not reducer.ended:
+                reducer.apply(event_of(payload, self._run.run_id, numbers))
+        return cast("Response", reducer.snapshot())
+
     def _text(self, kind: Literal["message", "reasoning"], text: str, key: str) -> Events:
         yield from self.start()
         if text == "":  # an item with no words is nothing that a reader sees
@@ -102,4 +113,18 @@ class Narrator:
     def _end(self, ending: Payload) -> Events:
         yield from self.start()
         yield from self.end_text()
+        self.ended = True
         yield ending
+
+
+def event_of(payload: Payload | StreamEvent, run_id: str, numbers: Iterator[int]) -> StreamEvent:
+    if isinstance(payload, StreamEvent):
+        return payload
+    return StreamEvent(
+        event_id=str(next(numbers)),
+        timestamp=int(time.time() * 1000),
+        trace_context={},
+        run_id=run_id,
+        type=payload.type,
+        payload=payload,
+    )

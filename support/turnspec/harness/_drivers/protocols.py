@@ -3,6 +3,18 @@
 from turnspec.harness._drivers.ag_ui import AgUiDriver
 from turnspec.harness._drivers.ai_sdk import AiSdkDriver
 from turnspec.harness._drivers.contract import ContractDriver
+from turnspec.harness._drivers.custom import CustomDriver
 from turnspec.harness._drivers.driver import Driver
+from turnspec.harness._drivers.langgraph import LangGraphDriver
+from turnspec.harness._drivers.openai_chat import OpenAiChatDriver
+from turnspec.harness._drivers.openai_responses import OpenAiResponsesDriver
 
-PROTOCOLS: dict[str, type[Driver]] = {"turnspec": ContractDriver, "ai-sdk": AiSdkDriver, "ag-ui": AgUiDriver}
+PROTOCOLS: dict[str, type[Driver]] = {
+    "turnspec": ContractDriver,
+    "ai-sdk": AiSdkDriver,
+    "ag-ui": AgUiDriver,
+    "openai-chat": OpenAiChatDriver,
+    "openai-responses": OpenAiResponsesDriver,
+    "langgraph": LangGraphDriver,
+    "custom": CustomDriver,
+}

@@ -8,17 +8,18 @@ from typing import Any
 import httpx
 
 from turnspec._errors import UsageError
+from turnspec.harness._backends.session import blaming_the_driver
 from turnspec.harness._backends.target import Target
 from turnspec.harness._capabilities import KNOWN, TAG_PREFIX, why_not
 from turnspec.harness._errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness._harness import Harness
 from turnspec.harness._record import Failure, Outcome, RunFacts
-from turnspec.harness._runners.editions import keep_to_edition, notice_for
+from turnspec.harness._runners.editions import notice_for
 from turnspec.harness._runners.evidence import evidence_of
 from turnspec.harness._runners.respelling import Respeller
-from turnspec.harness._runners.verdicts import allow_for_expected, never_called, outcome_of
+from turnspec.harness._runners.verdicts import allow_for_expected, outcome_of
 from turnspec.harness._runners.violations import Violations, law_of
-from turnspec.harness._scenario.probing import hold_opening_conversation, recover_after
+from turnspec.harness._scenario.probing import recover_after
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.checks._laws.discreet import SHORTEST_KEY
 
@@ -39,29 +40,23 @@ class Specification(Harness):
         self._expected_failures = target.expected_failures if target else {}
         self._violations: Violations | None = Violations()  # None once they are charged
         self._features: list[Any] = []
-        self._model_was_called = False
         self._case: Any = None
         self._step = 0
         self._respeller = Respeller()
         self._not_checked: dict[int, str] = {}
 
-    def begin_run(self, features: list[Any] | None = None) -> None:
+    def begin_run(self, features: list[Any]) -> None:
         for number in (signal.SIGTERM, signal.SIGHUP):  # behave cleans up only after Ctrl-C
             signal.signal(number, signal.default_int_handler)
-        self._features = features = features or []
+        self._features = features
         if self._target:
-            keep_to_edition(features, self._target.edition)
             self._facts.notice = notice_for(self._target.edition)
         try:
             self.setup()
-            backend = self.scenario.backend
-            if self._target:
-                backend.opening = hold_opening_conversation(backend, self.provider)
-                backend.heal()
         except (CannotTell, UsageError) as error:
             self._facts.problem = str(error)
         else:
-            self._model_was_called = backend.opening is not None
+            backend, self._facts.problem = self.scenario.backend, self._setup_fault
             self._facts.backend, self._facts.store = backend.description, backend.store
             self._facts.secrets = backend.secrets
 
@@ -71,14 +66,6 @@ class Specification(Harness):
             self._charge_laws()
         finally:
             super().cleanup()
-
-    def end_run(self) -> None:
-        """Fails plain behave for what is no scenario's own failure."""
-        broken = self._charge_laws()
-        if self._facts.problem:
-            raise CannotTell(self._facts.problem)
-        if broken:
-            raise BrokenPromise("\n".join(broken))
 
     def begin_scenario(self, case: Any) -> None:
         self._case, self._not_checked = case, {}
@@ -107,7 +94,8 @@ class Specification(Harness):
     def perform(self, step: Callable[[Scenario], object]) -> None:
         is_check = list(self._case.all_steps)[self._step].step_type == "then"
         try:
-            step(self.scenario)
+            with blaming_the_driver(self._target):
+                step(self.scenario)
         except NotChecked as lacking:
             self._not_checked[self._step] = str(lacking)
             if not is_check:
@@ -123,13 +111,19 @@ class Specification(Harness):
         if self._running is None or hasattr(case, "turnspec_outcome"):
             return
         scenario = self.scenario
-        self._model_was_called |= bool(self.provider.calls)
         outcome = case.turnspec_outcome = outcome_of(case, self._not_checked)
         outcome.evidence = evidence_of(scenario.history, scenario.began)
         if not law_of(case):  # a law's outcome is known only at the end of the run
             case.turnspec_outcome = allow_for_expected(outcome, case, self._expected_failures)
         if any(isinstance(step.exception, KeyboardInterrupt) for step in case.all_steps):
             return
+        try:
+            with blaming_the_driver(self._target):
+                self._wind_down(scenario, case)
+        except CannotTell as error:
+            self._facts.problem = self._facts.problem or str(error)
+
+    def _wind_down(self, scenario: Scenario, case: Any) -> None:
         try:
             scenario.wind_down()
             if scenario.backend.has_laws:
@@ -142,13 +136,14 @@ class Specification(Harness):
 
     def _charge_laws(self) -> list[str]:
         violations, self._violations = self._violations, None
+        self._facts.unserved = [*self.provider.unserved]
         self._facts.secrets += [key for key in self.provider.keys if len(key) >= SHORTEST_KEY]
         return (
             violations.charge(self._features, self._reporters, self._expected_failures) if violations else []
         )
 
     def _blame_the_cause(self, symptom: str = "") -> None:
-        """A step's own complaint is only a symptom if the model refused a call, or has never had one."""
+        """A step's own complaint is only a symptom if the model refused a call."""
         scenario = self.scenario
         if refused := next((call for call in self.provider.calls if call.refusal), None):
             if "no script" not in (refused.refusal or ""):
@@ -158,10 +153,6 @@ class Specification(Harness):
             else:
                 cause = f"The backend made a call that the scenario does not expect. {refused.refusal}"
             raise BrokenPromise(f"{cause}\n{symptom}".strip())
-        silent = not (self._model_was_called or self.provider.calls)
-        if symptom and self._target and scenario.has_asked and silent:
-            self._facts.problem = never_called(self.provider.url, started=bool(self._target.command))
-            raise CannotTell(symptom)
 
     def _explained(self, error: BrokenPromise | httpx.TransportError) -> Exception:
         crash = self.scenario.look_for_crash()

@@ -45,20 +45,6 @@ def unknown_expected(expected: Iterable[str], features: Iterable[Any]) -> str | 
     return None
 
 
-def never_called(provider_url: str, *, started: bool) -> str:
-    variables = f"OPENAI_BASE_URL={provider_url}/v1 and ANTHROPIC_BASE_URL={provider_url}"
-    advice = (
-        f"It was started with {variables}. If it reads another variable, set that one to "
-        '"{provider}/v1" under [environment].'
-        if started
-        else f"Start it with {variables}, and any API key."
-    )
-    return (
-        f"The backend never called the scripted model, so nothing can be judged. {advice} "
-        "If it refused the question, check the URL, protocol, routes and headers."
-    )
-
-
 def names_of(scenario: Any) -> list[str]:
     """A row of an outline goes by `Outline (cell, cell)`, and by the outline's name, as every row does."""
     if row := scenario._row:  # noqa: SLF001 - behave has no public name for it

@@ -9,38 +9,13 @@ import httpx
 
 from turnspec.harness._backends.backend import Backend
 from turnspec.harness._errors import BrokenPromise
-from turnspec.harness._scenario.model import Script
-from turnspec.harness._scenario.recording import lines_sent
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._waiting import until
-from turnspec.harness.history import History, ModelEnded, Opening
+from turnspec.harness.history import History, ModelEnded
 from turnspec.replay import Say, ScriptedProvider
 
-# Two turns of one conversation, since many backends rewrite only a follow-up.
-_OPENING_QUESTIONS = ("Where do herons sleep?", "And what do they eat?")
 _PAUSE_SECONDS = 0.25
 RECOVERY_SECONDS = 120
-
-
-def hold_opening_conversation(backend: Backend, provider: ScriptedProvider) -> Opening | None:
-    """Every call to the model gets its own marker. The one whose marker reaches the reader is the answer."""
-    shown: list[str] = []
-    with _aside(backend, provider) as scenario:
-        for question in _OPENING_QUESTIONS:
-            provider.mark_calls(question)
-            turn = scenario.begin(Script(question), scenario.turns)
-            turn.reader.wait_for_close()
-            shown.append(response.text if (response := turn.reader.view.so_far()) else "")
-            if not turn.reader.view.ended:
-                break
-    side_calls = provider.learn_side_calls(shown)
-    first = next((call for call in provider.calls if call not in side_calls), None)
-    provider.reset()
-    if first is None:
-        return None
-    return Opening(
-        _OPENING_QUESTIONS[0], first.api, first.instructions or "", tuple(lines_sent(first.conversation))
-    )
 
 
 def troubled_the_backend(history: History, since: float = 0) -> bool:

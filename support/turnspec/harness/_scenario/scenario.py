@@ -158,7 +158,7 @@ class Scenario:
         run = Run(request=SubmitRequest.model_validate(usual | fields), earlier=seen)
         run.thread_id = run.request.thread_id or run.thread_id
         driver, asked, self.has_asked = self.backend.driver(), time.monotonic(), True
-        driver.submit(run)
+        self.backend.submit(run)
         turn = self.current = self._add_turn(run, script, earlier, asked)
         self.add_reader(turn, "asker").open(driver.stream(run))
         if type(driver).submit is Driver.submit:  # otherwise a Stop could overtake the question

@@ -11,6 +11,7 @@ from turnspec.harness._errors import BrokenPromise
 from turnspec.harness._transports.framing import FRAMINGS
 from turnspec.harness._transports.stream import MAX_REFUSAL_BYTES, BrokeOff, Chunk, Refused, Stream
 
+_GLANCE_SECONDS = 1
 _CONNECTED = {"connection.connect_tcp.complete", "connection.start_tls.complete"}
 
 
@@ -32,8 +33,9 @@ class HttpStream(Stream):
         self.status, self.headers = reply.status_code, reply.headers
         kind, wanted = reply.headers.get("content-type", ""), driver.content_type()
         if not (reply.status_code == 200 if wanted else reply.is_success):
-            raise Refused(reply.status_code, self._beginning_of(reply))
+            raise Refused(reply.status_code, self._beginning_of(reply, self._patience))
         if not kind.lower().startswith(wanted):
+            self.beginning = self._beginning_of(reply, _GLANCE_SECONDS)
             raise BrokenPromise("The reply is not an event stream.", expected=wanted, seen=kind)
 
     def _chunks(self) -> Iterator[Chunk]:
@@ -51,9 +53,9 @@ class HttpStream(Stream):
         if event in _CONNECTED:
             self._hold(details["return_value"].get_extra_info("socket"))
 
-    def _beginning_of(self, reply: httpx.Response) -> str:
+    def _beginning_of(self, reply: httpx.Response, seconds: float) -> str:
         body = bytearray()
-        with suppress(httpx.HTTPError), hang_up_after(self._patience, reply):
+        with suppress(httpx.HTTPError), hang_up_after(seconds, reply):
             for piece in reply.iter_bytes():
                 body += piece
                 if len(body) >= MAX_REFUSAL_BYTES:

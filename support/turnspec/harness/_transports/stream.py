@@ -52,8 +52,9 @@ class Stream(ABC):
     def __init__(self, driver: Driver, request: httpx.Request, patience: float) -> None:
         self.headers = httpx.Headers()
         self.status = 0
+        self.beginning = ""  # of a reply that was of the wrong kind
         self._driver, self._request, self._patience = driver, request, patience
-        self._refusal: Refused | None = None
+        self.refusal: Refused | None = None
         self._socket: socket.socket | None = None
         self._hung_up = False
         self._lock = threading.Lock()
@@ -64,18 +65,18 @@ class Stream(ABC):
         try:
             self._connect()
         except Refused as refusal:
+            self.refusal = refusal
             self._release()
             if refusal.status < 400 or self._driver.REFUSED not in self._driver.last_frames:
                 raise
-            self._refusal = refusal
         except BaseException:
             self._release()
             raise
 
     def __iter__(self) -> Iterator[Chunk]:
         driver = self._driver
-        if self._refusal:
-            yield Chunk([SSEFrame(self._refusal.summary, driver.REFUSED)])
+        if self.refusal:
+            yield Chunk([SSEFrame(self.refusal.summary, driver.REFUSED)])
             return
         try:
             yield from self._chunks()

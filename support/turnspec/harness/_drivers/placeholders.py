@@ -1,0 +1,46 @@
+"""Filling `{name}` in the paths and JSON of turnspec.toml. What is filled in is never searched again."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote
+
+_PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
+
+
+def placeholders_in(value: Any) -> set[str]:
+    if isinstance(value, Mapping):
+        return placeholders_in([*value.values()])
+    if isinstance(value, list):
+        return set().union(*map(placeholders_in, value))
+    return set(_PLACEHOLDER.findall(value)) if isinstance(value, str) else set()
+
+
+def fill_json(value: Any, known: Mapping[str, Any]) -> Any:
+    """A string that is one placeholder takes its value's type. A field that comes to None is left out."""
+    if isinstance(value, Mapping):
+        filled = {name: fill_json(inner, known) for name, inner in value.items()}
+        return {name: inner for name, inner in filled.items() if inner is not None}
+    if isinstance(value, list):
+        return [fill_json(inner, known) for inner in value]
+    if not isinstance(value, str):
+        return value
+    if whole := _PLACEHOLDER.fullmatch(value):
+        return known.get(whole[1], value)
+    return _PLACEHOLDER.sub(lambda found: _text(known[found[1]]) if found[1] in known else found[0], value)
+
+
+def fill_path(path: str, known: Mapping[str, Any]) -> str:
+    return _PLACEHOLDER.sub(
+        lambda found: quote(_text(known[found[1]]), safe="") if found[1] in known else found[0], path
+    )
+
+
+def method_and_path(route: str, usual: str = "POST") -> tuple[str, str]:
+    """A route may begin with its method, as in `GET /chat`."""
+    found = re.fullmatch(r"([A-Za-z]+)\s+(\S.*)", route)
+    return (found[1].upper(), found[2]) if found else (usual, route)
+
+
+def _text(value: Any) -> str:
+    return "" if value is None else str(value)

@@ -1,0 +1,20 @@
+"""What the suite learns of a target before its first scenario."""
+
+from turnspec.harness._backends.external import External
+from turnspec.harness._interview.opening import QUESTIONS, converse
+from turnspec.harness._interview.setup_faults import Advice, setup_fault
+from turnspec.harness._scenario.recording import lines_sent
+from turnspec.harness.history import Opening
+from turnspec.replay import ScriptedProvider
+
+
+def get_to_know(backend: External, provider: ScriptedProvider) -> str | None:
+    """Learns its side calls and its habits. Gives the set-up fault, if nothing could be judged."""
+    talk = converse(backend.session, provider, backend.patience)
+    if not talk.was_answered or talk.questions[0].driver_failed:
+        return setup_fault(talk, backend, provider, Advice())
+    answer = next((call for call in talk.calls if not call.side_call), talk.calls[0])
+    sent = tuple(lines_sent(answer.conversation))
+    backend.opening = Opening(QUESTIONS[0], answer.api, answer.instructions or "", sent)
+    backend.heal()
+    return None
