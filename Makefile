@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: spec test lint unit features test-convex mutants test-examples test-install bench soak
+.PHONY: spec test lint unit features test-convex mutants test-examples test-install test-real-model bench soak
 
 spec: .venv/installed
 	$(BIN)/behave features/happy_path.feature
@@ -33,6 +33,12 @@ test-examples: .venv/installed-dev
 
 test-install: .venv/installed-dev
 	$(BIN)/python -m tests.install.run
+
+# Not part of CI: it fetches llama.cpp and a small model, 1.5 GB in all, into the user's cache folder.
+test-real-model: .venv/installed-dev
+	$(BIN)/pip install --quiet --disable-pip-version-check --requirement tests/real_model/requirements.txt
+	$(BIN)/python -m tests.real_model.llama
+	$(BIN)/pytest -q tests/real_model/conversation.py
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)

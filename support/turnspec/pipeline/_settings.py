@@ -6,7 +6,7 @@ import os
 import re
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from platformdirs import user_data_path
 from pydantic import (
@@ -69,6 +69,9 @@ _Agents = Annotated[
     NoDecode,
     BeforeValidator(_from_json),
 ]
+_ProviderId = Annotated[
+    Literal["openai", "openai-chat", "anthropic", "agent"], BeforeValidator(lambda name: str(name).lower())
+]
 _Names = Annotated[
     list[Annotated[str, Field(pattern=r"^\w+$")]],
     NoDecode,
@@ -121,6 +124,7 @@ class Settings(BaseSettings):
     model_factory: str | None = None
     instructions: str | None = None
     default_model: str = "claude-haiku-4.5"
+    default_provider: _ProviderId | None = None
 
     max_body_bytes: PositiveInt = 4 * _MIB
     max_attachment_bytes: PositiveInt = 3_000_000  # as base64, it fits in a body

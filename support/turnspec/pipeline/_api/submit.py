@@ -15,6 +15,7 @@ from turnspec.pipeline._api.replies import ApiError, invalid
 from turnspec.pipeline._api.users import refuse_anothers_thread, unknown_thread
 from turnspec.pipeline._backend import Backend
 from turnspec.pipeline._log.entries import Envelope, RunRecord
+from turnspec.pipeline._model_choice import Choice, complete
 from turnspec.pipeline._opening import opening_events
 from turnspec.pipeline._settings import Settings, reveal
 from turnspec.protocol import Submission, SubmitRequest
@@ -22,7 +23,6 @@ from turnspec.providers._models import provider_of
 
 _TRACEPARENT = re.compile(r"00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
 _DEEPEST_SCHEMA = 128  # pydantic reads 200 levels, and the worker's copy of a request is a few deeper
-_DEFAULT_MODELS = {"openai": "gpt-5-mini", "anthropic": "claude-haiku-4.5"}
 
 
 async def read_submit(request: Request, limit: int) -> SubmitRequest:
@@ -124,15 +124,10 @@ def _check_sizes(request: SubmitRequest, limit: int) -> None:
 
 
 async def _choose_model(backend: Backend, request: SubmitRequest) -> tuple[str, str]:
-    settings, model = backend.settings, request.model
-    provider_id: str | None = request.provider_id
-    if model is None or (provider_id is None and _provider_of(model, settings) is None):
-        known = [(_provider_of(settings.default_model, settings), settings.default_model)]
-        if request.thread_id and (last := await _threads_model(backend, request.thread_id)):
-            known.insert(0, last)
-        fitting = (it for it in [*known, *_DEFAULT_MODELS.items()] if provider_id in {None, it[0]})
-        provider_id, model = next((it for it in fitting if model in {None, it[1]}), (provider_id, model))
-    provider_id = provider_id or _provider_of(model or "", settings)
+    settings, asked = backend.settings, Choice(request.provider_id, request.model)
+    is_open = asked.model is None or not (asked.provider_id or provider_of(asked.model))
+    threads = await _threads_model(backend, request.thread_id) if is_open and request.thread_id else None
+    provider_id, model = complete(asked, threads, settings)
     if provider_id == "agent" and model not in settings.agents:
         names = ", ".join(settings.agents) or "none"
         raise ApiError(
@@ -148,16 +143,16 @@ async def _choose_model(backend: Backend, request: SubmitRequest) -> tuple[str, 
     return provider_id, model
 
 
-def _provider_of(model: str, settings: Settings) -> str | None:
-    return "agent" if model in settings.agents else provider_of(model)
-
-
-async def _threads_model(backend: Backend, thread_id: str) -> tuple[str | None, str] | None:
+async def _threads_model(backend: Backend, thread_id: str) -> Choice | None:
     unstored = await backend.log.unstored_runs(thread_id, before=None, limit=1)
     if unstored and (logged := await backend.log.run(unstored[0][0])):
-        return logged.record.provider_id, logged.record.model
+        return Choice(logged.record.provider_id, logged.record.model)
     stored = await backend.store.thread(thread_id)
-    return (stored.thread.provider_id, stored.thread.model_id) if stored and stored.thread.model_id else None
+    return (
+        Choice(stored.thread.provider_id, stored.thread.model_id)
+        if stored and stored.thread.model_id
+        else None
+    )
 
 
 def _submission(settings: Settings, run_id: str, thread_id: str, turn_id: str) -> Submission:
