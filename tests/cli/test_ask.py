@@ -53,6 +53,18 @@ def test_words_show_as_they_come_and_ctrl_c_stops_the_turn(shell, harness):
         assert client.hydrate(client.thread("tides").runs[0].id).status == "aborted"
 
 
+def test_a_closed_pipe_stops_the_turn_and_names_the_thread(shell, harness):
+    holds = [Hold("Low tide"), Hold("Low tide is")]
+    harness.provider.script("And?", [Reply((Say("Low tide is at noon"),))], holds)
+    asking = ask(shell, harness, "And?", "--thread=ebb")
+    assert asking.stdout.read(8) == "Low tide"
+    asking.stdout.close()
+    harness.provider.release(holds[0])
+    assert asking.stderr.read().strip() == "[stopped] thread ebb"
+    with Client(harness.url, api_key="letmein") as client:
+        assert client.hydrate(client.thread("ebb").runs[0].id).status == "aborted"
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [

@@ -1,8 +1,8 @@
 import pytest
 
 from turnspec._errors import UsageError
-from turnspec.pipeline import Settings
-from turnspec.pipeline._model_choice import Choice, complete, default_choice
+from turnspec.pipeline import Settings, create_app
+from turnspec.pipeline._model_choice import Choice, complete
 from turnspec.replay import CallTool, Reply, Say, Think
 
 LOCAL = {"default_provider": "openai-chat", "default_model": "smol"}
@@ -36,7 +36,7 @@ def test_what_a_submit_leaves_out_comes_from_its_thread_and_then_the_settings(
 
 def test_a_default_agent_must_exist():
     with pytest.raises(UsageError, match="must name an agent"):
-        default_choice(Settings(default_provider="agent"))
+        create_app(settings=Settings(default_provider="agent"))
 
 
 def test_a_default_model_with_no_provider_stops_the_server(shell):

@@ -137,7 +137,12 @@ def test_results_in_the_next_turn_answer_their_calls_and_the_rest_fail():
 def test_a_message_keeps_its_phase_but_not_its_id_when_it_has_no_reasoning():
     native = {"id": "msg_1", "after": None, "phase": "commentary"}
     body = body_for("openai", asking("Go.", TextPart(kind="message", text="Going.", native=native), "More."))
-    assert body["input"][1] == {"role": "assistant", "content": "Going.", "phase": "commentary"}
+    assert body["input"][1] == {
+        "type": "message",
+        "role": "assistant",
+        "content": "Going.",
+        "phase": "commentary",
+    }
 
 
 @pytest.mark.parametrize(

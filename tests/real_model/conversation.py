@@ -113,7 +113,7 @@ def test_it_answers_and_remembers(client, provider):
     assert second.usage.prompt_tokens > first.usage.total_tokens
 
 
-def test_it_stops_and_carries_on(client, llama):
+def test_it_stops_and_carries_on(client):
     run = client.submit("Write a very long story about a lighthouse.", temperature=0, max_output_tokens=900)
     stopping = threading.Event()
 

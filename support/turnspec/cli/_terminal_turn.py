@@ -1,6 +1,7 @@
 """One turn, shown in a terminal as it streams."""
 
 import re
+from contextlib import suppress
 
 from pydantic import ValidationError
 from typer import secho
@@ -33,9 +34,10 @@ def stream_turn(url: str, prompt: str, **options: str | None) -> Response:
             run = client.submit(prompt, **options)
             try:
                 response = client.hydrate(run.run_id, view="summary", timeout=None, on_event=_Screen().show)
-            except KeyboardInterrupt:
-                # First, since the stop may fail, or be interrupted in its turn.
-                _write(f"\n[stopped] thread {run.thread_id}\n", aside=True)
+            # Ctrl-C also ends the program that the answer is piped to, and either may be noticed first.
+            except (KeyboardInterrupt, BrokenPipeError):
+                with suppress(BrokenPipeError):
+                    _write(f"\n[stopped] thread {run.thread_id}\n", aside=True)
                 client.cancel(run.run_id)
                 raise
     except ValidationError as invalid:

@@ -28,7 +28,9 @@ def create_app(
     # Imported here because a worker process needs this package and not FastAPI.
     from turnspec.pipeline._api.app import build_app  # noqa: PLC0415
     from turnspec.pipeline._backend import open_backend  # noqa: PLC0415
+    from turnspec.pipeline._model_choice import default_choice  # noqa: PLC0415
     from turnspec.pipeline._settings import load_settings  # noqa: PLC0415
 
     chosen = settings or load_settings()
+    default_choice(chosen)  # a default that no turn could use is a mistake in the settings
     return build_app(chosen, lambda: open_backend(chosen, role, model_factory, tools))

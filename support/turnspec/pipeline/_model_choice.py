@@ -26,8 +26,8 @@ def default_choice(settings: Settings) -> Choice:
         return Choice("agent", model)
     if not (chosen := provider_id or provider_of(model)):
         raise UsageError(
-            f"The provider of TURNSPEC_DEFAULT_MODEL, {model!r}, is not known: set TURNSPEC_DEFAULT_PROVIDER to "
-            "openai, anthropic, or openai-chat for most local servers"
+            f"The provider of TURNSPEC_DEFAULT_MODEL, {model!r}, is not known: "
+            "set TURNSPEC_DEFAULT_PROVIDER to openai, anthropic, or openai-chat for most local servers"
         )
     return Choice(chosen, model)
 

@@ -13,6 +13,7 @@ import uvloop
 from turnspec._errors import UsageError
 from turnspec.pipeline._backend import Role, open_backend
 from turnspec.pipeline._loopback import is_loopback
+from turnspec.pipeline._model_choice import default_choice
 from turnspec.pipeline._settings import Settings
 
 logger = logging.getLogger("turnspec")
@@ -21,6 +22,7 @@ logger = logging.getLogger("turnspec")
 def serve(settings: Settings, role: Role, *, host: str, port: int, fd: int | None) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logger.setLevel(logging.INFO)
+    default_choice(settings)  # a default that no turn could use is a mistake in the settings
     listener = None if role == "worker" else _listen(settings, host, port, fd)
     with suppress(ValueError, OSError):  # each reader takes a descriptor, and the usual allowance is 1,024
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)

@@ -88,4 +88,5 @@ def _plain(part: TextPart | CallPart) -> Item:
     if isinstance(part, CallPart):
         return {"type": "function_call", **part.model_dump(include={"call_id", "name", "arguments"})}
     phase = {key: value for key, value in (part.native or {}).items() if key == "phase"}
-    return {"role": "assistant", "content": part.text, **phase}
+    # OpenAI infers the type, and llama.cpp does not.
+    return {"type": "message", "role": "assistant", "content": part.text, **phase}
