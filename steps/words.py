@@ -16,6 +16,11 @@ def answer_contains(scenario: Scenario, words: str) -> None:
     checks.answer_contains(scenario.settled_turn(), words)
 
 
+@then('the answer does not contain "{words:Text}"')
+def answer_lacks(scenario: Scenario, words: str) -> None:
+    checks.answer_lacks(scenario.settled_turn(), words)
+
+
 @then('the reader never sees "{words:Text}"')
 def never_sees(scenario: Scenario, words: str) -> None:
     checks.reader_never_sees(_everything(scenario), words)
@@ -24,6 +29,11 @@ def never_sees(scenario: Scenario, words: str) -> None:
 @then('the model is sent "{words:Text}"')
 def is_sent(scenario: Scenario, words: str) -> None:
     checks.model_is_sent(scenario.settled_turn(), words)
+
+
+@then('the model is not sent "{words:Text}"')
+def is_not_sent(scenario: Scenario, words: str) -> None:
+    checks.model_is_not_sent(scenario.settled_turn(), words)
 
 
 @then('the model is never sent "{words:Text}"')

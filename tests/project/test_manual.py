@@ -22,7 +22,8 @@ def test_the_scenarios_in_the_manual_pass(tmp_path):
         (tmp_path / f"{number}.feature").write_text(whole)
     subprocess.run([sys.executable, "-m", "turnspec", "check", "."], cwd=tmp_path, check=True)
     results = json.loads((tmp_path / "reports" / "results.json").read_text())
-    assert [scenario["status"] for scenario in results["scenarios"]] == ["passed"] * len(scenarios)
+    assert {scenario["status"] for scenario in results["scenarios"]} == {"passed"}
+    assert len({scenario["example"] for scenario in results["scenarios"]}) == len(scenarios)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

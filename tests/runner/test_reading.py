@@ -188,7 +188,7 @@ def test_other_quotes_are_respelt(typed, meant):
         ("the turn completes", "the turn is completed"),
         ("the reader shreds the conversation", None),
         ('the response includes "x"', 'the answer contains "{words}"'),
-        ('the model isn\'t sent "x"', 'the model is never sent "{words}"'),
+        ('the model isn\'t sent "x"', 'the model is not sent "{words}"'),
         ("the reader pays", None),
         ("the turn is not completed", None),
         ("the answer is polite", None),

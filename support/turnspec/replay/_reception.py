@@ -11,7 +11,7 @@ from turnspec.replay._ledger import Ledger, Refused
 from turnspec.replay._openai_rules import remember
 from turnspec.replay._reply import ReceivedCall, Rejection, Reply
 from turnspec.replay._routes import route_of
-from turnspec.replay._scripts import Entry, Scripts, best_match, latest_prompts
+from turnspec.replay._scripts import Entry, Scripts, best_match, is_masked, latest_prompts
 from turnspec.replay._shapes import texts_in
 from turnspec.replay._side_calls import SideCalls
 from turnspec.replay._size import TOO_LONG, characters_in, too_long_message
@@ -73,7 +73,10 @@ class Reception:
         # Other people's backends may add context after the user's words, or put those in the instructions.
         prompts = latest_prompts(call.conversation)
         candidates = (prompts or [call.instructions or ""]) if self._lenient else prompts[:1]
-        return next((found for asked in candidates if (found := best_match(asked, known)) is not None), None)
+        match = next((found for asked in candidates if (found := best_match(asked, known)) is not None), None)
+        if match is None and prompts and self._side_calls.learned:
+            return next((each for each in reversed(self.scripts.queues) if is_masked(each, prompts[0])), None)
+        return match
 
     def _question(self, call: ReceivedCall) -> str | None:
         """The reader's question that a side call is about."""

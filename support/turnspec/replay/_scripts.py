@@ -1,5 +1,6 @@
 """Which scripted call answers a request."""
 
+import re
 from collections import deque
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -52,6 +53,14 @@ def best_match(asked: str, known: Collection[str]) -> str | None:
     # A backend that folds the history into its prompt puts the newest question last.
     quoted = (prompt for prompt in known if prompt in asked)
     return max(quoted, key=lambda prompt: (asked.rfind(prompt) + len(prompt), len(prompt)), default=None)
+
+
+def is_masked(prompt: str, text: str) -> bool:
+    """Whether the text is the prompt with its numbers and addresses hidden, as a backend hides a card's."""
+    words = prompt.split()
+    kept = [word for word in words if not re.search(r"[\d@]", word)]
+    rest = iter(re.findall(r"\w+", text))
+    return 0 < len(kept) < len(words) and all(each in rest for each in re.findall(r"\w+", " ".join(kept)))
 
 
 def latest_prompts(conversation: Sequence[Part]) -> list[str]:

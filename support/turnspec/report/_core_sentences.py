@@ -33,6 +33,7 @@ CORE = {
     "What the reader sees": {
         'Then the finished answer reads "We open at nine"': "The whole answer, exactly.",
         'Then the answer contains "nine"': "Anywhere in the latest turn's answer, tool results or error.",
+        'Then the answer does not contain "ten"': "Nowhere in those.",
         'Then the reader never sees "sk-live"': "Nowhere in any turn: answers, thinking, tools or errors.",
         'Then the thinking reads "They want the hours"': "The whole of the thinking, exactly.",
         "Then the turn holds, in order: thinking, answer": "Of thinking, answer, tool call, tool result.",
@@ -44,6 +45,7 @@ CORE = {
     },
     "What the model is sent": {
         'Then the model is sent "order 1042"': "Anywhere in a call for the latest turn.",
+        'Then the model is not sent "order 1042"': "In no call for the latest turn.",
         'Then the model is never sent "4111"': "Nowhere in any call, not even one for a title.",
         'Then the system prompt contains "Be brief"': "In every call for the latest turn.",
         'Then the system prompt does not contain "Ada"': "In no call for the latest turn.",

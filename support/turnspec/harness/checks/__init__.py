@@ -61,8 +61,10 @@ from turnspec.harness.checks._tools import (
 )
 from turnspec.harness.checks._words import (
     answer_contains,
+    answer_lacks,
     model_is_never_asked,
     model_is_never_sent,
+    model_is_not_sent,
     model_is_sent,
     reader_never_sees,
     system_prompt_contains,
@@ -74,6 +76,7 @@ __all__ = [
     "answer_contains",
     "answer_is_the_beginning",
     "answer_is_whole",
+    "answer_lacks",
     "answer_or_error_is_shown",
     "answer_reads",
     "answers_are_their_own",
@@ -98,6 +101,7 @@ __all__ = [
     "model_is_never_asked",
     "model_is_never_called",
     "model_is_never_sent",
+    "model_is_not_sent",
     "model_is_sent",
     "no_tool_is_run",
     "onlookers_got_more_events_than",

@@ -14,7 +14,8 @@ _MARKS = ("cut", "truncat", "omit", "left out", "...", "…")
 
 
 def tool_returns(turn: Turn, words: str) -> None:
-    turn.history.need("workspace")  # a backend's own tool returns what the suite cannot know
+    if turn.asked.fixture is not None:  # without a workspace, another tool stood in for the fixture's
+        turn.history.need("workspace")
     for result in _results(turn):
         if not result.success:
             raise BrokenPromise("The tool failed.", expected=words, seen=result.output)

@@ -19,11 +19,15 @@ _NOT_WORDS = re.compile(r"(.*_)?(id|key)|type|role|model|status|signature|encryp
 
 
 def answer_contains(turn: Turn, words: str) -> None:
-    response = turn.response
-    texts = [line.text for line in lines_of(response) if line.kind in {"answer", "result"}]
-    texts += _errors_in(response)
-    if _holding(words, [response.text, *texts]) is None:
-        raise BrokenPromise(f'The answer does not contain "{words}".', expected=words, seen="\n".join(texts))
+    texts = _answer_in(turn.response)
+    if _holding(words, texts) is None:
+        seen = "\n".join(texts).strip()
+        raise BrokenPromise(f'The answer does not contain "{words}".', expected=words, seen=seen)
+
+
+def answer_lacks(turn: Turn, words: str) -> None:
+    if (seen := _holding(words, _answer_in(turn.response))) is not None:
+        raise BrokenPromise(f'The answer contains "{words}".', seen=seen)
 
 
 def reader_never_sees(history: History, words: str) -> None:
@@ -42,6 +46,11 @@ def model_is_sent(turn: Turn, words: str) -> None:
     if _holding(words, (text for call in calls for text in _texts_in(call))) is None:
         seen = "\n".join([calls[-1].instructions, *(line.text for line in calls[-1].sent)]).strip()
         raise BrokenPromise(f'The model was not sent "{words}".', expected=words, seen=seen)
+
+
+def model_is_not_sent(turn: Turn, words: str) -> None:
+    if (seen := _holding(words, (text for call in _calls_of(turn) for text in _texts_in(call)))) is not None:
+        raise BrokenPromise(f'The model was sent "{words}".', seen=seen)
 
 
 def model_is_never_sent(history: History, words: str) -> None:
@@ -75,7 +84,7 @@ def system_prompt_lacks(turn: Turn, words: str) -> None:
 
 
 def _holding(words: str, texts: Iterable[str]) -> str | None:
-    """The first of the texts that holds the words, as it stands or, if it is JSON, once it is read."""
+    """The first of the texts that holds the words, as they are or as JSON would write them."""
     if not (sought := _plain(words)):
         raise CannotTell("This step looks for some words, and none are between its quotes.")
     spellings = {sought, _plain(json.dumps(words)[1:-1])}
@@ -90,6 +99,11 @@ def _calls_of(turn: Turn) -> list[ModelCalled]:
     if not turn.calls:
         raise BrokenPromise(f'The model was never asked "{turn.asked.cue}".')
     return [call.called for call in turn.calls]
+
+
+def _answer_in(response: Response) -> list[str]:
+    results = (line.text for line in lines_of(response) if line.kind == "result")
+    return [response.text, *results, *_errors_in(response)]
 
 
 def _errors_in(response: Response) -> list[str]:
