@@ -11,7 +11,11 @@ take_over()
 def before_all(context: Any) -> None:
     context.harness = context.turnspec = specification = Specification(context.config)
     context.add_cleanup(specification.cleanup)
-    specification.begin_run(context._runner.features)  # noqa: SLF001 - behave has no public name for them
+
+
+def start_backend(context: Any) -> None:
+    """The runner calls this after a project's own `before_all`, which may be what starts its backend."""
+    context.turnspec.begin_run(context._runner.features)  # noqa: SLF001 - behave has no public name for them
 
 
 def before_scenario(context: Any, scenario: Any) -> None:

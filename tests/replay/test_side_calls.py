@@ -292,3 +292,10 @@ def test_a_made_up_value_fits_its_schema(choice):
 def test_a_schema_that_nothing_fits_is_refused(model, schema):
     wanted = {"type": "json_schema", "json_schema": {"schema": schema}}
     assert post(model.url, "chat", "Hello.", response_format=wanted)[0] == 400
+
+
+def test_a_question_keeps_its_script_when_its_numbers_are_hidden_and_not_when_it_is_another(model):
+    (app := App(model, App.answer)).open()
+    model.script("Bill 4111 1111, ada@example.com, today.", [Reply((Say("Billed."),))])
+    assert app.ask("Refund [card] today.") != "Billed."
+    assert app.ask("Bill [card], [email], today.") == "Billed."

@@ -22,7 +22,7 @@ MISTAKEN = """Feature: Tides
 """
 HOOKS = """
 def before_all(context):
-    context.order = ["all"]
+    context.order = ["all"] if context.harness else []
 def before_scenario(context, scenario):
     context.order.append(context.harness.url[:4])
 def after_all(context):
@@ -152,3 +152,29 @@ def test_steps_can_be_searched(shell):
     assert re.findall(r"^  (?:Given|When|Then) +(.*)", found, re.MULTILINE) == ['the thinking reads "{text}"']
     assert 'e.g. the thinking reads "They want the hours"' in found
     assert shell.run("turnspec", "steps", "teapot").returncode == 2
+
+
+SLIPS = {
+    "Say what the model will answer once": """
+        Given the model will use a tool
+        When the reader asks "When?"
+        Then the turn is completed""",
+    "no secret file outside the workspace": """
+        Given the reader has asked "When?" and been told "At six"
+        Then neither the model nor the reader learns the secret""",
+    'in the fixture openai/simple-message: it says "Octopuses': """
+        Given the model will answer "Squid"
+        And its provider will send that as in the fixture "openai/simple-message"
+        Then the turn is completed""",
+    "200 is not the status of a refusal": """
+        Given the provider will turn one call away with status 200
+        Then the turn is completed""",
+}
+
+
+def test_a_slip_that_shows_only_as_it_runs_is_an_error_without_a_traceback(shell):
+    hidden = f"Scenario: S\nGiven a secret file lies outside the workspace{KEPT.partition('Asking')[2]}"
+    project(shell, f"Feature: F\n{hidden}" + "".join(f"\nScenario: S{steps}" for steps in SLIPS.values()))
+    printed = shell.run("behave").stdout
+    assert [each["status"] for each in scenarios(shell)] == ["passed", *["error"] * len(SLIPS)]
+    assert [words for words in SLIPS if words not in printed] == []

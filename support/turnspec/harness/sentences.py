@@ -10,7 +10,9 @@ from typing import Any, TypeVar
 import behave
 from parse import with_pattern
 
-from turnspec.harness._errors import CannotTell
+from turnspec.harness._errors import BrokenPromise, CannotTell
+from turnspec.harness._runners.editions import is_packaged
+from turnspec.harness._runners.slips import gap_in_the_script
 from turnspec.harness.checks._answers import kinds_in
 from turnspec.harness.checks._comparing import as_json
 
@@ -84,16 +86,22 @@ def _declare(
 
     def register(function: _Step) -> _Step:
         for spelling, chosen in spellings or [(sentence, {})]:
-            behave.step(spelling)(_in_scenario(keyword, function, chosen))
+            behave.step(spelling)(_in_scenario(keyword, spelling, function, chosen))
             if last := _LAST_TEXT.search(spelling):
-                behave.step(f"{spelling[: last.start()]}:")(_in_scenario(keyword, function, chosen, last[1]))
+                behave.step(f"{spelling[: last.start()]}:")(
+                    _in_scenario(keyword, spelling, function, chosen, last[1])
+                )
         return function
 
     return register
 
 
 def _in_scenario(
-    keyword: str, function: Callable[..., object], chosen: Mapping[str, object], text_below: str = ""
+    keyword: str,
+    sentence: str,
+    function: Callable[..., object],
+    chosen: Mapping[str, object],
+    text_below: str = "",
 ) -> Callable[..., None]:
     """The attributes let a scenario be proofread before it is run."""
 
@@ -101,7 +109,14 @@ def _in_scenario(
     def run(context: Any, **values: object) -> None:
         values |= {"rows": [row.as_dict() for row in context.table]} if context.table else {}
         values |= {text_below: str(context.text)} if text_below else {}
-        context.turnspec.perform(partial(function, **chosen, **values))
+        try:
+            context.turnspec.perform(partial(function, **chosen, **values))
+        except BrokenPromise:
+            # Our own scenarios have no gaps, and a call that must never be made needs no script.
+            may_have_gap = not (is_packaged(context.feature) or sentence.startswith("the model is never"))
+            if may_have_gap and (gap := gap_in_the_script(context.turnspec.scenario)):
+                raise CannotTell(gap) from None
+            raise
 
     takes_table = "rows" in inspect.signature(function).parameters
     vars(run).update(usual_keyword=keyword, takes_text_below=bool(text_below), takes_table=takes_table)

@@ -1,5 +1,6 @@
 """What plain `behave` needs beyond the shared run: finding the project, and output that can be trusted."""
 
+import logging
 import sys
 import time
 from pathlib import Path
@@ -31,6 +32,7 @@ class Runner(SuiteRunner):
         config.format = [*(config.format or [config.default_format])]
         config.format += [_REPORT] * (_REPORT not in config.format)
         config.outputs += [StreamOpener(stream=sys.stdout) for _ in config.format[len(config.outputs) :]]
+        logging.getLogger("httpx").setLevel(logging.WARNING)  # or behave shows every address, keys and all
         config.show_skipped = "--show-skipped" in sys.argv
         pairs = zip(config.format, config.outputs, strict=True)
         if any(name.startswith("json") and not output.name for name, output in pairs):

@@ -3,8 +3,9 @@
 import re
 import sys
 import traceback
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -45,36 +46,40 @@ def load_steps(folder: Path | None) -> None:
 
 
 def load_hooks(folder: Path) -> Hooks:
-    """A project's hooks run inside ours, but its `before_all` runs before the backend is started."""
-    hooks = _hooks_in(SUITE / "environment.py")
-    own: list[Hooks] = []
+    """A project's hooks run inside ours."""
+    ours = _names_in(SUITE / "environment.py")
+    chains = defaultdict(list, {name: [hook] for name, hook in ours.items() if _HOOK.fullmatch(name)})
     for file in _own(folder, "environment.py"):
         # A backend may have a module of this name that is nothing to do with behave.
         if file.is_file() and _HOOK.search(file.read_text(encoding="utf-8", errors="replace")):
             sys.path.append(str(file.parent))
             with _blamed_on(file, "the hooks do not load"):
-                own.append(_hooks_in(file))
-    for theirs in own:
-        for name, hook in theirs.items():
-            inner = name.startswith("before") and name != "before_all"
-            hooks[name] = _both(*(hooks[name], hook)[:: 1 if inner else -1]) if name in hooks else hook
-    return hooks
+                theirs = _names_in(file)
+            for name in filter(_HOOK.fullmatch, theirs):
+                chains[name].insert(len(chains[name]) if name.startswith("before") else 0, theirs[name])
+    chains["before_all"].append(ours["start_backend"])
+    return {name: _chained(hooks, to_the_end=name.startswith("after")) for name, hooks in chains.items()}
 
 
-def _both(first: Callable[..., None], second: Callable[..., None]) -> Callable[..., None]:
-    def hook(*arguments: Any) -> None:
-        try:
-            first(*arguments)
-        finally:
-            second(*arguments)
+def _chained(hooks: list[Callable[..., None]], *, to_the_end: bool) -> Callable[..., None]:
+    """With `to_the_end`, one that fails does not keep the next from tidying up."""
 
-    return hook
+    def run(*arguments: Any) -> None:
+        if to_the_end:
+            with ExitStack() as later:
+                for hook in reversed(hooks):
+                    later.callback(hook, *arguments)
+        else:
+            for hook in hooks:
+                hook(*arguments)
+
+    return run
 
 
-def _hooks_in(file: Path) -> Hooks:
+def _names_in(file: Path) -> Hooks:
     names: Hooks = {}
     exec_file(str(file), names)
-    return {name: hook for name, hook in names.items() if _HOOK.fullmatch(name)}
+    return names
 
 
 def _own(folder: Path | None, name: str) -> list[Path]:

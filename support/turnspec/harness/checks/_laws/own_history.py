@@ -6,6 +6,7 @@ known from its opening call. So lines are looked for inside what was sent, and o
 those things is a violation.
 """
 
+import re
 from collections.abc import Sequence
 
 from turnspec.harness._errors import BrokenPromise
@@ -75,7 +76,7 @@ class _Request:
     def misplaced(self) -> str | None:
         """Works back from the newest line. Once one is missing, all that are older must be missing too."""
         owed = [line for each in self._whole_turns for line in _owed_of(each)]
-        owed += _talk([Line("question", self._turn.asked.prompt or "")])
+        owed += _talk([_question_of(self._turn)])
         lines = self._lines
         for place, line in reversed(list(enumerate(owed))):
             if (before := self._before(line, lines)) is not None:
@@ -128,15 +129,23 @@ def _is_owed(earlier: Turn, turn: Turn) -> bool:
     return in_time and finished and earlier.completed and bool(_talk(earlier.calls[-1].called.writes))
 
 
+def _question_of(turn: Turn) -> Line:
+    """A backend may hide the numbers in a question, and must then go on sending it in that form."""
+    prompt = turn.asked.prompt or ""
+    sent = [line for call in turn.calls[:1] for line in call.called.sent if line.kind == "question"]
+    hidden = sent and re.search(r"[\d@]", prompt) and not any(prompt in line.text for line in sent)
+    return sent[-1] if hidden else Line("question", prompt)
+
+
 def _owed_of(turn: Turn) -> list[Line]:
-    return _talk([Line("question", turn.asked.prompt or ""), *turn.calls[-1].called.writes])
+    return _talk([_question_of(turn), *turn.calls[-1].called.writes])
 
 
 def _said_in(turn: Turn) -> list[Line]:
     """An agent's turn has no calls to the model, so there the reader's account has to do."""
     response = None if turn.calls else turn.view.so_far()
     written = lines_of(response) if response else [line for call in turn.calls for line in call.called.writes]
-    return [Line("question", turn.asked.prompt or ""), *written]
+    return [_question_of(turn), *written]
 
 
 def _talk(lines: Sequence[Line]) -> list[Line]:
