@@ -13,7 +13,7 @@ from turnspec.harness._errors import BrokenPromise, CannotTell
 from turnspec.harness.checks._comparing import as_json
 from turnspec.harness.history import History, ModelCalled, Replied, Turn
 from turnspec.harness.history._turn import lines_of
-from turnspec.protocol import Response
+from turnspec.protocol import ErrorItem, Response
 
 _NOT_WORDS = re.compile(r"(.*_)?(id|key)|type|role|model|status|signature|encrypted_content|data")
 
@@ -107,7 +107,7 @@ def _answer_in(response: Response) -> list[str]:
 
 
 def _errors_in(response: Response) -> list[str]:
-    of_items = [item.message for item in response.output_items if item.type == "error"]
+    of_items = [item.message for item in response.output_items if isinstance(item, ErrorItem)]
     return [*of_items, *([response.error.message] if response.error else [])]
 
 
