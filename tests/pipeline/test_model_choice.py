@@ -4,6 +4,7 @@ from turnspec._errors import UsageError
 from turnspec.pipeline import Settings, create_app
 from turnspec.pipeline._model_choice import Choice, complete
 from turnspec.replay import CallTool, Reply, Say, Think
+from turnspec.replay._apis import APIS
 
 LOCAL = {"default_provider": "openai-chat", "default_model": "smol"}
 GATEWAY = {"default_provider": "openai-chat", "default_model": "claude-opus-5-5"}
@@ -72,3 +73,23 @@ def test_a_thread_on_the_newest_claude_outlives_new_instructions_and_trimming(de
 def test_a_temperature_out_of_range_is_refused(deployed, temperature):
     reply = deployed.http.post("/submit", json={"prompt": "Hi.", "temperature": temperature})
     assert (reply.status_code, "temperature" in reply.text) == (400, True)
+
+
+def test_a_fixture_of_a_model_that_we_do_not_know_replays_in_a_scenario(shell):
+    for folder in ("features", "fixtures"):
+        (shell.folder / folder).mkdir()
+    (shell.folder / "smol.sse").write_bytes(
+        b"".join(APIS["chat"].render(Reply((Say("Paris."),)), {"model": "smol"})[0].frames)
+    )
+    shell.run("turnspec", "fixture", "import", "smol.sse", "--prompt", "Where?", "-o", "fixtures/smol.json")
+    (shell.folder / "features/local.feature").write_text(
+        """Feature: A local model
+          Scenario: It is replayed
+            Given the model will follow the fixture "smol"
+            When the reader asks "Where?"
+            Then the answer is credited to "smol" from "openai-chat"
+            And the fixture, the stream and the store all agree
+        """
+    )
+    done = shell.run("turnspec", "check", "features/local.feature")
+    assert done.returncode == 0, done.stdout + done.stderr

@@ -253,3 +253,14 @@ def test_the_newest_claude_takes_thinking_back_only_after_what_it_followed(model
         ask(lacking(3)),
     ):
         assert (status, b"bound to a different conversation" in body) == (400, True)
+
+
+def test_a_fixtures_thinking_may_come_back_in_each_conversation_that_it_was_played_in(model):
+    (call,) = load_fixture(FIXTURES / "anthropic/thinking-message.json").calls
+    model.script("Hello.", [call] * 3)
+    thought = {"type": "thinking", "thinking": call.wire.parts[0].text, **call.wire.parts[0].native}
+    asked = [("One", []), ("Two", []), ("One", [assistant(thought, text("391.")), PROMPT])]
+    for system, later in asked:
+        assert (
+            post(model.url, "anthropic", [PROMPT, *later], model="claude-opus-5-5", system=system)[0] == 200
+        )

@@ -31,14 +31,14 @@ def _thinking_in(api: Api, body: Json) -> tuple[bool, bool]:
     if api == "openai":
         asked = body.get("reasoning") or {}
         return asked.get("effort") != "none", bool(asked.get("summary")) and asked.get("effort") != "none"
-    version, asked = claude_version(body["model"]), body.get("thinking") or {}
+    version, asked = claude_version(str(body["model"])), body.get("thinking") or {}
     happens = asked.get("type", "adaptive" if version >= (5, 0) else "disabled") != "disabled"
     display = asked.get("display") or ("omitted" if version > (4, 6) else "summarized")
     return happens, happens and display != "omitted"
 
 
 def check_thinking(body: Json, headers: Mapping[str, str], ledger: Ledger) -> None:
-    version, asked = claude_version(body["model"]), body.get("thinking") or {}
+    version, asked = claude_version(str(body["model"])), body.get("thinking") or {}
     unknown_to_it = "enabled" if version > (4, 6) else "adaptive" if (0, 0) < version < (4, 6) else None
     if unknown_to_it and asked.get("type") == unknown_to_it:
         message = f"thinking.type: {body['model']} does not take {unknown_to_it}"
@@ -49,7 +49,9 @@ def check_thinking(body: Json, headers: Mapping[str, str], ledger: Ledger) -> No
     if version < (5, 1) or (binding or {}).get("prefix_mismatch_behavior") == "drop_block":
         return
     for at, block, prefix in _blocks(body):
-        issued = ledger.issued.get(block.get(_SEALED_BY.get(block["type"], "")) or "")
+        seal = block.get(_SEALED_BY.get(block["type"], "")) or ""
+        # A fixture that is played again has the same seal in several conversations.
+        issued = None if ledger.repeats[seal] else ledger.issued.get(seal)
         # The oldest blocks may be left out, but none between others.
         if issued and issued.prefix and prefix not in {issued.prefix, (issued.prefix.digest, None)}:
             raise Refused(
@@ -61,7 +63,7 @@ def check_thinking(body: Json, headers: Mapping[str, str], ledger: Ledger) -> No
 
 def prefix_of(body: Json) -> Prefix | None:
     """What the thinking in the answer to this request is bound to."""
-    if claude_version(body["model"]) < (5, 1):
+    if claude_version(str(body["model"])) < (5, 1):
         return None
     answer = {"role": "assistant", "content": [{"type": "thinking"}]}
     return [prefix for _, _, prefix in _blocks(body | {"messages": [*body["messages"], answer]})][-1]
