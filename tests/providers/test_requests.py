@@ -13,9 +13,9 @@ from turnspec.providers import CallPart, ImagePart, ModelRequest, PromptPart, Re
 from turnspec.providers._models import api_id, provider_of
 from turnspec.providers._providers import PROVIDERS
 from turnspec.replay import CallTool, Reply, Say, Think
-from turnspec.replay._anthropic_rules import check_thinking_is_kept
+from turnspec.replay._apis.anthropic_rules import check_thinking_is_kept
+from turnspec.replay._apis.tool_rules import check_tools
 from turnspec.replay._ledger import Ledger
-from turnspec.replay._tool_rules import check_tools
 
 each_provider = pytest.mark.parametrize("provider", MODELS)
 texts = st.sampled_from(["", " \n", "Two words", "Ends in a space "])

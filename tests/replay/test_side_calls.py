@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field
 
 from tests.replay.wire import post, send, user
 from turnspec.replay import CallTool, Hold, Reply, Say, ScriptedProvider
-from turnspec.replay._schema_values import value_fitting
+from turnspec.replay._side_calls.schema_values import value_fitting
 
 OPENING = ("Where do herons sleep?", "And what do they eat?")
 ROUTE = {

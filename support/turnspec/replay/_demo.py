@@ -3,10 +3,10 @@
 import re
 
 from turnspec._suite_files import SUITE
+from turnspec.replay._apis.openai_reply import render
 from turnspec.replay._fixture import load_fixtures, nearest_first
 from turnspec.replay._fixture_call import FixtureCall, calls_in
 from turnspec.replay._mock import MockStreamAdapter
-from turnspec.replay._openai_reply import render
 from turnspec.replay._reply import Reply, Say
 
 _EVENT_DELAY_MS = 25

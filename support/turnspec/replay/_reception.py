@@ -4,19 +4,19 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from turnspec.replay._anthropic_rules import check_thinking_is_kept
 from turnspec.replay._apis import APIS
+from turnspec.replay._apis.anthropic_rules import check_thinking_is_kept
+from turnspec.replay._apis.openai_rules import remember
+from turnspec.replay._apis.thinking import as_asked, check_thinking, prefix_of
+from turnspec.replay._apis.tool_rules import check_tools
 from turnspec.replay._fixture import Fixture, calls_made, nearest_first
 from turnspec.replay._ledger import Ledger, Refused
-from turnspec.replay._openai_rules import remember
 from turnspec.replay._reply import ReceivedCall, Rejection, Reply
 from turnspec.replay._routes import route_of
 from turnspec.replay._scripts import Entry, Scripts, best_match, is_masked, latest_prompts
-from turnspec.replay._shapes import texts_in
 from turnspec.replay._side_calls import SideCalls
+from turnspec.replay._side_calls.shapes import texts_in
 from turnspec.replay._size import TOO_LONG, characters_in, too_long_message
-from turnspec.replay._thinking import as_asked, check_thinking, prefix_of
-from turnspec.replay._tool_rules import check_tools
 from turnspec.replay._wire import Json, Wire
 
 

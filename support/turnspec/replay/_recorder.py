@@ -14,7 +14,7 @@ from turnspec.replay._reception import read_into
 from turnspec.replay._reply import ReceivedCall
 from turnspec.replay._scripts import latest_prompts
 from turnspec.replay._server import Connection, Request, Server
-from turnspec.replay._shapes import mentions
+from turnspec.replay._side_calls.shapes import mentions
 
 _PER_HOP = frozenset(
     {"accept-encoding", "connection", "content-encoding", "content-length", "host", "transfer-encoding"}

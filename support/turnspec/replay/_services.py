@@ -10,8 +10,7 @@ from secrets import token_hex
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote
 
-from turnspec.replay import _conversations
-from turnspec.replay._apis import APIS
+from turnspec.replay._apis import APIS, conversations
 from turnspec.replay._ledger import Ledger, Refused
 from turnspec.replay._reply import Api
 from turnspec.replay._size import characters_in, tokens_for
@@ -112,11 +111,11 @@ _SERVICES: dict[str, Callable[..., Json]] = {
     "POST /v1/responses/input_tokens": lambda asked: (
         {"object": "response.input_tokens"} | _count("openai", asked)
     ),
-    "POST /v1/conversations": lambda asked: _conversations.create(asked.ledger, asked.body),
-    f"(?:GET|POST) {_CONVERSATION}": lambda asked, id_: _conversations.update(asked.ledger, id_, asked.body),
-    f"DELETE {_CONVERSATION}": lambda asked, id_: _conversations.delete(asked.ledger, id_),
-    f"GET {_CONVERSATION}/items": lambda asked, id_: _conversations.page(asked.ledger, id_, asked.query),
-    f"POST {_CONVERSATION}/items": lambda asked, id_: _conversations.add(asked.ledger, id_, asked.body),
-    f"GET {_CONVERSATION}/items/([^/]+)": lambda asked, *ids: _conversations.item(asked.ledger, *ids),
-    f"DELETE {_CONVERSATION}/items/([^/]+)": lambda asked, *ids: _conversations.remove(asked.ledger, *ids),
+    "POST /v1/conversations": lambda asked: conversations.create(asked.ledger, asked.body),
+    f"(?:GET|POST) {_CONVERSATION}": lambda asked, id_: conversations.update(asked.ledger, id_, asked.body),
+    f"DELETE {_CONVERSATION}": lambda asked, id_: conversations.delete(asked.ledger, id_),
+    f"GET {_CONVERSATION}/items": lambda asked, id_: conversations.page(asked.ledger, id_, asked.query),
+    f"POST {_CONVERSATION}/items": lambda asked, id_: conversations.add(asked.ledger, id_, asked.body),
+    f"GET {_CONVERSATION}/items/([^/]+)": lambda asked, *ids: conversations.item(asked.ledger, *ids),
+    f"DELETE {_CONVERSATION}/items/([^/]+)": lambda asked, *ids: conversations.remove(asked.ledger, *ids),
 }

@@ -3,8 +3,8 @@
 import time
 from secrets import token_hex
 
-from turnspec.replay._dialects import in_dialect
-from turnspec.replay._openai_reply import error_body
+from turnspec.replay._apis.dialects import in_dialect
+from turnspec.replay._apis.openai_reply import error_body
 from turnspec.replay._reply import Reply
 from turnspec.replay._wire import DELTA, Json, Wire, blocks_of
 

@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from turnspec.providers import Part
-from turnspec.replay import (
-    _anthropic_reply,
-    _anthropic_rules,
-    _chat_reply,
-    _chat_rules,
-    _openai_reply,
-    _openai_rules,
+from turnspec.replay._apis import (
+    anthropic_reply,
+    anthropic_rules,
+    chat_reply,
+    chat_rules,
+    openai_reply,
+    openai_rules,
 )
 from turnspec.replay._fixture_call import ProviderId
 from turnspec.replay._ledger import Ledger
@@ -35,28 +35,28 @@ APIS: dict[Api, Speech] = {
         "openai",
         "/v1/responses",
         b"event: response.output_text.delta\ndata: ",
-        _openai_rules.read,
-        _openai_rules.check,
-        _openai_reply.render,
-        _openai_reply.error_body,
+        openai_rules.read,
+        openai_rules.check,
+        openai_reply.render,
+        openai_reply.error_body,
     ),
     "anthropic": Speech(
         "anthropic",
         "/v1/messages",
         b"event: content_block_delta\ndata: ",
-        _anthropic_rules.read,
-        _anthropic_rules.check,
-        _anthropic_reply.render,
-        _anthropic_reply.error_body,
+        anthropic_rules.read,
+        anthropic_rules.check,
+        anthropic_reply.render,
+        anthropic_reply.error_body,
     ),
     "chat": Speech(
         "openai-chat",
         "/v1/chat/completions",
         b"data: ",
-        _chat_rules.read,
-        _chat_rules.check,
-        _chat_reply.render,
-        _openai_reply.error_body,
+        chat_rules.read,
+        chat_rules.check,
+        chat_reply.render,
+        openai_reply.error_body,
     ),
 }
 

@@ -6,9 +6,9 @@ from typing import NoReturn
 
 from turnspec.providers import CallPart, OpaquePart, Part, ResultPart, TextPart
 from turnspec.providers._history import is_reasoning
-from turnspec.replay import _conversations
+from turnspec.replay._apis import conversations
+from turnspec.replay._apis.user_content import user_parts
 from turnspec.replay._ledger import Ledger, Place, Refused, instructions_in, name_of, text_of
-from turnspec.replay._user_content import user_parts
 from turnspec.replay._wire import Json, Wire
 
 
@@ -23,8 +23,8 @@ def remember(body: Json, wire: Wire, ledger: Ledger) -> None:
     output = [{"type": "item_reference", "id": name_of(part)} for part in wire.parts]
     if body.get("store") is not False:
         ledger.stored_responses[wire.response_id] = _items(body, ledger) + output
-    if conversation := _conversations.named_in(body, ledger):
-        conversation.items.extend(_conversations.with_ids(_given(body) + output))
+    if conversation := conversations.named_in(body, ledger):
+        conversation.items.extend(conversations.with_ids(_given(body) + output))
 
 
 def check_key(headers: Mapping[str, str]) -> None:
@@ -59,7 +59,7 @@ def check(body: Json, headers: Mapping[str, str], ledger: Ledger) -> None:
 
 
 def _items(body: Json, ledger: Ledger) -> list[Json]:
-    if conversation := _conversations.named_in(body, ledger):
+    if conversation := conversations.named_in(body, ledger):
         return conversation.items + _given(body)
     return ledger.stored_responses.get(body.get("previous_response_id") or "", []) + _given(body)
 
