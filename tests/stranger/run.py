@@ -6,11 +6,9 @@ Each run is a real `turnspec check`, in a process forked from this one so that t
 import argparse
 import json
 import os
-import pkgutil
 import sys
 import tempfile
 from contextlib import suppress
-from importlib import import_module
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -106,13 +104,6 @@ def _never_played(runs):
             yield f"UNTRIED {place.location} {place.scenario}"
 
 
-def _import_the_suite():
-    for package in (import_module("turnspec.harness"), import_module("turnspec.report")):
-        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-            import_module(module.name)
-    import_module("turnspec.cli._specification")
-
-
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.stranger.run", description=__doc__)
     parser.add_argument("words", nargs="*", help="only the defects and designs that mention one of these")
@@ -120,8 +111,7 @@ def main():
     options = parser.parse_args()
     subjects = DESIGNS * options.repeat if options.repeat else [*DESIGNS, *defects()]
     chosen = [each for each in subjects if any(word in repr(each) for word in options.words or [""])]
-    _import_the_suite()
-    places()
+    check([places()[0].location], "ai-sdk", [])  # whatever this imports and compiles, each fork has
     right, runs = 0, {}
     # Much of a run is waiting, so there are more of them than cores.
     with get_context("fork").Pool(2 * os.cpu_count(), maxtasksperchild=1) as pool:
