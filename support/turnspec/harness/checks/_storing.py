@@ -7,7 +7,7 @@ from turnspec.harness.checks._answers import reads
 from turnspec.harness.checks._comparing import as_json, expect_same
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history._turn import produced
-from turnspec.protocol import FunctionCall, FunctionCallOutput, Message, Reasoning, Response
+from turnspec.protocol import FunctionCall, FunctionCallOutput, Message, OutputItem, Reasoning, Response
 
 
 def stored_as_seen(history: History) -> None:
@@ -43,8 +43,9 @@ def is_still_growing(turn: Turn, stored: Response) -> bool:
         return False
     if not turn.view.ended:
         return turn.scripted_answer.startswith(stored.text) and turn.scripted_answer != stored.text
-    whole, part = (_flat(_account(turn, each)["output_items"]) for each in (turn.response, stored))
-    return whole.startswith(part) and whole != part
+    whole, part = (_account(turn, each)["output_items"] for each in (turn.response, stored))
+    begins_alike = _flat(whole, results=False).startswith(_flat(part, results=False))
+    return begins_alike and len(_flat(part)) < len(_flat(whole))
 
 
 def _stored(turn: Turn) -> Response:
@@ -59,7 +60,7 @@ def _account(turn: Turn, response: Response) -> dict[str, Any]:
     if "contract" in claims:
         return response.model_dump(mode="json", include=set(Response.model_fields) - {"updated_at"})
     items: list[dict[str, Any]] = []
-    shown = produced(response)
+    shown = _with_each_result_after_its_call(produced(response))
     failed = {item.call_id for item in shown if isinstance(item, FunctionCallOutput) and not item.success}
     for item in shown:
         if isinstance(item, FunctionCall | FunctionCallOutput):
@@ -75,5 +76,20 @@ def _account(turn: Turn, response: Response) -> dict[str, Any]:
     return {"output_items": items}
 
 
-def _flat(items: list[dict[str, Any]]) -> str:
-    return "".join(f"\0{item['type']}\0{item.get('content', item)}" for item in items)
+def _with_each_result_after_its_call(items: list[OutputItem]) -> list[OutputItem]:
+    """A stream gives results as they come, and a store may keep each with its call."""
+    groups: list[list[OutputItem]] = []
+    calls: dict[str, list[OutputItem]] = {}
+    for item in items:
+        if isinstance(item, FunctionCallOutput) and item.call_id in calls:
+            calls[item.call_id].append(item)
+            continue
+        groups.append([item])
+        if isinstance(item, FunctionCall):
+            calls[item.call_id] = groups[-1]
+    return [item for group in groups for item in group]
+
+
+def _flat(items: list[dict[str, Any]], *, results: bool = True) -> str:
+    kept = (item for item in items if results or item["type"] != "function_call_output")
+    return "".join(f"\0{item['type']}\0{item.get('content', item)}" for item in kept)
