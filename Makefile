@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: spec test lint unit features test-convex mutants test-examples test-install test-real-model bench soak
+.PHONY: spec test lint unit features test-convex mutants test-stranger test-examples test-install test-real-model bench soak
 
 spec: .venv/installed
 	$(BIN)/behave features/happy_path.feature
@@ -27,6 +27,9 @@ test-convex: .venv/installed-dev
 
 mutants: .venv/installed-dev
 	$(BIN)/python -m tests.mutants.run $(ONLY)
+
+test-stranger: .venv/installed-dev
+	$(BIN)/python -m tests.stranger.run $(ONLY)
 
 test-examples: .venv/installed-dev
 	$(BIN)/python -m tests.targets.examples
