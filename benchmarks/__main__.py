@@ -24,7 +24,7 @@ from turnspec.harness import CannotTell
 _LOADS = {
     load.__name__: load
     for load in (
-        *(_side_by_side.long, _side_by_side.burst, _side_by_side.paced, _side_by_side.idle),
+        *(_side_by_side.paced, _side_by_side.idle, _side_by_side.long, _side_by_side.burst),
         *(_growth.readers, _growth.deltas, _growth.turns, _growth.threads, _hydration.hydration),
     )
 }

@@ -5,7 +5,7 @@ from statistics import median, quantiles
 
 from benchmarks._bench import Bench, Cost, at_once, one_by_one
 from benchmarks._figures import Figure
-from benchmarks._servers import AiSdk, Pipeline, Relay, Server
+from benchmarks._servers import AiSdk, DurablePipeline, Pipeline, Relay, Server
 
 _WARM_UP_ROUNDS = 2  # V8 compiles hot code, and every server opens its connections
 
@@ -35,13 +35,16 @@ async def paced(bench: Bench) -> list[Figure]:
                 for turn in turns
                 for sent, arrived in zip(bench.model.sent_at(turn.prompt), turn.arrived, strict=True)
             )
-    load, target = f"{count} turns at 30 deltas a second", "no more than the AI SDK"
+    load = f"{count} turns at 30 deltas a second"
+    cheap, prompt = "with fsync, within 2.5 times the relay", "with fsync, no more than the AI SDK"
     per_delta = {name: median(values) for name, values in cpu.items()}
     p50, p99 = ({name: quantiles(all_, n=100)[at] for name, all_ in delays.items()} for at in (49, 98))
     return [
-        _against(AiSdk, f"{load}: CPU per delta", "µs", per_delta, target, lambda theirs: theirs),
+        _against(
+            Relay, f"{load}: CPU per delta", "µs", per_delta, cheap, lambda it: 2.5 * it, DurablePipeline
+        ),
         Figure(f"{load}: model to reader, median", "ms", p50),
-        _against(AiSdk, f"{load}: model to reader, p99", "ms", p99, target, lambda theirs: theirs),
+        _against(AiSdk, f"{load}: model to reader, p99", "ms", p99, prompt, lambda it: it, DurablePipeline),
     ]
 
 
@@ -61,9 +64,14 @@ async def idle(bench: Bench) -> list[Figure]:
 async def _unpaced(bench: Bench, count: int, deltas: int, *, times_as_fast: int) -> list[Figure]:
     warm_up, rounds = bench.size((_WARM_UP_ROUNDS, 7), (0, 1))
     costs: dict[str, list[Cost]] = {}
+    events: dict[str, list[int]] = {}
     async with bench.servers() as servers:
         for server in servers * (warm_up + rounds):
-            costs.setdefault(server.name, []).append(await at_once(server, bench.script(count, deltas)))
+            turns = bench.script(count, deltas)
+            costs.setdefault(server.name, []).append(await at_once(server, turns))
+            events.setdefault(server.name, []).extend(
+                sum(bool(server.text_in(data)) for _, data in turn.frames()) for turn in turns
+            )
     counted = {name: each[warm_up:] for name, each in costs.items()}
     times = {name: median(cost.seconds for cost in each) * 1000 for name, each in counted.items()}
     # The system counts CPU time in ticks of 10 ms, so the rounds are added up.
@@ -74,6 +82,8 @@ async def _unpaced(bench: Bench, count: int, deltas: int, *, times_as_fast: int)
     return [
         _against(AiSdk, f"{load}: time", "ms", times, target, lambda theirs: theirs / times_as_fast),
         Figure(f"{load}: CPU per delta", "µs", per_delta),
+        # A server that merges deltas does far less work, so the two figures above are not like for like.
+        Figure(f"{load}: events that carry a turn's text", "", {it: median(n) for it, n in events.items()}),
     ]
 
 
@@ -84,7 +94,8 @@ def _against(
     values: dict[str, float],
     target: str,
     limit: Callable[[float], float],
+    ours: type[Server] = Pipeline,
 ) -> Figure:
-    if not {Pipeline.name, rival.name} <= values.keys():
+    if not {ours.name, rival.name} <= values.keys():
         return Figure(name, unit, values, target)
-    return Figure(name, unit, values, target, values[Pipeline.name] <= limit(values[rival.name]))
+    return Figure(name, unit, values, target, values[ours.name] <= limit(values[rival.name]))
