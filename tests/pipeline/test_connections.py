@@ -4,6 +4,7 @@ import json
 import re
 import socket
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
@@ -18,8 +19,8 @@ KEYED = POST + b"x-api-key: letmein\r\n"
 
 @pytest.fixture
 def hasty(monkeypatch):
-    monkeypatch.setattr(connection, "_PATIENCE_SECONDS", 0.5)
-    monkeypatch.setattr(server, "_IDLE_SECONDS", 0.5)
+    monkeypatch.setattr(connection, "_PATIENCE_SECONDS", 1.5)
+    monkeypatch.setattr(server, "_IDLE_SECONDS", 3)
 
 
 def call(pipeline, request):
@@ -89,19 +90,19 @@ def test_a_stalled_request_is_closed_and_logs_no_traceback(serve, caplog):
 
 
 @pytest.mark.usefixtures("hasty")
-@pytest.mark.parametrize(
-    ("start", "trickle"),
-    [
-        (GET + b"cookie: ", b"x"),
-        (GET + b"\r\n", b"\r\n"),
-        (KEYED + b"content-length: 99999\r\n\r\n", b" "),
-        (POST + b"content-length: 99999999\r\n\r\n", b" " * 4096),
-    ],
-    ids=["headers", "blank lines", "a body", "a refused body"],
-)
-def test_a_trickle_does_not_keep_a_request_alive(serve, start, trickle):
-    with serve(api_key="letmein") as pipeline:
-        until_closed(call(pipeline, start), trickle=trickle)
+def test_a_trickle_does_not_keep_a_request_alive(serve):
+    trickles = {
+        GET + b"cookie: ": b"x",
+        GET + b"\r\n": b"\r\n",
+        KEYED + b"content-length: 99999\r\n\r\n": b" ",
+        POST + b"content-length: 99999999\r\n\r\n": b" " * 4096,
+    }
+
+    def replies(start):
+        return statuses(until_closed(call(pipeline, start), trickle=trickles[start]))
+
+    with serve(api_key="letmein") as pipeline, ThreadPoolExecutor(len(trickles)) as callers:
+        assert list(callers.map(replies, trickles)) == [[408], [200], [408], [401]]
 
 
 @pytest.mark.usefixtures("hasty")
@@ -117,11 +118,11 @@ def test_a_connection_is_not_kept_for_ever_after_a_refused_body(serve):
 def test_a_steady_upload_and_a_quiet_stream_outlast_the_limit(serve):
     with serve() as pipeline:
         run_id, hold = pipeline.begin(pause="It left")
-        reader = call(pipeline, f"GET /api/v2/stream/{run_id} HTTP/1.1\r\nhost: localhost\r\n\r\n".encode())
+        reader = call(pipeline, f"GET /api/v2/stream/{run_id} HTTP/1.1\r\nconnection: close\r\n\r\n".encode())
         reader.recv(1)
-        reader.sendall(b"\r\n")
-        body = b'{"prompt": "Hello"}'.ljust(20 * 1024)
-        upload = call(pipeline, POST + b"connection: close\r\ncontent-length: 20480\r\n\r\n" + body[:1024])
+        reader.sendall(b"\r\n")  # as some clients add
+        body = b'{"prompt": "Hello"}'.ljust(40 * 1024)
+        upload = call(pipeline, POST + b"connection: close\r\ncontent-length: 40960\r\n\r\n" + body[:1024])
         assert statuses(until_closed(upload, trickle=b" " * 1024)) == [202]
         pipeline.model.release(hold)
         assert b'"type":"response_done"' in until_closed(reader)
