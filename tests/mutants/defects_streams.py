@@ -33,7 +33,7 @@ DEFECTS = [
         "Text is held back until the answer is finished",
         WRITER,
         {
-            "            self._delta_item = item_id\n            self._wake(self)\n": "            self._delta_item = item_id\n",
+            "            self._delta_item = item_id\n            self._wake(self, False)\n": "            self._delta_item = item_id\n",
             "    def take(self) -> list[Entry]:\n        self._close_delta()\n": "    def take(self) -> list[Entry]:\n",
         },
         "The first words are shown before the last are written",
@@ -64,8 +64,8 @@ DEFECTS = [
         "The log is trimmed to its last thousand events",
         LUA,
         {
-            "local page, size, number = {}, 0, tonumber(after)": "local page, size, number = {}, 0, tonumber(after)\n"
-            "  if number == 0 then number = math.max(0, length - 1000) end"
+            "tonumber(after), 1\n": "tonumber(after), 1\n"
+            "  if number == 0 then number = math.max(0, length - 1000) end\n"
         },
         "Others join a very long turn near its end",
         "the run has not started",

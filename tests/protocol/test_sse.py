@@ -12,6 +12,7 @@ from turnspec.protocol._sse import FrameTooLarge, SSEParser
 # What other parsers take for the end of a line, a field or the stream.
 lines = st.text("a :é😀\ufeff\u2028\u2029\x85\x0b\x0c\x1c", max_size=8)
 frames = st.builds(SSEFrame, st.lists(lines, min_size=1, max_size=3).map("\n".join), lines, lines)
+WHOLE_FRAMES = [b"data: a\n\n", b"event: a\ndata:  \xff\n\n", b"data: a\rid: 2\n\n", b"data: \n\n"]
 
 
 def parsed(*chunks, limit=1000):
@@ -43,6 +44,14 @@ def test_frames_survive_any_split_any_line_endings_and_a_bom(sent, stream, data)
 def test_nonsense_reads_the_same_whole_and_split(pieces, data):
     stream = b"".join(pieces) + b"\n\ndata: end\n\n"
     assert parsed(*split(data, stream)) == parsed(stream) != []
+
+
+@seeded
+@given(
+    st.lists(st.sampled_from([*WHOLE_FRAMES, b"event: b\n", b"id: 1\n", b"data: b\n", b"da", b"\r", b"\n"]))
+)
+def test_chunks_that_are_whole_frames_read_as_they_do_byte_by_byte(chunks):
+    assert parsed(*chunks) == parsed(*(bytes([byte]) for byte in b"".join(chunks)))
 
 
 @pytest.mark.parametrize(

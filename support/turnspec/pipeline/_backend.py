@@ -65,7 +65,7 @@ async def open_backend(
             if tools is None:
                 tools = load_object(settings.tools, setting="TURNSPEC_TOOLS") if settings.tools else ()
             models = model_factory or _model_factory(settings, stack)
-            backend.worker = Worker(log, store, models, Toolbox(tools, settings), settings)
+            backend.worker = Worker(log, backend.feeds, store, models, Toolbox(tools, settings), settings)
             subscriptions.add(log.signals, backend.worker.hear)
             loops.append(backend.worker.run)
         # A loop that dies takes the process with it: better restarted than half alive.

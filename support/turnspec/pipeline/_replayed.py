@@ -4,7 +4,7 @@ import logging
 from dataclasses import dataclass
 
 from turnspec.pipeline._log.entries import Private
-from turnspec.pipeline._log.log import Log, LoggedRun
+from turnspec.pipeline._log.log import Log, LoggedRun, LogView
 from turnspec.pipeline._transcriber import KeptTurn, Transcriber
 from turnspec.protocol import ItemDone, ItemStart, ProtocolError, Reducer, Response, Usage, parse_event
 from turnspec.protocol._api import View
@@ -45,12 +45,20 @@ async def replay(log: Log, run_id: str, view: View = "full") -> ReplayedRun | No
     """None if the log is gone. A damaged entry is left out, so that its run can still end and be stored."""
     if (run := await log.run(run_id)) is None:
         return None
-    replayed, nothing = ReplayedRun(run, Reducer(), 0, []), Private()
-    while page := await log.read(run_id, replayed.length, "private" if view == "full" else view):
-        events = page.values[::2] if view == "full" else page.values
-        privates = page.values[1::2] if view == "full" else [b""] * len(events)
+    if view == "full" and run.state in {"ended", "stored"}:
+        # An item's last event has its whole text, so the deltas matter only if that event is damaged.
+        replayed = await _replay(log, run, "landmarks")
+        if replayed is None or not replayed.reducer.open_items():
+            return replayed
+    return await _replay(log, run, "private" if view == "full" else view)
+
+
+async def _replay(log: Log, run: LoggedRun, view: LogView) -> ReplayedRun | None:
+    replayed, nothing, run_id = ReplayedRun(run, Reducer(), 0, []), Private(), run.record.run_id
+    while page := await log.read(run_id, replayed.length, view):
+        events = page.values if view == "summary" else page.values[::2]
+        privates = [b""] * len(events) if view == "summary" else page.values[1::2]
         for data, private in zip(events, privates, strict=True):
-            replayed.length += 1
             try:
                 if (
                     (event := parse_event(data))
@@ -60,9 +68,8 @@ async def replay(log: Log, run_id: str, view: View = "full") -> ReplayedRun | No
                     hidden = Private.model_validate_json(private) if private else nothing
                     replayed.landmarks.append((event.payload, hidden))
             except ValueError as error:
-                logger.warning(
-                    "Entry %d of run %s is damaged: %s", replayed.length, run_id, type(error).__name__
-                )
+                logger.warning("An entry of run %s is damaged: %s", run_id, type(error).__name__)
+        replayed.length = page.last
         if replayed.length >= page.length:
             return replayed
     return None

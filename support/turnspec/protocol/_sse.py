@@ -4,10 +4,14 @@ It works on bytes, where only CR and LF end a line and a split character is no s
 httpx and httpx-sse lose the event after a BOM, invent events for keep-alives, or split at U+2028.
 """
 
+import re
 from codecs import BOM_UTF8
 from typing import NamedTuple
 
 from turnspec.protocol._events import ProtocolError
+
+# One whole frame as providers write it, which is what nearly every chunk of a paced answer is.
+_PLAIN_FRAME = re.compile(rb"(?:event: ([^\r\n]*)\n)?data: (.*)\n\n")
 
 
 class FrameTooLarge(ProtocolError):
@@ -32,6 +36,15 @@ class SSEParser:
 
     def feed(self, chunk: bytes) -> list[SSEFrame]:
         """The frames that this chunk completes. One left open when the stream ends is never given."""
+        if (
+            not (self._line or self._data or self._event or self._first_line)
+            and len(chunk) <= self._limit
+            and (plain := _PLAIN_FRAME.fullmatch(chunk))
+            and b"\r" not in chunk
+        ):
+            self._after_cr = False
+            event, data = plain.groups(b"")
+            return [SSEFrame(data.decode(errors="replace"), event.decode(errors="replace"), self._id)]
         frames: list[SSEFrame] = []
         for line in self._lines(chunk):
             if line:

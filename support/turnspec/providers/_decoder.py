@@ -5,6 +5,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, Literal
 
+from pydantic_core import from_json
+
 from turnspec.protocol._sse import FrameTooLarge, SSEParser
 from turnspec.providers._rejections import TOO_LONG, says_too_long
 from turnspec.providers._stream import Finish, ModelEvent, ProviderError, TextDelta, TextEnd, TextStart
@@ -23,8 +25,13 @@ _PASSING_TROUBLE = frozenset(
         "timeout_error",
     }
 )
-# Unlike faster parsers, the standard one accepts half a surrogate pair, which a delta can hold.
-_parse = json.JSONDecoder().decode
+
+
+def _parse(data: str) -> Any:
+    try:
+        return from_json(data)
+    except ValueError:
+        return json.loads(data)  # slower, but it accepts half a surrogate pair, which a delta can hold
 
 
 class Decoder(ABC):

@@ -4,8 +4,9 @@ import asyncio
 import json
 import logging
 import re
+import time
 from collections.abc import AsyncGenerator
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import reduce
 from typing import Any
 
@@ -51,9 +52,10 @@ class Endpoint:
             decoder = self._provider.decoder(self._max_frame_bytes)
             decoder.answers(body)
             async with response:
-                while not decoder.ended and (chunk := await self._read(response.content)):
-                    for event in decoder.feed(chunk):
-                        yield event
+                with closing(_Body(response.content, self._silence_seconds)) as content:
+                    while not decoder.ended and (chunk := await content.read()):
+                        for event in decoder.feed(chunk):
+                            yield event
                 for event in decoder.close():
                     yield event
                 await _await_end(response.content)
@@ -76,7 +78,7 @@ class Endpoint:
             async with response:
                 if response.status == 407 and self._proxy:
                     raise _refusal_by(self._proxy, response.status)
-                error = self._scrub(await _start_of(response.content))
+                error = self._scrub(await _start_of(response.content, self._silence_seconds))
             if response.status not in {400, 422} or not (part := refused_part(body, error)):
                 raise rejection(response.status, response.headers, error)
             logger.warning("The provider refuses %s for %r, so it is left out", part, model)
@@ -91,7 +93,6 @@ class Endpoint:
                 # Looked up once, where aiohttp's `trust_env` would visit a thread for every request.
                 self._proxy = proxy_for(self._url)
                 self._session = self._open_session()
-            # The session's timeout starts only once the request is written, which a dead peer never allows.
             async with asyncio.timeout(self._silence_seconds):
                 return await self._session.post(
                     self._url,
@@ -106,26 +107,15 @@ class Endpoint:
                 f"{variable} or {variable.replace('API_KEY', 'BASE_URL')} cannot be used as it is written"
             )
             raise ProviderError("provider_not_configured", message) from None
-        except aiohttp.SocketTimeoutError:
-            raise self._silence() from None
         except aiohttp.ClientError as error:
             raise self._unreachable(error) from None
         except TimeoutError:
-            raise self._silence() from None
-
-    async def _read(self, content: aiohttp.StreamReader) -> bytes:
-        try:
-            return await content.readany()
-        except TimeoutError:
-            raise self._silence() from None
-        except aiohttp.ClientError:
-            # Once the connection is lost, aiohttp's public methods withhold what had already arrived.
-            return b"".join(content._buffer.popleft() for _ in range(len(content._buffer)))  # noqa: SLF001
+            raise _silence(self._silence_seconds) from None
 
     def _open_session(self) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
-            timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS, sock_read=self._silence_seconds),
+            timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
         )
 
@@ -136,10 +126,6 @@ class Endpoint:
         if self._proxy and isinstance(error, aiohttp.ClientProxyConnectionError):
             message = f"The proxy in {self._proxy.variable} could not be reached"
         return ProviderError("provider_unavailable", message, retryable=True)
-
-    def _silence(self) -> ProviderError:
-        message = f"The provider was silent for longer than the limit of {self._silence_seconds:g} s"
-        return ProviderError("provider_silent", message)
 
     def _scrub(self, text: str) -> str:
         """Providers quote a bad key, whole or in part. So do gateways, in their own error pages."""
@@ -158,15 +144,50 @@ class HTTPAdapter:
         return self._endpoint.stream(self._model, request)
 
 
+class _Body:
+    """A response's chunks, with a limit on silence. aiohttp's own would make a new timer for every chunk."""
+
+    def __init__(self, content: aiohttp.StreamReader, silence_seconds: float) -> None:
+        self._content, self._silence_seconds = content, silence_seconds
+        self._waiting_since: float | None = None
+        self._watch()
+
+    def close(self) -> None:
+        self._timer.cancel()
+
+    async def read(self) -> bytes:
+        content, self._waiting_since = self._content, time.monotonic()
+        try:
+            return await content.readany()
+        except aiohttp.ClientError:
+            # Once the connection is lost, aiohttp's public methods withhold what had already arrived.
+            return b"".join(content._buffer.popleft() for _ in range(len(content._buffer)))  # noqa: SLF001
+        finally:
+            self._waiting_since = None
+
+    def _watch(self) -> None:
+        waited = 0 if self._waiting_since is None else time.monotonic() - self._waiting_since
+        if waited >= self._silence_seconds:
+            self._content.set_exception(_silence(self._silence_seconds))
+        else:
+            self._timer = asyncio.get_running_loop().call_later(self._silence_seconds - waited, self._watch)
+
+
+def _silence(seconds: float) -> ProviderError:
+    return ProviderError(
+        "provider_silent", f"The provider was silent for longer than the limit of {seconds:g} s"
+    )
+
+
 def _refusal_by(proxy: Proxy, status: int) -> ProviderError:
     message = f"The proxy in {proxy.variable} answered {status}"
     return ProviderError("provider_unavailable", message, retryable=status == 429 or status >= 500)
 
 
-async def _start_of(content: aiohttp.StreamReader) -> str:
+async def _start_of(content: aiohttp.StreamReader, silence_seconds: float) -> str:
     body = b""
-    with suppress(aiohttp.ClientError):
-        while len(body) < _ERROR_BODY_BYTES and (chunk := await content.readany()):
+    with closing(_Body(content, silence_seconds)) as chunks, suppress(ProviderError):
+        while len(body) < _ERROR_BODY_BYTES and (chunk := await chunks.read()):
             body += chunk
     return body.decode(errors="replace")
 

@@ -2,20 +2,24 @@
 
 A reader that keeps up is served from the last few announcements. Any other reads the log a page at a time,
 and only as fast as its socket drains, so a stalled reader holds one page and slows nobody.
+
+A run that this process is writing needs no subscription. Its writer hands each entry over as soon as Redis has
+confirmed it, so a reader is still shown nothing that the log does not hold.
 """
 
 import asyncio
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from redis.exceptions import RedisError
 
-from turnspec.pipeline._log.entries import frame
+from turnspec.pipeline._log.entries import Entry, frame
 from turnspec.pipeline._log.log import Log, Page
 from turnspec.pipeline._log.subscriptions import Subscriptions
 from turnspec.protocol._api import View
 
 _RECENT_EVENTS = 64
+_INLINE_BYTES = 8192  # as in operations.lua
 _KEEP_ALIVE = b": keep-alive\n\n"
 
 
@@ -31,15 +35,23 @@ class _Feed:
     def hear(self, announcement: bytes) -> None:
         if announcement:
             event_id, ending, event = announcement.split(b" ", 2)
-            self.latest = number = int(event_id)
-            if ending == b"1":
-                self.ending = number
-            if event:
-                self.recent[number] = frame(event_id, event)
-            if len(self.recent) > _RECENT_EVENTS:
-                del self.recent[next(iter(self.recent))]
+            self.note(int(event_id), int(ending), event)
         else:
             self.doubts, self.latest = self.doubts + 1, 0
+            self._wake()
+
+    def note(self, number: int, ending: int, event: bytes) -> None:
+        """With no event, readers fetch it from the log, each in its own view."""
+        self.latest = number
+        if ending:
+            self.ending = number
+        if event:
+            self.recent[number] = frame(b"%d" % number, event)
+            if len(self.recent) > _RECENT_EVENTS:
+                del self.recent[next(iter(self.recent))]
+        self._wake()
+
+    def _wake(self) -> None:
         waiters, self._waiters = self._waiters, []
         for waiter in waiters:
             if not waiter.done():
@@ -61,6 +73,7 @@ class Feeds:
         self._log, self._subscriptions = log, subscriptions
         self._keep_alive_seconds = keep_alive_seconds
         self._feeds: dict[str, _Feed] = {}
+        self._written_here: set[str] = set()
         self._beats = 0
         self._closed = False
 
@@ -74,6 +87,22 @@ class Feeds:
         """Lets each reader catch up, then ends its connection, so that it resumes from another process."""
         self._closed = True
         self._stir()
+
+    def start_writing(self, run_id: str) -> None:
+        if run_id in self._feeds:
+            self._subscriptions.remove(self._log.live_channel(run_id))
+        self._written_here.add(run_id)
+
+    def hear_written(self, run_id: str, entries: Sequence[Entry]) -> None:
+        if feed := self._feeds.get(run_id):
+            for number, ending, event, summary, _ in entries:
+                feed.note(number, ending, b"" if summary or len(event) > _INLINE_BYTES else event)
+
+    def stop_writing(self, run_id: str) -> None:
+        """Someone else may have ended the run, which its readers find when the subscription begins."""
+        self._written_here.discard(run_id)
+        if feed := self._feeds.get(run_id):
+            self._subscriptions.add(self._log.live_channel(run_id), feed.hear)
 
     async def follow(self, run_id: str, cursor: int, view: View, page: Page) -> AsyncGenerator[bytes, None]:
         """Frames after the cursor, beginning with a page already read, until the ending."""
@@ -135,7 +164,8 @@ class Feeds:
         channel = self._log.live_channel(run_id)
         if (feed := self._feeds.get(run_id)) is None:
             feed = self._feeds[run_id] = _Feed()
-            self._subscriptions.add(channel, feed.hear)
+            if run_id not in self._written_here:
+                self._subscriptions.add(channel, feed.hear)
         feed.readers += 1
         try:
             yield feed

@@ -22,6 +22,7 @@ _SCRIPT_NAME = sha1(_SCRIPT, usedforsecurity=False).hexdigest()
 _COMMANDS_AT_ONCE, _PAGES_AT_ONCE = 64, 8
 _TIMEOUT_SECONDS, _BETWEEN_MOVES_SECONDS = 10, 1
 _LOGS_DROPPED_AT_ONCE = 16
+LogView = Literal["full", "summary", "private", "landmarks"]
 _PAGE_BYTES = 256 * 1024
 _FIRST_STORE_WAIT_MS, _LONGEST_STORE_WAIT_MS = 50, 5000
 
@@ -41,7 +42,8 @@ class Claim(NamedTuple):
 class Page(NamedTuple):
     length: int  # of the whole log
     ended: bool
-    values: list[bytes]  # events; in the private view, each is followed by its private data
+    last: int  # the number of the last entry that it covers
+    values: list[bytes]  # events; in the private and landmarks views, each is followed by its private data
 
 
 class Health(NamedTuple):
@@ -122,13 +124,13 @@ class Log:
         workers, refusal = await self._do("health")
         return Health(workers, refusal.decode())
 
-    async def read(self, run_id: str, after: int, view: Literal["full", "summary", "private"]) -> Page | None:
+    async def read(self, run_id: str, after: int, view: LogView) -> Page | None:
         page = await self._do("read", run_id, after, view, _PAGE_BYTES)
-        return Page(page[0], bool(page[1]), page[2]) if page else None
+        return Page(page[0], bool(page[1]), page[2], page[3]) if page else None
 
     async def first_event(self, run_id: str) -> bytes | None:
         page = await self._do("read", run_id, 0, "summary", 1)
-        return bytes(page[2][0]) if page else None
+        return bytes(page[3][0]) if page else None
 
     async def run(self, run_id: str) -> LoggedRun | None:
         key = f"{self._prefix}:run:{run_id}"

@@ -28,6 +28,7 @@ local prefix = ARGV[1] .. ':'
 local call = redis.call
 local FORMAT = 2
 local INLINE_BYTES = 8192
+local DELTA = '_delta","payload":{' -- no text can hold it, since its quotes would be escaped
 local op = {}
 
 local function run_key(run) return prefix .. 'run:' .. run end
@@ -252,21 +253,34 @@ function op.health()
   return {workers, call('HSCAN', prefix .. 'refused', 0, 'COUNT', 100)[2][2] or ''}
 end
 
--- Gives the log's length, whether it has its ending, and entries until they pass max_bytes.
+-- Gives the log's length, whether it has its ending, the last entry looked at, and entries until they pass
+-- max_bytes. The view `landmarks` is `private` without the deltas.
 function op.read(run, after, view, max_bytes)
   local length = call('XLEN', log_key(run))
   local state = call('HGET', run_key(run), 'state')
   if length == 0 or not state then return false end
-  local page, size, number = {}, 0, tonumber(after)
-  while number < length and size < tonumber(max_bytes) do
-    number = number + 1
-    local fields = call('XRANGE', log_key(run), '0-' .. number, '0-' .. number)[1][2]
-    local event = view == 'summary' and fields[3] == 'summary' and fields[4] or fields[2]
-    page[#page + 1] = event
-    if view == 'private' then page[#page + 1] = fields[#fields - 1] == 'private' and fields[#fields] or '' end
-    size = size + #event
+  local page, room, number, at_once = {}, tonumber(max_bytes), tonumber(after), 1
+  while number < length and room > 0 do
+    local entries = call('XRANGE', log_key(run), '0-' .. (number + 1), '+', 'COUNT', at_once)
+    if #entries == 0 then return redis.error_reply('ERR the log has lost entries') end
+    -- Deltas are small and come in long rows. What follows anything else may be huge, so it is taken alone.
+    at_once = math.min(4 * at_once, 32)
+    for _, entry in ipairs(entries) do
+      local fields = entry[2]
+      local event = view == 'summary' and fields[3] == 'summary' and fields[4] or fields[2]
+      local is_delta = event:find(DELTA, 1, true)
+      if not is_delta then at_once = 1 end
+      if view ~= 'landmarks' or not is_delta then
+        page[#page + 1] = event
+        if view == 'private' or view == 'landmarks' then
+          page[#page + 1] = fields[#fields - 1] == 'private' and fields[#fields] or ''
+        end
+      end
+      number, room = number + 1, room - #event
+      if room <= 0 then break end
+    end
   end
-  return {length, (state == 'ended' or state == 'stored') and 1 or 0, page}
+  return {length, (state == 'ended' or state == 'stored') and 1 or 0, number, page}
 end
 
 function op.claim_unstored(most, lease_ms)

@@ -1,7 +1,8 @@
 """One write to Redis at a time for all of a worker's runs.
 
-Nothing waits to be batched. What arrives while a write is in flight goes into the next one, and adjacent
-deltas of an item become one event.
+What arrives while a write is in flight goes into the next one, and adjacent deltas of an item become one
+event. A trip to Redis costs several times what a delta does, and more with fsync. So after a write that runs
+have shared, deltas wait a few milliseconds for company. A lone run never waits, nor does any other event.
 """
 
 import asyncio
@@ -12,19 +13,22 @@ from collections.abc import Callable
 from redis.exceptions import RedisError
 
 from turnspec.pipeline._log.entries import Entry, Envelope, Private, RunRecord
+from turnspec.pipeline._log.feeds import Feeds
 from turnspec.pipeline._log.log import Log
 from turnspec.pipeline._log.trouble import is_full
 from turnspec.protocol._events import Payload
 
 _BATCH_BYTES = 4 * 1024 * 1024
 _RETRY_SECONDS = 0.1
+_REST_PER_TRIP, _LONGEST_REST_SECONDS = 3, 0.005
+
 logger = logging.getLogger("turnspec")
 
 
 class RunWriter:
     """A run's way into its log. Writes return at once; `flushed` waits for them."""
 
-    def __init__(self, record: RunRecord, logged: int, wake: Callable[["RunWriter"], None]) -> None:
+    def __init__(self, record: RunRecord, logged: int, wake: Callable[["RunWriter", bool], None]) -> None:
         self.run_id = record.run_id
         self._envelope = Envelope(record.run_id, record.traceparent)
         self._wake = wake
@@ -38,13 +42,13 @@ class RunWriter:
         self._close_delta()
         self._entries.append(self._envelope.entry(self._count + 1, payload, private))
         self._count += 1
-        self._wake(self)
+        self._wake(self, True)
 
     def write_delta(self, item_id: str, text: str) -> None:
         if not self._delta or item_id != self._delta_item:
             self._close_delta()
             self._delta_item = item_id
-            self._wake(self)
+            self._wake(self, False)
         self._delta.append(text)
 
     async def flushed(self) -> None:
@@ -71,11 +75,15 @@ class RunWriter:
 
 
 class Writer:
-    def __init__(self, log: Log, owner: str, on_lost: Callable[[str], None], *, full_seconds: float) -> None:
-        self._full_seconds = full_seconds
+    def __init__(
+        self, log: Log, feeds: Feeds, owner: str, on_lost: Callable[[str], None], *, full_seconds: float
+    ) -> None:
+        self._feeds, self._full_seconds = feeds, full_seconds
         self._log, self._owner, self._on_lost = log, owner, on_lost
         self._waiting: dict[RunWriter, None] = {}
         self._work = asyncio.Event()
+        self._resting = False
+        self._rest: asyncio.TimerHandle | None = None
 
     def open(self, record: RunRecord, logged: int) -> RunWriter:
         return RunWriter(record, logged, self._wake)
@@ -84,17 +92,31 @@ class Writer:
         while True:
             await self._work.wait()
             self._work.clear()
-            while batch := self._next_batch():
-                refused = await self._append(batch)
-                for run, entries in batch:
-                    if run.run_id in refused:
-                        self._on_lost(run.run_id)
-                    else:
-                        run.confirm(entries[-1].number)
+            if self._rest:
+                self._rest.cancel()
+            self._resting, batch, began = True, self._next_batch(), time.monotonic()
+            refused = await self._append(batch)
+            for run, entries in batch:
+                if run.run_id in refused:
+                    self._on_lost(run.run_id)
+                else:
+                    self._feeds.hear_written(run.run_id, entries)
+                    run.confirm(entries[-1].number)
+            if len(self._waiting.keys() | (run for run, _ in batch)) > 1:
+                seconds = min(_REST_PER_TRIP * (time.monotonic() - began), _LONGEST_REST_SECONDS)
+                self._rest = asyncio.get_running_loop().call_later(seconds, self._end_rest)
+            else:
+                self._end_rest()
 
-    def _wake(self, run: RunWriter) -> None:
+    def _wake(self, run: RunWriter, urgent: bool) -> None:  # noqa: FBT001 - called for every delta
         self._waiting[run] = None
-        self._work.set()
+        if urgent or not self._resting:
+            self._work.set()
+
+    def _end_rest(self) -> None:
+        self._resting, self._rest = False, None
+        if self._waiting:
+            self._work.set()
 
     def _next_batch(self) -> list[tuple[RunWriter, list[Entry]]]:
         batch, size = [], 0
@@ -102,6 +124,8 @@ class Writer:
             del self._waiting[run]
             batch.append((run, entries := run.take()))
             if (size := size + sum(len(entry.event) for entry in entries)) > _BATCH_BYTES:
+                if self._waiting:
+                    self._work.set()
                 break
         return batch
 

@@ -12,6 +12,7 @@ from redis.exceptions import RedisError
 
 from turnspec.pipeline._endings import take_over_and_end
 from turnspec.pipeline._log.entries import RunRecord
+from turnspec.pipeline._log.feeds import Feeds
 from turnspec.pipeline._log.log import Claim, Log
 from turnspec.pipeline._log.writer import Writer
 from turnspec.pipeline._opening import Job
@@ -35,11 +36,13 @@ class _Running(NamedTuple):
 
 class Worker:
     def __init__(
-        self, log: Log, store: Store, models: ModelFactory, toolbox: Toolbox, settings: Settings
+        self, log: Log, feeds: Feeds, store: Store, models: ModelFactory, toolbox: Toolbox, settings: Settings
     ) -> None:
-        self._log, self._settings = log, settings
+        self._log, self._feeds, self._settings = log, feeds, settings
         self._id = uuid4().hex
-        self._writer = Writer(log, self._id, on_lost=self._abandon, full_seconds=settings.lease_seconds)
+        self._writer = Writer(
+            log, feeds, self._id, on_lost=self._abandon, full_seconds=settings.lease_seconds
+        )
         self._runner = Runner(self._writer, History(log, store, settings), models, toolbox, settings)
         self._persistence = Persistence(log, store, settings)
         self._running: dict[str, _Running] = {}
@@ -116,6 +119,7 @@ class Worker:
         cut_off = asyncio.timeout(None)
         task = asyncio.create_task(self._runner.run(record, claim.position, job, cut_off))
         self._running[record.run_id] = _Running(task, cut_off)
+        self._feeds.start_writing(record.run_id)
         self._tasks.add(task)
         task.add_done_callback(lambda _: self._forget(record.run_id, task))
 
@@ -128,6 +132,7 @@ class Worker:
         if len(self._running) >= self._settings.max_running:
             self._ready.set()
         if running := self._running.pop(run_id, None):
+            self._feeds.stop_writing(run_id)
             running.task.cancel()
 
     async def _beat(self) -> None:
