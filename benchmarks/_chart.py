@@ -33,7 +33,7 @@ _SVG = """\
 </g>
 {% endfor %}
 <text x="860" y="{{ height - 16 }}" text-anchor="end" fill="#59636e">Shorter is better.
-  In the unpaced loads the pipeline and the relay merge deltas into a few events, and the AI SDK does not.</text>
+  The pipeline and the relay merge unpaced deltas into a few events, and the AI SDK does not.</text>
 </svg>
 """
 

@@ -3,7 +3,7 @@
 A reader that keeps up is served from the last few announcements. Any other reads the log a page at a time,
 and only as fast as its socket drains, so a stalled reader holds one page and slows nobody.
 
-A run that this process is writing needs no subscription. Its writer hands each entry over as soon as Redis has
+A run that this process is writing needs no subscription. Its writer hands each entry over once Redis has
 confirmed it, so a reader is still shown nothing that the log does not hold.
 """
 
