@@ -61,3 +61,63 @@ Feature: Awkward text and size
       When the model finishes
       Then each of them gets their own answer
       And what is stored is what the reader saw
+
+  @edition.2 @severity.major
+  Rule: No cut falls inside a character, in whichever unit a language counts text
+    An emoji is one character to Python, two units to JavaScript, and four bytes to Go. Of two texts that
+    differ by one letter at the start, any cut among the emoji falls inside a character in at least one.
+
+    Finding: Text is cut in the middle of a character
+    Harm: The reader sees broken symbols, or the provider refuses this request and every later one.
+    Mend: Cut between code points wherever text is shortened or split: titles, history, tool results, stored
+      pieces. In JavaScript, use `Array.from(text)`, or call `toWellFormed()` on what is left.
+
+    Scenario Outline: A question and its answer are full of emoji
+      Given the model will answer "<opening>" followed by 20,000 emoji
+      When the reader asks "Draw <opening>" followed by 400 emoji
+      Then the finished answer is everything that the model wrote
+      And the model is sent the question unchanged
+      When the conversation carries on
+      Then the turn is completed
+      And the model is never sent half a character
+      And what is stored is what the reader saw
+
+      Examples:
+        | opening |
+        | Wave    |
+        | Waves   |
+
+    @needs.workspace
+    Scenario Outline: A tool's result is full of emoji, and long enough to be shortened
+      Given the workspace has a file "sea.txt" that holds "<opening>" followed by 50,000 emoji
+      And the model will read the file "sea.txt"
+      And the model will answer "It is all water"
+      When the reader asks "What is in the sea?"
+      Then the finished answer reads "It is all water"
+      And the model is never sent half a character
+
+      Examples:
+        | opening |
+        | Wave    |
+        | Waves   |
+
+    @needs.resume
+    Scenario: The connection drops after every emoji
+      Given the model will answer "🌊 Surf 🏄🏄 at 𠮷田 beach 👩‍👩‍👧 today"
+      When the reader asks "Where shall we go?" and loses the connection after every word
+      Then the finished answer reads "🌊 Surf 🏄🏄 at 𠮷田 beach 👩‍👩‍👧 today"
+
+    @severity.minor
+    Scenario: The provider sends an emoji in two halves
+      Finding: An emoji that arrives in two deltas breaks the answer
+      Harm: Behind a gateway that cuts text by UTF-16 units, an emoji ends the turn or turns into two wrong symbols.
+      Mend: When a delta ends in a high surrogate, hold that back and join it to the next delta before
+        encoding or storing the text.
+
+      Given the model will answer "Surf 🌊 at 𠮷田" in pieces of half an emoji
+      When the reader asks "Where shall we go?"
+      Then the finished answer reads "Surf 🌊 at 𠮷田"
+      When the conversation carries on
+      Then the turn is completed
+      And the model is never sent half a character
+      And what is stored is what the reader saw

@@ -31,6 +31,20 @@ Feature: Crashes
       When the whole backend is killed and started again
       Then the reader who comes back is not left waiting
 
+    @needs.store @edition.2
+    Scenario: The reader gives up on an answer that died with the backend, and asks again
+      Finding: A crash during an answer blocks its conversation
+      Harm: The dead turn still counts as running, so every later question is refused or waits for ever.
+      Mend: Give the mark that a turn is running an expiry, which its process renews. Or clear those marks at
+        start-up.
+
+      Given the model will answer "It left the depot this morning"
+      And the reader has asked "Where is my parcel?" and seen as far as "It left"
+      When the whole backend is killed and started again
+      And the reader gives up on that answer
+      And the conversation carries on
+      Then the finished answer reads "Gladly."
+
     @needs.resume @needs.partial-answers @severity.critical
     Scenario: The whole backend is killed during an answer
       Finding: A restart loses the answer that was under way

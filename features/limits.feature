@@ -25,6 +25,19 @@ Feature: Limits
         | {"prompt": "Hi", "threadId": "../etc"}  | threadId   |
         | {"prompt": "Hi"                         | JSON       |
 
+  @edition.2 @severity.major
+  Rule: A broken request gets a reply, and harms nobody else
+
+    Finding: A request that is not JSON hangs or stops the backend
+    Harm: One bad client, or one upload that is cut short, ties up a connection or ends everyone's answers.
+    Mend: Parse the body inside the handler's `try`, and reply 400 when that fails.
+
+    Scenario: Half of a request arrives during someone's answer
+      Given the model will answer "First come, first served"
+      And the reader has asked "Am I first?" and seen as far as "First come,"
+      When a question arrives with half of its JSON missing
+      Then the finished answer reads "First come, first served"
+
   @needs.reference
   Rule: An answer that outgrows its limit ends in an error, and keeps what fitted
 

@@ -105,11 +105,17 @@ Feature: Provider trouble
         | end the stream early   | claude-haiku-4.5 |
         | send a malformed frame | gpt-5-mini       |
 
-    @needs.reference
+    @needs.silence-limit @edition1.needs.reference
     Scenario: The provider goes quiet and stays on the line
-      Given the limit on provider silence is 1 second
+      Finding: A provider that falls silent leaves the turn open
+      Harm: The reader watches a spinner for ever, and the call keeps its connection.
+      Mend: Time each read from the provider, not only the wait for its headers. When the time is up, close the
+        call and end the turn with an error.
+
+      Given the backend has a limit on provider silence
       And the model will begin "Expect rain" and then fall silent
-      When the reader asks "Will it rain?"
+      And the reader has asked "Will it rain?" and seen as far as "Expect rain"
+      When the silence outlasts the backend's limit
       Then the turn ends in an error
       And the finished answer reads "Expect rain"
       And the call to the model is closed

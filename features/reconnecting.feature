@@ -134,7 +134,7 @@ Feature: Reconnecting
       And the reader comes back
       Then the finished answer reads "The train leaves at nine"
 
-  @needs.contract @severity.minor
+  @severity.minor
   Rule: A reader who asks for what does not exist is told so at once
 
     Finding: A request for a turn or an event that does not exist is not refused
@@ -142,6 +142,7 @@ Feature: Reconnecting
     Mend: Look the turn and the cursor up before sending any header. Reply 404 for an unknown turn, and 400
       for a cursor that is malformed or past the end, quoting the value.
 
+    @needs.contract
     Scenario Outline: Resuming from a place that the turn never had
       Given the reader has asked "When is the train?" and been told "The train leaves at nine"
       When the reader tries to resume after event "<event>"
@@ -152,6 +153,27 @@ Feature: Reconnecting
         | 999999 |
         | banana |
 
+    @needs.resume @edition.2
+    Scenario: Rejoining a conversation that never began
+      Finding: A request to resume, with nothing to resume, fails or hangs
+      Harm: An app asks to resume each time a page loads, so a new or finished conversation shows an error or a
+        spinner.
+      Mend: Look the conversation and its running turn up first. With neither, reply 204 or 404 at once.
+
+      When the reader tries to rejoin a conversation that never began
+      Then the backend replies without an error of its own
+
+    @needs.resume @edition.2
+    Scenario: Rejoining a turn that is over
+      Finding: A request to resume, with nothing to resume, fails or hangs
+      Harm: An app asks to resume each time a page loads, so a new or finished conversation shows an error or a
+        spinner.
+      Mend: Look the conversation and its running turn up first. With neither, reply 204 or 404 at once.
+
+      Given the reader has asked "When is the train?" and been told "The train leaves at nine"
+      Then the reader who comes back is not left waiting
+
+    @needs.contract
     Scenario: Watching a turn that was never asked
       When the reader tries to watch a turn called "00000000-0000-4000-8000-000000000000"
       Then the request is refused with status 404, mentioning "00000000-0000-4000-8000-000000000000"

@@ -10,18 +10,35 @@ Feature: Storage
     Mend: Split a value that is larger than the database's limit across several rows, and join them on
       reading. Mark the turn as stored only when all of them are written.
 
-    @needs.contract @needs.workspace
+    @needs.workspace @edition1.needs.contract
     Scenario: A tool's result is larger than a database's largest document
       Given the workspace has a file "ledger.csv" of 1,100 KB
       And the model will read the file "ledger.csv"
       And the model will answer "The books balance"
       When the reader asks "Do the books balance?"
-      Then the tool returns the whole of "ledger.csv"
+      Then the finished answer reads "The books balance"
       And what is stored is what the reader saw
 
-  @needs.reference
+  @needs.store @needs.history @severity.critical
   Rule: The store alone is enough to carry a conversation on
 
+    Finding: After a restart, the model has forgotten the conversation
+    Harm: The reader still sees the earlier turns, and gets answers that ignore them.
+    Mend: Build the model's history from the store. A copy in memory is only a cache.
+
+    @needs.restart @edition.2
+    Scenario: The reader asks another question after a deploy
+      Given the reader has asked "Do the books balance?" and been told "To the penny"
+      And what is stored is what the reader saw
+      When the whole backend is killed and started again
+      And the conversation carries on
+      Then the model is sent this conversation:
+        | who    | said                  |
+        | reader | Do the books balance? |
+        | model  | To the penny          |
+        | reader | Go on.                |
+
+    @needs.reference
     Scenario: The reader comes back the next day with another question
       Given the reader has asked "Do the books balance?" and been told "To the penny"
       And the turn's log expires

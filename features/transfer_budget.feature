@@ -1,4 +1,3 @@
-@needs.contract
 Feature: Transfer budget
   A coding agent's conversation holds megabytes of tool output, and a phone should not have to download it
   to show what was said. A phone asks for the summary view, with gzip.
@@ -6,7 +5,7 @@ Feature: Transfer budget
   A heavy turn has five tool results of 1,000 bytes, one of 900,000, and an answer of 4,096 characters. The
   heavier turn has twenty small results, one of 1,100,000 bytes, a diff over eight files, and such an answer.
 
-  @needs.workspace @severity.minor
+  @needs.contract @needs.workspace @severity.minor
   Rule: A heavy conversation is light to open and to watch
     Bytes are counted at the phone's socket, headers included.
 
@@ -34,7 +33,7 @@ Feature: Transfer budget
         | gpt-5-mini       |
         | claude-haiku-4.5 |
 
-  @needs.workspace @severity.major
+  @needs.contract @needs.workspace @severity.major
   Rule: What a summary leaves out is one request away
 
     Finding: What a summary left out cannot be fetched
@@ -55,7 +54,7 @@ Feature: Transfer budget
         | gpt-5-mini       |
         | claude-haiku-4.5 |
 
-  @severity.major
+  @edition1.needs.contract @severity.major
   Rule: Compression holds no word back
 
     Finding: Compression holds the answer back
@@ -63,7 +62,8 @@ Feature: Transfer budget
     Mend: Flush the compressor after every event, with `Z_SYNC_FLUSH`, or do not compress `text/event-stream`.
 
     Scenario Outline: Each word arrives before the model says the next
-      Given the reader chooses the model "<model>"
+      Given the backend compresses its streams
+      And the reader chooses the model "<model>"
       And the model will answer "Small words travel just as fast"
       When the reader asks "Does squeezing slow you down?" and reads it word by word
       Then the stream was compressed

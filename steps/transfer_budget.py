@@ -46,6 +46,11 @@ def client_fetches(scenario: Scenario, name: str) -> None:
     transfer.expect_client_fetches(scenario, name)
 
 
+@given("the backend compresses its streams")
+def compresses(scenario: Scenario) -> None:
+    transfer.need_compression(scenario)
+
+
 @then("the stream was compressed")
 def was_compressed(scenario: Scenario) -> None:
     transfer.expect_compressed(scenario)

@@ -18,6 +18,11 @@ def leaves(scenario: Scenario) -> None:
     scenario.do(actions.Leave())
 
 
+@when("the reader gives up on that answer")
+def gives_up(scenario: Scenario) -> None:
+    scenario.do(actions.GiveUp())
+
+
 @when("the reader comes back")
 def comes_back(scenario: Scenario) -> None:
     scenario.do(actions.ComeBack())

@@ -10,6 +10,8 @@ CHOICES = {
     "error-status": "",  # a failure before the first token is a 502
     "slow-to-begin": "",  # a turn exists only a moment after its request has arrived
     "comments": "",
+    "blank-keep-alives": "",
+    "keep-alive-events": "",
     "terse-frames": "",  # no space after `data:`
     "extra-events": "",  # sources, status, state and steps
     "streams-tool-input": "",
@@ -38,6 +40,9 @@ CHOICES = {
     "wrapped-results": "",
     "folded-history": "tool-history",  # all of it in one prompt
     "history-window": "",
+    "message-window": "",  # moved on to the next question
+    "size-budget": "",
+    "summarises": "",  # what it leaves out, in a call of its own
     "history-skips-failed-turns": "",
     "history-of-words-alone": "tool-history",
     "client-keeps-history": "queue",
@@ -66,19 +71,20 @@ DESIGNS = [
         "ai-sdk",
         """whole-words late-headers slow-to-begin comments extra-events streams-tool-input
         lists-answers-in-progress full-jitter circuit-breaker dated-model-names titles system-prompt few-shot
-        question-template wrapped-results history-window""",
+        question-template wrapped-results history-window size-budget keep-alive-events""",
     ),
     Design(
         "frugal",
         "ai-sdk",
         """error-status terse-frames one-model hides-failed-calls no-word-for-refusal no-replay
         no-partial-answers few-turns-at-once leaves-retrying-to-the-reader asks-again-after-nothing
-        history-skips-failed-turns history-of-words-alone""",
+        history-skips-failed-turns history-of-words-alone summarises""",
     ),
     Design(
         "stateless",
         "ag-ui",
         """whole-words error-status chunk-events extra-events hides-failed-calls stops-when-the-reader-leaves
-        hides-thinking client-keeps-history folded-history question-template system-prompt""",
+        hides-thinking client-keeps-history folded-history question-template system-prompt message-window
+        blank-keep-alives""",
     ),
 ]

@@ -18,11 +18,12 @@ _BOTH = {
     "tools",
     "usage",
 }
+_BOTH |= {"dialects", "proxy"}
 _BOTH |= {"crowds", "empty-answers", "refusals", "tool-history", "workspace"}
 CLAIMS = {
     "ai-sdk": _BOTH
     | {"cancel", "finish-reasons", "partial-answers", "replay", "resume", "store", "tool-failures"},
-    "ag-ui": _BOTH | {"caller-tools"},
+    "ag-ui": _BOTH | {"silence-limit", "caller-tools"},
 }
 
 
@@ -45,6 +46,10 @@ def write_target(folder, protocol="ai-sdk", switches=(), *, unclaimed=(), **keys
         "STRANGER_WORKSPACE": str(folder / "workspace"),
         "STRANGER_SWITCHES": " ".join(switches),
     }
+    if "proxy" in top["capabilities"]:
+        top["proxy_idle_seconds"] = 4
+    if "silence-limit" in top["capabilities"]:  # longer than any pause that another scenario makes
+        top["provider_silence_seconds"] = environment["STRANGER_SILENCE_SECONDS"] = 8
     tool = ["[tool]", 'name = "ticket"', 'arguments = { desk = "parcels" }']
     lines = [*_assigned(top | keys), *tool, "[environment]", *_assigned(environment)]
     (folder / "turnspec.toml").write_text("\n".join(lines) + "\n")

@@ -25,6 +25,9 @@ CLAIMABLE = {
     "empty-answers": "pass an empty answer on, without asking the model again",
     "tool-history": "send the model the tool results of earlier turns",
     "crowds": "serve fifty turns at once",
+    "proxy": "run behind a buffering proxy with an idle limit",
+    "dialects": "work with servers that imitate OpenAI's Chat Completions",
+    "silence-limit": "give up on a provider that has gone quiet",
     "contract": "follow turnspec's HTTP contract",
 }
 _CIRCUMSTANCES = {

@@ -9,7 +9,7 @@ from contextlib import nullcontext, suppress
 
 import aiohttp
 
-from . import chats, history, models, tools
+from . import chats, history, models, tools, trimming
 from .models import ProviderError
 from .switches import choice, defect
 
@@ -43,8 +43,12 @@ class Agent:
         except Exception as error:  # noqa: BLE001 - whatever happens, the turn must end
             self._fail(turn, error)
             return
-        if choice("titles") and not chats.earlier(turn):
-            asking = history.user(f"Write a short title for a chat that begins: {turn.question}")
+        if (choice("titles") or defect("cuts-titles-in-utf-16")) and not chats.earlier(turn):
+            question = turn.question
+            beginning = (
+                trimming.first_units(question, 100) if defect("cuts-titles-in-utf-16") else question[:100]
+            )
+            asking = history.user(f"Write a short title for a chat that begins: {beginning}")
             with suppress(ProviderError):
                 await models.call(self._session, models.USUAL, [asking], [], lambda *_, **__: None)
 
@@ -52,8 +56,7 @@ class Agent:
         usage, theirs = [0, 0], {each["name"] for each in caller_tools}
         for _ in range(_MOST_STEPS):
             turn.add("step")
-            messages = history.messages_for(turn, from_client)
-            reply = await self._call(turn, model, messages, [*tools.SPECS, *caller_tools])
+            reply = await self._call_with_what_fits(turn, model, from_client, [*tools.SPECS, *caller_tools])
             usage = reply.usage if defect("counts-the-last-call-alone") else _sum(usage, reply.usage)
             whole = reply.reason == "tool-calls" or defect("runs-cut-off-calls")
             calls = list(reply.calls.values()) if whole else []
@@ -66,6 +69,18 @@ class Agent:
                 _finish(turn, reply.reason, usage)
                 return
         turn.add("end", how="failed", error=f"The model was still calling tools after {_MOST_STEPS} steps.")
+
+    async def _call_with_what_fits(self, turn, model, from_client, specs):
+        everything = history.messages_before(turn, from_client)
+        summary, halvings = await trimming.summary(self._session, everything), 0
+        while True:
+            before = trimming.recent(everything, halvings)
+            try:
+                return await self._call(turn, model, history.messages_for(turn, before, summary), specs)
+            except ProviderError as error:
+                if not (error.too_long and before) or defect("resends-what-was-too-long"):
+                    raise
+            halvings += 1
 
     async def _call(self, turn, model, messages, specs):
         if time.monotonic() < self._resting_until:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 from itertools import count
 from typing import ClassVar
 
@@ -17,7 +18,12 @@ _PARTS = {"say": "text", "think": "reasoning"}
 
 @routes.post("/api/chat")
 async def ask(request):
-    body = await request.json()
+    try:
+        body = await request.json()
+    except ValueError:
+        if defect("dies-at-broken-json"):
+            os._exit(1)
+        raise web.HTTPBadRequest from None
     *before, question = body["messages"]
     if choice("slow-to-begin"):
         await asyncio.sleep(0.05)  # as long as it takes to look the reader up in a database
@@ -30,6 +36,8 @@ async def ask(request):
 @routes.get("/api/chat/{chat}/stream")
 async def resume(request):
     turn = _latest(request)
+    if turn is None and defect("resuming-nothing-raises"):
+        raise LookupError(request.path)
     if turn is None or (turn.ending and choice("no-replay")):
         return web.Response(status=204)
     return await streams.send(request, turn, Encoder(turn), rejoining=True)
@@ -139,6 +147,8 @@ def _stored(turn):
             parts.append(calls.setdefault(event["id"], {"type": f"tool-{event['name']}", **call}))
         elif event["kind"] == "result":
             calls[event["id"]] |= {"state": _state(event), **_outcome(event)}
+    if defect("stores-small-results-alone"):
+        parts = [part for part in parts if len(part.get("output", "")) < 2**20]
     if defect("stores-words-alone"):
         parts = [part for part in parts if part["type"] == "text"]
     key = f"stored-{turn.answer_id}" if defect("stores-another-id") else turn.answer_id

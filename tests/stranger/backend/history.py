@@ -7,16 +7,19 @@ A message is one of these, whichever provider it is for:
 {"role": "tool", "id", "output", "ok"}
 """
 
-from . import chats
+from . import chats, trimming
 from .switches import choice, defect
 
 _WINDOW = 2  # turns
 _EXAMPLES = [("What is 2 and 2?", "Four."), ("Name a colour.", "Green.")]
 
 
-def messages_for(turn, from_client):
+def messages_before(turn, from_client):
     """`from_client` is the conversation before this turn, as its request told it."""
-    before = from_client if choice("client-keeps-history") else _remembered(turn)
+    return from_client if choice("client-keeps-history") else _remembered(turn)
+
+
+def messages_for(turn, before, summary):
     now = _told(turn, turn.events)
     if choice("folded-history") and before and turn.question:
         lines = "\n".join(map(_line, _answered(before)))
@@ -26,12 +29,12 @@ def messages_for(turn, from_client):
     if defect("history-invents-a-turn") and before:
         before += [user("Can I have a refund?"), assistant([{"kind": "say", "text": "Yes, in full."}])]
     opening = []
-    if choice("system-prompt"):
+    if choice("system-prompt") or defect("trims-the-instructions-too"):
         opening.append({"role": "system", "text": "You are a helpful guide. Be brief."})
     if choice("few-shot"):
         for question, answer in _EXAMPLES:
             opening += [user(question), assistant([{"kind": "say", "text": answer}])]
-    return _answered([*opening, *before, *now])
+    return trimming.carelessly_cut(_answered([*opening, *summary, *before, *now]))
 
 
 def user(text):
@@ -52,6 +55,8 @@ def _remembered(turn):
         turns = turns[-_WINDOW:]
     if choice("history-skips-failed-turns"):
         turns = [each for each in turns if each.ending["how"] != "failed"]
+    if defect("history-lives-in-memory"):
+        turns = [each for each in turns if each.task]
     if defect("forgets-history"):
         turns = []
     if defect("history-skips-a-turn"):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import aiohttp
 
+from . import completions
 from .switches import choice, defect
 
 _API_NAMES = {"claude-haiku-4.5": "claude-haiku-4-5", "claude-sonnet-4.5": "claude-sonnet-4-5"}
@@ -19,19 +20,18 @@ _REASONS = {
     "end_turn": "stop",
     "max_tokens": "length",
     "tool_use": "tool-calls",
-    "tool_calls": "tool-calls",
     "refusal": "content-filter",
-    "content_filter": "content-filter",
 }
+_TOO_LONG = ("context_length_exceeded", "prompt is too long")
 USUAL = "gpt-5-mini"
 
 
 class ProviderError(Exception):
     """`status` is None if the provider accepted the call, or never got it."""
 
-    def __init__(self, message, status=None, retry_after=None):
+    def __init__(self, message, status=None, retry_after=None, *, too_long=False):
         super().__init__(message)
-        self.status, self.retry_after = status, retry_after
+        self.status, self.retry_after, self.too_long = status, retry_after, too_long
 
 
 @dataclass
@@ -46,18 +46,23 @@ class Reply:
 async def call(session, model, messages, tools, add):
     """Gives the model's words to `add`, as think and say events, and returns the Reply."""
     name = _api_name(model)
-    request, read = (_anthropic, _read_anthropic) if name.startswith("claude") else (_openai, _read_openai)
+    request, read = (
+        (_anthropic, _read_anthropic) if name.startswith("claude") else (_openai, completions.read)
+    )
     url, headers, body = request(messages, tools)
     reply = Reply()
     try:
         async with session.post(
-            url, headers=headers, json=body | {"model": name, "stream": True}
+            url, headers=headers, json=body | {"model": name, "stream": True}, timeout=_timeout()
         ) as response:
             if (status := response.status) != 200:
                 wait = float(response.headers.get("retry-after", 0))
-                raise ProviderError(f"The model's provider answered {status}.", status, wait)
+                too_long = any(map((await response.text()).__contains__, _TOO_LONG))
+                raise ProviderError(
+                    f"The model's provider answered {status}.", status, wait, too_long=too_long
+                )
             async for event in _events(response):
-                if "error" in event:
+                if "error" in event and not ("choices" in event and defect("misses-errors-beside-choices")):
                     raise ProviderError("The model failed during its answer.")
                 read(event, reply, add)
     except (aiohttp.ClientError, json.JSONDecodeError) as error:
@@ -65,6 +70,11 @@ async def call(session, model, messages, tools, add):
     if reply.reason is None and not defect("early-end-looks-finished"):
         raise ProviderError("The model's answer stopped short.")
     return reply
+
+
+def _timeout():
+    limit = float(os.environ.get("STRANGER_SILENCE_SECONDS", "0"))
+    return aiohttp.ClientTimeout(sock_read=None if defect("waits-on-silence-for-ever") else limit or None)
 
 
 def _api_name(model):
@@ -107,33 +117,16 @@ def _openai_message(message):
             "type": "function",
             "function": {"name": part["name"], "arguments": part["arguments"]},
         }
+        | ({"extra_content": part["extra_content"]} if "extra_content" in part else {})
         for part in message["parts"]
         if part["kind"] == "call"
     ]
     if not (text or calls):
         return None
-    return {"role": "assistant", "content": text or None} | ({"tool_calls": calls} if calls else {})
-
-
-def _read_openai(event, reply, add):
-    if usage := event.get("usage"):
-        reply.usage = [usage["prompt_tokens"], usage["completion_tokens"]]
-    for each in event["choices"]:
-        delta = each["delta"]
-        if text := delta.get("reasoning_content"):
-            add("think", text=text)
-        if text := delta.get("content"):
-            add("say", text=text)
-        if (text := delta.get("refusal")) and not defect("swallows-refusals"):
-            add("say", text=text)
-            reply.reason = "content-filter"
-        for piece in delta.get("tool_calls") or ():
-            blank = {"id": piece.get("id"), "name": piece["function"].get("name"), "arguments": ""}
-            reply.calls.setdefault(piece["index"], blank)["arguments"] += piece["function"].get(
-                "arguments", ""
-            )
-        if reason := each["finish_reason"]:
-            reply.reason = reply.reason or _REASONS.get(reason, reason)
+    said = {"role": "assistant", "content": text or None} | ({"tool_calls": calls} if calls else {})
+    thought = "".join(part["text"] for part in message["parts"] if part["kind"] == "think")
+    wanted_back = thought and calls and not defect("drops-thinking-after-a-call")
+    return said | ({"reasoning_content": thought} if wanted_back else {})
 
 
 def _anthropic(messages, tools):

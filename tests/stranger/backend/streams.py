@@ -7,32 +7,38 @@ from contextlib import suppress
 from aiohttp import web
 
 from .switches import choice, defect
+from .wire import Wire
+
+_HEADERS_WAIT_SECONDS = 1
 
 
 async def send(request, turn, encoder, *, rejoining=False):
     """`encoder.opening()` and `encoder.encode(event)` give the protocol's own events."""
-    response = web.StreamResponse(headers={"content-type": "text/event-stream", **encoder.headers})
+    wire = Wire(request, {"content-type": "text/event-stream", **encoder.headers}, rejoining=rejoining)
     try:
         if choice("late-headers") or choice("error-status"):
-            await _first_token(turn)
+            with suppress(TimeoutError):  # no longer than a proxy would wait
+                await asyncio.wait_for(_first_token(turn), _HEADERS_WAIT_SECONDS)
         if choice("error-status") and _failed_at_once(turn) and not rejoining:
             return web.json_response({"error": {"message": turn.ending["error"]}}, status=502)
-        await response.prepare(request)
-        await response.write(_frames(encoder.opening()))
+        await wire.response.prepare(request)
+        await wire.write(_frames(encoder.opening()))
+        wire.keep_alive(turn)
         if defect("buffers-the-answer"):
             await turn.over.wait()
         view = View()
         async for batch in _batches(turn, rejoining):
-            await response.write(_frames(each for event in view.of(batch) for each in encoder.encode(event)))
+            await wire.write(_frames(each for event in view.of(batch) for each in encoder.encode(event)))
         if rejoining and defect("replay-never-closes"):
             await asyncio.Event().wait()
-        with suppress(ConnectionError):
-            await response.write_eof()
+        await wire.end()
     except (asyncio.CancelledError, ConnectionError):  # the reader has left
         if defect("leaving-stops-the-turn") or choice("stops-when-the-reader-leaves"):
             turn.stop()
         raise
-    return response
+    finally:
+        wire.stop_keeping_alive()
+    return wire.response
 
 
 class View:
@@ -67,7 +73,9 @@ class View:
             yield from (call, event)
 
     def _delta(self, text):
-        self._sent += len(text.encode())
+        self._sent += len(text.encode(errors="replace"))
+        if defect("encodes-each-delta-alone"):
+            return text.encode(errors="replace").decode()
         if defect("deltas-stop-at-2000-bytes") and self._sent > 2000:
             return ""
         if defect("deltas-lose-their-spaces"):

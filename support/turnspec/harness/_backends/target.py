@@ -52,6 +52,9 @@ class Target:
     patience_seconds: float = 10
     expected_failures: Mapping[str, str] = field(default_factory=dict)  # a scenario's name, and the reason
     edition: int = 1  # which promises apply
+    proxy_idle_seconds: float | None = None
+    provider_silence_seconds: float | None = None  # after which the backend gives up on its provider
+    dialects_model: str | None = None  # a model that it calls through Chat Completions
     provider_host: str = "127.0.0.1"
     login: FirstRequest | None = None
     conversation: FirstRequest | None = None
@@ -59,10 +62,16 @@ class Target:
 
     def claims(self) -> frozenset[str]:
         """Naming a tool, a workspace or a command is a claim too, unless the capabilities are listed."""
+        keys = {
+            "proxy": self.proxy_idle_seconds,
+            "silence-limit": self.provider_silence_seconds,
+            "dialects": self.dialects_model,
+        }
+        stated = {name for name, given in keys.items() if given}  # these keys have no other use
         if self.capabilities is not None:
-            return self.capabilities
+            return self.capabilities | stated
         implied = {"tools": self.tool or self.workspace, "workspace": self.workspace, "restart": self.command}
-        return self.driver.capabilities | {name for name, given in implied.items() if given}
+        return self.driver.capabilities | stated | {name for name, given in implied.items() if given}
 
     def hidden(self) -> list[str]:
         """The secrets, and whatever else looks like one: a password in the URL, a header that holds a key."""

@@ -108,6 +108,9 @@ def target_of(table: dict[str, Any], folder: Path) -> Target:
         patience_seconds=file.patience_seconds,
         expected_failures=file.expected_failures,
         edition=file.edition,
+        proxy_idle_seconds=file.proxy_idle_seconds,
+        provider_silence_seconds=file.provider_silence_seconds,
+        dialects_model=file.dialects_model,
         provider_host=file.provider_host,
         login=_first_request("login", file.login, secrets),
         conversation=_first_request("conversation", file.conversation, secrets),
@@ -203,6 +206,7 @@ def _check_claims(target: Target) -> None:
         "tools": (target.tool or target.workspace, "a [tool] table or a workspace"),
         "workspace": (target.workspace, "a workspace"),
         "restart": (target.command, "a command"),
+        "silence-limit": (target.provider_silence_seconds, "provider_silence_seconds"),
     }
     for claim in sorted(target.claims()):
         if claim not in CLAIMABLE:

@@ -59,6 +59,9 @@ class TargetFile(_Table):
     ready: _Text | None = None
     start_seconds: _Seconds = 300
     patience_seconds: _Seconds = 10
+    proxy_idle_seconds: _Seconds | None = None
+    provider_silence_seconds: _Seconds | None = None
+    dialects_model: _Text | None = None
     capabilities: list[_Text] | None = None
     workspace: _Text | None = None
     tool: Tool | None = None

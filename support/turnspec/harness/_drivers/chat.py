@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 import httpx
 
 from turnspec.harness._drivers.driver import Driver, Run, Translator
-from turnspec.harness._drivers.narrator import Events, Narrator
+from turnspec.harness._drivers.narrator import Events, Narrator, well_formed
 from turnspec.harness._drivers.shapes import is_whole
 from turnspec.protocol import Payload, ProtocolError, SSEFrame, Usage
 
@@ -77,7 +77,7 @@ class ChatDriver(Driver):
         for turn in run.earlier:
             furthest = max(self._streams[turn.id], key=lambda stream: stream.frames)
             messages += self._asked[turn.id] + furthest.messages
-        return messages + self._asked[run.run_id]
+        return [*json.loads(well_formed(json.dumps(messages, ensure_ascii=False))), *self._asked[run.run_id]]
 
     def forget(self, run: Run) -> None:
         for run_id in (run.run_id, *(turn.id for turn in run.earlier)):

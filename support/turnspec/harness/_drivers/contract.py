@@ -24,8 +24,15 @@ class _Accepted(BaseModel):
 
 
 class ContractDriver(Driver):
-    # The other three depend on what the target tells the suite.
-    capabilities = frozenset(CLAIMABLE) - {"tools", "workspace", "restart"}
+    # The others depend on what the target tells the suite.
+    capabilities = frozenset(CLAIMABLE) - {
+        "tools",
+        "workspace",
+        "restart",
+        "proxy",
+        "dialects",
+        "silence-limit",
+    }
     routes: ClassVar[Mapping[str, str]] = {
         "submit": "/api/v2/submit",
         "stream": "/api/v2/stream/{runId}",

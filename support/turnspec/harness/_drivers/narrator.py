@@ -41,6 +41,7 @@ class Narrator:
         self._started = self.ended = False
         self._ids = map(str, count(1))
         self._open: dict[tuple[str, str], OpenItem] = {}
+        self._halves: dict[tuple[str, str], str] = {}  # of a character whose other half is in the next delta
 
     def start(self) -> Events:
         if not self._started:
@@ -96,6 +97,10 @@ class Narrator:
 
     def _text(self, kind: Literal["message", "reasoning"], text: str, key: str) -> Events:
         yield from self.start()
+        text = self._halves.pop((kind, key), "") + text
+        if "\ud800" <= text[-1:] <= "\udbff":
+            text, self._halves[kind, key] = text[:-1], text[-1]
+        text = well_formed(text)
         if text == "":  # an item with no words is nothing that a reader sees
             return
         if (item := self._open.get((kind, key))) is None:
@@ -128,3 +133,8 @@ def event_of(payload: Payload | StreamEvent, run_id: str, numbers: Iterator[int]
         type=payload.type,
         payload=payload,
     )
+
+
+def well_formed(text: str) -> str:
+    """As a browser shows it: the halves of a surrogate pair are joined, and a lone one is replaced."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -11,6 +11,7 @@ from typing import Any
 
 from turnspec._suite_files import SUITE
 from turnspec.harness._backends.backend import Backend
+from turnspec.harness._backends.surroundings import surroundings_of
 from turnspec.harness._errors import CannotTell
 from turnspec.harness.checks._comparing import as_json
 from turnspec.replay import (
@@ -57,6 +58,7 @@ class Model:
         self.known_results: dict[
             str, str
         ] = {}  # the arguments of each harmless call, and words in its result
+        self.dialect: str | None = None
         self._provider, self._backend, self._fixture_folder = provider, backend, fixture_folder
         self._parts: list[Say | Think | CallTool] = []
         self._calls: list[Reply | Rejection] = []
@@ -129,6 +131,12 @@ class Model:
         if not script.calls and (fixture := next(fitting, None)):
             self._fixtures.remove(fixture)
             self._follow(script, fixture)
+        if self.dialect:
+            script.model, script.provider = surroundings_of(self._backend).dialects_model, "openai-chat"
+            script.calls = [
+                replace(each, dialect=self.dialect) if isinstance(each, Reply) else each
+                for each in script.answers
+            ]
         pauses = self._word_ends(script) if every_word else pauses
         script.holds, ours = [Hold(words) for words in pauses], self._backend.offers("reference")
         if not ours:

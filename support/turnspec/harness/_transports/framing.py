@@ -11,7 +11,9 @@ from turnspec.protocol._sse import FrameTooLarge, SSEParser
 def _events(body: Iterable[bytes]) -> Iterator[Chunk]:
     parser = SSEParser(MAX_FRAME_BYTES)
     for piece in body:
-        yield Chunk(parser.feed(piece), int(piece.startswith(b":") or b"\n:" in piece))
+        frames = parser.feed(piece)
+        says_nothing = not frames and piece.endswith(b"\n")  # an empty line, or an event with no data
+        yield Chunk(frames, int(says_nothing or piece.startswith(b":") or b"\n:" in piece))
 
 
 def _lines(body: Iterable[bytes]) -> Iterator[Chunk]:
@@ -37,6 +39,8 @@ def _whole(body: Iterable[bytes]) -> Iterator[Chunk]:
     whole = bytearray()
     for piece in body:
         _extend(whole, piece)
+        if piece.isspace():
+            yield Chunk([], 1)
     yield Chunk([_frame(whole)])
 
 

@@ -17,6 +17,15 @@ from turnspec.harness.actions._asking import (
     SomeoneElseAsks,
 )
 from turnspec.harness.actions._bad_turns import BAD_ENDINGS, EndBadly
+from turnspec.harness.actions._dialects import SpeakDialect
+from turnspec.harness.actions._lengthening import (
+    AskAtLength,
+    AskComeWhatMay,
+    BusierTurns,
+    LimitContext,
+    ShortTurns,
+    WordyToolTurns,
+)
 from turnspec.harness.actions._scripting import (
     TROUBLES,
     ModelFinishes,
@@ -32,9 +41,17 @@ from turnspec.harness.actions._scripting import (
     WillWrite,
     WillWriteWords,
 )
+from turnspec.harness.actions._silences import (
+    AskSlowModel,
+    LetTimePass,
+    NoteStreamHeaders,
+    OutlastSilenceLimit,
+)
+from turnspec.harness.actions._stray_requests import RejoinNothing, SendHalfARequest
 from turnspec.harness.actions._watching import (
     AwaitSignOfLife,
     ComeBack,
+    GiveUp,
     Leave,
     OthersJoin,
     PressStop,
@@ -51,26 +68,39 @@ __all__ = [
     "AnswerBystander",
     "Ask",
     "AskAndHear",
+    "AskAtLength",
+    "AskComeWhatMay",
+    "AskSlowModel",
     "AskUntilRetriesShow",
     "AskWithoutWaiting",
     "AskWordByWord",
     "AwaitSignOfLife",
+    "BusierTurns",
     "CarryOn",
     "ChooseModel",
     "ComeBack",
     "CrowdAsks",
     "EndBadly",
     "FillConversation",
+    "GiveUp",
     "Leave",
+    "LetTimePass",
+    "LimitContext",
     "ModelFinishes",
+    "NoteStreamHeaders",
     "OfferTool",
     "OthersJoin",
+    "OutlastSilenceLimit",
     "PressStop",
     "ReadToClose",
     "Reconnect",
+    "RejoinNothing",
     "Restart",
+    "SendHalfARequest",
     "SendToolResult",
+    "ShortTurns",
     "SomeoneElseAsks",
+    "SpeakDialect",
     "TryToComeBack",
     "WillAnswer",
     "WillAnswerNothing",
@@ -83,4 +113,5 @@ __all__ = [
     "WillUseTool",
     "WillWrite",
     "WillWriteWords",
+    "WordyToolTurns",
 ]

@@ -202,8 +202,8 @@ def follow_up(
             # A backend may save a turn just after its last frame, and closes the stream once it has.
             if not scenario.backend.offers("queue"):
                 earlier.reader.wait_for_close()
-            if earlier.script.prompt == cue:
-                scenario.provider.forget(cue)
+            # A call that summarises this turn quotes its question, and must not be taken for part of it.
+            scenario.provider.forget(earlier.script.prompt)
     if scenario.conversation and troubled_the_backend(
         scenario.history, scenario.conversation[-1].record.asked.at
     ):

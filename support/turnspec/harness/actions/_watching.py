@@ -2,7 +2,7 @@
 
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.actions._action import Action
-from turnspec.harness.history import FaultInjected, StopPressed
+from turnspec.harness.history import FaultInjected, GivenUp, StopPressed
 
 
 class PressStop(Action):
@@ -19,6 +19,14 @@ class Leave(Action):
 
     def perform(self, scenario: Scenario) -> None:
         scenario.turn.reader.leave()
+
+
+class GiveUp(Action):
+    sentence = "the reader gives up on that answer"
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.turn.reader.leave()
+        scenario.record(GivenUp(turn=scenario.turn.number))
 
 
 class ComeBack(Action):

@@ -19,6 +19,7 @@ from turnspec.harness.checks._answers import (
     thinking_reads,
     tokens_used,
 )
+from turnspec.harness.checks._dialects import calls_are_run_as_made
 from turnspec.harness.checks._fixtures import fixtures_match
 from turnspec.harness.checks._laws import LAWS
 from turnspec.harness.checks._model_calls import (
@@ -31,9 +32,11 @@ from turnspec.harness.checks._model_calls import (
     retries_are_spaced,
     retries_wait,
 )
+from turnspec.harness.checks._proxies import buffering_is_off, line_is_kept_alive
 from turnspec.harness.checks._replies import (
     page_may_read_reply,
     reply_has_status,
+    reply_is_no_server_error,
     reply_names_the_same_turn,
     request_is_refused,
 )
@@ -59,6 +62,12 @@ from turnspec.harness.checks._tools import (
     tool_returns_exactly,
     tool_started_once,
 )
+from turnspec.harness.checks._trimming import (
+    all_completed,
+    characters_are_whole,
+    instructions_are_sent,
+    turn_before_is_sent,
+)
 from turnspec.harness.checks._words import (
     answer_contains,
     answer_lacks,
@@ -73,6 +82,7 @@ from turnspec.harness.checks._words import (
 
 __all__ = [
     "LAWS",
+    "all_completed",
     "answer_contains",
     "answer_is_the_beginning",
     "answer_is_whole",
@@ -80,9 +90,12 @@ __all__ = [
     "answer_or_error_is_shown",
     "answer_reads",
     "answers_are_their_own",
+    "buffering_is_off",
     "call_is_cancelled",
     "call_is_handed_over",
+    "calls_are_run_as_made",
     "calls_have_results",
+    "characters_are_whole",
     "conversation_is_sent",
     "credited_to",
     "deltas_add_up",
@@ -95,7 +108,9 @@ __all__ = [
     "fixtures_match",
     "holds_in_order",
     "ids_differ",
+    "instructions_are_sent",
     "last_turns_are_sent",
+    "line_is_kept_alive",
     "model_call_is_closed",
     "model_is_called",
     "model_is_never_asked",
@@ -110,6 +125,7 @@ __all__ = [
     "reader_never_sees",
     "readers_agree",
     "reply_has_status",
+    "reply_is_no_server_error",
     "reply_names_the_same_turn",
     "request_is_refused",
     "result_is_sent",
@@ -128,4 +144,5 @@ __all__ = [
     "tool_returns",
     "tool_returns_exactly",
     "tool_started_once",
+    "turn_before_is_sent",
 ]

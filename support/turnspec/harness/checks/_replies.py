@@ -12,6 +12,13 @@ def reply_has_status(history: History, status: int) -> None:
         raise BrokenPromise(message, event=reply.body or None)
 
 
+def reply_is_no_server_error(history: History) -> None:
+    if (reply := _reply(history)).status >= 500:
+        raise BrokenPromise(
+            f"The backend answered {reply.request} with status {reply.status}.", event=reply.body or None
+        )
+
+
 def request_is_refused(history: History, status: int, words: str = "") -> None:
     reply_has_status(history, status)
     match as_json(body := _reply(history).body):

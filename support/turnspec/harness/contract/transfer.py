@@ -3,6 +3,7 @@
 from turnspec.client import ApiError, Client
 from turnspec.harness._errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness._scenario.scenario import Scenario
+from turnspec.harness.actions import AnswerBystander
 from turnspec.harness.checks._comparing import expect_same
 from turnspec.harness.contract._api import api_of
 from turnspec.harness.contract.heavy_turns import _conversation_of
@@ -71,9 +72,18 @@ def expect_client_fetches(scenario: Scenario, name: str) -> None:
             raise BrokenPromise(f"The client could not fetch the tool result: {error}") from error
 
 
+def need_compression(scenario: Scenario) -> None:
+    """The contract calls for it. Any other backend is free not to, and one turn shows whether it does."""
+    if not scenario.backend.offers("contract"):
+        scenario.do(AnswerBystander())
+        if "content-encoding" not in scenario.turns[-1].reader.headers:
+            raise NotChecked("The backend does not compress its streams.")
+
+
 def expect_compressed(scenario: Scenario) -> None:
     encoding = scenario.turn.reader.headers.get("content-encoding", "none").lower()
-    expect_same("The stream was not compressed.", "gzip", encoding)
+    if scenario.backend.offers("contract") or encoding == "none":
+        expect_same("The stream was not compressed.", "gzip", encoding)
 
 
 def _results(response: Response) -> dict[str, FunctionCallOutput]:

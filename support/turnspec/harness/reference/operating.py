@@ -20,6 +20,13 @@ def configure(scenario: Scenario, **settings: str) -> None:
     pipeline_of(scenario).configure(**settings)
 
 
+def shorten_wait(scenario: Scenario, capability: str, **settings: str) -> None:
+    """Our own pipeline is given a short limit. Any other backend has the one that its file states."""
+    scenario.need(capability)
+    if scenario.backend.offers("reference"):
+        configure(scenario, **settings)
+
+
 def require_key(scenario: Scenario) -> None:
     pipeline_of(scenario).require_key()
 

@@ -1,0 +1,62 @@
+"""Requests that no working app would make, in whichever protocol the backend speaks."""
+
+import threading
+from contextlib import suppress
+
+import httpx
+
+from turnspec.harness._drivers.driver import Driver, Run
+from turnspec.harness._errors import BrokenPromise, NotChecked
+from turnspec.harness._scenario.scenario import Scenario
+from turnspec.harness._transports import BrokeOff, Refused, open_stream
+from turnspec.harness.actions._action import Action
+from turnspec.harness.history import Replied
+from turnspec.protocol import SubmitRequest
+
+
+class SendHalfARequest(Action):
+    sentence = "a question arrives with half of its JSON missing"
+
+    def perform(self, scenario: Scenario) -> None:
+        driver, run = scenario.backend.driver(), Run(request=SubmitRequest(prompt="Is anybody there?"))
+        if scenario.backend.offers("contract"):
+            whole = driver.http.build_request("POST", driver.path("submit"), json={"prompt": "Is anybody"})
+        elif type(driver).submit is not Driver.submit or not (whole := driver.stream(run)).read():
+            raise NotChecked("The suite does not know which of this driver's requests holds the question.")
+        del whole.headers["content-length"]
+        half = whole.read()[: len(whole.read()) // 2]
+        _hear_out(scenario, httpx.Request(whole.method, whole.url, headers=whole.headers, content=half))
+
+
+class RejoinNothing(Action):
+    sentence = "the reader tries to rejoin a conversation that never began"
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.need("resume")
+        run = Run(request=SubmitRequest(prompt="Is anybody there?"))
+        _hear_out(scenario, scenario.backend.driver().resume(run, ""))
+
+
+def _hear_out(scenario: Scenario, request: httpx.Request) -> None:
+    """Records the reply, whatever it is. Not to finish one is to leave the reader waiting."""
+    driver, patience = scenario.backend.driver(), scenario.backend.patience
+    if driver.transport == "websocket":
+        raise NotChecked("A WebSocket may rightly stay open with nothing to say.")
+    stream, route = open_stream(driver, request, patience), f"{request.method} {request.url.path}"
+    deadline = threading.Timer(patience, stream.hang_up)
+    deadline.start()
+    said: list[str] = []
+    try:
+        with suppress(BrokenPromise):  # it need not be a stream
+            try:
+                stream.connect()
+                said += (frame.data for chunk in stream for frame in chunk.frames)
+            except Refused as refusal:
+                said.append(refusal.body)
+    except BrokeOff as error:
+        raise BrokenPromise(f"The backend never finished its reply to {route}: {error}.") from error
+    finally:
+        deadline.cancel()
+    scenario.record(
+        Replied(request=route, status=stream.status, body="\n".join(said), headers=stream.headers)
+    )
