@@ -19,7 +19,7 @@ def error_mentions(scenario: Scenario, words: str) -> None:
     checks.error_mentions(scenario.settled_turn(), words)
 
 
-@then("the turn holds, in order: {kinds:Kinds}")
+@then("the turn holds, in order: {kinds}")
 def holds(scenario: Scenario, kinds: str) -> None:
     checks.holds_in_order(scenario.settled_turn(), kinds)
 

@@ -1,13 +1,13 @@
 """Words, anywhere in what the reader sees or the model is sent."""
 
 from turnspec.harness import Scenario, checks
-from turnspec.harness.history import History
+from turnspec.harness.history import History, Replied
 from turnspec.harness.sentences import then
 
 
 def _everything(scenario: Scenario) -> History:
     """A question that the backend refused has no turn."""
-    refused = not scenario.turns and scenario.history.facts
+    refused = not scenario.turns and scenario.history.has(Replied)
     return scenario.history if refused else scenario.settled_history()
 
 

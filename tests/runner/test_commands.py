@@ -166,6 +166,11 @@ SLIPS = {
         Given the model will answer "Squid"
         And its provider will send that as in the fixture "openai/simple-message"
         Then the turn is completed""",
+    "which says that the model will call a tool": """
+        Given the reader has asked "When?" and been told "At six"
+        Then the tool fails""",
+    "no question has been asked yet": """
+        Then the model is never sent "4111\"""",
     "200 is not the status of a refusal": """
         Given the provider will turn one call away with status 200
         Then the turn is completed""",

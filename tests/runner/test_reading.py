@@ -97,6 +97,7 @@ def test_text_between_fences_is_left_alone_and_curly_fences_count(read):
         (f"Scenario S\n{STEPS}", 3, "the colon after it"),
         (f"Scenario: S\nGven {GIVEN}\nThen {THEN}", 4, "Did you mean Given?"),
         (f"Scenario: S\n{GIVEN}\nThen {THEN}", 4, "A step begins with Given"),
+        (f"Scenario: S\nStep a: Given {GIVEN}\nThen {THEN}", 4, "A step begins with Given"),
         (f"Scenario: S\n{STEPS}Adn {THEN}", 7, "misspelt or missing"),
         (f'Scenario: S\n{STEPS}"""\nHi\nScenario: T\n{STEPS}', 7, "never closed"),
         (f"Scenario: S\n{STEPS}| who | said |\n| reader | Hi\n", 8, "ends with |"),

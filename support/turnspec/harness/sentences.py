@@ -12,8 +12,7 @@ from parse import with_pattern
 
 from turnspec.harness._errors import BrokenPromise, CannotTell
 from turnspec.harness._runners.editions import is_packaged
-from turnspec.harness._runners.slips import gap_in_the_script
-from turnspec.harness.checks._answers import kinds_in
+from turnspec.harness._runners.slips import slip_behind
 from turnspec.harness.checks._comparing import as_json
 
 __all__ = ["columns", "given", "size_in", "then", "when"]
@@ -45,7 +44,6 @@ _KINDS: dict[str, tuple[str, Callable[[str], object]]] = {
     "Size": (f"{_NUMBER} (?:{'|'.join(_UNITS)})", lambda text: _number(text) * _UNITS[text.split()[1]]),
     "Seconds": (r"\d+(?:\.\d+)? seconds?", lambda text: float(text.split()[0])),
     "Json": (r"\{.*", _json_as_written),
-    "Kinds": (r".+", lambda text: ", ".join(kinds_in(text))),
 }
 
 
@@ -112,10 +110,10 @@ def _in_scenario(
         try:
             context.turnspec.perform(partial(function, **chosen, **values))
         except BrokenPromise:
-            # Our own scenarios have no gaps, and a call that must never be made needs no script.
-            may_have_gap = not (is_packaged(context.feature) or sentence.startswith("the model is never"))
-            if may_have_gap and (gap := gap_in_the_script(context.turnspec.scenario)):
-                raise CannotTell(gap) from None
+            if not is_packaged(context.feature) and (
+                slip := slip_behind(sentence, context.turnspec.scenario)
+            ):
+                raise CannotTell(slip) from None
             raise
 
     takes_table = "rows" in inspect.signature(function).parameters

@@ -61,3 +61,8 @@ CORE = {
         "Then the model is sent every tool result": "The same results that the reader saw.",
     },
 }
+# For sentences outside the core that no packaged scenario uses.
+OTHER_EXAMPLES = (
+    'Given the model will follow the fixture "openai/simple-message"',
+    'Given the provider will turn one call away with status 503, saying "Overloaded"',
+)

@@ -9,7 +9,7 @@ from typing import Any
 from turnspec._suite_files import SUITE
 from turnspec.harness._runners.known_steps import KEYWORDS, definition_of, definitions, readable, step_from
 from turnspec.harness._runners.near_misses import nearest_sentence
-from turnspec.report._core_sentences import CORE
+from turnspec.report._core_sentences import CORE, OTHER_EXAMPLES
 from turnspec.report._results import Sentence, Step
 
 __all__ = ["Glossary", "nearest_sentence"]
@@ -41,6 +41,10 @@ class Glossary:
 
     def sentences(self) -> list[Sentence]:
         core = self._core()
+        for definition, example in map(self._example, OTHER_EXAMPLES):
+            if definition not in self._examples:
+                self._examples[definition] = {"example": example}
+                self._portable.add(definition)
         rest = [self._sentence(definition) for definition in definitions() if definition not in core]
         rest.sort(key=lambda each: (_SECTIONS.index(each.section), each.subject))
         return [*core.values(), *rest]
@@ -49,21 +53,25 @@ class Glossary:
         core = {}
         for subject, meanings in CORE.items():
             for example, meaning in meanings.items():
-                keyword, _, text = example.partition(" ")
-                definition, values = self._match(step_from(text))
+                definition, step = self._example(example)
                 if definition and _is_ours(definition):
-                    own = {"example": Step(keyword=keyword, text=text, values=values), "scenario": None}
+                    own = {"example": step, "scenario": None}
                     place = {
                         "section": _CORE,
                         "subject": subject,
                         "meaning": meaning,
-                        "keyword": keyword,
+                        "keyword": step.keyword,
                         "also": [],
                     }
                     core[definition] = self._sentence(definition).model_copy(
-                        update=place | (own if values else {})
+                        update=place | (own if step.values else {})
                     )
         return core
+
+    def _example(self, line: str) -> tuple[Any, Step]:
+        keyword, _, text = line.partition(" ")
+        definition, values = self._match(step_from(text))
+        return definition, Step(keyword=keyword, text=text, values=values)
 
     def _sentence(self, definition: Any) -> Sentence:
         """A sentence that behave accepts after any keyword is filed under the one it is first used with."""

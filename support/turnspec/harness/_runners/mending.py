@@ -136,6 +136,8 @@ class Mender:
         text = re.sub(f"^{_BULLET}", "", bare)
         if (not self._described or '"' in text) and self._is_sentence(text):
             return True
+        if (late := re.search(r"(?:Given|When|Then):? (.+)", text)) and self._is_sentence(late[1]):
+            return True
         return _keyword_like(text) in _STEP_WORDS and self._is_sentence(text.partition(" ")[2])
 
     def _find_stray_steps(self) -> None:

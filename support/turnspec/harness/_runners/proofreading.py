@@ -12,6 +12,7 @@ from turnspec.harness._errors import CannotTell
 from turnspec.harness._runners.feature_files import located
 from turnspec.harness._runners.near_misses import nearest_sentence
 from turnspec.harness._runners.respelling import Respeller
+from turnspec.harness.checks._answers import kinds_in
 
 
 class Proofreader:
@@ -45,7 +46,19 @@ class Proofreader:
         match = definition.match(step.name)
         if isinstance(match, MatchWithError) and isinstance(match.stored_error, CannotTell):
             return str(match.stored_error)
-        return _fault_below(step, definition.func) if hasattr(definition.func, "usual_keyword") else None
+        if not hasattr(definition.func, "usual_keyword"):  # a project's own
+            return None
+        return _fault_in_kinds(match) or _fault_below(step, definition.func)
+
+
+def _fault_in_kinds(match: Any) -> str | None:
+    try:
+        for argument in match.arguments or ():
+            if argument.name == "kinds":
+                kinds_in(argument.value)
+    except CannotTell as error:
+        return str(error)
+    return None
 
 
 def _fault_below(step: Any, function: Any) -> str | None:
