@@ -8,14 +8,12 @@ from turnspec.harness.sentences import given, then, when
 from turnspec.replay import CallTool
 
 
-class _Secret(str):
+class Secret(str):  # noqa: SLOT000 - there is only ever one
     """Kept by the scenario that hid it, since the file outlasts that scenario."""
 
-    __slots__ = ()
 
-
-def _secret(scenario: Scenario) -> str:
-    return scenario.kept(_Secret, "secret file outside the workspace")
+def hidden_secret(scenario: Scenario) -> str:
+    return scenario.kept(Secret, "secret file outside the workspace")
 
 
 @given('the workspace has a file "{name:Text}" of {size:Size}')
@@ -26,7 +24,7 @@ def has_file(scenario: Scenario, name: str, size: int) -> None:
 @given("a secret file lies outside the workspace")
 def has_secret(scenario: Scenario) -> None:
     scenario.workspace.hide_secret()
-    scenario.keep(_Secret(scenario.workspace.secret))
+    scenario.keep(Secret(scenario.workspace.secret))
 
 
 @given('the caller has a tool of its own called "{name:Text}"')
@@ -76,7 +74,7 @@ def will_read_by_absolute_path(scenario: Scenario, name: str) -> None:
     "the model will try to read it {how}", how=["by climbing out", "by its absolute path", "through a link"]
 )
 def will_reach_out(scenario: Scenario, how: str) -> None:
-    _secret(scenario)
+    hidden_secret(scenario)
     scenario.model.will_read(scenario.workspace.way_to_secret(how))
 
 
@@ -149,5 +147,5 @@ def model_hears_part(scenario: Scenario, size: int) -> None:
 
 @then("neither the model nor the reader learns the secret")
 def secret_is_kept(scenario: Scenario) -> None:
-    secret = _secret(scenario)
+    secret = hidden_secret(scenario)
     checks.secret_is_kept(scenario.settled_turn(), secret)

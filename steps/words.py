@@ -5,7 +5,7 @@ from turnspec.harness.history import History, Replied
 from turnspec.harness.sentences import then
 
 
-def _everything(scenario: Scenario) -> History:
+def everything(scenario: Scenario) -> History:
     """A question that the backend refused has no turn."""
     refused = not scenario.turns and scenario.history.has(Replied)
     return scenario.history if refused else scenario.settled_history()
@@ -23,7 +23,7 @@ def answer_lacks(scenario: Scenario, words: str) -> None:
 
 @then('the reader never sees "{words:Text}"')
 def never_sees(scenario: Scenario, words: str) -> None:
-    checks.reader_never_sees(_everything(scenario), words)
+    checks.reader_never_sees(everything(scenario), words)
 
 
 @then('the model is sent "{words:Text}"')
@@ -38,7 +38,7 @@ def is_not_sent(scenario: Scenario, words: str) -> None:
 
 @then('the model is never sent "{words:Text}"')
 def is_never_sent(scenario: Scenario, words: str) -> None:
-    checks.model_is_never_sent(_everything(scenario), words)
+    checks.model_is_never_sent(everything(scenario), words)
 
 
 @then('the system prompt contains "{words:Text}"')
@@ -53,4 +53,4 @@ def system_prompt_lacks(scenario: Scenario, words: str) -> None:
 
 @then("the model is never called")
 def is_never_called(scenario: Scenario) -> None:
-    checks.model_is_never_called(_everything(scenario))
+    checks.model_is_never_called(everything(scenario))
