@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field
 ScenarioStatus = Literal["passed", "failed", "expected_failure", "unsupported", "error", "not_run"]
 Lane = Literal["model", "agent", "reader", "backend", "store"]
 MomentKind = Literal["note", "text", "hold", "release", "drop", "resume", "fault", "ending"]
+# What explains a failure, whichever promise was under test.
+Cause = Literal["crash", "unreadable stream", "refused request", "refused call", "stale expectation"]
 
 
 class Record(BaseModel):
@@ -18,6 +20,7 @@ class Moment(Record):
     lane: Lane
     kind: MomentKind
     label: str
+    turn: int | None = None  # its place in the evidence's turns, if it is about one
 
 
 class SeenFrame(Record):
@@ -40,6 +43,10 @@ class TurnRecord(Record):
     response: dict[str, Any] | None  # the Response as far as the reader got
     frames: list[SeenFrame] = []
     text: list[SeenText] = []
+    conversation: int = 0  # the scenario's conversations are numbered as they begin
+    asked_at_ms: float | None = None
+    ended_at_ms: float | None = None  # when the reader got its ending
+    item_times: dict[str, float] = {}  # when each item of the response reached the reader, by its id
 
 
 class ModelCall(Record):
@@ -61,6 +68,15 @@ class Evidence(Record):
     timeline: list[Moment] = []
     model_calls: list[ModelCall] = []
     measures: list[Measure] = []
+    log: str = ""  # what the backend logged during the scenario
+
+
+class RequestPart(Record):
+    """A piece of a request that the provider refused, such as one message of its history."""
+
+    path: str
+    text: str
+    at_fault: bool = False
 
 
 class Failure(Record):
@@ -70,6 +86,8 @@ class Failure(Record):
     event: str | None = None  # the data of the first frame that went wrong
     traceback: str | None = None
     seen_in: list[str] = []  # for a law: each scenario where it was broken, by its name and location
+    cause: Cause | None = None
+    request: list[RequestPart] = []
 
 
 class Outcome(Record):
@@ -82,6 +100,13 @@ class Outcome(Record):
     evidence: Evidence = Evidence()
 
 
+class Unclaimed(Record):
+    """A capability that the backend does not claim."""
+
+    name: str
+    line: str | None  # what to add to turnspec.toml; None if the protocol cannot express it
+
+
 class RunFacts(Record):
     """The hooks leave one on behave's configuration, as `config.turnspec_run`. A dry run has none."""
 
@@ -91,4 +116,6 @@ class RunFacts(Record):
     notice: str | None = None  # what a later edition would add
     unserved: list[str] = []  # requests that the scripted provider could not serve
     rerun: str = "behave"  # the command to which a scenario's `file:line` is added to run it again
+    claims: list[str] = []
+    unclaimed: list[Unclaimed] = []
     secrets: list[str] = Field(default=[], exclude=True)  # values that no report may show

@@ -9,17 +9,23 @@ from typing import Any
 from behave import model, parser
 
 from turnspec.harness._record import Outcome, RunFacts
+from turnspec.report._advice import split_advice
 from turnspec.report._excerpt import excerpts_of
 from turnspec.report._glossary import Glossary
 from turnspec.report._results import Example, Feature, Rule, Scenario, Step
 from turnspec.report._scenario import outcome_of, scenario_result, step_as_written
 from turnspec.report._text import Censor
 
-_PAGE_IDS = {"verdict", "contents", "glossary", "manual", "search", "scrubber"}
+_PAGE_IDS = {"verdict", "findings", "contents", "words", "glossary", "manual", "search", "scrubber", "not-checked"}
+_DEFINITION = re.compile(r"^[-*] +\*\*([^*]+)\*\*: *(.+(?:\n +\S.*)*)", re.MULTILINE)
 
 
 def _readme_beside(feature: Any) -> str:
-    readme = Path(feature.filename).with_name("README.md")
+    return _readme_in(Path(feature.filename).parent)
+
+
+def _readme_in(folder: Path) -> str:
+    readme = folder / "README.md"
     return readme.read_text(encoding="utf-8-sig", errors="replace") if readme.is_file() else ""
 
 
@@ -28,6 +34,12 @@ def preface_to(features: list[Any]) -> list[str]:
     text = _readme_beside(features[0]) if features else ""
     paragraphs = re.split(r"\n\s*\n", re.sub(r"\A\s*# .*", "", text).strip())
     return list(takewhile(re.compile(r"(?!\d+\. )(\*\*)?\w").match, paragraphs))
+
+
+def words_defined_in(folders: Iterable[Path]) -> dict[str, str]:
+    """The entries shaped `- **word**: meaning` in the folders' READMEs. A later folder has the last word."""
+    entries = (entry for folder in folders for entry in _DEFINITION.findall(_readme_in(folder)))
+    return {word.strip(): " ".join(meaning.split()) for word, meaning in entries}
 
 
 def in_reading_order(features: Iterable[Any]) -> list[Any]:
@@ -75,11 +87,14 @@ class Chapters:
         return unique
 
     def _section(self, statement: Any) -> dict[str, Any]:
+        tags = [tag for tag in map(str, statement.tags) if "<" not in tag]
+        description, advice = split_advice(map(self._censor.hide, _paragraphs(statement, self._source)), tags)
         return {
             "id": self._id(statement.name),
             "name": self._censor.hide(statement.name),
-            "description": list(map(self._censor.hide, _paragraphs(statement, self._source))),
-            "tags": [tag for tag in map(str, statement.tags) if "<" not in tag],
+            "description": description,
+            "tags": tags,
+            "advice": advice,
         }
 
     def _step(self, step: Any, shown: Step) -> Step:

@@ -1,33 +1,46 @@
-"""The terminal output of `turnspec check`."""
+"""The terminal output of `turnspec check`: progress, findings, then totals."""
 
-import os
-from textwrap import indent
 from typing import Any
 
 from behave.formatter import base
 
-from turnspec.report._diff import Span, word_diff
-from turnspec.report._results import Scenario
-from turnspec.report._scenario import facts_of, scenario_result
-from turnspec.report._text import Censor, duration, printable
-from turnspec.report._verdict import SCENARIO_WORDS, SYMBOLS, Verdict, standing
+from turnspec.harness._capabilities import CLAIMABLE
+from turnspec.report._details import details_of, finding_in_full
+from turnspec.report._diff import word_diff
+from turnspec.report._excerpt import log_errors
+from turnspec.report._results import Results, Scenario, is_reference
+from turnspec.report._scenario import facts_of, outcome_of, scenario_result
+from turnspec.report._terminal import BOLD, COLOURS, DIM, MARKED, Terminal
+from turnspec.report._text import Censor, count_of, duration, shorten
+from turnspec.report._verdict import SCENARIO_WORDS, SCRIPTED, SYMBOLS, Verdict, standing
 from turnspec.report._watcher import Watcher
 
-_BOLD, _DIM, _MARKED = "1", "2", "7"
-_COLOURS = {"passed": "32", "partly": "36", "failed": "31", "expected_failure": "35", "error": "33"}
-_DETAIL = " " * 8
+_LABEL_WIDTH = 10
+_CHAPTER_WIDTH = 26
+# Unless the console is verbose, findings are told in full until they have taken this many lines.
+_ROOM_FOR_FINDINGS = 36
+_MOST_LINES_OF_A_TEXT = 5
+_MOST_LISTED = 10
+_WHOLE = {"rerun", "error"}  # never cut or wrapped
 
 
 class ConsoleFormatter(base.Formatter):  # type: ignore[misc]
-    """A line for each scenario as it ends, failures in plain words, then the verdict."""
+    """Userdata's `console` says how progress is shown.
+
+    `marks` gives a line for each chapter, and `scenarios` one for each scenario. `verbose`, the default,
+    also explains each failure as it happens, and cuts no list short.
+    """
 
     name = "turnspec.console"
-    description = "A line for each scenario with its true status, then the verdict."
+    description = "A line for each scenario with its true status, then the findings and the verdict."
 
     def __init__(self, stream_opener: Any, config: Any) -> None:
         super().__init__(stream_opener, config)
         self._watcher = Watcher.of(config)
-        self._coloured = config.has_colored_mode(self.open()) and not os.environ.get("NO_COLOR")
+        self._terminal = Terminal(self.open(), coloured=config.has_colored_mode(self.stream))
+        self._say, self._paint = self._terminal.say, self._terminal.paint
+        self._style = config.userdata.get("console", "verbose")
+        self._verbose = self._style == "verbose"
         self._running: Any = None
         self._feature: Any = None
         self._rule: str | None = None
@@ -42,81 +55,143 @@ class ConsoleFormatter(base.Formatter):  # type: ignore[misc]
         if scenario is None:
             return
         facts = facts_of(self.config)
-        result = scenario_result(scenario, facts, Censor(facts.secrets))
-        if result.status == "not_run" and not result.reason and not scenario.was_dry_run:
-            return  # filtered out
-        if scenario.feature is not self._feature:
-            self._feature, self._rule = scenario.feature, None
-            self._say("\n" + self._paint(result.feature, _BOLD))
-        if result.rule != self._rule:
-            self._rule = result.rule
-            self._say("  " + self._paint(result.rule or ""))
-        self._show(result)
+        censor = Censor(facts.secrets)
+        result = scenario_result(scenario, facts, censor)
+        filtered_out = result.status == "not_run" and not result.reason and not scenario.was_dry_run
+        if filtered_out or (result.is_only_ours and not is_reference(facts.backend)):
+            return
+        if self._style == "marks":
+            self._mark(scenario.feature, result)
+        else:
+            result.evidence.log_errors = log_errors(outcome_of(scenario).evidence.log, censor)
+            self._list(scenario.feature, result)
 
     def close(self) -> None:
         self.eof()
+        if self._style == "marks" and self._feature is not None:
+            self._say()
         results = self._watcher.results
         verdict = Verdict(results)
-        headline = f"{SYMBOLS[verdict.status]} {verdict.headline}"
-        self._say("\n" + self._paint(headline, _BOLD, _COLOURS.get(verdict.status)))
-        for status in ("failed", "error"):
-            for promise in verdict.promises_that_are(status):
-                self._say(f"  {self._symbol(status)} {self._paint(promise.rule.name)}")
+        self._findings(results, verdict)
+        self._errors(verdict)
+        self._changes(verdict)
+        self._unclaimed(verdict)
+        self._totals(results, verdict)
+        self.close_stream()
+
+    def _mark(self, feature: Any, result: Scenario) -> None:
+        if result.status == "unsupported":
+            return
+        if feature is not self._feature:
+            start = "" if self._feature is None else "\n"
+            self._feature = feature
+            self._say(start + self._paint(f"{result.feature} ".ljust(_CHAPTER_WIDTH)), end="")
+        self._say(self._symbol(standing([result])), end="")
+
+    def _list(self, feature: Any, result: Scenario) -> None:
+        if feature is not self._feature:
+            self._feature, self._rule = feature, None
+            self._say("\n" + self._paint(result.feature, BOLD))
+        if result.rule != self._rule:
+            self._rule = result.rule
+            self._say(self._paint(result.rule or ""), margin=2)
+        line = f"{self._symbol(standing([result]))} {self._paint(result.title)}"
+        if result.status != "passed":
+            word = ": ".join(filter(None, [SCENARIO_WORDS[result.status], result.reason]))
+            line += "  " + self._paint(f"[{word}]", COLOURS.get(result.status, DIM))
+        self._say(line, margin=4)
+        for step in result.unchecked_steps:
+            self._say(self._paint(f"not checked: {step.text} ({step.note})", DIM), margin=8)
+        if self._verbose and result.status == "failed":
+            self._fields(details_of(result) | {"rerun": result.rerun}, result, margin=8)
+
+    def _findings(self, results: Results, verdict: Verdict) -> None:
+        if not results.findings:
+            return
+        self._say("\n" + self._paint(f"{count_of(len(results.findings), 'finding')}, worst first", BOLD))
+        full_until = self._terminal.lines + _ROOM_FOR_FINDINGS
+        brief = []
+        for number, finding in enumerate(results.findings, 1):
+            labels = ", ".join(filter(None, [finding.severity, verdict.age_of(finding)]))
+            severity = self._paint(f"[{labels}]", COLOURS[finding.severity])
+            title = f"{number}. {self._paint(finding.title, BOLD)}  {severity}"
+            if self._verbose or (self._terminal.lines < full_until and not verdict.is_old(finding)):
+                scenarios = verdict.scenarios_of(finding)
+                self._say("\n" + title)
+                self._fields(finding_in_full(finding, scenarios), scenarios[0], margin=3)
+            else:
+                brief.append(f"{title}  {self._paint(count_of(len(finding.scenarios), 'scenario'), DIM)}")
+        if brief:
+            self._say()
+            self._few(brief, margin=0)
+            self._say(self._paint("The report, and --verbose, tell these in full.", DIM))
+
+    def _errors(self, verdict: Verdict) -> None:
+        for first, *others in verdict.errors:
+            title = first.title + (f", and {len(others):,} more" if others else "")
+            self._say(f"\n{self._symbol('error')} {self._paint(f'Could not tell: {title}', BOLD)}")
+            step = {"step": f"{first.stopped_at.keyword} {first.stopped_at.text}"} if first.stopped_at else {}
+            error = first.failure.message if first.failure else ""
+            self._fields(step | {"error": error, "rerun": first.rerun}, first, margin=3)
+
+    def _changes(self, verdict: Verdict) -> None:
+        for label, scenarios in verdict.changes.items():
+            self._say("\n" + self._paint(f"{label} since the baseline", BOLD))
+            self._few([f"{self._symbol(each.status)} {self._paint(each.title)}" for each in scenarios], margin=2)
+
+    def _unclaimed(self, verdict: Verdict) -> None:
+        lines = [
+            f"{self._paint(capability.line or ''):<42} "
+            + self._paint(f"to {CLAIMABLE[capability.name]} ({count_of(waiting, 'scenario')})", DIM)
+            for capability, waiting in verdict.claimable
+        ]
+        if lines:
+            self._say("\n" + self._paint("To check more, add to turnspec.toml what the backend offers", BOLD))
+            self._few(lines, margin=2)
+        if names := ", ".join(capability.name for capability in verdict.inexpressible):
+            start = "" if lines else "\n"
+            self._say(self._paint(f"{start}Its protocol cannot express: {names}.", DIM))
+
+    def _totals(self, results: Results, verdict: Verdict) -> None:
+        self._say("\n" + self._paint(f"{SYMBOLS[verdict.status]} {verdict.headline}", BOLD, COLOURS.get(verdict.status)))
         for notice in verdict.notices:
-            self._say(indent(self._paint(f"{notice.title}: {notice.text}"), "  "))
+            self._say(self._paint(f"{notice.title}: {notice.text}"), margin=2)
         facts = {
+            "Worst": results.findings[0].title if results.findings[1:] else "",
+            "Baseline": verdict.since_baseline,
             "Backend": ", ".join(filter(None, [results.backend, results.store])),
+            "Model": SCRIPTED if results.backend else "",
+            "Left out": f"{count_of(verdict.left_out, 'promise')} about turnspec's own pipeline" * bool(verdict.left_out),
             "Promises": verdict.promise_tally,
             "Scenarios": f"{verdict.scenario_tally or 'none'}, in {duration(results.seconds)}",
         }
         for label, text in facts.items():
             if text:
-                self._say(self._paint(f"  {label:<10} {text}", _DIM))
-        self.close_stream()
+                self._say(self._paint(f"{label:<10} {text}", DIM), margin=2)
 
-    def _show(self, result: Scenario) -> None:
-        line = f"    {self._symbol(standing([result]))} {self._paint(result.title)}"
-        if result.status != "passed":
-            word = ": ".join(filter(None, [SCENARIO_WORDS[result.status], result.reason]))
-            line += "  " + self._paint(f"[{word}]", _COLOURS.get(result.status, _DIM))
-        self._say(line)
-        for step in result.unchecked_steps:
-            self._detail(self._paint(f"not checked: {step.text} ({step.note})", _DIM))
-        if result.status in {"failed", "error"}:
-            self._explain(result)
+    def _few(self, lines: list[str], *, margin: int) -> None:
+        shown = lines if self._verbose else lines[:_MOST_LISTED]
+        more = [self._paint(f"and {len(lines) - len(shown):,} more", DIM)] if len(lines) > len(shown) else []
+        self._say("\n".join(shown + more), margin=margin)
 
-    def _explain(self, result: Scenario) -> None:
-        for step in [step for step in result.steps if step.status == result.status][:1]:
-            self._detail(self._paint(f"{step.keyword} {step.text}", _DIM))
-        if failure := result.failure:
-            self._detail(self._paint(failure.message, _COLOURS[result.status]))
-            expected, seen = word_diff(failure.expected or "", failure.seen or "")
-            if failure.expected is not None:
-                self._field("expected", self._spans(expected, "passed"))
-            if failure.seen is not None:
-                self._field("seen", self._spans(seen, "failed"))
-        self._field("rerun", self._paint(result.rerun))
+    def _fields(self, fields: dict[str, str], scenario: Scenario, *, margin: int) -> None:
+        texts = {label: self._fitted(text, margin) for label, text in fields.items() if label not in _WHOLE}
+        painted = {label: self._paint(text) for label, text in (fields | texts).items()}
+        if scenario.compares_texts and "seen" in texts:
+            sides = word_diff(texts["expected"], texts["seen"])
+            for label, spans, colour in zip(("expected", "seen"), sides, ("passed", "failed"), strict=True):
+                marked = (MARKED, COLOURS[colour])
+                painted[label] = "".join(self._paint(text, *(marked if differs else ())) for text, differs in spans)
+        for label, text in painted.items():
+            hanging = text.replace("\n", "\n" + " " * _LABEL_WIDTH)
+            self._say(self._paint(label.ljust(_LABEL_WIDTH), DIM) + hanging, margin=margin)
 
-    def _spans(self, spans: list[Span], status: str) -> str:
-        marked = (_MARKED, _COLOURS[status])
-        painted = [self._paint(text, *(marked if differs else ())) for text, differs in spans]
-        return "".join(painted) or "(nothing)"
-
-    def _field(self, label: str, text: str) -> None:
-        self._detail(self._paint(f"{label:<10}", _DIM) + text.replace("\n", "\n" + " " * 10))
-
-    def _detail(self, text: str) -> None:
-        self._say(indent(text, _DETAIL))
+    def _fitted(self, text: str, margin: int) -> str:
+        lines = text.split("\n")
+        if not self._verbose:
+            # A long text of many short lines, such as JSON, keeps its middle when it is put on one.
+            text = shorten(text if len(lines) <= _MOST_LINES_OF_A_TEXT else " ".join(text.split()), 700)
+        return self._terminal.wrapped(text, margin + _LABEL_WIDTH)
 
     def _symbol(self, status: str) -> str:
-        return self._paint(SYMBOLS[status], _COLOURS.get(status, _DIM))
-
-    def _paint(self, text: str, *styles: str | None) -> str:
-        """All text passes through here, so the only escape sequences that reach the terminal are ours."""
-        codes = ";".join(filter(None, styles))
-        return f"\x1b[{codes}m{printable(text)}\x1b[0m" if codes and self._coloured else printable(text)
-
-    def _say(self, line: str) -> None:
-        encoding = self.stream.encoding or "utf-8"
-        self.stream.write(line.encode(encoding, "replace").decode(encoding) + "\n")
-        self.stream.flush()
+        return self._paint(SYMBOLS[status], COLOURS.get(status, DIM))

@@ -6,8 +6,9 @@ from itertools import groupby, islice
 from math import ceil
 from typing import Any, TypeVar
 
+from turnspec.harness._backends.logs import around_errors
 from turnspec.harness._record import Evidence, Failure, Moment, Outcome, SeenText, TurnRecord
-from turnspec.report._results import Excerpt, Gap, Item, Turn
+from turnspec.report._results import Excerpt, Gap, Item, LogLine, TurnExcerpt
 from turnspec.report._text import Censor, around_difference, count_of, cut_mark
 
 Whole = TypeVar("Whole")
@@ -78,10 +79,20 @@ def failure_excerpt(failure: Failure, censor: Censor) -> Failure:
         compared = {side: censor.excerpt(text) for side, text in sides.items() if text is not None}
     return Failure(
         message=censor.excerpt(failure.message),
+        cause=failure.cause,
+        seen_in=failure.seen_in,
+        request=[part.model_copy(update={"text": censor.excerpt(part.text, 300)}) for part in failure.request],
         event=censor.optional(failure.event, 1500),
         traceback=censor.optional(failure.traceback),
         **compared,
     )
+
+
+def log_errors(log: str, censor: Censor) -> list[LogLine | Gap]:
+    return [
+        Gap(cut=entry) if isinstance(entry, int) else LogLine(text=censor.excerpt(entry[0], 240), error=entry[1])
+        for entry in around_errors(censor.hide(log))
+    ]
 
 
 def _ends(entries: Sequence[Whole], limit: int, cut: Callable[[Whole], Cut]) -> list[Cut | Gap]:
@@ -98,7 +109,7 @@ class _Cutter:
 
     def evidence(self, evidence: Evidence) -> Excerpt:
         return Excerpt(
-            turns=_ends(evidence.turns, self.limits.turns, self._turn),
+            turns=_ends([*enumerate(evidence.turns)], self.limits.turns, lambda each: self._turn(*each)),
             timeline=self._timeline(evidence.timeline),
             model_calls=_ends(
                 evidence.model_calls,
@@ -108,6 +119,8 @@ class _Cutter:
                 ),
             ),
             measures=evidence.measures,
+            log=self.censor.excerpt(evidence.log, 2 * self.limits.characters),
+            log_errors=log_errors(evidence.log, self.censor),
         )
 
     def _text(self, value: object) -> str:
@@ -116,20 +129,24 @@ class _Cutter:
     def _optional(self, value: object) -> str | None:
         return None if value is None else self._text(value)
 
-    def _turn(self, turn: TurnRecord) -> Turn:
+    def _turn(self, number: int, turn: TurnRecord) -> TurnExcerpt:
         response = turn.response or {}
         error, usage = response.get("error"), response.get("usage") or {}
         # Servers of the earlier generation echo the prompt as an item.
         items = [item for item in response.get("output_items") or [] if item.get("origin") != "user"]
         names = {item.get("call_id"): item["name"] for item in items if "call_id" in item and "name" in item}
-        return Turn(
+        return TurnExcerpt(
+            number=number,
+            conversation=turn.conversation,
+            asked_at_ms=turn.asked_at_ms,
+            ended_at_ms=turn.ended_at_ms,
             prompt=self._optional(turn.prompt),
             status=self._optional(response.get("status")),
             model=self._optional(response.get("model_id")),
             finish_reason=self._optional(response.get("finish_reason")),
             error=self._text(f"{error.get('message')} ({error.get('code')})") if error else None,
             usage={name: usage[name] for name in _USAGE_FIELDS if name in usage},
-            items=_ends(items, self.limits.items, lambda item: self._item(item, names)),
+            items=_ends(items, self.limits.items, lambda item: self._item(item, names, turn)),
             text=self._pieces(turn.text),
             frames=_ends(
                 turn.frames,
@@ -143,12 +160,13 @@ class _Cutter:
             ),
         )
 
-    def _item(self, item: dict[str, Any], names: dict[str, str]) -> Item:
+    def _item(self, item: dict[str, Any], names: dict[str, str], turn: TurnRecord) -> Item:
         return Item(
             type=self._text(item.get("type")),
             name=self._optional(item.get("name") or names.get(item.get("call_id", ""))),
             text=self._text(next((item[field] for field in _TEXT_FIELDS if item.get(field)), "")),
             success=item.get("success"),
+            at_ms=turn.item_times.get(item.get("id", "")),
         )
 
     def _pieces(self, pieces: list[SeenText]) -> list[SeenText]:

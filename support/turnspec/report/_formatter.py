@@ -6,7 +6,8 @@ from typing import Any
 
 from behave.formatter import base
 
-from turnspec.report._files import write_report
+from turnspec.report._files import begin_report, write_report
+from turnspec.report._github import annotations, on_github
 from turnspec.report._text import printable
 from turnspec.report._watcher import Watcher
 
@@ -28,6 +29,8 @@ class Formatter(base.Formatter):  # type: ignore[misc]
         self._folder = Path(config.userdata.get("report_dir") or "reports").expanduser().absolute()
         junit = config.userdata.get("junit_dir")
         self._junit = Path(junit).expanduser().absolute() if junit else None
+        if not config.steps_catalog:
+            begin_report(self._watcher.started_at, self._folder, junit=self._junit)
 
     def close(self) -> None:
         results = self.config.turnspec_results = self._watcher.results
@@ -41,4 +44,5 @@ class Formatter(base.Formatter):  # type: ignore[misc]
         else:
             here = Path.cwd()
             last_line = f"Report: {page.relative_to(here) if page.is_relative_to(here) else page}"
-        self._watcher.last_words.append(lambda: print(printable(last_line), file=sys.stdout, flush=True))  # noqa: T201
+        lines = [*(annotations(results) if on_github() else []), printable(last_line)]
+        self._watcher.last_words.append(lambda: print(*lines, sep="\n", file=sys.stdout, flush=True))  # noqa: T201

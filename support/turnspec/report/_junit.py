@@ -3,7 +3,9 @@
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from turnspec.report._results import Results, Scenario
+from turnspec.report._details import as_text, finding_in_full
+from turnspec.report._findings import Finding
+from turnspec.report._results import Comparison, Results, Scenario
 from turnspec.report._text import printable
 from turnspec.report._verdict import SCENARIO_WORDS, Verdict
 
@@ -12,10 +14,12 @@ _ELEMENTS = {"failed": "failure", "error": "error"}
 
 def junit_files(results: Results) -> dict[str, str]:
     verdict = Verdict(results)
+    findings = {each: finding for finding in results.findings for each in finding.scenario_ids}
     suites = {}
     for feature in results.features:
         suite = Element("testsuite", name=feature.name, timestamp=results.started_at.isoformat())
-        suite.extend(_case(each) for promise in verdict.promises_of(feature) for each in promise.scenarios)
+        for promise in verdict.promises_of(feature):
+            suite.extend(_case(each, findings.get(each.id), results.baseline) for each in promise.scenarios)
         stem = Path(feature.file).stem
         suites[f"{stem}-{feature.id}" if stem in suites else stem] = suite
     # Without this, a run that never started would show in CI as a list of harmless skips.
@@ -26,23 +30,27 @@ def junit_files(results: Results) -> dict[str, str]:
     return {f"TESTS-{name}.xml": _document(suite) for name, suite in suites.items()}
 
 
-def _case(scenario: Scenario) -> Element:
+def _case(scenario: Scenario, finding: Finding | None, baseline: Comparison | None) -> Element:
     group = f"{scenario.feature}.{scenario.rule}" if scenario.rule else scenario.feature
     case = Element("testcase", classname=group, name=scenario.name, time=str(scenario.seconds))
-    failure = scenario.failure
-    if scenario.status != "passed":
+    if finding:
+        # What the baseline had does not fail the run, so it must not fail a job that reads this file.
+        old = baseline is not None and scenario.id in baseline.still_broken
+        age = "" if baseline is None else ", in the baseline" if old else ", new"
+        message = f"{finding.title} ({finding.severity}{age})"
+        element = SubElement(case, "skipped" if old else "failure", type=scenario.status, message=message)
+        element.text = as_text(finding_in_full(finding, [scenario]))
+    elif scenario.status != "passed":
+        failure = scenario.failure
         why = scenario.reason or (failure.message if failure else None)
         message = ": ".join(filter(None, [SCENARIO_WORDS[scenario.status], why]))
-        element = SubElement(
-            case, _ELEMENTS.get(scenario.status, "skipped"), type=scenario.status, message=message
-        )
+        element = SubElement(case, _ELEMENTS.get(scenario.status, "skipped"), type=scenario.status, message=message)
         if failure:
-            parts = {"Expected": failure.expected, "Seen": failure.seen, "Rerun": scenario.rerun}
-            lines = [f"{label}: {text}" for label, text in parts.items() if text is not None]
-            element.text = "\n".join([failure.message, *lines, failure.traceback or ""])
-    if unchecked := scenario.unchecked_steps:
-        lines = [f"Not checked: {step.text} ({step.note})" for step in unchecked]
-        SubElement(case, "system-out").text = "\n".join(lines)
+            element.text = "\n".join([failure.message, f"Rerun: {scenario.rerun}", failure.traceback or ""])
+    notes = [f"Not checked: {step.text} ({step.note})" for step in scenario.unchecked_steps]
+    notes += ["Mended since the baseline."] if baseline and scenario.id in baseline.mended else []
+    if notes:
+        SubElement(case, "system-out").text = "\n".join(notes)
     return case
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from datetime import datetime
 from html import escape
 from typing import Any
 
@@ -56,14 +57,31 @@ def indented_json(value: Any) -> str:
     return json.dumps(value, indent=1, ensure_ascii=False)
 
 
+def sentence_case(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def moment(time: datetime) -> str:
+    return f"{time.day} {time:%b %Y, %H:%M %Z}"
+
+
 def amount(value: float, unit: str) -> str:
     number = f"{value:,.0f}" if abs(value) >= 100 or value == round(value, 0) else f"{value:.3g}"
     return f"{number} {unit}".strip()
 
 
 def markdown_text(text: str) -> str:
-    one_line = " ".join(printable(text).split())
-    return escape(re.sub(r"([\\`*_\[\]|~#!$:@])", r"\\\1", one_line), quote=False)
+    return _without_markdown(" ".join(printable(text).split()))
+
+
+def _without_markdown(line: str) -> str:
+    return escape(re.sub(r"([\\`*_\[\]|~#!$:@])", r"\\\1", line), quote=False)
+
+
+def markdown_prose(text: str) -> str:
+    """As `markdown_text`, but what the writer marked as code stays code."""
+    parts = re.split(r"`([^`]+)`", " ".join(printable(text).split()))
+    return "".join(f"`{part}`" if index % 2 else _without_markdown(part) for index, part in enumerate(parts))
 
 
 def markdown_block(text: str) -> str:

@@ -3,21 +3,27 @@
 import json
 import re
 from base64 import b64encode
+from collections.abc import Iterable
 from functools import cache
 from hashlib import sha256
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 
+from turnspec.harness._capabilities import CLAIMABLE, KNOWN, why_not
 from turnspec.report import _markup
+from turnspec.report._chat import chats_of
+from turnspec.report._details import as_text, finding_in_full
 from turnspec.report._diff import word_diff
 from turnspec.report._results import Gap, Results, Scenario
 from turnspec.report._text import count_of, duration, printable, shorten
 from turnspec.report._timeline import timeline_of
-from turnspec.report._verdict import PROMISE_WORDS, SCENARIO_WORDS, SYMBOLS, Verdict, standing
+from turnspec.report._verdict import PROMISE_WORDS, SCENARIO_WORDS, SCRIPTED, SYMBOLS, Verdict, legend, standing, tally
 
 _TEMPLATES = Path(__file__).with_name("templates")
+_SCRIPTS = ("page.js", "replay.js", "search.js", "address.js")  # one script, in this order
 _CONDITION = re.compile(r"[A-Z]+(-[A-Z]+)*-\d+")  # such as TC-HP-01
 _FEW_SCENARIOS = 20  # up to here, all evidence starts unfolded
 
@@ -34,37 +40,57 @@ def _environment() -> Environment:
     filters = (
         *(_markup.quoted, _markup.prose, _markup.list_items, _markup.blanks, _markup.sentence),
         *(_markup.indented_json, _markup.amount, _markup.markdown_text, _markup.markdown_block),
-        *(count_of, duration, shorten, standing, timeline_of),
+        *(_markup.markdown_prose, _markup.sentence_case, _markup.moment),
+        *(count_of, duration, shorten, standing, legend, tally, timeline_of, chats_of, row_groups),
     )
     environment.filters |= {function.__name__: function for function in filters}
     environment.filters["json"] = lambda value: json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     environment.tests["gap"] = lambda entry: isinstance(entry, Gap)
     words: dict[str, Any] = {"PROMISE_WORDS": PROMISE_WORDS, "SCENARIO_WORDS": SCENARIO_WORDS}
-    environment.globals |= words | {"SYMBOLS": SYMBOLS, "word_diff": word_diff}
+    words |= {"SYMBOLS": SYMBOLS, "SCRIPTED": SCRIPTED, "CLAIMABLE": CLAIMABLE}
+    words["NEEDS"] = {name: _meaning_of(name) for name in sorted(KNOWN)}
+    environment.globals |= words | {each.__name__: each for each in (word_diff, finding_in_full, as_text)}
     return environment
 
 
-def _conditions(results: Results) -> dict[str, list[Scenario]]:
+def _meaning_of(need: str) -> str:
+    if need in CLAIMABLE:
+        return f"This applies only to a backend that claims to {CLAIMABLE[need]}."
+    return why_not(need)
+
+
+def row_groups(rows: list[Scenario]) -> list[list[Scenario]]:
+    """An outline's rows, by the Examples table that they came from."""
+    return [list(group) for _, group in groupby(rows, lambda row: (row.row_group, list(row.row)))]
+
+
+def _conditions(scenarios: list[Scenario]) -> dict[str, list[Scenario]]:
     conditions: dict[str, list[Scenario]] = {}
-    for scenario in results.scenarios:
+    for scenario in scenarios:
         for tag in filter(_CONDITION.fullmatch, scenario.tags):
             conditions.setdefault(tag, []).append(scenario)
     return dict(sorted(conditions.items()))
 
 
+def _joined(files: Iterable[Path]) -> str:
+    return "".join(file.read_text(encoding="utf-8") for file in files)
+
+
 def render_page(results: Results) -> str:
-    script = (_TEMPLATES / "page.js").read_text(encoding="utf-8")
-    styles = [(_TEMPLATES / name).read_text(encoding="utf-8") for name in ("page.css", "scenario.css")]
+    verdict = Verdict(results)
+    script = _joined(_TEMPLATES / name for name in _SCRIPTS)
+    # The frame of the page comes first, and print last, so that it has the last word.
+    sheets = sorted(_TEMPLATES.glob("*.css"), key=lambda path: (path.stem != "page", path.stem == "print", path))
     page = (
         _environment()
         .get_template("page.html")
         .render(
             results=results,
-            verdict=Verdict(results),
-            conditions=_conditions(results),
-            tags=sorted({tag for scenario in results.scenarios for tag in scenario.tags}, key=str.casefold),
-            unfolded=len(results.scenarios) - results.counts["not_run"] <= _FEW_SCENARIOS,
-            styles="".join(styles),
+            verdict=verdict,
+            conditions=_conditions(verdict.scenarios),
+            tags=sorted({tag for scenario in verdict.scenarios for tag in scenario.tags}, key=str.casefold),
+            unfolded=sum(each.status not in {"not_run", "unsupported"} for each in verdict.scenarios) <= _FEW_SCENARIOS,
+            styles=_joined(sheets),
             script=script,
             script_hash=b64encode(sha256(script.encode()).digest()).decode(),
         )

@@ -1,13 +1,16 @@
 """The results file. Every page, summary and JUnit file is drawn from it alone."""
 
 import json
+import re
 from collections import Counter
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
+from turnspec.harness._capabilities import TAG_PREFIX
 from turnspec.harness._record import (
     Failure,
     Measure,
@@ -16,9 +19,17 @@ from turnspec.harness._record import (
     ScenarioStatus,
     SeenFrame,
     SeenText,
+    Unclaimed,
 )
+from turnspec.report._advice import Advice
+from turnspec.report._findings import Finding, findings_of
 
 StepStatus = Literal["passed", "failed", "expected_failure", "error", "not_checked", "not_run"]
+
+
+def is_reference(backend: str | None) -> bool:
+    """A run that started no backend names none, and its report leaves nothing out."""
+    return backend in {None, "", "the reference pipeline"}
 
 
 class _Part(BaseModel):
@@ -38,11 +49,16 @@ class Item(_Part):
     name: str | None = None
     text: str = ""
     success: bool | None = None
+    at_ms: float | None = None  # when it reached the reader
 
 
-class Turn(_Part):
+class TurnExcerpt(_Part):
     prompt: str | None
     status: str | None  # None when the reader saw no Response
+    number: int | None = None  # by which a moment names its turn
+    conversation: int = 0
+    asked_at_ms: float | None = None
+    ended_at_ms: float | None = None
     model: str | None = None
     finish_reason: str | None = None
     error: str | None = None
@@ -52,13 +68,25 @@ class Turn(_Part):
     frames: list[SeenFrame | Gap] = []
 
 
+class LogLine(_Part):
+    text: str
+    error: bool = False  # whether an error begins here
+
+
 class Excerpt(_Part):
     """A scenario's evidence, cut to size and with secrets hidden."""
 
-    turns: list[Turn | Gap] = []
+    turns: list[TurnExcerpt | Gap] = []
     timeline: list[Moment | Gap] = []
     model_calls: list[ModelCall | Gap] = []
     measures: list[Measure] = []
+    log: str = ""  # what the backend logged during the scenario
+    log_errors: list[LogLine | Gap] = []  # the lines of it around each error
+
+    @property
+    def logged_errors(self) -> list[str]:
+        lines = (line.text.strip() for line in self.log_errors if isinstance(line, LogLine) and line.error)
+        return list(dict.fromkeys(lines))
 
 
 class Step(_Part):
@@ -103,12 +131,55 @@ class Scenario(_Part):
     def unchecked_steps(self) -> list[Step]:
         return [step for step in self.steps if step.status == "not_checked"]
 
+    @property
+    def stopped_at(self) -> Step | None:
+        return next((step for step in self.steps if step.status in {"failed", "expected_failure", "error"}), None)
+
+    @property
+    def compares_texts(self) -> bool:
+        """Whether its failure is that one text is not another."""
+        return self.failure is not None and None not in (self.failure.expected, self.failure.seen)
+
+    @property
+    def expected_and_seen(self) -> tuple[str, str]:
+        """Where no two texts were compared, the step says what was expected and the message what was seen."""
+        failure = self.failure or Failure(message="")
+        if failure.expected is not None and failure.seen is not None:
+            return failure.expected, failure.seen
+        wanted = self.stopped_at.text if self.stopped_at else self.rule or self.feature
+        if failure.cause == "crash":
+            wanted = "the backend keeps running"
+        seen = failure.message + (f"\n{failure.seen}" if failure.seen else "")
+        return failure.expected or wanted, seen
+
+    @property
+    def places(self) -> list[str]:
+        """The scenarios in which its failure was seen. For a law, those are others."""
+        return [place.name for place in self.failure.seen_in] if self.failure and self.failure.seen_in else [self.title]
+
+    @property
+    def needs(self) -> list[str]:
+        tags = map(str.lower, self.tags)
+        return [tag.removeprefix(TAG_PREFIX) for tag in tags if tag.startswith(TAG_PREFIX)]
+
+    def goes_without(self, capability: str) -> bool:
+        """Whether it, or a step of it, was not checked for want of this, given that the backend lacks it."""
+        reasons = [self.reason or "", *(step.note or "" for step in self.unchecked_steps)]
+        by_tag = self.status == "unsupported" and capability in self.needs
+        return by_tag or any(f"({capability})" in reason for reason in reasons)
+
+    @property
+    def is_only_ours(self) -> bool:
+        """Whether it went unplayed and is about turnspec's own pipeline: no part of a stranger's report."""
+        return "reference" in self.needs and self.status in {"unsupported", "not_run"}
+
 
 class Section(_Part):
     id: str
     name: str
     description: list[str] = []  # paragraphs
     tags: list[str] = []
+    advice: Advice = Advice()
 
 
 class Example(Section):
@@ -140,6 +211,15 @@ class Sentence(_Part):
     meaning: str | None = None
 
 
+class Comparison(_Part):
+    """What changed since the baseline. The lists hold the ids of scenarios."""
+
+    started_at: datetime  # of the baseline's run
+    newly_broken: list[str] = []
+    still_broken: list[str] = []
+    mended: list[str] = []
+
+
 class Results(_Part):
     format: Literal[1] = 1
     started_at: datetime
@@ -154,6 +234,11 @@ class Results(_Part):
     features: list[Feature]
     scenarios: list[Scenario]
     glossary: list[Sentence] = []
+    findings: list[Finding] = []  # always worked out from the scenarios
+    baseline: Comparison | None = None
+    claims: list[str] = []
+    unclaimed: list[Unclaimed] = []
+    words: dict[str, str] = {}  # each with its meaning
 
     @model_validator(mode="after")
     def _every_scenario_has_a_place(self) -> Self:
@@ -161,6 +246,10 @@ class Results(_Part):
         places = {example.id for rule in rules for example in rule.examples}
         if strays := places ^ {scenario.example for scenario in self.scenarios}:
             raise ValueError(f"features and scenarios disagree about the example {min(strays)!r}")
+        listed = [*self.baseline.newly_broken, *self.baseline.mended] if self.baseline else []
+        if strays := set(listed) - {scenario.id for scenario in self.scenarios}:
+            raise ValueError(f"the baseline names a scenario that is not there: {min(strays)!r}")
+        self.findings = findings_of(self)
         return self
 
     @property
@@ -169,9 +258,13 @@ class Results(_Part):
 
     @property
     def exit_code(self) -> int:
-        """0 if no promise was broken, 1 if one was, 2 if the run could not tell."""
+        """0 if no promise was broken, 1 if one was, 2 if the run could not tell.
+
+        With a baseline, only what is newly broken counts as broken.
+        """
         counts = self.counts
-        if counts["failed"] and not self.problem:  # a problem with the run puts its failures in doubt
+        broken = self.baseline.newly_broken if self.baseline else counts["failed"]
+        if broken and not self.problem:  # a problem with the run puts its failures in doubt
             return 1
         nothing_ran = counts["not_run"] == len(self.scenarios)
         return 2 if counts["error"] or self.problem or self.interrupted or nothing_ran else 0
@@ -189,8 +282,17 @@ class Results(_Part):
         if found != 1:
             raise ValueError(f"{path} is in format {found!r}, and this release reads format 1")
         try:
-            return cls.model_validate(data)
+            return cls.model_validate(data if "findings" in data else _with_crashes_named(data))
         except ValidationError as error:
             first = error.errors()[0]
             where = ".".join(map(str, first["loc"])) or "the top"
             raise ValueError(f"{path} is damaged at {where}: {first['msg']}") from error
+
+
+def _with_crashes_named(data: dict[str, Any]) -> dict[str, Any]:
+    """A file from before there were findings tells of a crash only in a failure's message."""
+    with suppress(AttributeError, KeyError, TypeError):  # validation says what is wrong with a damaged file
+        for failure in filter(None, (scenario.get("failure") for scenario in data["scenarios"])):
+            if re.search(r"^The backend (exited with|no longer answers)", failure["message"], re.MULTILINE):
+                failure.update(cause="crash", expected=None, seen=None, event=None)
+    return data

@@ -14,6 +14,7 @@ from turnspec.report._glossary import nearest_sentence
 from turnspec.report._results import Scenario, Step, StepStatus
 from turnspec.report._text import Censor
 
+_PACKAGED = (SUITE / "features").resolve()
 _UNDEFINED = {Status.undefined, Status.untested_undefined}
 
 
@@ -77,8 +78,16 @@ def _step_status(step: Any, outcome: Outcome) -> StepStatus:
 def _file_name(scenario: Any, facts: RunFacts) -> str:
     """`turnspec check` knows its own chapters by name, wherever they are installed."""
     file = Path(scenario.filename)
-    packaged = facts.rerun.startswith("turnspec") and file.resolve().parent == (SUITE / "features").resolve()
+    packaged = facts.rerun.startswith("turnspec") and file.resolve().parent == _PACKAGED
     return file.name if packaged else str(file)
+
+
+def _rerun(scenario: Any, facts: RunFacts) -> str:
+    """`turnspec check` runs from any folder, so the command names a user's own file in full."""
+    name = _file_name(scenario, facts)
+    if facts.rerun.startswith("turnspec") and Path(scenario.filename).resolve().parent != _PACKAGED:
+        name = str(Path(name).absolute())
+    return f"{facts.rerun} {shlex.quote(f'{name}:{scenario.line}')}"
 
 
 def scenario_result(scenario: Any, facts: RunFacts, censor: Censor) -> Scenario:
@@ -104,7 +113,7 @@ def scenario_result(scenario: Any, facts: RunFacts, censor: Censor) -> Scenario:
         tags=sorted(tag for tag in map(str, scenario.effective_tags) if "<" not in tag),
         status=outcome.status,
         location=location,
-        rerun=censor.hide(f"{facts.rerun} {shlex.quote(location)}"),
+        rerun=censor.hide(_rerun(scenario, facts)),
         seconds=round(scenario.duration, 4),
         row=cells,
         reason=censor.optional(outcome.reason),

@@ -1,12 +1,16 @@
-"""From scenarios to promises, and from promises to one sentence."""
+"""From scenarios to promises, and from promises to one sentence. Every output counts through this."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
-from turnspec.report._results import Feature, Results, Rule, Scenario
+from turnspec.harness._record import Unclaimed
+from turnspec.report._findings import Finding
+from turnspec.report._results import Feature, Results, Rule, Scenario, is_reference
 from turnspec.report._text import count_of
 
+SCRIPTED = "The model was scripted, and no provider was contacted."
 SCENARIO_WORDS = {
     "passed": "passed",
     "failed": "failed",
@@ -48,11 +52,11 @@ def standing(scenarios: list[Scenario]) -> str:
     return "passed" if whole else "partly"
 
 
-def _tally(statuses: Iterable[str], words: dict[str, str]) -> str:
-    counts = Counter(statuses)
+def tally(scenarios: Iterable[Scenario]) -> str:
+    counts: Counter[str] = Counter(scenario.status for scenario in scenarios)
     return ", ".join(
         count_of(counts[status], word) if word in _NOUNS else f"{counts[status]:,} {word}"
-        for status, word in words.items()
+        for status, word in SCENARIO_WORDS.items()
         if counts[status]
     )
 
@@ -68,6 +72,17 @@ class Promise:
         return standing(self.scenarios)
 
 
+def legend(promises: Iterable[Promise]) -> dict[str, str]:
+    """For each status that occurs, its count in words. The headline uses the same numbers."""
+    counts = Counter(promise.status for promise in promises)
+    partly = counts.pop("partly", 0)
+    counts["passed"] += partly
+    entries = {status: f"{counts[status]:,} {word}" for status, word in PROMISE_WORDS.items() if counts[status]}
+    if partly:
+        entries["passed"] += f" ({partly:,} only partly checked)"
+    return entries
+
+
 @dataclass(frozen=True)
 class Notice:
     title: str
@@ -78,63 +93,127 @@ class Notice:
 class Verdict:
     def __init__(self, results: Results) -> None:
         self._results = results
+        self.findings = results.findings
+        ours = is_reference(results.backend)
+        self.scenarios = [each for each in results.scenarios if ours or not each.is_only_ours]
+        self.by_id = {scenario.id: scenario for scenario in results.scenarios}
         self.played: dict[str, list[Scenario]] = defaultdict(list)  # by the id of their Example
-        for scenario in results.scenarios:
+        for scenario in self.scenarios:
             self.played[scenario.example].append(scenario)
-        self.promises = [
+        everything = [
             Promise(feature, rule, [each for example in rule.examples for each in self.played[example.id]])
             for feature in results.features
             for rule in feature.rules
         ]
+        self.promises = [promise for promise in everything if promise.scenarios]
+        self.left_out = sum(bool(each.rule.examples) for each in everything) - len(self.promises)
+        self.chapters = [feature for feature in results.features if self.promises_of(feature)]
         self.counts = Counter(promise.status for promise in self.promises)
+        self._kept = self.counts["passed"] + self.counts["partly"]
 
     def promises_of(self, feature: Feature) -> list[Promise]:
         return [promise for promise in self.promises if promise.feature is feature]
 
-    def promises_that_are(self, status: str) -> list[Promise]:
-        return [promise for promise in self.promises if promise.status == status]
+    def at(self, location: str) -> Scenario | None:
+        return next((scenario for scenario in self.scenarios if scenario.location == location), None)
+
+    def scenarios_of(self, finding: Finding) -> list[Scenario]:
+        return [self.by_id[each] for each in finding.scenario_ids]
 
     @property
     def status(self) -> str:
-        if self._results.exit_code == 1:
+        if self.counts["failed"] and not self._results.problem:
             return "failed"
         if self._results.exit_code == 2:
             return "not_run" if self._results.dry_run and not self.counts["error"] else "error"
-        if self.counts["passed"] == len(self.promises):
-            return "passed"
-        return "partly" if self.counts["passed"] or self.counts["partly"] else "not_run"
+        if self.counts["expected_failure"]:
+            return "expected_failure"
+        return "partly" if self.counts["partly"] else "passed" if self._kept else "not_run"
 
     @property
     def headline(self) -> str:
-        total = count_of(len(self.promises), "promise")
+        broken, known = self.counts["failed"], self.counts["expected_failure"]
+        checked = self._kept + broken + known
+        whole = checked == len(self.promises) and not self.left_out
+        total = count_of(checked, "promise" if whole else "checked promise")
         if self.status == "failed":
-            return f"{self.counts['failed']:,} of {total} broken"
+            return f"{broken:,} of {total} broken" + (f", and {known:,} known to be" if known else "")
         if self.status == "error":
             return "Could not tell"
-        if self.status == "passed":
-            return f"All {total} kept" if len(self.promises) > 1 else "The promise is kept"
-        if self.counts["partly"]:
-            return f"{self.counts['passed'] + self.counts['partly']:,} of {total} kept where checked"
-        if self.counts["passed"]:
-            return f"{self.counts['passed']:,} of {total} kept"
-        return "No promise was shown to be kept" if self.counts["expected_failure"] else "Nothing was checked"
+        if known:
+            return f"{self._kept:,} of {total} kept, {known:,} known to be broken"
+        if checked == 1:
+            return f"The {'' if whole else 'checked '}promise is {PROMISE_WORDS[self.status]}"
+        return f"All {total} kept" if checked else "Nothing was checked"
 
     @property
     def promise_tally(self) -> str:
-        return _tally((promise.status for promise in self.promises), PROMISE_WORDS)
-
-    def tally_of(self, feature: Feature) -> str:
-        return _tally((promise.status for promise in self.promises_of(feature)), PROMISE_WORDS)
+        return ", ".join(legend(self.promises).values())
 
     @property
     def scenario_tally(self) -> str:
-        return _tally((scenario.status for scenario in self._results.scenarios), SCENARIO_WORDS)
+        return tally(self.scenarios)
+
+    @cached_property
+    def errors(self) -> list[list[Scenario]]:
+        """The scenarios that could not be judged, grouped by what went wrong."""
+        groups = defaultdict(list)
+        for scenario in self.scenarios:
+            if scenario.status == "error":
+                groups[scenario.failure and scenario.failure.message].append(scenario)
+        return list(groups.values())
+
+    @cached_property
+    def _lacked(self) -> list[tuple[Unclaimed, list[Scenario]]]:
+        return [
+            (capability, lacking)
+            for capability in self._results.unclaimed
+            if (lacking := [each for each in self.scenarios if each.goes_without(capability.name)])
+        ]
+
+    @property
+    def inexpressible(self) -> list[Unclaimed]:
+        """What scenarios needed, and the backend's protocol has no way to show."""
+        return [capability for capability, _ in self._lacked if not capability.line]
+
+    @property
+    def claimable(self) -> list[tuple[Unclaimed, int]]:
+        """What the backend could claim, with how many scenarios wait for it. The most useful comes first."""
+        impossible = {capability.name for capability in self.inexpressible}
+        counted = [
+            (capability, sum(impossible.isdisjoint(each.needs) for each in lacking))
+            for capability, lacking in self._lacked
+            if capability.line
+        ]
+        return sorted((entry for entry in counted if entry[1]), key=lambda entry: -entry[1])
+
+    def is_old(self, finding: Finding) -> bool:
+        """Whether the baseline had all of it."""
+        baseline = self._results.baseline
+        return baseline is not None and set(finding.scenario_ids).isdisjoint(baseline.newly_broken)
+
+    def age_of(self, finding: Finding) -> str:
+        return "" if not self._results.baseline else "in the baseline" if self.is_old(finding) else "new"
+
+    @property
+    def since_baseline(self) -> str:
+        if not (baseline := self._results.baseline):
+            return ""
+        new = count_of(len(baseline.newly_broken), "scenario") if baseline.newly_broken else "nothing"
+        return f"{new} newly broken, {len(baseline.mended):,} mended, {len(baseline.still_broken):,} still broken"
+
+    @property
+    def changes(self) -> dict[str, list[Scenario]]:
+        baseline = self._results.baseline
+        ids = {"Newly broken": baseline.newly_broken, "Mended": baseline.mended} if baseline else {}
+        return {label: [self.by_id[each] for each in listed] for label, listed in ids.items() if listed}
 
     @property
     def notices(self) -> list[Notice]:
         """What a reader must know before trusting the headline."""
         results, notices = self._results, []
-        not_run = f"{results.counts['not_run']:,} of {count_of(len(results.scenarios), 'scenario')}"
+        skipped = sum(scenario.status == "not_run" for scenario in self.scenarios)
+        not_run = f"{skipped:,} of {count_of(len(self.scenarios), 'scenario')}"
         if results.problem:
             notices.append(Notice("The run had a problem", results.problem))
         if results.dry_run:
@@ -142,7 +221,7 @@ class Verdict:
         if results.interrupted:
             notices.append(Notice("Interrupted run", f"It stopped early, and {not_run} did not run."))
         gaps = []
-        if results.counts["not_run"] and not results.dry_run and not results.interrupted:
+        if skipped and not results.dry_run and not results.interrupted:
             gaps.append(f"{not_run} did not run.")
         if results.files_left_out:
             files = len(results.features) + len(results.files_left_out)

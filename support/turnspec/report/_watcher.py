@@ -9,7 +9,8 @@ from typing import Any, Self
 
 from turnspec._suite_files import SUITE
 from turnspec.harness._runners.feature_files import ANY_FEATURE
-from turnspec.report._chapters import Chapters, preface_to
+from turnspec.report._baseline import compare
+from turnspec.report._chapters import Chapters, preface_to, words_defined_in
 from turnspec.report._results import Results
 from turnspec.report._scenario import facts_of, outcome_of, was_interrupted
 from turnspec.report._text import Censor
@@ -26,7 +27,7 @@ class Watcher:
         self.last_words: list[Callable[[], None]] = []
         self._config = config
         self._features: list[Any] = []
-        self._started_at = datetime.now(UTC).replace(microsecond=0)
+        self.started_at = datetime.now(UTC).replace(microsecond=0)
         self._clock = time.monotonic()
 
     @classmethod
@@ -56,8 +57,9 @@ class Watcher:
         left_out = _features_in(path.parent for path in read) - read
         chapters.borrow_examples(sorted(left_out | _features_in([SUITE.resolve() / "features"]) - read))
         problem = facts.problem or self._hook_problem()
-        return Results(
-            started_at=self._started_at,
+        words = words_defined_in([SUITE / "features", *sorted({path.parent for path in read})])
+        results = Results(
+            started_at=self.started_at,
             seconds=seconds,
             backend=censor.optional(facts.backend or None),
             store=censor.optional(facts.store),
@@ -69,7 +71,13 @@ class Watcher:
             features=chapters.features,
             scenarios=chapters.scenarios,
             glossary=chapters.glossary.sentences(),
+            claims=facts.claims,
+            unclaimed=facts.unclaimed,
+            words={censor.hide(word): censor.hide(meaning) for word, meaning in words.items()},
         )
+        if baseline := getattr(self._config, "turnspec_baseline", None):
+            results.baseline = compare(results, baseline)
+        return results
 
     def _hook_problem(self) -> str | None:
         for feature in self._features:

@@ -1,211 +1,109 @@
-// Adds filters, the scrubber and a theme switch to a page that is already complete without them.
+// The page is complete without a script. This file and those that follow it are joined into one.
 "use strict";
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
-const form = document.querySelector("form");
-const { search, status: statusChoice, tag: tagChoice, theme } = form.elements;
-const found = document.querySelector(".found");
 const linkedFrom = (link) => document.getElementById(link.getAttribute("href").slice(1));
+const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
+const literally = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+const form = document.querySelector("form");
+const nav = document.querySelector("nav");
+document.body.classList.add("scripted");
+form.hidden = false;
 
-// Filters
-
-const searchTexts = new Map();
-
-function searchText(scenario) {
-  if (!searchTexts.has(scenario)) {
-    const card = scenario.closest(".example");
-    const own = scenario === card ? card : linkedFrom(scenario.querySelector("a"));
-    const parts = [
-      scenario.closest(".chapter").querySelector("h2"),
-      ...all(":scope > header h3, :scope > .prose", scenario.closest(".promise")),
-      ...all("h4, .prose", card),
-      ...all("summary:has(+ .steps), .steps, .failure .message, .reason, .conversation .said", own),
-    ];
-    const text = [scenario.dataset.tags, ...parts.map((part) => part.textContent)].join(" ");
-    searchTexts.set(scenario, text.toLowerCase());
+// Puts each match in the text under `root` inside the element that `wrapperFor` gives, if it gives one.
+function wrapMatches(root, pattern, wrapperFor) {
+  const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
+  const nodes = [];
+  while (walker.nextNode()) nodes.push(walker.currentNode);
+  for (const node of nodes) {
+    const wrappers = [...node.data.matchAll(pattern)].map((match) => [match, wrapperFor(match, node)]);
+    for (const [match, wrapper] of wrappers.reverse()) {
+      if (!wrapper) continue;
+      const range = new Range();
+      range.setStart(node, match.index);
+      range.setEnd(node, match.index + match[0].length);
+      range.surroundContents(wrapper);
+    }
   }
-  return searchTexts.get(scenario);
 }
 
-function filter() {
-  const words = search.value.toLowerCase().split(/\s+/).map((word) => word.replace(/^@/, "")).filter(Boolean);
-  const byFacet = Boolean(statusChoice.value || tagChoice.value);
-  const filtering = byFacet || words.length > 0;
-  const scenarios = all("[data-status]");
-  for (const scenario of scenarios) {
-    scenario.hidden = !(
-      (!statusChoice.value || scenario.dataset.status === statusChoice.value) &&
-      (!tagChoice.value || scenario.dataset.tags.split(" ").includes(tagChoice.value)) &&
-      words.every((word) => searchText(scenario).includes(word))
-    );
-    if (scenario.matches("tr")) linkedFrom(scenario.querySelector("a")).hidden = scenario.hidden;
+// Words are explained where they are first met in each scenario, promise and finding.
+
+const meanings = new Map(all("[data-word]").map((entry) => [entry.dataset.word.toLowerCase(), entry]));
+const meaning = document.getElementById("meaning_");
+
+if (meanings.size) {
+  const longestFirst = [...meanings.keys()].sort((one, other) => other.length - one.length);
+  const pattern = new RegExp(`\\b(${longestFirst.map(literally).join("|")})s?\\b`, "gi");
+  const explained = new Map();
+  for (const part of all(".subject, .prose, .steps, .harm, .mend, .reason, .ending, .compared p")) {
+    const place = part.closest(".row, article, section");
+    if (!explained.has(place)) explained.set(place, new Set());
+    wrapMatches(part, pattern, (match, node) => {
+      const entry = meanings.get(match[1].toLowerCase());
+      if (explained.get(place).has(entry) || node.parentElement.closest("a, code, pre, td, label, .steps b")) return null;
+      explained.get(place).add(entry);
+      return element("a", { className: "word", href: `#${entry.id}`, title: entry.lastChild.textContent });
+    });
   }
-  for (const group of all(".rows, .example:not([data-status]), .promise, .chapter")) {
-    group.hidden = filtering && !group.querySelector("[data-status]:not([hidden])");
-  }
-  for (const entry of all(".glossary dl > div")) {
-    entry.hidden = byFacet || !words.every((word) => entry.textContent.toLowerCase().includes(word));
-  }
-  for (const group of all(".glossary section, .glossary")) {
-    group.hidden = filtering && !group.querySelector("dl > div:not([hidden])");
-  }
-  found.hidden = !filtering;
-  const shown = scenarios.filter((scenario) => !scenario.hidden).length;
-  found.firstChild.textContent = `Showing ${shown} of ${scenarios.length} scenarios.`;
 }
 
-function showAll() {
-  search.value = statusChoice.value = tagChoice.value = "";
-  filter();
+function explain(word) {
+  const entry = linkedFrom(word);
+  meaning.replaceChildren(element("b", { textContent: `${entry.firstChild.textContent}: ` }), entry.lastChild.textContent);
+  meaning.showPopover();
+  const { left, top, bottom } = word.getBoundingClientRect();
+  const above = bottom + meaning.offsetHeight + 16 > innerHeight;
+  meaning.style.top = `${scrollY + (above ? top - meaning.offsetHeight - 6 : bottom + 6)}px`;
+  meaning.style.left = `${Math.max(8, Math.min(left, document.body.clientWidth - meaning.offsetWidth - 8))}px`;
 }
 
-form.addEventListener("submit", (event) => event.preventDefault());
-form.addEventListener("input", () => {
-  filter();
-  const sticky = getComputedStyle(form.parentElement).position === "sticky";
-  if (sticky && !found.hidden) found.scrollIntoView();
-});
-found.querySelector("button").addEventListener("click", showAll);
-document.addEventListener("keydown", (event) => {
-  if (event.key === "/" && event.target !== search) {
-    event.preventDefault();
-    search.focus();
-  }
-});
+// The contents
 
-// Links
-
-function reveal(id) {
-  const target = document.getElementById(id) ?? all("[data-tags]").find((each) => each.dataset.tags.split(" ").includes(id));
-  if (!id || !target) return;
-  if (target.closest("[hidden]")) showAll();
-  for (const details of [target, ...all(":scope > .evidence", target)]) {
-    if (details.matches("details")) details.open = true;
-  }
-  target.scrollIntoView();
+function browse(open) {
+  document.body.classList.toggle("browsing", open);
+  form.elements.contents.setAttribute("aria-expanded", open);
 }
 
-function revealAddress() {
-  reveal(new URLSearchParams(`id=${location.hash.slice(1)}`).get("id"));
-}
+form.elements.contents.addEventListener("click", () => browse(!document.body.matches(".browsing")));
+document.querySelector("main").addEventListener("click", () => browse(false));
+document.addEventListener("keydown", (event) => event.key === "Escape" && browse(false));
 
-window.addEventListener("hashchange", revealAddress);
-document.addEventListener("click", (event) => {
-  const link = event.target.closest("a[href^='#']");
-  if (link?.matches(".rows a")) {
-    event.preventDefault();
-    const row = linkedFrom(link);
-    const open = !row.open;
-    for (const other of all(".row", link.closest(".example"))) other.open = open && other === row;
-    if (open) history.replaceState(null, "", link.hash);
-  } else if (link?.hash === location.hash) {
-    revealAddress();
-  }
-});
-for (const link of all(".rows a")) {
-  const row = linkedFrom(link);
-  const reflect = () => link.setAttribute("aria-expanded", row.open);
-  row.addEventListener("toggle", reflect);
-  reflect();
-}
-
-const contents = new Map(all("nav details a").map((link) => [linkedFrom(link), link]));
+const contents = new Map(all("details a", nav).map((link) => [linkedFrom(link), link]));
 const reading = new IntersectionObserver(
   (entries) => {
     const link = contents.get(entries.findLast((entry) => entry.isIntersecting)?.target);
-    // On a phone the contents lie above the text, which would jump if they folded and unfolded.
-    if (!link || getComputedStyle(link.closest("nav")).position !== "sticky") return;
-    document.querySelector("[aria-current]")?.removeAttribute("aria-current");
+    if (!link) return;
+    nav.querySelector("[aria-current]")?.removeAttribute("aria-current");
     link.setAttribute("aria-current", "location");
-    for (const chapter of all("nav details")) chapter.open = chapter.contains(link);
+    if (document.body.matches(".filtering, .browsing")) return;
+    for (const chapter of all("details", nav)) chapter.open = chapter.contains(link);
   },
   { rootMargin: "-15% 0px -80% 0px" },
 );
 for (const promise of contents.keys()) reading.observe(promise);
 
-// The scrubber
+// Buttons
 
-// Draws streamed text as bubbles. Tool calls arrive whole, so each is copied from the finished reply
-// once the text that follows it has begun.
-function drawStreamed(live, pieces) {
-  const ahead = [...live.previousElementSibling.children];
-  let bubble, finished;
-  for (const [, text, , kind] of pieces) {
-    const next = ahead.findIndex((item) => item.classList.contains(kind));
-    if (!bubble?.classList.contains(kind) || (next >= 0 && bubble.textContent === finished?.textContent)) {
-      const passed = ahead.splice(0, next + 1);
-      finished = passed.pop();
-      bubble = Object.assign(document.createElement("p"), { className: `said ${kind}`, dir: "auto" });
-      live.append(...passed.filter((item) => item.matches(".tool")).map((item) => item.cloneNode(true)), bubble);
-    }
-    bubble.append(text);
-  }
-}
-
-function addScrubber(timeline) {
-  const stops = JSON.parse(timeline.dataset.stops);
-  if (stops.length < 2) return;
-  const last = stops.length - 1;
-  const panes = timeline.parentElement;
-  const scrubber = document.getElementById("scrubber").content.firstChild.cloneNode(true);
-  const [button, slider, caption] = scrubber.children;
-  const turns = all(".turn", panes).map((turn) =>
-    turn.appendChild(Object.assign(document.createElement("div"), { className: "live" })),
-  );
-  let timer = null;
-
-  function show(now) {
-    const [time, label, , kind] = stops[now];
-    const what = kind ? `The reader receives “${label}”` : label;
-    slider.value = now;
-    slider.setAttribute("aria-valuetext", `${Math.round(time)} ms: ${what}`);
-    caption.firstChild.textContent = `${Math.round(time)} ms`;
-    caption.lastChild.textContent = what;
-    panes.classList.toggle("replaying", now < last);
-    timeline.style.setProperty("--now", now);
-    for (const mark of all(".lanes i, [data-at]", timeline)) {
-      mark.classList.toggle("later", Number(mark.dataset.at ?? mark.style.getPropertyValue("--at")) > now);
-    }
-    turns.forEach((live, number) => {
-      const turn = live.parentElement;
-      const streaming = now < last && !(time > Number(turn.dataset.ended));
-      turn.classList.toggle("streaming", streaming);
-      live.replaceChildren();
-      if (streaming) drawStreamed(live, stops.slice(0, now + 1).filter((stop) => stop[2] === number));
-    });
-  }
-
-  function pause() {
-    clearInterval(timer);
-    timer = null;
-    button.textContent = "Replay";
-  }
-
-  function play() {
-    if (slider.valueAsNumber === last) show(0);
-    button.textContent = "Pause";
-    timer = setInterval(() => {
-      show(slider.valueAsNumber + 1);
-      if (slider.valueAsNumber === last) pause();
-    }, Math.min(320, 6000 / stops.length));
-  }
-
-  button.addEventListener("click", () => (timer === null ? play() : pause()));
-  slider.addEventListener("input", () => {
-    pause();
-    show(slider.valueAsNumber);
-  });
-  slider.max = last;
-  timeline.querySelector(".lanes").after(scrubber);
-  show(last);
-}
-
-theme.addEventListener("click", () => {
+form.elements.theme.addEventListener("click", () => {
   const style = document.documentElement.style;
   const dark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   style.colorScheme = dark ? "light" : "dark";
 });
 
-all(".timeline").forEach(addScrubber);
-document.body.classList.add("scripted");
-form.hidden = false;
-revealAddress();
+for (const button of all(".copyable button")) {
+  button.hidden = false;
+  button.addEventListener("blur", () => (button.textContent = "Copy"));
+  // `navigator.clipboard` is missing on a page served over plain HTTP, as CI artefacts often are.
+  button.addEventListener("click", () => {
+    getSelection().selectAllChildren(button.previousElementSibling);
+    if (document.execCommand("copy")) button.textContent = "Copied";
+  });
+}
+
+const printWhole = document.getElementById("print_");
+printWhole.hidden = false;
+printWhole.addEventListener("click", () => {
+  document.body.classList.add("whole");
+  print();
+});
+window.addEventListener("afterprint", () => document.body.classList.remove("whole"));
