@@ -130,13 +130,14 @@ def test_reset_closes_open_calls_and_forgets_everything(model):
 
 def test_moments_tell_the_story_of_a_call():
     moments, holds = [], [Hold("One"), Hold("two")]
-    with ScriptedProvider(on_moment=lambda kind, _: moments.append(kind)) as model:
+    with ScriptedProvider(on_moment=lambda *moment: moments.append(moment)) as model:
         model.script("Hello.", [Reply((Think("Hm."), Say("One two three")))], holds)
         model.release(holds[0])
         with closing(send(model.url, "chat", "Hello.")):
             assert model.wait_for(holds[1].reached.is_set, 10)
         assert model.calls[0].done.wait(10)
-    assert moments == ["note", "text", "text", "hold", "release", "hold", "drop"]
+    assert [kind for kind, _ in moments] == ["note", "text", "text", "hold", "release", "text", "hold", "drop"]
+    assert [label.strip() for kind, label in moments if kind == "text"] == ["Hm.", "One", "two"]
     assert model.calls[0].hung_up
 
 

@@ -16,20 +16,19 @@ def report(
         typer.Option("--report", metavar="DIR", help="Where to write. Default: beside the results."),
     ] = None,
     junit: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write JUnit XML here.")] = None,
+    baseline: Annotated[
+        Path | None, typer.Option(metavar="RESULTS", help="Also say what has changed since this earlier run.")
+    ] = None,
 ) -> None:
     """Draw the report again from its results. Nothing is run."""
-    from turnspec.report import Results
+    from turnspec.report._baseline import compare, read_baseline, read_results
     from turnspec.report._files import write_pages
 
-    path = results / "results.json" if results.is_dir() else results
+    read = read_results(results)
+    if baseline:
+        read.baseline = compare(read, read_baseline(baseline))
     try:
-        read = Results.read(path)
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
-    except ValueError as error:
-        raise UsageError(str(error)) from error
-    try:
-        page = write_pages(read, folder or path.parent, junit=junit)
+        page = write_pages(read, folder or (results if results.is_dir() else results.parent), junit=junit)
     except OSError as error:
         raise UsageError(f"Cannot write to {error.filename}: {error.strerror}.") from error
     typer.echo(f"Report: {page}")

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 ScenarioStatus = Literal["passed", "failed", "expected_failure", "unsupported", "error", "not_run"]
 Lane = Literal["model", "agent", "reader", "backend", "store"]
-MomentKind = Literal["note", "text", "hold", "release", "drop", "resume", "fault", "ending"]
+MomentKind = Literal["note", "text", "tool", "hold", "release", "drop", "resume", "fault", "ending"]
 # What explains a failure, whichever promise was under test.
 Cause = Literal["crash", "unreadable stream", "refused request", "refused call", "stale expectation"]
 

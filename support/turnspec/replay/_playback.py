@@ -2,8 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from bisect import bisect_left
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from turnspec.replay._reply import Hold
 from turnspec.replay._server import Connection
@@ -28,10 +30,12 @@ class Playback:
 
     async def play(self, holds: Sequence[Hold]) -> bytes:
         """Returns the last write unsent, so that the record is complete before the backend sees the end."""
+        pauses = [(self.wire.position_after(hold.after), hold) for hold in holds]
+        stretches = (each for span in self.wire.spans for each in _split(span, [at for at, _ in pauses]))
         cues: list[tuple[int, Hold | Span | None]] = [
-            *((self.wire.position_after(hold.after), hold) for hold in holds),
+            *pauses,
             *((index, None) for index in self.paced_frames),
-            *((span.frames[0], span) for span in self.wire.spans if span.frames),
+            *((span.frames[0], span) for span in stretches),
         ]
         due = time.monotonic()
         for position, cue in sorted(cues, key=lambda cue: cue[0]):
@@ -60,3 +64,10 @@ class Playback:
                 await asyncio.sleep(_SPLIT_PAUSE_SECONDS)
             await asyncio.sleep(0)
         return data[end:]
+
+
+def _split(span: Span, pauses: Sequence[int]) -> Iterator[Span]:
+    """The stretches of a text between its pauses, so that no word is reported before it is sent."""
+    cuts = {0, len(span.frames), *(bisect_left(span.frames, position) for position in pauses)}
+    for start, end in pairwise(sorted(cuts)):
+        yield Span(span.kind, span.deltas[start:end], span.frames[start:end])

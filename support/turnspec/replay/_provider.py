@@ -314,7 +314,7 @@ class ScriptedProvider:
             connection.cut()
 
     async def _hold(self, hold: Hold) -> None:
-        self._moment("hold", f"pauses after {hold.after!r}" if hold.after else "pauses before it begins")
+        self._moment("hold", f"pauses after “{hold.after}”" if hold.after else "pauses before it begins")
         with self._changed:
             waiting = self._waiting[hold] = asyncio.Event()
             hold.reached.set()

@@ -156,12 +156,14 @@ class ConsoleFormatter(base.Formatter):  # type: ignore[misc]
         self._say("\n" + self._paint(f"{SYMBOLS[verdict.status]} {verdict.headline}", BOLD, COLOURS.get(verdict.status)))
         for notice in verdict.notices:
             self._say(self._paint(f"{notice.title}: {notice.text}"), margin=2)
+        backend = ", ".join(filter(None, [results.backend, results.store]))
+        left_out = f"{count_of(verdict.left_out, 'promise')} about turnspec's own pipeline"
         facts = {
             "Worst": results.findings[0].title if results.findings[1:] else "",
             "Baseline": verdict.since_baseline,
-            "Backend": ", ".join(filter(None, [results.backend, results.store])),
-            "Model": SCRIPTED if results.backend else "",
-            "Left out": f"{count_of(verdict.left_out, 'promise')} about turnspec's own pipeline" * bool(verdict.left_out),
+            "Backend": f"{backend}. {SCRIPTED}" if backend else "",
+            "Edition": results.notice,
+            "Left out": left_out if verdict.left_out else "",
             "Promises": verdict.promise_tally,
             "Scenarios": f"{verdict.scenario_tally or 'none'}, in {duration(results.seconds)}",
         }

@@ -80,7 +80,7 @@ def failure_excerpt(failure: Failure, censor: Censor) -> Failure:
     return Failure(
         message=censor.excerpt(failure.message),
         cause=failure.cause,
-        seen_in=failure.seen_in,
+        seen_in=list(map(censor.hide, failure.seen_in)),
         request=[part.model_copy(update={"text": censor.excerpt(part.text, 300)}) for part in failure.request],
         event=censor.optional(failure.event, 1500),
         traceback=censor.optional(failure.traceback),

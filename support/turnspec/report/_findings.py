@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from turnspec.report._results import Results, Scenario
 
 # What differs between two sightings of one fault: quoted words, and ids.
-_PARTICULARS = re.compile(r'"[^"]*"|“[^”]*”|[\w-]*\d[\w-]{7,}|\[\d+\]')
+_PARTICULARS = re.compile(r'"[^"]*"|“[^”]*”|(?<![\w-])(?=[\w-]{8})[\w-]*\d[\w-]*|\[\d+\]')
 _LONGEST_TITLE = 110
 
 

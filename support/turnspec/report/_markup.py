@@ -75,7 +75,7 @@ def markdown_text(text: str) -> str:
 
 
 def _without_markdown(line: str) -> str:
-    return escape(re.sub(r"([\\`*_\[\]|~#!$:@])", r"\\\1", line), quote=False)
+    return escape(re.sub(r"([\\`*_\[\]|~#!$@]|:(?=\S))", r"\\\1", line), quote=False)
 
 
 def markdown_prose(text: str) -> str:

@@ -147,15 +147,18 @@ class Scenario(_Part):
         if failure.expected is not None and failure.seen is not None:
             return failure.expected, failure.seen
         wanted = self.stopped_at.text if self.stopped_at else self.rule or self.feature
+        if failure.seen_in:  # a law's own steps were not what failed
+            wanted = self.rule or wanted
         if failure.cause == "crash":
             wanted = "the backend keeps running"
-        seen = failure.message + (f"\n{failure.seen}" if failure.seen else "")
+        seen = failure.message + (f"\nWhat there was: “{failure.seen}”" if failure.seen else "")
         return failure.expected or wanted, seen
 
     @property
     def places(self) -> list[str]:
         """The scenarios in which its failure was seen. For a law, those are others."""
-        return [place.name for place in self.failure.seen_in] if self.failure and self.failure.seen_in else [self.title]
+        seen_in = self.failure.seen_in if self.failure else []
+        return [place.rpartition(" (")[0] or place for place in seen_in] or [self.title]
 
     @property
     def needs(self) -> list[str]:
@@ -227,6 +230,7 @@ class Results(_Part):
     backend: str | None = None
     store: str | None = None
     problem: str | None = None
+    notice: str | None = None  # what a later edition would add
     dry_run: bool = False
     interrupted: bool = False
     files_left_out: list[str] = []

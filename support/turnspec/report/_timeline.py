@@ -14,6 +14,7 @@ _SUBJECTS = ("the ", "a ", "an ", "every ", "someone ", "its ")
 _MEANINGS = {
     "note": "something happens",
     "text": "words",
+    "tool": "a tool",
     "hold": "a pause",
     "release": "carries on",
     "drop": "the connection drops",
@@ -106,6 +107,8 @@ def _quoting(opening: str, words: str) -> str:
 
 def _caption(moment: Moment, readers: dict[int | None, str]) -> str:
     label = moment.label
+    if (moment.lane, moment.kind) == ("model", "text"):
+        return _quoting("The model writes", label)
     if label[:1].islower() and not label.startswith(_SUBJECTS):
         known = readers.get(moment.turn) if moment.lane == "reader" and moment.turn is not None else None
         label = f"{known or f'the {moment.lane}'} {label}"

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from turnspec.harness._record import Unclaimed
 from turnspec.report._findings import Finding
@@ -114,8 +115,11 @@ class Verdict:
     def promises_of(self, feature: Feature) -> list[Promise]:
         return [promise for promise in self.promises if promise.feature is feature]
 
-    def at(self, location: str) -> Scenario | None:
-        return next((scenario for scenario in self.scenarios if scenario.location == location), None)
+    def sightings_of(self, scenario: Scenario) -> list[Scenario]:
+        """The other scenarios in which a law was broken. Its failure names each with its file and line."""
+        located = {f"({Path(each.location).name})": each for each in self.scenarios}
+        places = scenario.failure.seen_in if scenario.failure else []
+        return [there for place in places if (there := located.get(place[place.rfind("(") :]))]
 
     def scenarios_of(self, finding: Finding) -> list[Scenario]:
         return [self.by_id[each] for each in finding.scenario_ids]

@@ -7,7 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from behave import parser
+
 from turnspec._suite_files import SUITE
+from turnspec.harness._runners.editions import FEATURES, keep_to_edition
 from turnspec.harness._runners.feature_files import ANY_FEATURE
 from turnspec.report._baseline import compare
 from turnspec.report._chapters import Chapters, preface_to, words_defined_in
@@ -64,9 +67,10 @@ class Watcher:
             backend=censor.optional(facts.backend or None),
             store=censor.optional(facts.store),
             problem=censor.optional(problem),
+            notice=facts.notice,
             dry_run=bool(self._config.dry_run),
             interrupted=self._interrupted(explained=problem is not None),
-            files_left_out=sorted(path.name for path in left_out),
+            files_left_out=sorted(path.name for path in left_out if self._in_edition(path)),
             preface=list(map(censor.hide, preface_to(self._features))),
             features=chapters.features,
             scenarios=chapters.scenarios,
@@ -78,6 +82,15 @@ class Watcher:
         if baseline := getattr(self._config, "turnspec_baseline", None):
             results.baseline = compare(results, baseline)
         return results
+
+    def _in_edition(self, file: Path) -> bool:
+        """A chapter that only a later edition has is not missing from the run."""
+        target = getattr(self._config, "turnspec_target", None)
+        if target is None or file.parent != FEATURES.resolve():
+            return True
+        chapters = [parser.parse_file(str(file))]
+        keep_to_edition(chapters, target.edition)
+        return bool(chapters)
 
     def _hook_problem(self) -> str | None:
         for feature in self._features:

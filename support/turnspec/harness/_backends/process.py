@@ -12,10 +12,12 @@ from typing import Protocol
 
 import psutil
 
+from turnspec.harness._backends.logs import around_errors
 from turnspec.harness._errors import CannotTell
 from turnspec.harness._waiting import until
 
 _TAIL_LINES = 20
+_PART_BYTES = 64 * 1024  # of each end of a scenario's part of the log
 _IDLE = {psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE}
 
 
@@ -42,6 +44,7 @@ class Process:
         self.name = name
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as this object
         weakref.finalize(self, self._log.close)
+        self._log_mark = 0
         self._popen = self._launch(command, folder, environment, inherit)
         self.pid = self._popen.pid
 
@@ -85,8 +88,28 @@ class Process:
         log = self._log.fileno()
         return os.pread(log, os.fstat(log).st_size, 0).decode(errors="replace")
 
+    def mark_log(self) -> None:
+        self._log_mark = os.fstat(self._log.fileno()).st_size
+
+    def recent_log(self) -> str:
+        """What it has logged since the mark. Of a long stretch, only the two ends are read."""
+        log = self._log.fileno()
+        size = os.fstat(log).st_size - self._log_mark
+        if size <= 2 * _PART_BYTES:
+            return os.pread(log, size, self._log_mark).decode(errors="replace")
+        # The lines at the cut go whole, since half of a key could not be recognised and hidden.
+        head = os.pread(log, _PART_BYTES, self._log_mark).rpartition(b"\n")[0]
+        end = os.pread(log, _PART_BYTES, self._log_mark + size - _PART_BYTES).partition(b"\n")[2]
+        gap = f"\n[{size - len(head) - len(end):,} bytes left out]\n".encode()
+        return (head + gap + end).decode(errors="replace")
+
     def tail(self) -> str:
-        lines = self.log().splitlines()[-_TAIL_LINES:]
+        """The recent log around its errors, and its last lines if it shows none."""
+        log = self.recent_log()
+        if (entries := around_errors(log)) and log.count("\n") > _TAIL_LINES:
+            excerpt = ("…" if isinstance(entry, int) else entry[0] for entry in entries)
+            return "\n".join([f"{self.name}'s log, where its errors begin:", *excerpt])
+        lines = log.splitlines()[-_TAIL_LINES:]
         return "\n".join([f"{self.name}'s log ends:", *lines]) if lines else f"{self.name} logged nothing."
 
     def await_start(self, ready: Callable[[], object], seconds: float) -> None:

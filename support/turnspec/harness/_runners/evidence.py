@@ -1,7 +1,8 @@
 """A scenario's History, as the report shows it."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import groupby, islice
+from itertools import groupby
 
 from turnspec.harness._record import (
     Evidence,
@@ -20,6 +21,7 @@ from turnspec.harness.history import (
     FaultInjected,
     FrameReceived,
     History,
+    Logged,
     Measured,
     ModelCalled,
     ModelEnded,
@@ -31,7 +33,9 @@ from turnspec.harness.history import (
     StreamClosed,
     ToolRan,
     Turn,
+    View,
 )
+from turnspec.protocol import FunctionCall, FunctionCallOutput, ItemDone, ItemStart, Response
 
 _Clock = Callable[[float], float]
 
@@ -41,14 +45,16 @@ def evidence_of(history: History, began: float) -> Evidence:
         return round((at - began) * 1000, 2)
 
     moments = [
-        Moment(at_ms=ms(fact.at), lane=fact.actor, kind=told[0], label=told[1])
+        Moment(at_ms=ms(fact.at), lane=fact.actor, kind=told[0], label=told[1], turn=fact.turn)
         for fact in history.facts
         if (told := _told(fact, history))
     ]
     moments += [moment for turn in history.turns for moment in _progress(turn, ms)]
     outcomes = {ended.call: ended.outcome for ended in history.all(ModelEnded)}
+    threads = list(dict.fromkeys(turn.asked.thread_id for turn in history.turns))
     return Evidence(
-        turns=[_record(turn, ms) for turn in history.turns],
+        log=next((each.text for each in reversed(history.all(Logged))), ""),
+        turns=[_record(turn, threads.index(turn.asked.thread_id), ms) for turn in history.turns],
         timeline=sorted(moments, key=lambda moment: moment.at_ms),
         model_calls=[
             ModelCall(
@@ -79,16 +85,18 @@ def _told(fact: Fact, history: History) -> tuple[MomentKind, str] | None:  # noq
             history.turns[turn], fact.at
         ):
             return "drop", "loses the connection"
+        case StreamClosed(reader=0, how="broken", turn=int(turn)) if not _ended_by(history.turns[turn], fact.at):
+            return "drop", "is cut off by the backend"
         case StoreRead(settled=True):
             return "ending", f"has the turn, {fact.response.status}"
         case Replied():
-            return "note", f"{fact.request} gets {fact.status}"
+            return "note", f"sends {fact.request}, and gets {fact.status}"
         case ToolRan():
-            return "note", f"the tool {fact.name} is {fact.stage}"
+            return "tool", f"the tool {fact.name} is {fact.stage}"
         case FaultInjected():
             return "fault", fact.label
         case ProcessExited():
-            return "fault", "the process dies"
+            return "fault", "the backend's process has crashed"
     return None
 
 
@@ -97,17 +105,66 @@ def _ended_by(turn: Turn, at: float) -> bool:
 
 
 def _progress(turn: Turn, ms: _Clock) -> Iterator[Moment]:
-    for view in (view for view in turn.views if view.role == "asker"):
-        for at, pieces in groupby(view.pieces, key=lambda piece: piece.at):
-            label = "".join(piece.text[:200] for piece in islice(pieces, 40))[:200]
-            yield Moment(at_ms=ms(at), lane="reader", kind="text", label=label)
+    number = turn.asked.turn
+    for view in _askers_views(turn):
         if view.ended_at and (response := view.so_far()):
             label = f"sees the turn end as {response.status}"
-            yield Moment(at_ms=ms(view.ended_at), lane="reader", kind="ending", label=label)
+            yield Moment(at_ms=ms(view.ended_at), lane="reader", kind="ending", label=label, turn=number)
+    for (at, label), count in Counter(_tool_runs(turn)).items():
+        label_for_all = label + (f", {count:,} times" if count > 1 else "")
+        yield Moment(at_ms=ms(at), lane="backend", kind="tool", label=label_for_all, turn=number)
 
 
-def _record(turn: Turn, ms: _Clock) -> TurnRecord:
-    frames, connection, response = [], 0, turn.view.so_far()
+def _tool_runs(turn: Turn) -> Iterator[tuple[float, str]]:
+    """A backend's own tool cannot be watched, so each run is placed at the first sign of its round."""
+    response, arrived = _latest_response(turn), _arrivals(turn)
+    items = response.output_items if response else []
+    names = {item.call_id: item.name for item in items if isinstance(item, FunctionCall)}
+    sent: dict[str, float] = {}
+    for call in reversed(turn.calls):
+        sent |= {line.call_id: call.called.at for line in call.called.sent if line.kind == "result"}
+    for _, round_ in groupby(items, lambda item: isinstance(item, FunctionCallOutput)):
+        results = [item for item in round_ if isinstance(item, FunctionCallOutput) and item.call_id in names]
+        signs = [at for each in results for at in (arrived.get(each.id), sent.get(each.call_id)) if at]
+        for result in results if signs else ():
+            name = names[result.call_id]
+            yield min(signs), f"has run the tool {name}" if result.success else f"fails the call to {name}"
+
+
+def _askers_views(turn: Turn) -> list[View]:
+    return [view for view in turn.views if view.role == "asker"]
+
+
+def _latest_response(turn: Turn) -> Response | None:
+    """A reader who came back to nothing still has what they saw before."""
+    return next(filter(None, (view.so_far() for view in reversed(_askers_views(turn)))), None)
+
+
+def _arrivals(turn: Turn) -> dict[str, float]:
+    """When each item first reached the reader, by its id."""
+    arrived: dict[str, float] = {}
+    for frame in (frame for view in _askers_views(turn) for frame in view.frames):
+        for event in frame.events:
+            if isinstance(event.payload, ItemStart | ItemDone):
+                arrived.setdefault(event.payload.item_id, frame.at)
+    return arrived
+
+
+def _text(turn: Turn, ms: _Clock) -> list[SeenText]:
+    """A reader who starts over is sent again what they had. Only the words that are new to them are listed."""
+    seen: list[SeenText] = []
+    for view in _askers_views(turn):
+        had = "".join(piece.text for piece in seen)
+        known = len(had) if had.startswith(view.shown[: len(had)]) else 0
+        for piece in view.pieces:
+            if new := piece.text[known:]:
+                seen.append(SeenText(at_ms=ms(piece.at), kind=piece.kind, text=new))
+            known = max(known - len(piece.text), 0)
+    return seen
+
+
+def _record(turn: Turn, conversation: int, ms: _Clock) -> TurnRecord:
+    frames, connection, response = [], 0, _latest_response(turn)
     for fact in turn.history.facts:
         if fact.turn == turn.asked.turn and isinstance(fact, Connected | FrameReceived) and fact.reader == 0:
             if isinstance(fact, Connected):
@@ -122,5 +179,9 @@ def _record(turn: Turn, ms: _Clock) -> TurnRecord:
         prompt=turn.asked.prompt,
         response=response and response.model_dump(mode="json"),
         frames=frames,
-        text=[SeenText(at_ms=ms(at), kind=kind, text=text) for at, kind, text, _ in turn.view.pieces],
+        text=_text(turn, ms),
+        conversation=conversation,
+        asked_at_ms=ms(turn.asked.at),
+        ended_at_ms=next((ms(view.ended_at) for view in _askers_views(turn) if view.ended_at), None),
+        item_times={item: ms(at) for item, at in _arrivals(turn).items()},
     )

@@ -8,6 +8,7 @@ from behave import parser
 
 from turnspec.harness._errors import BrokenPromise, NotChecked
 from turnspec.harness._record import Outcome
+from turnspec.harness._runners.diagnosis import diagnosed
 from turnspec.harness._runners.editions import FEATURES, is_packaged, prune
 from turnspec.harness._runners.evidence import evidence_of
 from turnspec.harness._runners.verdicts import allow_for_expected, failure_of, names_of
@@ -43,7 +44,7 @@ class Violations:
             if law not in self._outcomes:
                 evidence = evidence_of(history, scenario.began)
                 self._outcomes[law] = Outcome(
-                    status="failed", failure=failure_of(violation), evidence=evidence
+                    status="failed", failure=diagnosed(failure_of(violation), history), evidence=evidence
                 )
             if failure := self._outcomes[law].failure:
                 failure.seen_in.append(f"{names_of(case)[0]} ({case.location.basename()}:{case.line})")

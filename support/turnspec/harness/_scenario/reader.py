@@ -47,7 +47,7 @@ class Reader:
             self._decoder = Decoder(driver, self._run, **self._who)
         self._history.add(Connected(**self._who, role=self._role, starts_over=starts_over))
         self.answered, self._stream = False, open_stream(driver, request, self._backend.patience)
-        threading.Thread(target=self._read, args=(self._stream, self._decoder), daemon=True).start()
+        threading.Thread(target=self._read, args=(self._stream, self._decoder, request), daemon=True).start()
 
     def join(self) -> None:
         """Picks the turn up where this reader left it, and returns once the backend has answered."""
@@ -114,7 +114,7 @@ class Reader:
             view = self.view
             cause = f" Before that: {view.objections[0].message}" if view.objections else ""
             message = f"The reader never got {what}: {self._why_not()}.{cause}"
-            raise BrokenPromise(message, seen=view.shown, event=view.last_frame)
+            raise BrokenPromise(message, seen=view.shown, event=view.objections[0].frame if cause else None)
 
     def see(self, words: str) -> None:
         self.expect(lambda: words in self.view.shown, f'the words "{words}" while the model paused')
@@ -141,7 +141,7 @@ class Reader:
             return f'the turn ended in the error "{response.error.message}"'
         return f"the stream {_CLOSINGS.get(closed.how, f'broke off ({closed.detail})')}"
 
-    def _read(self, stream: Stream, decoder: Decoder) -> None:
+    def _read(self, stream: Stream, decoder: Decoder, request: httpx.Request) -> None:
         closing: dict[str, Any] = {}
         problem: Exception | None = None
         try:
@@ -150,6 +150,9 @@ class Reader:
         except BrokeOff as error:
             closing = {"how": "broken", "detail": error.reason}
         except Refused as error:
+            route = f"{request.method} {request.url.path}"
+            error.message = f"The backend refused to stream the turn at {route}: {error.summary}"
+            self._history.add(Noted(actor="backend", kind="fault", label=f"answers {route} with {error.status}"))
             closing, problem = {"how": "refused", "detail": error.body}, error
         except Exception as error:  # noqa: BLE001 - raised again in the step that is waiting
             closing, problem = {"how": "left"}, error

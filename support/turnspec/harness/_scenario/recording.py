@@ -74,6 +74,7 @@ def _called(call: ReceivedCall, number: int, turn: int | None) -> ModelCalled:
         sent=tuple(lines_sent(call.conversation)),
         body=call.body,
         refusal=call.refusal,
+        refused_at=call.refused_at,
         writes=tuple(lines_written(reply.parts)),
         usage=reply.usage,
     )

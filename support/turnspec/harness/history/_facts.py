@@ -101,6 +101,7 @@ class ModelCalled(Fact):
     sent: tuple[Line, ...] = ()
     body: Mapping[str, Any] = field(default_factory=dict)
     refusal: str | None = None  # why the real API would refuse it, or that it has no script
+    refused_at: tuple[str | int, ...] = ()  # the keys and indexes that lead to the fault in `body`
     writes: tuple[Line, ...] = ()  # what the model sets out to write
     usage: tuple[int, int] = (0, 0)
 
@@ -158,6 +159,13 @@ class ProcessExited(Fact):
 
     actor: Lane = "backend"
     report: str
+
+
+class Logged(Fact):
+    """All that the backend has logged since the scenario began. No check looks at it."""
+
+    actor: Lane = "backend"
+    text: str
 
 
 class Noted(Fact):

@@ -92,7 +92,7 @@ class Turn:
 
 def ending_in(view: View) -> Response:
     if not (view.ended and (response := view.so_far())):
-        raise BrokenPromise("The reader never got an ending.", seen=view.shown, event=view.last_frame)
+        raise BrokenPromise("The reader never got an ending.", seen=view.shown)
     return response
 
 

@@ -149,7 +149,15 @@ class Reference(Backend):
 
     def crash_report(self) -> str:
         processes = self._in_use.processes if self._in_use else []
-        return "\n".join(process.tail() for process in processes if (process.exit_code or 0) > 0)
+        dead = [process for process in processes if (process.exit_code or 0) > 0]
+        return "\n".join(f"{each.name} exited with {each.exit_code}. {each.tail()}" for each in dead)
+
+    def mark_log(self) -> None:
+        for process in (process for cluster in self._clusters.values() for process in cluster.processes):
+            process.mark_log()
+
+    def recent_log(self) -> str:
+        return "".join(process.recent_log() for process in (self._in_use.processes if self._in_use else []))
 
     def tool_runs(self) -> list[ToolRan]:
         path = self._in_use and self._in_use.tool_activity

@@ -19,7 +19,6 @@ def one_ending(history: History) -> None:
                 raise BrokenPromise(
                     "The stream closed with no ending, so the reader cannot tell if the answer is whole.",
                     seen=view.shown,
-                    event=view.last_frame,
                 )
 
 

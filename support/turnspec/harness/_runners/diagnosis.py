@@ -1,0 +1,63 @@
+"""Looks in a scenario's History for what explains its failure better than the failed step does."""
+
+import json
+from functools import reduce
+from operator import getitem
+from typing import Any
+
+from turnspec.harness._backends.logs import around_errors
+from turnspec.harness._record import Failure, RequestPart
+from turnspec.harness.history import History, ModelCalled, ModelEnded, ProcessExited
+
+_NEIGHBOURS = 2
+
+
+def diagnosed(failure: Failure, history: History) -> Failure:
+    message = failure.message
+    for exited in history.all(ProcessExited):
+        if exited.report in message:
+            return _crash(message, exited, history)
+    for call in history.all(ModelCalled):
+        if call.refusal and call.refusal in message and "no script" not in call.refusal:
+            return failure.model_copy(update={"cause": "refused call", "request": _refused_part(call)})
+    objections = (each for turn in history.turns for view in turn.views for each in view.objections)
+    for objection in objections:
+        if objection.kind in {"unreadable", "grammar"} and objection.message in message:
+            return failure.model_copy(update={"cause": "unreadable stream", "event": objection.frame})
+    if message.startswith("The backend refused "):
+        return failure.model_copy(update={"cause": "refused request"})
+    return failure
+
+
+def _crash(message: str, exited: ProcessExited, history: History) -> Failure:
+    """Whatever the reader was shown until then was right, so nothing of it is marked as wrong."""
+    fate, _, log = exited.report.partition(". ")
+    troubles = [each for each in history.all(ModelEnded) if each.how in {"broke off", "turned away"}]
+    after = f", after the model {troubles[-1].outcome}" if troubles else ""
+    symptom = message.replace(exited.report, "").strip()
+    # The evidence shows the log's errors. Where it has none, its end is all there is to go by.
+    lines = [f"{fate}{after}.", symptom, "" if around_errors(log) else log]
+    return Failure(message="\n".join(filter(None, lines)), cause="crash")
+
+
+def _refused_part(call: ModelCalled) -> list[RequestPart]:
+    """The entry of the request that holds the fault, among the entries next to it."""
+    place = call.refused_at
+    depth = next((depth for depth, key in enumerate(place) if isinstance(key, int)), None)
+    try:
+        found: Any = reduce(getitem, place[:depth], call.body)
+    except (LookupError, TypeError):  # the fault is that it is missing
+        found = None
+    name = ".".join(map(str, place[:depth]))
+    if depth is None:
+        return [RequestPart(path=name, text=_shown(found), at_fault=True)] if place else []
+    index = int(place[depth])
+    return [
+        RequestPart(path=f"{name}[{near}]", text=_shown(entry), at_fault=near == index)
+        for near, entry in enumerate(found or ())
+        if abs(near - index) <= _NEIGHBOURS
+    ]
+
+
+def _shown(value: Any) -> str:
+    return "(missing)" if value is None else json.dumps(value, ensure_ascii=False)

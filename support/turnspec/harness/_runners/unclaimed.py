@@ -1,0 +1,24 @@
+"""What a target could claim and does not, each with the line of turnspec.toml that would claim it."""
+
+from turnspec.harness._backends.target import Target
+from turnspec.harness._capabilities import CLAIMABLE
+from turnspec.harness._record import Unclaimed
+
+
+def unclaimed_by(target: Target, claims: frozenset[str]) -> list[Unclaimed]:
+    return [
+        Unclaimed(name=name, line=_line_for(name, target) if target.driver.can_check(name) else None)
+        for name in CLAIMABLE
+        if name not in claims
+    ]
+
+
+def _line_for(capability: str, target: Target) -> str:
+    """Some claims need a setting too. While no capabilities are listed, that setting is claim enough."""
+    given, setting = {
+        "tools": (target.tool or target.workspace, 'tool = { name = "NAME", arguments = {} }'),
+        "workspace": (target.workspace, 'workspace = "FOLDER"'),
+        "restart": (target.command, 'command = "COMMAND"'),
+    }.get(capability, (True, ""))
+    listed = f'capabilities = [..., "{capability}"]'
+    return listed if given else setting if target.capabilities is None else f"{listed} and {setting}"
