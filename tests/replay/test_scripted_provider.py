@@ -136,7 +136,16 @@ def test_moments_tell_the_story_of_a_call():
         with closing(send(model.url, "chat", "Hello.")):
             assert model.wait_for(holds[1].reached.is_set, 10)
         assert model.calls[0].done.wait(10)
-    assert [kind for kind, _ in moments] == ["note", "text", "text", "hold", "release", "text", "hold", "drop"]
+    assert [kind for kind, _ in moments] == [
+        "note",
+        "text",
+        "text",
+        "hold",
+        "release",
+        "text",
+        "hold",
+        "drop",
+    ]
     assert [label.strip() for kind, label in moments if kind == "text"] == ["Hm.", "One", "two"]
     assert model.calls[0].hung_up
 

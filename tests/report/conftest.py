@@ -51,7 +51,9 @@ def visit(browser, run):
         pages.append(page)
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", complaints.append)
-        page.on("request", lambda request: request.url == run.address or complaints.append(request.url))
+        page.on(
+            "request", lambda request: request.url.startswith(run.address) or complaints.append(request.url)
+        )
         page.goto(run.address + fragment)
         return page
 

@@ -22,8 +22,7 @@ def test_the_console_explains_a_failure(run):
     assert (
         "  A dropped connection repeats nothing\n"
         "    ✗ A word is repeated  [failed]\n"
-        '        Then the answer reads "The train leaves at nine"\n'
-        "        The answer is not what the model said.\n"
+        "        fault     The answer is not what the model said.\n"
         "        expected  The train leaves at nine\n"
         "        seen      The train train leaves at ten\n"
         "        rerun     behave features/trouble.feature:5\n"
@@ -39,7 +38,7 @@ def test_the_console_explains_a_failure(run):
         "◐ The store cannot be seen",
         "not checked: the store holds the turn (the store is out of reach)",
         "! A hook fails  [error]",
-        "✗ 2 of 8 promises broken",
+        "✗ 2 of 6 checked promises broken, 1 more known to be broken",
     ],
 )
 def test_the_console_tells_statuses_apart_without_colour(run, line):
@@ -60,7 +59,7 @@ def test_text_stays_text_in_the_summary(run):
     blocks = MarkdownIt("commonmark").enable("table").parse(render_summary(results))
     kinds = {token.type for block in blocks for token in [block, *(block.children or [])]}
     assert kinds.isdisjoint({"html_block", "html_inline", "link_open", "image", "code_inline"})
-    assert [block.tag for block in blocks if block.type == "heading_open"] == ["h2", "h3", "h3"]
+    assert [block.tag for block in blocks if block.type == "heading_open"] == ["h2", *["h3"] * 4]
     assert any("# [link](x)" in block.content for block in blocks if block.type == "fence")
 
 

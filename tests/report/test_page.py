@@ -15,10 +15,14 @@ def examples_shown(page):
 def test_the_verdict_comes_first_and_leads_to_what_broke(visit):
     page = visit()
     verdict = page.get_by_role("region", name="Verdict")
-    expect(verdict.get_by_role("heading")).to_have_text("2 of 8 promises broken")
-    expect(verdict.locator("dd")).to_contain_text(["Sample backend", "SQLite", "2 errors", "UTC"])
+    expect(verdict.get_by_role("heading")).to_have_text(
+        "2 of 6 checked promises broken, 1 more known to be broken"
+    )
+    expect(verdict.locator("p.subject, .facts")).to_contain_text(
+        ["Sample backend, storing in SQLite", "2 errors"]
+    )
     verdict.get_by_role("link", name="Text stays text").click()
-    expect(page.get_by_role("heading", name="The model writes markup")).to_be_in_viewport()
+    expect(page.get_by_role("heading", name="2 Broken: Text stays text")).to_be_in_viewport()
 
 
 def test_the_readme_beside_the_features_introduces_them(visit):
@@ -29,7 +33,7 @@ def test_the_readme_beside_the_features_introduces_them(visit):
 
 def test_a_failure_is_told_in_plain_words(visit):
     failure = visit().locator("#a-word-is-repeated .failure")
-    expect(failure).to_contain_text("The promise: A dropped connection repeats nothing")
+    expect(failure).to_contain_text("Finding 1: Broken: A dropped connection repeats nothing")
     expect(failure.locator("del")).to_have_text(["nine"])
     expect(failure.locator("ins")).to_have_text(["train", "ten"])
     expect(failure.locator(".event")).to_contain_text('"delta_content": " ten"')
@@ -40,7 +44,7 @@ def test_a_failure_is_told_in_plain_words(visit):
 
 
 def test_each_status_has_its_own_words_and_shape(visit):
-    page = visit()
+    page = visit("?unsupported=shown")
     words = {
         "a-short-answer": "Passed",
         "the-store-cannot-be-seen": "Passed, 1 step not checked",
@@ -69,7 +73,7 @@ def test_evidence_shows_the_conversation_and_the_timeline(visit):
             'Calls readFile {"filePath": "times.txt"}',
             "Result from readFile 09:00 Leeds",
             "The train leaves at nine",
-            "Completed gpt-5-mini 42 tokens in, 9 out",
+            "Completed gpt-5-mini, scripted 42 tokens in, 9 out",
         ]
     )
     expect(example.locator(".lanes > span")).to_have_text(["Model", "Agent", "Reader", "Backend", "Store"])
@@ -130,7 +134,9 @@ def test_an_outline_is_one_table_whose_rows_unfold(visit):
 
 
 def test_an_outline_that_failed_opens_at_the_row_that_failed(visit):
-    expect(visit().locator("#some-rows-fail .row:visible > summary")).to_have_text("Row 2: one three")
+    expect(visit().locator("#some-rows-fail .row:visible > summary")).to_have_text(
+        "Some rows fail (one three) Failed", use_inner_text=True
+    )
 
 
 def test_search_narrows_scenarios_rows_and_the_glossary(visit):
@@ -139,7 +145,7 @@ def test_search_narrows_scenarios_rows_and_the_glossary(visit):
     page.keyboard.type("WELSH bore")
     assert examples_shown(page) == ["An answer in another language"]
     expect(page.locator("tr[data-status]:visible")).to_contain_text(["Welsh"])
-    expect(page.get_by_role("status")).to_have_text("Showing 1 of 15 scenarios.")
+    expect(page.get_by_role("status")).to_have_text("Found 1 scenario.")
     page.get_by_role("searchbox").fill("ctrl-c")
     assert examples_shown(page) == []
     expect(page.locator(".glossary dt:visible")).to_have_text("someone presses Ctrl-C")
@@ -162,14 +168,14 @@ def test_status_and_tag_filters_combine_and_clear(visit):
     assert examples_shown(page) == ["A sentence is misspelt", "A hook fails"]
     page.get_by_label("Tag").select_option("bad_hook")
     assert examples_shown(page) == ["A hook fails"]
-    page.get_by_role("button", name="Show all").click()
+    page.get_by_role("button", name="Clear").click()
     assert examples_shown(page) == everything
 
 
 def test_a_link_to_something_filtered_out_clears_the_filter(visit):
     page = visit()
     page.get_by_label("Status").select_option("failed")
-    page.get_by_role("link", name="TC-HP-01").click()
+    page.locator(".map .passed").first.click()
     expect(page.locator("#a-short-answer")).to_be_in_viewport()
 
 
@@ -199,10 +205,12 @@ def test_replay_plays_from_the_start_and_stops_at_the_end(visit):
     page.clock.pause_at("2100-01-01")
     example = page.locator("#a-short-answer")
     example.get_by_role("button", name="Replay").click()
-    page.clock.run_for(1000)
-    expect(example.locator(".said.message:visible")).to_have_text("The train")
+    page.clock.run_for(1600)
+    expect(example.locator(".said.message:visible")).to_have_text("The train", use_inner_text=True)
     page.clock.run_for(6000)
-    expect(example.locator(".said.message:visible")).to_have_text("The train leaves at nine")
+    expect(example.locator(".said.message:visible")).to_have_text(
+        "The train leaves at nine", use_inner_text=True
+    )
     expect(example.get_by_role("button")).to_have_text("Replay")
 
 
@@ -214,14 +222,14 @@ def test_markup_from_the_model_stays_text_even_without_the_content_policy(visit)
     example.get_by_role("slider").press("ArrowLeft")
     expect(example.locator(".message:visible", has_text=markup)).to_have_count(1)
     expect(page.locator("img")).to_have_count(0)
-    expect(page).to_have_title("2 of 8 promises broken · turnspec")
+    expect(page).to_have_title("2 of 6 checked promises broken, 1 more known to be broken · turnspec")
 
 
 def test_it_reads_without_javascript(visit):
     page = visit(java_script_enabled=False)
     expect(page.get_by_role("searchbox")).to_be_hidden()
     expect(page.locator("#a-short-answer .reply .message")).to_be_visible()
-    page.get_by_text("Row 2: Welsh").click()
+    page.locator("summary", has_text="Welsh").click()
     expect(page.locator(".reply .message", has_text="Bore da i chi")).to_be_visible()
 
 

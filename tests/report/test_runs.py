@@ -94,14 +94,14 @@ def test_the_rerun_command_runs_one_row_alone(run, project):
     ("arguments", "exit_code", "headline", "banner"),
     [
         ([HAPPY_PATH], 0, "The promise is kept", "**Partial run.** It covers 1 of 3 chapters."),
-        (["--tags=TC-HP-01"], 0, "1 of 8 promises kept where checked", "14 of 15 scenarios did not run."),
-        (["--tags=known"], 0, "No promise was shown to be kept", "Partial run"),
+        (["--tags=TC-HP-01"], 0, "The promise is kept where checked", "14 of 15 scenarios did not run."),
+        (["--tags=known"], 0, "0 of 1 checked promise kept, 1 known to be broken", "Partial run"),
         (["--tags=needs.processes"], 0, "Nothing was checked", "Partial run"),
-        ([TROUBLE], 1, "2 of 6 promises broken", "Partial run"),
-        ([TROUBLE, "--stop"], 1, "1 of 6 promises broken", "Partial run"),
+        ([TROUBLE], 1, "2 of 4 checked promises broken, 1 more known to be broken", "Partial run"),
+        ([TROUBLE, "--stop"], 1, "1 of 1 checked promise broken", "Partial run"),
         (["--tags=error"], 2, "Could not tell", "Partial run"),
         (["--tags=nothing"], 2, "Could not tell", "15 of 15 scenarios did not run."),
-        ([HAPPY_PATH, "--dry-run"], 2, "Nothing was checked", "**Dry run.**"),
+        ([HAPPY_PATH, "--dry-run"], 2, "No mistake found in 4 scenarios", "**Dry run.**"),
         (["-D", "problem=Redis did not start."], 2, "Could not tell", "problem.** Redis did not start."),
     ],
 )
@@ -206,6 +206,6 @@ def test_enormous_evidence_is_cut_to_fit_and_says_so(project, scenarios, limit):
     run = project.behave(project.add_feature("Feature: F\n" + scenario * scenarios), "-f", "null")
     page = run.text_of("index.html")
     assert len(page.encode()) < limit
-    assert page.count("Redis is stopped</li>") == scenarios
+    assert page.count("Redis is stopped</p>") == scenarios
     for what in ("characters", "turns", "frames", "other moments", "calls", "values"):
         assert f" {what} cut" in page

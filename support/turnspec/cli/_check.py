@@ -58,10 +58,20 @@ def check(
     ] = False,
     report: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the report.")] = Path("reports"),
     junit: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write JUnit XML here.")] = None,
+    baseline: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="RESULTS", help="An earlier run's results. Exits 1 only for what is newly broken."
+        ),
+    ] = None,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", help="List every scenario, and cut nothing short.")
+    ] = False,
 ) -> None:
     """Check a backend's promises. Exits 0 if all are kept, 1 if one is broken, 2 if it could not tell."""
     from turnspec.cli._specification import run_specification
     from turnspec.harness._backends.target_schema import LATEST_EDITION
+    from turnspec.report._baseline import read_baseline
 
     if edition and edition > LATEST_EDITION:
         raise UsageError(f"--edition: this turnspec knows editions up to {LATEST_EDITION}, not {edition}")
@@ -77,6 +87,8 @@ def check(
         dry_run=dry_run,
         userdata={"report_dir": str(report), "junit_dir": str(junit or "")},
         again=again,
+        baseline=read_baseline(baseline) if baseline else None,
+        verbose=verbose,
     )
     raise typer.Exit(code)
 
@@ -99,12 +111,12 @@ def _backend(
             raise UsageError("--target needs --provider-port, the port that the backend sends model calls to")
         backend = Target(url=target, provider_port=provider_port, workspace=workspace)
         again += ["--target", target, "--provider-port", str(provider_port)]
-        again += ["--workspace", str(workspace)] if workspace else []
+        again += ["--workspace", str(workspace.absolute())] if workspace else []
     elif provider_port or workspace:
         raise UsageError("--provider-port and --workspace describe another backend, so they need --target")
-    elif config:
-        backend = load_target(config / FILE_NAME if config.is_dir() else config)
-        again += ["--config", str(config)]
-    elif Path(FILE_NAME).exists():
-        backend = load_target(FILE_NAME)
+    elif config or Path(FILE_NAME).exists():
+        place = config or Path()
+        file = place / FILE_NAME if place.is_dir() else place
+        backend = load_target(file)
+        again += ["--config", str(file.absolute())]  # so that it checks the same backend from any folder
     return backend, again

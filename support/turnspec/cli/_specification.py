@@ -13,9 +13,12 @@ from cucumber_tag_expressions import TagExpressionError
 from turnspec._errors import UsageError
 from turnspec.cli._feature_names import paths_named
 from turnspec.harness import Target
+from turnspec.report import Results
 from turnspec.report._chapters import in_reading_order
 from turnspec.runner._reading import locations_of
 from turnspec.runner._suite import SuiteRunner
+
+_FEW_SCENARIOS = 20  # up to here, the console gives each a line
 
 
 def run_specification(
@@ -27,6 +30,8 @@ def run_specification(
     dry_run: bool,
     userdata: Mapping[str, str],
     again: Sequence[str],
+    baseline: Results | None,
+    verbose: bool,
 ) -> int:
     """`userdata` is for the formatters. `again` is the command that would run the same backend."""
     folder = target.folder if target else None
@@ -40,7 +45,10 @@ def run_specification(
     runner.features = in_reading_order(runner.features)
     if titles:
         runner.keep_named(titles)
-    selected = any(True for _ in runner.selected())
+    selected = sum(1 for _ in runner.selected())
+    listed = dry_run or selected <= _FEW_SCENARIOS
+    config.userdata["console"] = "verbose" if verbose else "scenarios" if listed else "marks"
+    config.turnspec_baseline = baseline
     runner.play([StreamOpener(stream=sys.stdout)] * 2)
     if dry_run and selected and not runner.mistakes:
         return 0

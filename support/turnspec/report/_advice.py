@@ -24,7 +24,7 @@ class Advice(Record):
     severity: Severity | None = None
 
     def over(self, general: "Advice") -> Self:
-        """This advice, with its gaps filled from a more general one."""
+        """A copy, with its gaps filled from a more general one."""
         return self.model_copy(update={name: value for name, value in general if not getattr(self, name)})
 
 

@@ -16,7 +16,17 @@ from turnspec.report._results import Example, Feature, Rule, Scenario, Step
 from turnspec.report._scenario import outcome_of, scenario_result, step_as_written
 from turnspec.report._text import Censor
 
-_PAGE_IDS = {"verdict", "findings", "contents", "words", "glossary", "manual", "search", "scrubber", "not-checked"}
+_PAGE_IDS = {
+    "verdict",
+    "findings",
+    "contents",
+    "words",
+    "glossary",
+    "manual",
+    "search",
+    "scrubber",
+    "not-checked",
+}
 _DEFINITION = re.compile(r"^[-*] +\*\*([^*]+)\*\*: *(.+(?:\n +\S.*)*)", re.MULTILINE)
 
 

@@ -1,6 +1,6 @@
 """A scenario's turns as chats, one for each conversation.
 
-Every part carries the time at which it reached the reader, so that the replay only has to hide what came later.
+Every part carries the time at which it reached the reader, so the replay only hides what came later.
 """
 
 from collections import defaultdict
@@ -69,7 +69,11 @@ def _exchange(turn: TurnExcerpt, moments: list[Moment]) -> Exchange:
     for block in reversed([each for each in entries if isinstance(each, Block)]):
         block.at_ms = following = block.pieces[0].at_ms if block.pieces else block.item.at_ms or following
     for moment in moments:
-        if moment.lane == "reader" and moment.kind in _INTERRUPTIONS and turn.number == moment.turn is not None:
+        if (
+            moment.lane == "reader"
+            and moment.kind in _INTERRUPTIONS
+            and turn.number == moment.turn is not None
+        ):
             _interrupt(entries, Piece(moment.at_ms, _INTERRUPTIONS[moment.kind], moment.kind))
     return Exchange(turn, entries, ended)
 

@@ -137,7 +137,9 @@ class ConsoleFormatter(base.Formatter):  # type: ignore[misc]
     def _changes(self, verdict: Verdict) -> None:
         for label, scenarios in verdict.changes.items():
             self._say("\n" + self._paint(f"{label} since the baseline", BOLD))
-            self._few([f"{self._symbol(each.status)} {self._paint(each.title)}" for each in scenarios], margin=2)
+            self._few(
+                [f"{self._symbol(each.status)} {self._paint(each.title)}" for each in scenarios], margin=2
+            )
 
     def _unclaimed(self, verdict: Verdict) -> None:
         lines = [
@@ -153,7 +155,10 @@ class ConsoleFormatter(base.Formatter):  # type: ignore[misc]
             self._say(self._paint(f"{start}Its protocol cannot express: {names}.", DIM))
 
     def _totals(self, results: Results, verdict: Verdict) -> None:
-        self._say("\n" + self._paint(f"{SYMBOLS[verdict.status]} {verdict.headline}", BOLD, COLOURS.get(verdict.status)))
+        self._say(
+            "\n"
+            + self._paint(f"{SYMBOLS[verdict.status]} {verdict.headline}", BOLD, COLOURS.get(verdict.status))
+        )
         for notice in verdict.notices:
             self._say(self._paint(f"{notice.title}: {notice.text}"), margin=2)
         backend = ", ".join(filter(None, [results.backend, results.store]))
@@ -183,7 +188,9 @@ class ConsoleFormatter(base.Formatter):  # type: ignore[misc]
             sides = word_diff(texts["expected"], texts["seen"])
             for label, spans, colour in zip(("expected", "seen"), sides, ("passed", "failed"), strict=True):
                 marked = (MARKED, COLOURS[colour])
-                painted[label] = "".join(self._paint(text, *(marked if differs else ())) for text, differs in spans)
+                painted[label] = "".join(
+                    self._paint(text, *(marked if differs else ())) for text, differs in spans
+                )
         for label, text in painted.items():
             hanging = text.replace("\n", "\n" + " " * _LABEL_WIDTH)
             self._say(self._paint(label.ljust(_LABEL_WIDTH), DIM) + hanging, margin=margin)

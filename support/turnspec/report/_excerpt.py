@@ -81,7 +81,9 @@ def failure_excerpt(failure: Failure, censor: Censor) -> Failure:
         message=censor.excerpt(failure.message),
         cause=failure.cause,
         seen_in=list(map(censor.hide, failure.seen_in)),
-        request=[part.model_copy(update={"text": censor.excerpt(part.text, 300)}) for part in failure.request],
+        request=[
+            part.model_copy(update={"text": censor.excerpt(part.text, 300)}) for part in failure.request
+        ],
         event=censor.optional(failure.event, 1500),
         traceback=censor.optional(failure.traceback),
         **compared,
@@ -90,7 +92,9 @@ def failure_excerpt(failure: Failure, censor: Censor) -> Failure:
 
 def log_errors(log: str, censor: Censor) -> list[LogLine | Gap]:
     return [
-        Gap(cut=entry) if isinstance(entry, int) else LogLine(text=censor.excerpt(entry[0], 240), error=entry[1])
+        Gap(cut=entry)
+        if isinstance(entry, int)
+        else LogLine(text=censor.excerpt(entry[0], 240), error=entry[1])
         for entry in around_errors(censor.hide(log))
     ]
 

@@ -21,7 +21,9 @@ def begin_report(started_at: datetime, folder: Path, *, junit: Path | None = Non
         for stale in ("results.json", "index.html", "summary.md"):  # on a full disk, nothing replaces them
             (folder / stale).unlink(missing_ok=True)
         kept = f" The results before it are in {_PREVIOUS}." if (folder / _PREVIOUS).exists() else ""
-        unfinished = Results(started_at=started_at, seconds=0, problem=_UNFINISHED + kept, features=[], scenarios=[])
+        unfinished = Results(
+            started_at=started_at, seconds=0, problem=_UNFINISHED + kept, features=[], scenarios=[]
+        )
         _replace(folder / "results.json", unfinished.model_dump_json() + "\n")
         write_pages(unfinished, folder, junit=junit)
 

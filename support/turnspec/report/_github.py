@@ -37,7 +37,9 @@ def annotations(results: Results) -> list[str]:
         lines.append(_annotation("error", f"Could not tell: {first.title}", text, first))
     if results.baseline:
         mended = [f"Mended: {each.title}" for each in verdict.changes.get("Mended", [])]
-        lines.append(_annotation("notice", "Since the baseline", "\n".join([verdict.since_baseline, *mended])))
+        lines.append(
+            _annotation("notice", "Since the baseline", "\n".join([verdict.since_baseline, *mended]))
+        )
     return lines
 
 

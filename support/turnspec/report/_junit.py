@@ -44,7 +44,9 @@ def _case(scenario: Scenario, finding: Finding | None, baseline: Comparison | No
         failure = scenario.failure
         why = scenario.reason or (failure.message if failure else None)
         message = ": ".join(filter(None, [SCENARIO_WORDS[scenario.status], why]))
-        element = SubElement(case, _ELEMENTS.get(scenario.status, "skipped"), type=scenario.status, message=message)
+        element = SubElement(
+            case, _ELEMENTS.get(scenario.status, "skipped"), type=scenario.status, message=message
+        )
         if failure:
             element.text = "\n".join([failure.message, f"Rerun: {scenario.rerun}", failure.traceback or ""])
     notes = [f"Not checked: {step.text} ({step.note})" for step in scenario.unchecked_steps]

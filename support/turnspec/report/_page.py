@@ -20,7 +20,16 @@ from turnspec.report._diff import word_diff
 from turnspec.report._results import Gap, Results, Scenario
 from turnspec.report._text import count_of, duration, printable, shorten
 from turnspec.report._timeline import timeline_of
-from turnspec.report._verdict import PROMISE_WORDS, SCENARIO_WORDS, SCRIPTED, SYMBOLS, Verdict, legend, standing, tally
+from turnspec.report._verdict import (
+    PROMISE_WORDS,
+    SCENARIO_WORDS,
+    SCRIPTED,
+    SYMBOLS,
+    Verdict,
+    legend,
+    standing,
+    tally,
+)
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _SCRIPTS = ("page.js", "replay.js", "search.js", "address.js")  # one script, in this order
@@ -80,7 +89,9 @@ def render_page(results: Results) -> str:
     verdict = Verdict(results)
     script = _joined(_TEMPLATES / name for name in _SCRIPTS)
     # The frame of the page comes first, and print last, so that it has the last word.
-    sheets = sorted(_TEMPLATES.glob("*.css"), key=lambda path: (path.stem != "page", path.stem == "print", path))
+    sheets = sorted(
+        _TEMPLATES.glob("*.css"), key=lambda path: (path.stem != "page", path.stem == "print", path)
+    )
     page = (
         _environment()
         .get_template("page.html")
@@ -89,7 +100,8 @@ def render_page(results: Results) -> str:
             verdict=verdict,
             conditions=_conditions(verdict.scenarios),
             tags=sorted({tag for scenario in verdict.scenarios for tag in scenario.tags}, key=str.casefold),
-            unfolded=sum(each.status not in {"not_run", "unsupported"} for each in verdict.scenarios) <= _FEW_SCENARIOS,
+            unfolded=sum(each.status not in {"not_run", "unsupported"} for each in verdict.scenarios)
+            <= _FEW_SCENARIOS,
             styles=_joined(sheets),
             script=script,
             script_hash=b64encode(sha256(script.encode()).digest()).decode(),

@@ -133,7 +133,9 @@ class Scenario(_Part):
 
     @property
     def stopped_at(self) -> Step | None:
-        return next((step for step in self.steps if step.status in {"failed", "expected_failure", "error"}), None)
+        return next(
+            (step for step in self.steps if step.status in {"failed", "expected_failure", "error"}), None
+        )
 
     @property
     def compares_texts(self) -> bool:
@@ -242,6 +244,7 @@ class Results(_Part):
     baseline: Comparison | None = None
     claims: list[str] = []
     unclaimed: list[Unclaimed] = []
+    unserved: list[str] = []  # requests that the scripted provider could not serve
     words: dict[str, str] = {}  # each with its meaning
 
     @model_validator(mode="after")

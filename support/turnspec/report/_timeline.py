@@ -58,7 +58,9 @@ class Timeline:
     def moments(self) -> list[Mark]:
         """The marks as a list to read: pieces of text that follow one another make one entry."""
         moments = []
-        for _, run in groupby(self.marks, lambda mark: (mark.turn, mark.received[0]) if mark.received else id(mark)):
+        for _, run in groupby(
+            self.marks, lambda mark: (mark.turn, mark.received[0]) if mark.received else id(mark)
+        ):
             first, *more = run
             pieces = [mark.received for mark in (first, *more) if mark.received]
             caption = _quoting(pieces[0][0], "".join(words for _, words in pieces)) if more else first.caption
@@ -78,7 +80,10 @@ def timeline_of(evidence: Excerpt) -> Timeline:
     turns = [turn for turn in evidence.turns if isinstance(turn, TurnExcerpt)]
     readers = {turn.number: reader_of(turn.conversation) for turn in turns}
     pieces = [
-        _piece(piece.at_ms, turn, piece.kind, piece.text) for turn in turns for piece in turn.text if piece.text
+        _piece(piece.at_ms, turn, piece.kind, piece.text)
+        for turn in turns
+        for piece in turn.text
+        if piece.text
     ]
     marks = [
         Mark(each.at_ms, each.lane, each.kind, _caption(each, readers), each.turn)

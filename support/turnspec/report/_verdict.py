@@ -9,7 +9,7 @@ from pathlib import Path
 from turnspec.harness._record import Unclaimed
 from turnspec.report._findings import Finding
 from turnspec.report._results import Feature, Results, Rule, Scenario, is_reference
-from turnspec.report._text import count_of
+from turnspec.report._text import count_of, shorten
 
 SCRIPTED = "The model was scripted, and no provider was contacted."
 SCENARIO_WORDS = {
@@ -78,7 +78,9 @@ def legend(promises: Iterable[Promise]) -> dict[str, str]:
     counts = Counter(promise.status for promise in promises)
     partly = counts.pop("partly", 0)
     counts["passed"] += partly
-    entries = {status: f"{counts[status]:,} {word}" for status, word in PROMISE_WORDS.items() if counts[status]}
+    entries = {
+        status: f"{counts[status]:,} {word}" for status, word in PROMISE_WORDS.items() if counts[status]
+    }
     if partly:
         entries["passed"] += f" ({partly:,} only partly checked)"
     return entries
@@ -141,13 +143,16 @@ class Verdict:
         whole = checked == len(self.promises) and not self.left_out
         total = count_of(checked, "promise" if whole else "checked promise")
         if self.status == "failed":
-            return f"{broken:,} of {total} broken" + (f", and {known:,} known to be" if known else "")
+            return f"{broken:,} of {total} broken" + (f", {known:,} more known to be broken" if known else "")
         if self.status == "error":
             return "Could not tell"
         if known:
             return f"{self._kept:,} of {total} kept, {known:,} known to be broken"
         if checked == 1:
-            return f"The {'' if whole else 'checked '}promise is {PROMISE_WORDS[self.status]}"
+            one = "promise" if whole or self.status == "partly" else "checked promise"
+            return f"The {one} is {PROMISE_WORDS[self.status]}"
+        if self._results.dry_run and self.scenarios:
+            return f"No mistake found in {count_of(len(self.scenarios), 'scenario')}"
         return f"All {total} kept" if checked else "Nothing was checked"
 
     @property
@@ -224,6 +229,10 @@ class Verdict:
             notices.append(Notice("Dry run", "The scenarios were read, and none was run."))
         if results.interrupted:
             notices.append(Notice("Interrupted run", f"It stopped early, and {not_run} did not run."))
+        if results.unserved:
+            requests = shorten(", ".join(results.unserved), 400)
+            text = f"The scripted provider has no answer to {requests}. A failure may come of that alone."
+            notices.append(Notice("Not served", text, grave=False))
         gaps = []
         if skipped and not results.dry_run and not results.interrupted:
             gaps.append(f"{not_run} did not run.")

@@ -75,6 +75,7 @@ class Watcher:
             features=chapters.features,
             scenarios=chapters.scenarios,
             glossary=chapters.glossary.sentences(),
+            unserved=[censor.excerpt(request, 200) for request in facts.unserved],
             claims=facts.claims,
             unclaimed=facts.unclaimed,
             words={censor.hide(word): censor.hide(meaning) for word, meaning in words.items()},

@@ -49,6 +49,13 @@ class Backend(ABC):
     def reset(self) -> None:  # noqa: B027 - only the reference pipeline has settings to change
         """Forgets the settings of a scenario."""
 
+    def mark_log(self) -> None:  # noqa: B027 - a backend that is already running keeps its log to itself
+        """Notes where a scenario's part of the log begins."""
+
+    def recent_log(self) -> str:
+        """What it has logged since the mark."""
+        return ""
+
     def crash_report(self) -> str:
         """The end of the log of any process that has exited by itself."""
         return ""

@@ -39,6 +39,7 @@ class External(Backend):
         self._variables = provider_variables(provider.url, provider.key)
         self._variables |= {"PORT": str(url.port)} if url.port else {}
         self._process: Process | None = None
+        self._log_before_restart = ""
         self._cleanups = ExitStack()
 
     def start(self) -> None:
@@ -75,6 +76,14 @@ class External(Backend):
     def log_tail(self) -> str:
         return self._process.tail() if self._process else ""
 
+    def mark_log(self) -> None:
+        self._log_before_restart = ""
+        if self._process:
+            self._process.mark_log()
+
+    def recent_log(self) -> str:
+        return self._log_before_restart + (self._process.recent_log() if self._process else "")
+
     def restart(self) -> None:
         if self._process is None:
             raise CannotTell("The backend claims `restart`, but has no command to start it with.")
@@ -83,6 +92,7 @@ class External(Backend):
             raise CannotTell(
                 f"The command was killed, but {self._address} still answers: it must not detach."
             )
+        self._log_before_restart = self.recent_log()
         self._run_command()
 
     def heal(self) -> None:

@@ -1,8 +1,6 @@
 """Looks in a scenario's History for what explains its failure better than the failed step does."""
 
 import json
-from functools import reduce
-from operator import getitem
 from typing import Any
 
 from turnspec.harness._backends.logs import around_errors
@@ -36,7 +34,7 @@ def _crash(message: str, exited: ProcessExited, history: History) -> Failure:
     after = f", after the model {troubles[-1].outcome}" if troubles else ""
     symptom = message.replace(exited.report, "").strip()
     # The evidence shows the log's errors. Where it has none, its end is all there is to go by.
-    lines = [f"{fate}{after}.", symptom, "" if around_errors(log) else log]
+    lines = [f"{fate.removesuffix('.')}{after}.", symptom, "" if around_errors(log) else log]
     return Failure(message="\n".join(filter(None, lines)), cause="crash")
 
 
@@ -44,8 +42,10 @@ def _refused_part(call: ModelCalled) -> list[RequestPart]:
     """The entry of the request that holds the fault, among the entries next to it."""
     place = call.refused_at
     depth = next((depth for depth, key in enumerate(place) if isinstance(key, int)), None)
+    found: Any = call.body
     try:
-        found: Any = reduce(getitem, place[:depth], call.body)
+        for key in place[:depth]:
+            found = found[key]
     except (LookupError, TypeError):  # the fault is that it is missing
         found = None
     name = ".".join(map(str, place[:depth]))

@@ -73,7 +73,7 @@ def evidence_of(history: History, began: float) -> Evidence:
     )
 
 
-def _told(fact: Fact, history: History) -> tuple[MomentKind, str] | None:  # noqa: PLR0911 - one for each kind
+def _told(fact: Fact, history: History) -> tuple[MomentKind, str] | None:  # noqa: C901, PLR0911 - one a kind
     match fact:
         case Noted():
             return fact.kind, fact.label
@@ -85,7 +85,9 @@ def _told(fact: Fact, history: History) -> tuple[MomentKind, str] | None:  # noq
             history.turns[turn], fact.at
         ):
             return "drop", "loses the connection"
-        case StreamClosed(reader=0, how="broken", turn=int(turn)) if not _ended_by(history.turns[turn], fact.at):
+        case StreamClosed(reader=0, how="broken", turn=int(turn)) if not _ended_by(
+            history.turns[turn], fact.at
+        ):
             return "drop", "is cut off by the backend"
         case StoreRead(settled=True):
             return "ending", f"has the turn, {fact.response.status}"

@@ -14,9 +14,11 @@ from turnspec.harness._capabilities import KNOWN, TAG_PREFIX, why_not
 from turnspec.harness._errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness._harness import Harness
 from turnspec.harness._record import Failure, Outcome, RunFacts
+from turnspec.harness._runners.diagnosis import diagnosed
 from turnspec.harness._runners.editions import notice_for
 from turnspec.harness._runners.evidence import evidence_of
 from turnspec.harness._runners.respelling import Respeller
+from turnspec.harness._runners.unclaimed import unclaimed_by
 from turnspec.harness._runners.verdicts import allow_for_expected, outcome_of
 from turnspec.harness._runners.violations import Violations, law_of
 from turnspec.harness._scenario.probing import recover_after
@@ -59,6 +61,9 @@ class Specification(Harness):
             backend, self._facts.problem = self.scenario.backend, self._setup_fault
             self._facts.backend, self._facts.store = backend.description, backend.store
             self._facts.secrets = backend.secrets
+            if self._target:
+                self._facts.claims = sorted(self._target.claims())
+                self._facts.unclaimed = unclaimed_by(self._target, backend.claims)
 
     def cleanup(self) -> None:
         """Behave calls this once the last scenario is over, and before any report is written."""
@@ -112,7 +117,9 @@ class Specification(Harness):
             return
         scenario = self.scenario
         outcome = case.turnspec_outcome = outcome_of(case, self._not_checked)
+        scenario.read_log()
         outcome.evidence = evidence_of(scenario.history, scenario.began)
+        outcome.failure = outcome.failure and diagnosed(outcome.failure, scenario.history)
         if not law_of(case):  # a law's outcome is known only at the end of the run
             case.turnspec_outcome = allow_for_expected(outcome, case, self._expected_failures)
         if any(isinstance(step.exception, KeyboardInterrupt) for step in case.all_steps):
@@ -130,6 +137,7 @@ class Specification(Harness):
                 scenario.glance_at_store()
             self._facts.problem = self._facts.problem or recover_after(scenario)
             if scenario.backend.has_laws and self._violations:
+                scenario.read_log()
                 self._violations.judge(scenario, case)
         finally:
             self._clear()
@@ -162,7 +170,8 @@ class Specification(Harness):
         request = f"{error.request.method} {error.request.url.path}"
         if isinstance(error, httpx.ReadTimeout):
             return BrokenPromise(f"The backend did not answer {request} in time.")
-        return CannotTell(f"The backend could not be reached for {request}: {error}\n{crash}".strip())
+        unreachable = f"The backend could not be reached for {request}: {error}\n{crash}".strip()
+        return BrokenPromise(unreachable) if " exited with " in crash else CannotTell(unreachable)
 
 
 def _skip(case: Any, outcome: Outcome) -> None:

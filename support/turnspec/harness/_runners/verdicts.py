@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any
 
-from turnspec.harness._errors import BrokenPromise
+from turnspec.harness._errors import BrokenPromise, CannotTell
 from turnspec.harness._record import Failure, Outcome
 
 
@@ -31,7 +31,10 @@ def allow_for_expected(outcome: Outcome, scenario: Any, expected: Mapping[str, s
     if outcome.status == "failed":
         return outcome.model_copy(update={"status": "expected_failure", "reason": expected[name]})
     if outcome.status == "passed":
-        stale = Failure(message=f'This passes, so "{name}" no longer belongs in expected_failures.')
+        stale = Failure(
+            message=f'This passes, so "{name}" no longer belongs in expected_failures.',
+            cause="stale expectation",
+        )
         return outcome.model_copy(update={"status": "failed", "failure": stale})
     return outcome
 
@@ -53,8 +56,13 @@ def names_of(scenario: Any) -> list[str]:
 
 
 def failure_of(error: BaseException) -> Failure:
-    trace = "".join(traceback.format_exception(error))
+    """A traceback is kept only where the fault may lie in code that the suite ran."""
     if isinstance(error, BrokenPromise):
         message, expected, seen, event = error.message, error.expected, error.seen, error.event
-        return Failure(message=message, expected=expected, seen=seen, event=event, traceback=trace)
+        return Failure(message=message, expected=expected, seen=seen, event=event)
+    trace = (
+        None
+        if isinstance(error, CannotTell) and not error.__cause__
+        else "".join(traceback.format_exception(error))
+    )
     return Failure(message=str(error) or type(error).__name__, traceback=trace)

@@ -142,22 +142,29 @@ class Reader:
         return f"the stream {_CLOSINGS.get(closed.how, f'broke off ({closed.detail})')}"
 
     def _read(self, stream: Stream, decoder: Decoder, request: httpx.Request) -> None:
+        route = f"{request.method} {request.url.path}"
         closing: dict[str, Any] = {}
         problem: Exception | None = None
         try:
-            stream.connect()
+            self._connect(stream, route)
             self._follow(stream, decoder)
         except BrokeOff as error:
             closing = {"how": "broken", "detail": error.reason}
         except Refused as error:
-            route = f"{request.method} {request.url.path}"
             error.message = f"The backend refused to stream the turn at {route}: {error.summary}"
-            self._history.add(Noted(actor="backend", kind="fault", label=f"answers {route} with {error.status}"))
             closing, problem = {"how": "refused", "detail": error.body}, error
         except Exception as error:  # noqa: BLE001 - raised again in the step that is waiting
             closing, problem = {"how": "left"}, error
         self._close(stream, StreamClosed(**self._who, **closing), problem)
         stream.hang_up()
+
+    def _connect(self, stream: Stream, route: str) -> None:
+        try:
+            stream.connect()
+        finally:
+            if stream.refusal:
+                label = f"answers {route} with {stream.refusal.status}"
+                self._history.add(Noted(actor="backend", kind="fault", label=label))
 
     def _follow(self, stream: Stream, decoder: Decoder) -> None:
         with self._history.changed:

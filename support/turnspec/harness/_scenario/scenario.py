@@ -32,6 +32,7 @@ from turnspec.harness.history import (
     FaultInjected,
     History,
     Line,
+    Logged,
     Noted,
     ProcessExited,
     ResumedAfter,
@@ -82,6 +83,7 @@ class Scenario:
         self.backend, self.provider = backend, provider
         self.model = Model(provider, backend, fixture_folder)
         self.began = time.monotonic()
+        backend.mark_log()
         self.choices = Choices()
         self.turns: list[LiveTurn] = []
         self.conversation: list[LiveTurn] = []  # the reader's own turns
@@ -286,6 +288,9 @@ class Scenario:
         if (report := self.backend.crash_report()) and not self._history.has(ProcessExited):
             self.record(ProcessExited(report=report))
         return report
+
+    def read_log(self) -> None:
+        self.record(Logged(text=self.backend.recent_log()))
 
     def glance_at_store(self) -> None:
         """Reads each ended turn once and waits for none, so that the laws see what is stored by now."""
