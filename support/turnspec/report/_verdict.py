@@ -209,7 +209,8 @@ class Verdict:
         if not (baseline := self._results.baseline):
             return ""
         new = count_of(len(baseline.newly_broken), "scenario") if baseline.newly_broken else "nothing"
-        return f"{new} newly broken, {len(baseline.mended):,} mended, {len(baseline.still_broken):,} still broken"
+        mended, old = len(baseline.mended), len(baseline.still_broken)
+        return f"{new} newly broken, {mended:,} mended, {old:,} still broken"
 
     @property
     def changes(self) -> dict[str, list[Scenario]]:

@@ -153,7 +153,7 @@ def _arrivals(turn: Turn) -> dict[str, float]:
 
 
 def _text(turn: Turn, ms: _Clock) -> list[SeenText]:
-    """A reader who starts over is sent again what they had. Only the words that are new to them are listed."""
+    """A reader who starts over is sent again what they had. Only the new words are listed."""
     seen: list[SeenText] = []
     for view in _askers_views(turn):
         had = "".join(piece.text for piece in seen)

@@ -10,7 +10,7 @@ import httpx
 from turnspec.harness._backends.backend import Backend
 from turnspec.harness._drivers.decoding import Decoder
 from turnspec.harness._drivers.driver import Run
-from turnspec.harness._errors import BrokenPromise
+from turnspec.harness._errors import BrokenPromise, NotChecked
 from turnspec.harness._transports import BrokeOff, Refused, Stream, open_stream
 from turnspec.harness.history import Connected, Fact, History, KeptAlive, Noted, StreamClosed, View
 from turnspec.harness.history._facts import Role
@@ -117,6 +117,8 @@ class Reader:
             raise BrokenPromise(message, seen=view.shown, event=view.objections[0].frame if cause else None)
 
     def see(self, words: str) -> None:
+        if self._backend.driver().transport == "json":
+            raise NotChecked("The backend answers in one reply, so no reader sees an answer in progress.")
         self.expect(lambda: words in self.view.shown, f'the words "{words}" while the model paused')
 
     def finish(self) -> None:
