@@ -118,7 +118,8 @@ def _model_factory(settings: Settings, stack: AsyncExitStack) -> ModelFactory:
                 f"TURNSPEC_MODEL_FACTORY names {settings.model_factory}, which has no create_adapter"
             )
         return factory
-    if not (settings.openai_api_key or settings.anthropic_api_key or settings.agents):
+    has_address = settings.openai_base_url or settings.anthropic_base_url  # a local server needs no key
+    if not (settings.openai_api_key or settings.anthropic_api_key or has_address or settings.agents):
         logger.warning(
             "No model can answer: set OPENAI_API_KEY or ANTHROPIC_API_KEY, or try `turnspec serve --demo`"
         )
