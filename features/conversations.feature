@@ -178,7 +178,7 @@ Feature: Conversations
       When the question "Pick a month." is sent with the same id
       Then the request is refused with status 409
 
-  @needs.contract @severity.major
+  @severity.major
   Rule: A conversation can be found and opened again
 
     Finding: A conversation is not listed, or opens with turns missing
@@ -186,6 +186,7 @@ Feature: Conversations
     Mend: List conversations by their latest turn, newest first. Page through turns by a sequence number that
       is unique in the conversation, not by time or offset.
 
+    @needs.contract
     Scenario: The reader reopens a conversation
       Given the reader has asked "Pick a city." and been told "Porto"
       And the reader has asked "Pick a month." and been told "May"
@@ -193,7 +194,19 @@ Feature: Conversations
       Then the conversation is first in the list of conversations
       And opening it 2 turns at a time shows every turn in order
 
-  @needs.contract @severity.critical
+    @edition.2 @needs.store
+    Scenario: The page is reloaded after several turns
+      Given the reader has asked "Pick a city." and been told "Porto"
+      And the reader has asked "Pick a month." and been told "May"
+      When the reader reopens the conversation
+      Then the reopened conversation reads:
+        | who    | said          |
+        | reader | Pick a city.  |
+        | model  | Porto         |
+        | reader | Pick a month. |
+        | model  | May           |
+
+  @needs.delete @severity.critical
   Rule: A deleted conversation stays deleted
 
     Finding: A deleted conversation can still be read, or comes back
@@ -201,14 +214,31 @@ Feature: Conversations
     Mend: Stop the conversation's running turns first, then remove its logs as well as its stored turns. Make
       the save at the end of a turn do nothing when its conversation is gone.
 
+    @edition1.needs.contract @edition2.needs.store
     Scenario: The conversation is deleted once it is over
       Given the reader has asked "Pick a city." and been told "Porto"
       When the reader deletes the conversation
       Then nothing of the conversation can be found
 
+    @needs.contract
     Scenario: The conversation is deleted during an answer
       Given the model will answer "Porto, on the Douro"
       And the reader has asked "Pick a city." and seen as far as "Porto,"
       When the reader deletes the conversation
       Then the call to the model is closed
       And nothing of the conversation can be found
+
+    @edition.2 @needs.store
+    Scenario: The answer ends after its conversation is deleted
+      Given the model will answer "Porto, on the Douro"
+      And the reader has asked "Pick a city." and seen as far as "Porto,"
+      When the reader deletes the conversation
+      And the old answer comes to its end
+      Then nothing of the conversation can be found
+
+    @edition.2 @needs.history
+    Scenario: A deleted conversation's id is used again
+      Given the reader has asked "Pick a city." and been told "Porto"
+      And the reader deletes the conversation
+      When the reader tries to carry the conversation on
+      Then nothing of the conversation is given away

@@ -1,6 +1,6 @@
 """Requests that the backend may turn down, and its replies."""
 
-from turnspec.harness import Scenario, checks
+from turnspec.harness import Scenario, actions, checks
 from turnspec.harness.contract import requests, threads
 from turnspec.harness.reference import storage
 from turnspec.harness.sentences import then, when
@@ -48,7 +48,7 @@ def reuses_id(scenario: Scenario, prompt: str) -> None:
 
 @when("the reader deletes the conversation")
 def deletes(scenario: Scenario) -> None:
-    threads.delete(scenario)
+    scenario.do(actions.Delete())
 
 
 @then("the request is refused with status {status:Number}")
@@ -79,5 +79,9 @@ def opens_in_pages(scenario: Scenario, size: int) -> None:
 
 @then("nothing of the conversation can be found")
 def is_gone(scenario: Scenario) -> None:
-    threads.expect_gone(scenario)
-    storage.expect_logs_gone(scenario)
+    if scenario.backend.offers("contract"):
+        threads.expect_gone(scenario)
+        storage.expect_logs_gone(scenario)
+    else:
+        scenario.do(actions.LookForDeleted())
+        checks.nothing_is_learnt(scenario.history)

@@ -20,9 +20,20 @@ _BOTH = {
 }
 _BOTH |= {"dialects", "proxy"}
 _BOTH |= {"crowds", "empty-answers", "refusals", "tool-history", "workspace"}
+_BOTH |= {"attachments", "edit", "regenerate"}
 CLAIMS = {
     "ai-sdk": _BOTH
-    | {"cancel", "finish-reasons", "partial-answers", "replay", "resume", "store", "tool-failures"},
+    | {
+        "cancel",
+        "delete",
+        "finish-reasons",
+        "list",
+        "partial-answers",
+        "replay",
+        "resume",
+        "store",
+        "tool-failures",
+    },
     "ag-ui": _BOTH | {"silence-limit", "caller-tools"},
 }
 
@@ -51,7 +62,9 @@ def write_target(folder, protocol="ai-sdk", switches=(), *, unclaimed=(), **keys
     if "silence-limit" in top["capabilities"]:  # longer than any pause that another scenario makes
         top["provider_silence_seconds"] = environment["STRANGER_SILENCE_SECONDS"] = 8
     tool = ["[tool]", 'name = "ticket"', 'arguments = { desk = "parcels" }']
-    lines = [*_assigned(top | keys), *tool, "[environment]", *_assigned(environment)]
+    tool += ["[approval_tool]", 'name = "refund"', 'arguments = { order = "A17" }']
+    users = ["[headers]", 'x-user = "first"', "[other_user.headers]", 'x-user = "second"']
+    lines = [*_assigned(top | keys), *tool, *users, "[environment]", *_assigned(environment)]
     (folder / "turnspec.toml").write_text("\n".join(lines) + "\n")
     return folder / "turnspec.toml"
 

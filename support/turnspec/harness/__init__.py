@@ -8,12 +8,14 @@ from turnspec.harness._drivers.narrator import Narrator
 from turnspec.harness._errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness._harness import Harness
 from turnspec.harness._scenario.scenario import Scenario
+from turnspec.harness.history import Exchange
 
 __all__ = [
     "BrokenPromise",
     "CannotTell",
     "ContractDriver",
     "Driver",
+    "Exchange",
     "Harness",
     "Narrator",
     "NotChecked",

@@ -28,6 +28,13 @@ CLAIMABLE = {
     "proxy": "run behind a buffering proxy with an idle limit",
     "dialects": "work with servers that imitate OpenAI's Chat Completions",
     "silence-limit": "give up on a provider that has gone quiet",
+    "regenerate": "replace the last answer",
+    "edit": "replace an earlier question and what followed it",
+    "attachments": "take an image with a question",
+    "approval": "hold a tool call until the reader allows or denies it",
+    "users": "keep people's conversations from each other",
+    "list": "list a reader's conversations",
+    "delete": "delete a conversation",
     "contract": "follow turnspec's HTTP contract",
 }
 _CIRCUMSTANCES = {
@@ -36,7 +43,9 @@ _CIRCUMSTANCES = {
 }
 KNOWN = frozenset(CLAIMABLE | _CIRCUMSTANCES)
 TAG_PREFIX = "needs."
-_OF_THE_CONTRACT = frozenset({"partial-answers", "refusals", "empty-answers", "tool-history", "crowds"})
+_OF_THE_CONTRACT = frozenset(
+    {"list", "delete", "partial-answers", "refusals", "empty-answers", "tool-history", "crowds"}
+)
 
 
 def with_implied(claims: frozenset[str]) -> frozenset[str]:

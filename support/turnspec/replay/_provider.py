@@ -112,6 +112,11 @@ class ScriptedProvider:
         with self._changed:
             self._reception.context_limit = characters
 
+    def refuse_image(self, data: str) -> None:
+        """Until `reset()`, a request that holds this base64 image gets a 400, and uses no script."""
+        with self._changed:
+            self._reception.unreadable_images.add(data)
+
     def mark_calls(self, question: str, *, choice: int = 0) -> None:
         """Call it before asking each question of an opening conversation.
 

@@ -27,6 +27,7 @@ class Reception:
         self.scripts = Scripts()
         self.ledger = Ledger()
         self.context_limit: int | None = None
+        self.unreadable_images: set[str] = set()
         self._fixtures = fixtures
         self._fixture_prompts = {fixture.prompt for fixture in fixtures if fixture.prompt}
         self._side_calls = side_calls
@@ -47,7 +48,7 @@ class Reception:
                 reply = self._side_calls.stand_in(call, self._question(call))
                 return self._if_too_long(call) or Entry(reply)
             self._check(call, headers)
-        if rejection := self._if_too_long(call):
+        if rejection := self._if_too_long(call) or self._if_unreadable(call):
             return rejection
         if entry is None:
             what = "the prompt" if call.prompt is None else "another call with the prompt"
@@ -72,7 +73,7 @@ class Reception:
         known = self.scripts.queues.keys() | self._fixture_prompts
         # Other people's backends may add context after the user's words, or put those in the instructions.
         prompts = latest_prompts(call.conversation)
-        candidates = (prompts or [call.instructions or ""]) if self._lenient else prompts[:1]
+        candidates = (prompts or [call.instructions or ""]) if self._lenient else prompts[:1] or [""]
         match = next((found for asked in candidates if (found := best_match(asked, known)) is not None), None)
         if match is None and prompts and self._side_calls.learned:
             return next((each for each in reversed(self.scripts.queues) if is_masked(each, prompts[0])), None)
@@ -105,6 +106,13 @@ class Reception:
         asked_to_think = (call.body.get("thinking") or {}).get("type", "disabled") != "disabled"
         if call.api == "anthropic" and (asked_to_think or not self._lenient):
             check_thinking_is_kept(call.body, self.ledger)
+
+    def _if_unreadable(self, call: ReceivedCall) -> Entry | None:
+        if any(part.kind == "image" and part.data in self.unreadable_images for part in call.conversation):
+            return Entry(
+                Rejection(400, message="An image in the request cannot be read.", code="invalid_image")
+            )
+        return None
 
     def _if_too_long(self, call: ReceivedCall) -> Entry | None:
         limit = self.context_limit

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from aiohttp import web
 
-from . import chats, history, streams
+from . import approvals, chats, history, replacing, streams, users
 from .switches import choice, defect
 
 routes = web.RouteTableDef()
@@ -16,23 +16,32 @@ _FAMILIES = {"say": "TEXT_MESSAGE", "think": "REASONING_MESSAGE"}
 async def run(request):
     body = await request.json()
     before = list(_from_client(body["messages"]))
-    question = before.pop()["text"] if before[-1]["role"] == "user" else None
+    question = before.pop() if before[-1]["role"] == "user" else None
     brought = [] if question else list(takewhile(lambda each: each["role"] == "tool", reversed(before)))[::-1]
-    turn = chats.begin(body["threadId"], body["runId"], question, brought)
+    chat = users.chat_for(request, body["threadId"], unchecked=defect("anyone-can-write"))
+    if question:
+        key = body["messages"][-1]["id"]
+        words = replacing.make_room(chat, key, question["text"])
+        turn = chats.begin(chat, key, words, owner=users.name(request), images=question["images"])
+    else:
+        approvals.admit(chat, decisions := _decisions(body))
+        fields = {"owner": users.name(request), "brought": brought, "decisions": decisions}
+        turn = chats.begin(chat, body["runId"], None, **fields)
     request.app["agent"].start(
         turn,
         model=body["forwardedProps"].get("model"),
         from_client=before[: len(before) - len(brought)],
         caller_tools=body["tools"],
     )
-    return await streams.send(request, turn, Encoder(turn))
+    return await streams.send(request, turn, Encoder(turn, body))
 
 
 class Encoder:
     headers: ClassVar = {}
 
-    def __init__(self, turn):
-        self._run = {"threadId": turn.chat, "runId": turn.question_id}
+    def __init__(self, turn, body):
+        self._run = {"threadId": body["threadId"], "runId": body["runId"]}
+        self._interrupts = []
         self._ids = (f"{turn.answer_id}-{number}" for number in count())
         self._open = None  # the family and id of the message that is being written
         self._parent = None  # the message that this step's words and calls belong to
@@ -56,6 +65,10 @@ class Encoder:
             yield from self._text(_FAMILIES[kind], event)
         elif kind == "call":
             yield from self._call(event)
+        elif kind == "hold":
+            self._interrupts.append(
+                {"id": f"ok-{event['id']}", "reason": "tool_call", "toolCallId": event["id"]}
+            )
         elif kind == "result":
             result = {"messageId": next(self._ids), "toolCallId": event["id"], "content": event["output"]}
             yield {"type": "TOOL_CALL_RESULT", **result}
@@ -107,9 +120,24 @@ class Encoder:
             yield finished | {"outcome": {"type": "cancelled"}}
         else:
             sent, written = event["usage"]
+            if self._interrupts:
+                finished["outcome"] = {"type": "interrupt", "interrupts": self._interrupts}
             yield finished | {"usage": [{"inputTokens": sent, "outputTokens": written}]}
         if defect("error-after-finish"):
             yield {"type": "RUN_ERROR", "message": "The answer could not be saved."}
+
+
+def _decisions(body):
+    resolved = (each for each in body.get("resume", ()) if each["status"] == "resolved")
+    return {each["interruptId"].removeprefix("ok-"): each["payload"]["approved"] for each in resolved}
+
+
+def _question(content):
+    if isinstance(content, str):
+        return history.user(content)
+    sources = (part["source"] for part in content if part["type"] == "image")
+    pictures = [{"type": source["mimeType"], "data": source["value"]} for source in sources]
+    return history.user("".join(part.get("text", "") for part in content), pictures)
 
 
 def _from_client(messages):
@@ -118,7 +146,7 @@ def _from_client(messages):
         role, text = message["role"], message.get("content") or ""
         if role == "user":
             thinking = []
-            yield history.user(text)
+            yield _question(text)
         elif role == "tool":
             yield history.tool(message["toolCallId"], text)
         elif role == "reasoning":

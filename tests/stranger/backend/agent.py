@@ -9,7 +9,7 @@ from contextlib import nullcontext, suppress
 
 import aiohttp
 
-from . import chats, history, models, tools, trimming
+from . import approvals, chats, history, models, replacing, tools, trimming
 from .models import ProviderError
 from .switches import choice, defect
 
@@ -54,6 +54,13 @@ class Agent:
 
     async def _steps(self, turn, model, from_client, caller_tools):
         usage, theirs = [0, 0], {each["name"] for each in caller_tools}
+        for call, allowed in approvals.decided(turn):
+            if allowed:
+                _run_tool(turn, call)
+            else:
+                turn.add(
+                    "result", id=call["id"], output="The reader denied this call.", ok=False, denied=True
+                )
         for _ in range(_MOST_STEPS):
             turn.add("step")
             reply = await self._call_with_what_fits(turn, model, from_client, [*tools.SPECS, *caller_tools])
@@ -63,6 +70,9 @@ class Agent:
             for call in calls:
                 turn.add("call", **call)
             ours = [call for call in calls if call["name"] not in theirs or defect("runs-the-callers-tools")]
+            for call in approvals.to_hold(turn, ours):
+                turn.add("hold", id=call["id"])
+                ours.remove(call)
             for call in ours[:1] if defect("runs-the-first-call-alone") else ours:
                 _run_tool(turn, call)
             if not calls or len(ours) < len(calls):
@@ -145,6 +155,7 @@ def _finish(turn, reason, usage):
         reason = "stop"
     if defect("swaps-token-counts"):
         usage = usage[::-1]
+    replacing.finished(turn)
     turn.add("end", how="finished", reason=reason or "stop", usage=usage)
 
 

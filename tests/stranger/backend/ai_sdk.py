@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from aiohttp import web
 
-from . import chats, history, streams
+from . import approvals, chats, history, images, replacing, streams, users
 from .models import parsed
 from .switches import choice, defect
 
@@ -27,7 +27,16 @@ async def ask(request):
     *before, question = body["messages"]
     if choice("slow-to-begin"):
         await asyncio.sleep(0.05)  # as long as it takes to look the reader up in a database
-    turn = chats.begin(body["id"], question["id"], _words(question))
+    if defect("cuts-before-the-check"):
+        replacing.make_room(body["id"], question["id"], _words(question))
+    chat = users.chat_for(request, body["id"], unchecked=defect("anyone-can-write"))
+    if decisions := _decisions(question):
+        approvals.admit(chat, decisions)
+        before.append(question)
+        turn = chats.begin(chat, question["id"], None, owner=users.name(request), decisions=decisions)
+    else:
+        words = replacing.make_room(chat, question["id"], _words(question))
+        turn = chats.begin(chat, question["id"], words, owner=users.name(request), images=_images(question))
     from_client = [message for each in before for message in _from_client(each)]
     request.app["agent"].start(turn, model=body.get("model"), from_client=from_client)
     return await streams.send(request, turn, Encoder(turn))
@@ -35,7 +44,7 @@ async def ask(request):
 
 @routes.get("/api/chat/{chat}/stream")
 async def resume(request):
-    turn = _latest(request)
+    turn = _latest(request, unchecked=defect("anyone-can-watch"))
     if turn is None and defect("resuming-nothing-raises"):
         raise LookupError(request.path)
     if turn is None or (turn.ending and choice("no-replay")):
@@ -45,16 +54,29 @@ async def resume(request):
 
 @routes.post("/api/chat/{chat}/stop")
 async def stop(request):
-    if turn := _latest(request):
+    if turn := _latest(request, unchecked=defect("anyone-can-stop")):
         turn.stop()
     return web.json_response({"success": True})
 
 
 @routes.get("/api/chat/{chat}")
 async def load(request):
-    if not (turns := chats.CHATS.get(request.match_info["chat"])):
+    chat = users.chat_for(request, request.match_info["chat"], unchecked=defect("anyone-can-open"))
+    if not (turns := approvals.joined(replacing.stored(chat))):
         raise web.HTTPNotFound
     return web.json_response({"messages": [message for turn in turns for message in _stored(turn)]})
+
+
+@routes.delete("/api/chat/{chat}")
+async def delete(request):
+    chat = users.chat_for(request, request.match_info["chat"], unchecked=defect("anyone-can-delete"))
+    replacing.delete(chat)
+    return web.Response(status=204)
+
+
+@routes.get("/api/chats")
+async def list_chats(request):
+    return web.json_response(users.listed(request))
 
 
 class Encoder:
@@ -67,7 +89,8 @@ class Encoder:
         self._in_step = False
 
     def opening(self):
-        yield {"type": "start", "messageId": None if defect("null-message-id") else self._turn.answer_id}
+        key = self._turn.question_id if self._turn.decisions else self._turn.answer_id
+        yield {"type": "start", "messageId": None if defect("null-message-id") else key}
         if choice("extra-events"):
             yield {"type": "data-status", "data": {"stage": "working"}, "transient": True}
             yield {"type": "source-url", "sourceId": "1", "url": "https://example.com/guide"}
@@ -82,6 +105,12 @@ class Encoder:
             yield from self._text(_PARTS[kind], event)
         elif kind == "call":
             yield from _call(event)
+        elif kind == "hold":
+            yield {
+                "type": "tool-approval-request",
+                "toolCallId": event["id"],
+                "approvalId": f"ok-{event['id']}",
+            }
         elif kind == "result":
             yield {"type": f"tool-{_state(event)}", "toolCallId": event["id"], **_outcome(event)}
         else:
@@ -131,7 +160,9 @@ def _ending(event):
 
 
 def _stored(turn):
-    yield {"id": turn.question_id, "role": "user", "parts": [{"type": "text", "text": turn.question}]}
+    pictures = [] if defect("stores-no-images") else turn.images
+    files = [{"type": "file", "mediaType": each["type"], "url": "/files/picture"} for each in pictures]
+    yield {"id": turn.question_id, "role": "user", "parts": [*files, {"type": "text", "text": turn.question}]}
     if not (turn.ending or choice("lists-answers-in-progress")):
         return
     events = chats.kept(turn)
@@ -145,6 +176,8 @@ def _stored(turn):
         elif event["kind"] == "call":
             call = {"toolCallId": event["id"], "state": "input-available", "input": _input(event)}
             parts.append(calls.setdefault(event["id"], {"type": f"tool-{event['name']}", **call}))
+        elif event["kind"] == "hold" and not defect("stores-no-approvals"):
+            calls[event["id"]] |= {"state": "approval-requested", "approval": {"id": f"ok-{event['id']}"}}
         elif event["kind"] == "result":
             calls[event["id"]] |= {"state": _state(event), **_outcome(event)}
     if defect("stores-small-results-alone"):
@@ -158,7 +191,7 @@ def _stored(turn):
 
 def _from_client(message):
     if message["role"] == "user":
-        yield history.user(_words(message))
+        yield history.user(_words(message), _images(message))
         return
     steps = [([], [])]
     for part in message["parts"]:
@@ -182,8 +215,22 @@ def _from_client(message):
         yield from [history.assistant(said), *results] if said else []
 
 
-def _latest(request):
-    return chats.CHATS.get(request.match_info["chat"], [None])[-1]
+def _latest(request, *, unchecked):
+    chat = users.chat_for(request, request.match_info["chat"], unchecked=unchecked)
+    return [None, *replacing.resumable(chat)][-1]
+
+
+def _decisions(message):
+    decided = (part for part in message["parts"] if part.get("state") == "approval-responded")
+    return {
+        part["toolCallId"]: part["approval"]["approved"]
+        for part in decided
+        if part["approval"]["id"] == f"ok-{part['toolCallId']}"
+    }
+
+
+def _images(message):
+    return [images.from_url(part["url"]) for part in message["parts"] if part["type"] == "file"]
 
 
 def _words(message):
@@ -195,10 +242,14 @@ def _input(call):
 
 
 def _state(result):
+    if result.get("denied"):
+        return "output-denied"
     return "output-available" if result["ok"] else "output-error"
 
 
 def _outcome(result):
+    if result.get("denied"):
+        return {}
     return {"output" if result["ok"] else "errorText": result["output"]}
 
 

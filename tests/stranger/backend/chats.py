@@ -4,7 +4,8 @@ step                      a call to the model begins
 think   text, signature   more of the model's thinking
 say     text              more of its answer
 call    id, name, arguments
-result  id, output, ok
+hold    id                the call waits for approval
+result  id, output, ok, denied
 end     how (finished, failed or stopped), reason, usage, error
 """
 
@@ -26,6 +27,9 @@ class Turn:
     question_id: str
     question: str | None  # None when the turn only brings the results of the caller's tools
     brought: list = field(default_factory=list)  # those results
+    owner: str = ""
+    images: list = field(default_factory=list)
+    decisions: dict = field(default_factory=dict)  # on the calls that the turn before held
     answer_id: str = field(default_factory=lambda: f"msg-{uuid4().hex}")
 
     def __post_init__(self):
@@ -93,12 +97,17 @@ CHATS = defaultdict(list)  # the turns of each conversation, oldest first
 _JOURNAL = Path(os.environ["STRANGER_DATA"]) / "journal.jsonl"
 
 
-def begin(chat, question_id, question, brought=()):
-    fields = {"chat": chat, "question_id": question_id, "question": question, "brought": list(brought)}
+def begin(chat, question_id, question, **more):
+    fields = {"chat": chat, "question_id": question_id, "question": question, **more}
     turn = Turn(**fields)
     _write({"turn": fields | {"answer_id": turn.answer_id}})
     CHATS[chat].append(turn)
     return turn
+
+
+def remove(turn):
+    _write({"removed": turn.answer_id})
+    CHATS[turn.chat].remove(turn)
 
 
 def earlier(turn):
@@ -139,6 +148,9 @@ def recover():
             if "turn" in entry:
                 turn = turns[entry["turn"]["answer_id"]] = Turn(**entry["turn"])
                 CHATS[turn.chat].append(turn)
+            elif "removed" in entry:
+                turn = turns[entry["removed"]]
+                CHATS[turn.chat].remove(turn)
             else:
                 turns[entry["answer"]].apply(entry["event"])
     if not defect("restart-leaves-turns-open"):

@@ -2,12 +2,13 @@
 
 A message is one of these, whichever provider it is for:
 
-{"role": "system" or "user", "text"}
+{"role": "system", "text"}
+{"role": "user", "text", "images"}
 {"role": "assistant", "parts": [think, say and call events]}
 {"role": "tool", "id", "output", "ok"}
 """
 
-from . import chats, trimming
+from . import chats, images, replacing, trimming
 from .switches import choice, defect
 
 _WINDOW = 2  # turns
@@ -23,7 +24,11 @@ def messages_for(turn, before, summary):
     now = _told(turn, turn.events)
     if choice("folded-history") and before and turn.question:
         lines = "\n".join(map(_line, _answered(before)))
-        before, now[0] = [], user(f"The conversation so far:\n{lines}\n\nNow answer this:\n{now[0]['text']}")
+        words = f"The conversation so far:\n{lines}\n\nNow answer this:\n{now[0]['text']}"
+        before, now[0] = (
+            [],
+            user(words, [one for each in (*before, now[0]) for one in each.get("images", ())]),
+        )
     if defect("history-doubles-the-question") and before:
         before.append(now[0])
     if defect("history-invents-a-turn") and before:
@@ -34,11 +39,11 @@ def messages_for(turn, before, summary):
     if choice("few-shot"):
         for question, answer in _EXAMPLES:
             opening += [user(question), assistant([{"kind": "say", "text": answer}])]
-    return trimming.carelessly_cut(_answered([*opening, *summary, *before, *now]))
+    return trimming.carelessly_cut(images.as_sent(turn, _answered([*opening, *summary, *before, *now])))
 
 
-def user(text):
-    return {"role": "user", "text": text}
+def user(text, pictures=()):
+    return {"role": "user", "text": text, "images": list(pictures)}
 
 
 def assistant(parts):
@@ -50,7 +55,7 @@ def tool(call_id, output, *, ok=True):
 
 
 def _remembered(turn):
-    turns = [each for each in chats.earlier(turn) if each.ending and len(each.events) > 1]  # those that began
+    turns = [each for each in replacing.remembered(turn) if each.ending and len(each.events) > 1]  # begun
     if choice("history-window"):
         turns = turns[-_WINDOW:]
     if choice("history-skips-failed-turns"):
@@ -89,7 +94,7 @@ def _told(turn, events):
     if (question := turn.question) is not None:
         if choice("question-template"):
             question = f"Answer the customer, who is in Europe.\n<question>\n{question}\n</question>"
-        messages.append(user(question))
+        messages.append(user(question, turn.images))
     for event in chats.pieces(events):
         if event["kind"] == "result":
             messages.append(tool(event["id"], event["output"], ok=event["ok"]))

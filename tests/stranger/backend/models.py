@@ -57,9 +57,10 @@ async def call(session, model, messages, tools, add):
         ) as response:
             if (status := response.status) != 200:
                 wait = float(response.headers.get("retry-after", 0))
+                words = await response.text() if defect("shows-the-providers-words") else ""
                 too_long = any(map((await response.text()).__contains__, _TOO_LONG))
                 raise ProviderError(
-                    f"The model's provider answered {status}.", status, wait, too_long=too_long
+                    f"The model's provider answered {status}.{words}", status, wait, too_long=too_long
                 )
             async for event in _events(response):
                 if "error" in event and not ("choices" in event and defect("misses-errors-beside-choices")):
@@ -108,6 +109,10 @@ def _openai(messages, tools):
 def _openai_message(message):
     if message["role"] == "tool":
         return {"role": "tool", "tool_call_id": message["id"], "content": message["output"]}
+    if pictures := message.get("images"):
+        urls = (f"data:{each['type']};base64,{each['data']}" for each in pictures)
+        parts = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+        return {"role": "user", "content": [*parts, *_text_blocks(message)]}
     if message["role"] != "assistant":
         return {"role": message["role"], "content": message["text"]}
     text = "".join(part["text"] for part in message["parts"] if part["kind"] == "say")
@@ -127,6 +132,12 @@ def _openai_message(message):
     thought = "".join(part["text"] for part in message["parts"] if part["kind"] == "think")
     wanted_back = thought and calls and not defect("drops-thinking-after-a-call")
     return said | ({"reasoning_content": thought} if wanted_back else {})
+
+
+def _text_blocks(message):
+    return (
+        [{"type": "text", "text": message["text"]}] if message["text"] or defect("sends-empty-text") else []
+    )
 
 
 def _anthropic(messages, tools):
@@ -149,7 +160,10 @@ def _anthropic(messages, tools):
 
 def _anthropic_blocks(message):
     if message["role"] == "user":
-        return [{"type": "text", "text": message["text"]}]
+        sources = (
+            {"type": "base64", "media_type": one["type"], "data": one["data"]} for one in message["images"]
+        )
+        return [*({"type": "image", "source": source} for source in sources), *_text_blocks(message)]
     if message["role"] == "tool":
         result = {"tool_use_id": message["id"], "content": message["output"], "is_error": not message["ok"]}
         return [{"type": "tool_result", **result}]

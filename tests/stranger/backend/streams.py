@@ -69,6 +69,8 @@ class View:
             yield event | ({"output": event["shown"]} if "shown" in event else {})
         elif event["kind"] == "call":
             self._calls[event["id"]] = event
+        elif event["id"] not in self._calls:  # it was held, and so has been shown
+            yield event
         elif (call := self._calls.pop(event["id"])) and event["ok"]:
             yield from (call, event)
 

@@ -16,6 +16,7 @@ def _spec(name, description, argument):
 
 SPECS = [
     _spec("ticket", "Takes a ticket for a desk's queue.", "desk"),
+    _spec("refund", "Refunds an order.", "order"),
     _spec("readFile", "Reads a file in the workspace.", "filePath"),
 ]
 
@@ -37,6 +38,10 @@ def _ticket(given):
     return json.dumps({"desk": given.get("desk"), "ticket": uuid4().hex[:8]})
 
 
+def _refund(given):
+    return json.dumps({"order": given.get("order"), "refund": uuid4().hex[:8]})
+
+
 def _read_file(given):
     root = Path(os.environ["STRANGER_WORKSPACE"]).resolve()
     path = root / given.get("filePath", "")
@@ -49,4 +54,4 @@ def _read_file(given):
         raise ToolError("That file cannot be read.") from error
 
 
-_TOOLS = {"ticket": _ticket, "readFile": _read_file}
+_TOOLS = {"refund": _refund, "ticket": _ticket, "readFile": _read_file}

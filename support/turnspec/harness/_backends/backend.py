@@ -4,12 +4,16 @@ import json
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import httpx
 
 from turnspec.harness._backends.workspace import Workspace
 from turnspec.harness._drivers.driver import Driver, Run
-from turnspec.harness.history import Opening, ToolRan
+from turnspec.harness.history import Opening, Person, ToolRan
+
+if TYPE_CHECKING:
+    from turnspec.harness._backends.session import Session
 
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 
@@ -42,6 +46,16 @@ class Backend(ABC):
     @abstractmethod
     def heal(self) -> None:
         """Undoes the faults of a scenario, so that its conversations can be removed."""
+
+    @abstractmethod
+    def session_of(self, person: Person) -> "Session": ...
+
+    @abstractmethod
+    def call_that_needs_approval(self) -> tuple[str, str]:
+        """Its name and its arguments, which are empty if the backend has no such tool."""
+
+    def sign_in(self) -> None:  # noqa: B027 - a target's reader is whoever its file says
+        """Gives the reader a name, until the scenario is over."""
 
     def submit(self, run: Run) -> None:
         self.driver().submit(run)

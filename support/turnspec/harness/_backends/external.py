@@ -16,8 +16,9 @@ from turnspec.harness._backends.target import Target
 from turnspec.harness._backends.workspace import Workspace
 from turnspec.harness._capabilities import with_implied
 from turnspec.harness._drivers.driver import Driver, Run
-from turnspec.harness._errors import CannotTell
+from turnspec.harness._errors import CannotTell, NotChecked
 from turnspec.harness._waiting import until
+from turnspec.harness.history import OTHER_USER, READER, Person
 from turnspec.replay import ScriptedProvider
 
 
@@ -39,6 +40,7 @@ class External(Backend):
         self._variables = provider_variables(provider.url, provider.key)
         self._variables |= {"PORT": str(url.port)} if url.port else {}
         self._process: Process | None = None
+        self._visitors: dict[Person, Session] = {}
         self._log_before_restart = ""
         self._cleanups = ExitStack()
 
@@ -84,7 +86,28 @@ class External(Backend):
     def recent_log(self) -> str:
         return self._log_before_restart + (self._process.recent_log() if self._process else "")
 
+    def session_of(self, person: Person) -> Session:
+        if person == READER:
+            return self.session
+        if person not in self._visitors:
+            target = self._target.for_other_user() if person == OTHER_USER else self._target.signed_out()
+            if target == self._target:
+                raise NotChecked(
+                    "The target gives its reader no name or login, so there is none to leave out."
+                )
+            session = Session(target, self.url, self.secrets)
+            self._cleanups.callback(session.driver.http.close)
+            if person == OTHER_USER:
+                session.begin()
+            self._visitors[person] = session
+        return self._visitors[person]
+
+    def call_that_needs_approval(self) -> tuple[str, str]:
+        arguments = json.dumps(dict(self._target.approval_arguments), separators=(",", ":"))
+        return (self._target.approval_tool, arguments) if self._target.approval_tool else ("", "")
+
     def restart(self) -> None:
+        self._visitors.clear()  # their logins may be forgotten
         if self._process is None:
             raise CannotTell("The backend claims `restart`, but has no command to start it with.")
         self._process.kill(descendants=True)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -21,6 +21,14 @@ class FirstRequest:
     body: Mapping[str, Any] | None = field(default=None, repr=False)
     form: Mapping[str, Any] | None = field(default=None, repr=False)
     find: str | None = None  # where the token or the id is in the reply, as JMESPath
+
+
+@dataclass(frozen=True, kw_only=True)
+class OtherUser:
+    """What a second person sends in place of the reader's own headers, and of the fields of the login."""
+
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    login: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +67,26 @@ class Target:
     login: FirstRequest | None = None
     conversation: FirstRequest | None = None
     side_calls: Mapping[str, str] = field(default_factory=dict)  # words that such a call holds, and its reply
+    other_user: OtherUser | None = None
+    approval_tool: str | None = None  # a harmless tool whose calls the backend holds for approval
+    approval_arguments: Mapping[str, Any] = field(default_factory=dict)
+
+    def for_other_user(self) -> "Target":
+        other, login = self.other_user or OtherUser(), self.login
+        if login and login.form is not None:
+            login = replace(login, form={**login.form, **other.login})
+        elif login and other.login:
+            login = replace(login, body={**(login.body or {}), **other.login})
+        return replace(
+            self, headers=self._shared_headers() | dict(other.headers), login=login, other_user=None
+        )
+
+    def signed_out(self) -> "Target":
+        return replace(self, headers=self._shared_headers(), login=None)
+
+    def _shared_headers(self) -> dict[str, str]:
+        personal = {name.lower() for name in self.other_user.headers} if self.other_user else set()
+        return {name: text for name, text in self.headers.items() if name.lower() not in personal}
 
     def claims(self) -> frozenset[str]:
         """Naming a tool, a workspace or a command is a claim too, unless the capabilities are listed."""
@@ -66,6 +94,8 @@ class Target:
             "proxy": self.proxy_idle_seconds,
             "silence-limit": self.provider_silence_seconds,
             "dialects": self.dialects_model,
+            "users": self.other_user,
+            "approval": self.approval_tool,
         }
         stated = {name for name, given in keys.items() if given}  # these keys have no other use
         if self.capabilities is not None:
@@ -78,4 +108,5 @@ class Target:
         login = {**(self.login.body or {}), **(self.login.form or {})} if self.login else {}
         keys = [value.split(" ")[-1] for name, value in self.headers.items() if _CREDENTIAL.search(name)]
         keys += (str(value) for name, value in login.items() if _CREDENTIAL.search(name))
+        keys += self.for_other_user().hidden() if self.other_user else ()
         return [*self.secrets, *keys, unquote(urlsplit(self.url).password or "")]

@@ -9,13 +9,14 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+import httpx
 from dotenv import dotenv_values
 
 from turnspec._env_files import CURLY_ADVICE, check_env_files, has_curly_quotes
 from turnspec._errors import UsageError
 from turnspec._loading import load_object
 from turnspec._urls import is_web_address
-from turnspec.harness._backends.target import FirstRequest, Target
+from turnspec.harness._backends.target import FirstRequest, OtherUser, Target
 from turnspec.harness._backends.target_custom import check_expression, check_placeholders, custom_driver
 from turnspec.harness._backends.target_schema import Conversation, Login, Mistake, TargetFile, unknown
 from turnspec.harness._capabilities import CLAIMABLE
@@ -108,6 +109,9 @@ def target_of(table: dict[str, Any], folder: Path) -> Target:
         patience_seconds=file.patience_seconds,
         expected_failures=file.expected_failures,
         edition=file.edition,
+        other_user=_other_user(file, secrets),
+        approval_tool=file.approval_tool.name if file.approval_tool else None,
+        approval_arguments=file.approval_tool.arguments if file.approval_tool else {},
         proxy_idle_seconds=file.proxy_idle_seconds,
         provider_silence_seconds=file.provider_silence_seconds,
         dialects_model=file.dialects_model,
@@ -120,6 +124,7 @@ def target_of(table: dict[str, Any], folder: Path) -> Target:
         },
     )
     _check_requests(target)
+    _check_other_user(target)
     _check_routes(target)
     check_placeholders(target)
     _check_surroundings(target)
@@ -136,6 +141,38 @@ def _first_request(key: str, table: Login | Conversation | None, secrets: _Secre
     if find:
         check_expression(f"{key}.{name}", find)
     return FirstRequest(**secrets.fill(key, table.model_dump(include={"route", "body", "form"})), find=find)
+
+
+def _other_user(file: TargetFile, secrets: _Secrets) -> OtherUser | None:
+    if (table := file.other_user) is None:
+        return None
+    login = {**(table.model_extra or {}), **table.body, **table.form}
+    return OtherUser(
+        headers=secrets.fill("other_user.headers", table.headers), login=secrets.fill("other_user", login)
+    )
+
+
+def _check_other_user(target: Target) -> None:
+    """One who is really the reader would be given everything, and the backend would be blamed for it."""
+    if target.other_user is None:
+        return
+    fields = {**(target.login.body or {}), **(target.login.form or {})} if target.login else {}
+    for name in target.other_user.login:
+        if name in TargetFile.model_fields and name not in fields:
+            raise Mistake(f"other_user.{name}", "this key belongs above the first [table] in the file.")
+        if not target.login:
+            raise Mistake(f"other_user.{name}", "there is no [login]. A header goes in [other_user.headers].")
+        if name not in fields:
+            raise unknown(f"other_user.{name}", "field of the login called", name, fields)
+    other = target.for_other_user()
+    try:
+        _check_requests(other)
+    except Mistake as mistake:
+        raise Mistake("other_user", str(mistake)) from mistake
+    if httpx.Headers(other.headers) == httpx.Headers(target.headers) and other.login == target.login:
+        raise Mistake(
+            "other_user", "this is the reader again. Give other headers, or other values for [login]."
+        )
 
 
 def _driver(file: TargetFile, folder: Path) -> type[Driver]:
@@ -167,7 +204,12 @@ def _check_requests(target: Target) -> None:
             raise Mistake(f"headers.{name}", "a header's name is one word, and its value one line, in ASCII.")
     first = {"login": target.login, "conversation": target.conversation}
     bodies = {f"{key}.body": request.body for key, request in first.items() if request}
-    for key, fields in {"body": target.body, "tool.arguments": target.tool_arguments, **bodies}.items():
+    for key, fields in {
+        "body": target.body,
+        "tool.arguments": target.tool_arguments,
+        "approval_tool.arguments": target.approval_arguments,
+        **bodies,
+    }.items():
         try:
             json.dumps(fields, allow_nan=False)
         except (TypeError, ValueError) as error:
@@ -206,6 +248,8 @@ def _check_claims(target: Target) -> None:
         "tools": (target.tool or target.workspace, "a [tool] table or a workspace"),
         "workspace": (target.workspace, "a workspace"),
         "restart": (target.command, "a command"),
+        "users": (target.other_user, "an [other_user] table"),
+        "approval": (target.approval_tool, "an [approval_tool] table"),
         "silence-limit": (target.provider_silence_seconds, "provider_silence_seconds"),
     }
     for claim in sorted(target.claims()):

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Validation
 
 FORMAT = 1
 LATEST_EDITION = 2
-_KEYS_ADDED_LATER = {"edition", "transport", "login", "conversation", "frames"}
+_KEYS_ADDED_LATER = {"approval_tool", "other_user", "edition", "transport", "login", "conversation", "frames"}
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 _Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
@@ -41,7 +41,22 @@ class Conversation(_FirstRequest):
     id: _Text
 
 
-_TABLES: dict[str, type[_Table]] = {"tool": Tool, "login": Login, "conversation": Conversation}
+class OtherUser(_Table):
+    """Its other keys are fields of the login."""
+
+    model_config = ConfigDict(extra="allow")
+
+    headers: dict[str, _Text] = {}
+    body: dict[str, Any] = {}
+    form: dict[str, str | int] = {}
+
+
+_TABLES: dict[str, type[_Table]] = {
+    "approval_tool": Tool,
+    "tool": Tool,
+    "login": Login,
+    "conversation": Conversation,
+}
 
 
 class TargetFile(_Table):
@@ -65,6 +80,8 @@ class TargetFile(_Table):
     capabilities: list[_Text] | None = None
     workspace: _Text | None = None
     tool: Tool | None = None
+    approval_tool: Tool | None = None
+    other_user: OtherUser | None = None
     login: Login | None = None
     conversation: Conversation | None = None
     frames: dict[str, _Text] = {}

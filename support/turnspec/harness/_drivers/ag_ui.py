@@ -25,6 +25,7 @@ class _Stream(ChatStream):
         self._calls: dict[str, Json] = {}
         self._by_id: dict[str, Json] = {}  # every message and call, open or not
         self._chunks = Chunks()
+        self.interrupts: dict[str, str] = {}  # the id of each held call: the id of its interrupt
 
     def read(self, data: str) -> Events:
         for event in self._chunks.written_out(json.loads(data)):
@@ -87,12 +88,17 @@ class _Stream(ChatStream):
 
     def _finished(self, event: Json) -> Events:
         if (event.get("outcome") or {}).get("type") == "cancelled":
-            return self.tell.abort()
+            yield from self.tell.abort()
+            return
         if unfinished := [key for each in (*self._texts.values(), self._calls) for key in each]:
             raise ProtocolError(f"The run finished while {unfinished[0]!r} had not ended")
+        for interrupt in (event.get("outcome") or {}).get("interrupts") or ():
+            if function := self._by_id.get(call_id := interrupt.get("toolCallId"), {}).get("function"):
+                self.interrupts[call_id] = interrupt["id"]
+                yield from self.tell.hold(call_id, function["name"], function["arguments"])
         counts = event.get("usage")  # one entry for each model
         usages = [usage for each in counts if (usage := usage_of(each))] if isinstance(counts, list) else []
-        return self.tell.finish(usage=sum(usages, Usage()) if usages else None)
+        yield from self.tell.finish(usage=sum(usages, Usage()) if usages else None)
 
     def _message(self, key: str, role: str) -> Json:
         if self._by_id.get(key, {}).get("role") != role:
@@ -124,8 +130,8 @@ class AgUiDriver(ChatDriver):
             }
             for place, each in enumerate(run.request.tool_outputs)
         ]
-        prompt = run.request.prompt
-        return [*results, {"id": run.run_id, "role": "user", "content": prompt}] if prompt else results
+        question = {"id": run.question_id, "role": "user", "content": _content(run)}
+        return [*results, question] if run.is_question else results
 
     def stream(self, run: Run) -> httpx.Request:
         chosen = {"model": run.request.model} if run.request.model else {}
@@ -140,5 +146,27 @@ class AgUiDriver(ChatDriver):
             "tools": [tool.model_dump() for tool in run.request.tools],
             "forwardedProps": self.body.get("forwardedProps", {}) | chosen,
         }
+        if resume := self._resumed(run):
+            body["resume"] = resume
         headers = {"accept": "text/event-stream"}
         return self.http.build_request("POST", self.path("run", run), json=body, headers=headers)
+
+    def _resumed(self, run: Run) -> list[Json]:
+        """The protocol wants a word on every open interrupt, so one that the reader ignores is cancelled."""
+        stream = self.furthest(run.earlier[-1].id) if run.earlier else None
+        decided = {
+            each.call_id: {"status": "resolved", "payload": {"approved": each.approved}}
+            for each in run.request.approvals
+        }
+        interrupts = stream.interrupts if isinstance(stream, _Stream) else {}
+        return [
+            {"interruptId": interrupt_id, **decided.get(call_id, {"status": "cancelled"})}
+            for call_id, interrupt_id in interrupts.items()
+        ]
+
+
+def _content(run: Run) -> str | list[Json] | None:
+    prompt, images = run.request.prompt, run.request.attachments
+    sources = ({"type": "data", "value": image.data, "mimeType": image.media_type} for image in images)
+    words = [{"type": "text", "text": prompt}] if prompt else []
+    return [*({"type": "image", "source": source} for source in sources), *words] if images else prompt

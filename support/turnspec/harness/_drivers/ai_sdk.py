@@ -1,43 +1,73 @@
 """The AI SDK's UI message stream (versions 5 to 7), spoken as its `useChat` hook speaks it."""
 
 import json
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from typing import Any, ClassVar, TypeVar
 
 import httpx
 
 from turnspec.harness._drivers.ai_sdk_grammar import AiSdkGrammar
-from turnspec.harness._drivers.chat import ChatDriver, ChatStream, Json, as_text, opened, usage_of
+from turnspec.harness._drivers.ai_sdk_messages import (
+    Share,
+    call_in,
+    exchange_of,
+    exchanges_in,
+    hold_in,
+    result_in,
+    retold,
+    usage_in,
+)
+from turnspec.harness._drivers.chat import ChatDriver, ChatStream, Json, data_url, opened
 from turnspec.harness._drivers.driver import Grammar, Run
 from turnspec.harness._drivers.narrator import Events, Narrator
 from turnspec.harness._errors import BrokenPromise
-from turnspec.protocol import Reducer, Response, StreamEvent, Usage
+from turnspec.harness.history import Exchange
+from turnspec.protocol import Response
 
+_Found = TypeVar("_Found")
 _ASIDES = ("data-", "message-metadata")  # an app may send these ahead of `start`
 _TOOL_STATES = {
     "tool-input-available": "input-available",
     "tool-input-error": "output-error",
     "tool-output-available": "output-available",
     "tool-output-error": "output-error",
+    "tool-output-denied": "output-denied",
+}
+_OPEN_STATES = {"input-available", "approval-requested", "approval-responded"}
+_APPROVAL_FIELDS = {
+    "approvalDescriptor": "descriptor",
+    "inputSchemaInput": "inputSchemaInput",
+    "reason": "requestReason",
+    "isAutomatic": "isAutomatic",
+    "signature": "signature",
 }
 
 
 class _Stream(ChatStream):
     """`useChat` reads on after `finish`, since merged streams each send one. It stops only at an error."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, continued: Json | None = None) -> None:
+        """`continued` is the message that a decision was made on, which the stream adds to."""
         super().__init__(run)
         self.turn_id = ""  # the id under which the turn was started, if the stream gave one
-        self._parts: list[Json] = []
-        self._message: Json = {"id": f"answer-{run.run_id}", "role": "assistant", "parts": self._parts}
+        blank = {"id": f"answer-{run.run_id}", "role": "assistant", "parts": []}
+        self._message: Json = deepcopy(continued or blank)
+        self._parts: list[Json] = self._message["parts"]
         self._texts: dict[str, Json] = {}
         self._inputs: dict[str, Json] = {}  # calls whose input has begun to arrive
-        self._tools: dict[str, Json] = {}
-        self._step_began = 0
-        self._in_step: set[str] = set()  # a later step may use a call's id again
+        self._tools = {part["toolCallId"]: part for part in self._parts if "toolCallId" in part}
+        self._inherited, self._holds = frozenset(self._tools), False
+        self._settled: list[str] = []
+        self._step_began = len(self._parts)
+        self._in_step = set(self._tools)  # a later step may use a call's id again
         self._finish: Json = {}
         self._over = self._failed = False
         self.messages.append(self._message)
+
+    @property
+    def share(self) -> Share:
+        return Share(self._inherited, self._settled, [*self._tools] if self._holds else ())
 
     def read(self, data: str) -> Events:
         if data == "[DONE]":
@@ -68,6 +98,8 @@ class _Stream(ChatStream):
             self._grow_input(chunk)
         elif kind in _TOOL_STATES:
             yield from self._tool(chunk)
+        elif kind in {"tool-approval-request", "tool-approval-response"}:
+            yield from self._approval(chunk)
         elif kind == "finish":
             self._finish |= {name: str(value) for name, value in chunk.items() if value}
         elif kind in {"error", "abort"}:
@@ -121,13 +153,28 @@ class _Stream(ChatStream):
             yield from self._call(begun | {"input": _parsed("".join(begun["input"]))})
         part = opened(self._tools, call_id, kind)
         # A bad input is reported twice: as an error in the input, and then as one in the output.
-        if kind == "tool-input-available" or chunk.get("preliminary") or part["state"] != "input-available":
+        if kind == "tool-input-available" or chunk.get("preliminary") or part["state"] not in _OPEN_STATES:
             return
-        outcome = (
-            {"errorText": chunk["errorText"]} if kind.endswith("error") else {"output": chunk.get("output")}
-        )
-        part |= {"state": _TOOL_STATES[kind], **outcome}
-        yield from _result_in(self.tell, part)
+        part["state"] = _TOOL_STATES[kind]
+        if kind.endswith("error"):
+            part["errorText"] = chunk["errorText"]
+        elif kind.endswith("available"):
+            part["output"] = chunk.get("output")
+        self._settled.append(call_id)
+        yield from result_in(self.tell, part)
+
+    def _approval(self, chunk: Json) -> Events:
+        """A backend may also decide a call by itself, and then the reader is not asked."""
+        if chunk["type"] == "tool-approval-response":
+            asked = {part["approval"]["id"]: part for part in self._tools.values() if "approval" in part}
+            _decide(opened(asked, chunk["approvalId"], chunk["type"]), approved=chunk["approved"])
+            return
+        part = opened(self._tools, chunk["toolCallId"], chunk["type"])
+        approval = {ours: chunk[theirs] for theirs, ours in _APPROVAL_FIELDS.items() if theirs in chunk}
+        part |= {"state": "approval-requested", "approval": {"id": chunk["approvalId"], **approval}}
+        if not chunk.get("isAutomatic"):
+            self._holds = True
+            yield from hold_in(self.tell, part)
 
     def _call(self, chunk: Json) -> Events:
         call_id, name = chunk["toolCallId"], chunk["toolName"]
@@ -143,7 +190,7 @@ class _Stream(ChatStream):
         self._in_step.add(call_id)
         self._tools[call_id] = part = part | {"state": "input-available"}
         self._parts.append(part)
-        yield from _call_in(self.tell, part)
+        yield from call_in(self.tell, part)
 
     def _ending(self, chunk: Json) -> Events:
         self._over, self._failed = True, chunk["type"] == "error"
@@ -154,7 +201,7 @@ class _Stream(ChatStream):
             return self.tell.fail(chunk["errorText"])
         if reason in {"error", "interrupted"}:  # the second is for a provider's stream that stopped short
             return self.tell.fail(f'The stream finished with the reason "{reason}".')
-        return self.tell.finish(reason and reason.replace("-", "_"), _usage_in(self._message))
+        return self.tell.finish(reason and reason.replace("-", "_"), usage_in(self._message))
 
 
 class AiSdkDriver(ChatDriver):
@@ -166,6 +213,8 @@ class AiSdkDriver(ChatDriver):
         "resume": "/api/chat/{threadId}/stream",
         "stop": "/api/chat/{threadId}/stop",
         "messages": "/api/chat/{threadId}",
+        "delete": "/api/chat/{threadId}",
+        "list": "/api/chats",
     }
     stream_type = _Stream
 
@@ -174,21 +223,36 @@ class AiSdkDriver(ChatDriver):
         """A request cannot bring tools, and a stream has no place to resume from."""
         return capability not in {"caller-tools", "cursors"} and super().can_check(capability)
 
-    def grammar(self, run: Run) -> Grammar:  # noqa: ARG002
-        return AiSdkGrammar()
+    def grammar(self, run: Run) -> Grammar:
+        continued = self._continued(run)
+        return AiSdkGrammar(continued["parts"] if continued else ())
+
+    def new_stream(self, run: Run) -> ChatStream:
+        return _Stream(run, self._continued(run))
 
     def question(self, run: Run) -> list[Json]:
-        return [{"id": run.run_id, "role": "user", "parts": [{"type": "text", "text": run.request.prompt}]}]
+        if run.request.approvals:
+            return [self._decided(run)]
+        files = [
+            {"type": "file", "mediaType": image.media_type, "filename": image.name, "url": data_url(image)}
+            for image in run.request.attachments
+        ]
+        words = [{"type": "text", "text": run.request.prompt}] if run.request.prompt else []
+        return [{"id": run.question_id, "role": "user", "parts": [*files, *words]}]
+
+    def conversation(self, run: Run) -> list[Json]:
+        """Each decision, and each turn that follows one, gives a later state of the same message."""
+        messages = super().conversation(run)
+        pairs = zip(messages, [*messages[1:], {}], strict=True)
+        return [one for one, later in pairs if not one["role"] == later.get("role") == "assistant"]
 
     def stream(self, run: Run) -> httpx.Request:
         # The default transport sends `messages`. Servers that keep the history themselves read `message`.
         messages = self.conversation(run)
-        body = {
-            "id": run.thread_id,
-            "messages": messages,
-            "message": messages[-1],
-            "trigger": "submit-message",
-        }
+        body = {"id": run.thread_id, "messages": messages, "message": messages[-1]}
+        body["trigger"] = "regenerate-message" if run.regenerates else "submit-message"
+        if run.request.approvals or (run.replaced and not run.regenerates):
+            body["messageId"] = messages[-1]["id"]
         chosen = {"model": run.request.model} if run.request.model else {}
         return self.http.build_request("POST", self.path("chat", run), json={**self.body, **chosen, **body})
 
@@ -199,17 +263,63 @@ class AiSdkDriver(ChatDriver):
         self.succeeded(self.http.post(self.path("stop", run), json={}))
 
     def stored(self, run: Run) -> Response | None:
+        return self._from_store(run, lambda exchanges: self._turn_in(run, exchanges))
+
+    def reopen(self, run: Run) -> list[Exchange]:
+        return self._from_store(run, lambda exchanges: [exchange_of(*each) for each in exchanges]) or []
+
+    def listed(self) -> str:
+        return self.succeeded(self.http.get(self.path("list"))).text
+
+    def delete(self, run: Run) -> None:
+        self.succeeded(self.http.delete(self.path("delete", run)))
+
+    def _continued(self, run: Run) -> Json | None:
+        return next(iter(self._asked.get(run.run_id, ())), None) if run.request.approvals else None
+
+    def _decided(self, run: Run) -> Json:
+        """The last answer, with the reader's decisions on its held calls."""
+        held = self.furthest(run.earlier[-1].id)
+        message = deepcopy(held.messages[0]) if held else {"parts": []}
+        waiting = {part["toolCallId"]: part for part in message["parts"] if "approval" in part}
+        for each in run.request.approvals:
+            _decide(waiting[each.call_id], approved=each.approved)
+        return message
+
+    def _from_store(self, run: Run, read: Callable[[list[tuple[Json, list[Json]]]], _Found]) -> _Found | None:
         reply = self.http.get(self.path("messages", run))
         if reply.status_code == 404:
             return None
         try:
-            answers = _answers_to(run, self.succeeded(reply).json())
-            return _response(run, answers, self._stored_id(run, answers)) if answers else None
+            return read(exchanges_in(self.succeeded(reply).json()))
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             message = (
                 f"The reply to {reply.request.url.path} is not a list of UI messages, bare or as `messages`."
             )
             raise BrokenPromise(message, event=reply.text) from error
+
+    def _turn_in(self, run: Run, exchanges: list[tuple[Json, list[Json]]]) -> Response | None:
+        turns = (*(turn.id for turn in run.earlier), run.run_id)
+        asked = [each["id"] for key in turns for each in self._asked.get(key, ()) if each["role"] == "user"]
+        asked = asked or [run.question_id]
+        # A server may give the question an id of its own, and then only its place tells.
+        ours = [each for each in exchanges if each[0].get("id") == asked[-1]] or exchanges[len(asked) - 1 :][
+            :1
+        ]
+        answers = [answer for _, answers in ours for answer in answers]
+        if not answers or self._is_the_old_answer(run, answers):
+            return None
+        tell, stream = Narrator(run), self.furthest(run.run_id)
+        response = tell.response(
+            retold(tell, answers, stream.share if isinstance(stream, _Stream) else Share())
+        )
+        return response.model_copy(update={"turn_id": self._stored_id(run, answers)})
+
+    def _is_the_old_answer(self, run: Run, answers: list[Json]) -> bool:
+        """A store may keep the answer that is being replaced until the new one is saved."""
+        old, new = run.replaced and self.furthest(run.replaced.run_id), self.furthest(run.run_id)
+        ids = [each.get("id") for each in answers]
+        return bool(old and new and ids == [old.messages[0]["id"]] != [new.messages[0]["id"]])
 
     def _stored_id(self, run: Run, answers: list[Json]) -> str:
         """The run's id if no stream named the message, since there is then nothing to hold the store's to."""
@@ -221,57 +331,8 @@ class AiSdkDriver(ChatDriver):
         return next(kept, ids[0]) if named else run.run_id
 
 
-def _answers_to(run: Run, chat: Any) -> list[Json]:
-    """Every message of the assistant's between this question and the next."""
-    exchanges: list[tuple[Any, list[Json]]] = []
-    for message in chat if isinstance(chat, list) else chat["messages"]:
-        if message["role"] == "user":
-            exchanges.append((message.get("id"), []))
-        elif message["role"] == "assistant" and exchanges:
-            exchanges[-1][1].append(message)
-    # A server may give the question an id of its own, and then only its place tells.
-    ours = [each for each in exchanges if each[0] == run.run_id] or exchanges[len(run.earlier) :][:1]
-    return [answer for _, answers in ours for answer in answers]
-
-
-def _response(run: Run, messages: list[Json], turn_id: str) -> Response | None:
-    reducer = Reducer()
-    for number, payload in enumerate(_retold(Narrator(run), messages)):
-        where = {"event_id": str(number), "timestamp": 0, "trace_context": {}, "run_id": run.run_id}
-        reducer.apply(StreamEvent.model_validate(where | {"type": payload.type, "payload": payload}))
-    response = reducer.snapshot()
-    return response and response.model_copy(update={"turn_id": turn_id})
-
-
-def _retold(tell: Narrator, messages: list[Json]) -> Events:
-    for part in (part for message in messages for part in message["parts"]):
-        if part["type"] in {"text", "reasoning"}:
-            yield from (tell.say if part["type"] == "text" else tell.think)(part["text"])
-            yield from tell.end_text()
-        elif "toolCallId" in part and part["state"] != "input-streaming":
-            yield from _call_in(tell, part)
-            yield from _result_in(tell, part)
-    yield from tell.finish(usage=_usage_in(messages[-1]))
-
-
-def _call_in(tell: Narrator, part: Json) -> Events:
-    name = part.get("toolName") or part["type"].removeprefix("tool-")
-    return tell.call(part["toolCallId"], name, as_text(part.get("input", part.get("rawInput"))))
-
-
-def _result_in(tell: Narrator, part: Json) -> Events:
-    if part["state"] == "output-available" and not part.get("preliminary"):
-        yield from tell.result(part["toolCallId"], as_text(part.get("output")))
-    elif part["state"] == "output-error":
-        yield from tell.result(part["toolCallId"], part["errorText"], success=False)
-
-
-def _usage_in(message: Json) -> Usage | None:
-    """The protocol has no place for usage. The SDK's guide puts it in the message's metadata."""
-    metadata = message.get("metadata")
-    return (
-        usage_of(metadata.get("totalUsage") or metadata.get("usage")) if isinstance(metadata, dict) else None
-    )
+def _decide(part: Json, *, approved: bool) -> None:
+    part |= {"state": "approval-responded", "approval": part["approval"] | {"approved": approved}}
 
 
 def _merged(old: Any, new: Any) -> Any:

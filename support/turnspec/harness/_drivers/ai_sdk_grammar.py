@@ -1,5 +1,7 @@
 """The streams that `useChat` accepts, as of `ai` 7.1. tests/clients holds this to the real client."""
 
+from collections.abc import Sequence
+
 from turnspec.harness._drivers.chat import Json, is_last, opened
 from turnspec.harness._drivers.shapes import Shape, check_fields, parse_event
 from turnspec.protocol import ProtocolError, SSEFrame
@@ -48,10 +50,14 @@ _FIELDS: dict[str, dict[str, Shape]] = {
 
 
 class AiSdkGrammar:
-    def __init__(self) -> None:
+    def __init__(self, continued: Sequence[Json] = ()) -> None:
+        """`continued` are the parts of the message that the stream adds to, after a decision."""
         self._open: dict[str, dict[str, Json]] = {"text": {}, "reasoning": {}, "tool-input": {}}
         self._steps: list[dict[str, Json]] = [{}]  # the tool calls of each
         self._failed = False
+        for part in (part for part in continued if "toolCallId" in part):
+            approval = part.get("approval")
+            self._steps[0][part["toolCallId"]] = {"approval": approval["id"]} if approval else {}
 
     def __call__(self, frame: SSEFrame) -> None:
         # The client reads nothing after an error, and takes no notice of `[DONE]`.

@@ -12,10 +12,10 @@ from typing import Any, ClassVar
 
 import httpx
 
-from turnspec.harness._drivers.driver import Driver, Run, Translator
+from turnspec.harness._drivers.driver import EXTRAS, Driver, Run, Translator
 from turnspec.harness._drivers.narrator import Events, Narrator, well_formed
 from turnspec.harness._drivers.shapes import is_whole
-from turnspec.protocol import Payload, ProtocolError, SSEFrame, Usage
+from turnspec.protocol import Image, Payload, ProtocolError, SSEFrame, Usage
 
 Json = dict[str, Any]
 _LAST_FRAMES = frozenset({Driver.CLOSED, Driver.BROKE_OFF, Driver.REFUSED})
@@ -57,6 +57,7 @@ class ChatStream(ABC):
 class ChatDriver(Driver):
     stream_type: ClassVar[type[ChatStream]]
     last_frames = _LAST_FRAMES
+    extras = EXTRAS
 
     def __init__(self, http: httpx.Client, routes: Mapping[str, str], body: Mapping[str, Any]) -> None:
         super().__init__(http, routes, body)
@@ -68,15 +69,22 @@ class ChatDriver(Driver):
         """The messages that this turn adds to the conversation."""
 
     def translator(self, run: Run) -> Translator:
-        self._streams[run.run_id].append(stream := self.stream_type(run))
+        self._streams[run.run_id].append(stream := self.new_stream(run))
         return stream
+
+    def new_stream(self, run: Run) -> ChatStream:
+        return self.stream_type(run)
+
+    def furthest(self, run_id: str) -> ChatStream | None:
+        """Of a turn's streams, the one whose reader has the most."""
+        return max(self._streams.get(run_id, ()), key=lambda stream: stream.frames, default=None)
 
     def conversation(self, run: Run) -> list[Json]:
         self._asked[run.run_id] = self.question(run)
         messages: list[Json] = []
         for turn in run.earlier:
-            furthest = max(self._streams[turn.id], key=lambda stream: stream.frames)
-            messages += self._asked[turn.id] + furthest.messages
+            stream = self.furthest(turn.id)
+            messages += self._asked[turn.id] + (stream.messages if stream else [])
         return [*json.loads(well_formed(json.dumps(messages, ensure_ascii=False))), *self._asked[run.run_id]]
 
     def forget(self, run: Run) -> None:
@@ -95,6 +103,10 @@ def opened(parts: Mapping[str, Json], key: str, kind: str) -> Json:
     if key not in parts:
         raise ProtocolError(f"A {kind} event is for {key!r}, which has not started or has ended")
     return parts[key]
+
+
+def data_url(image: Image) -> str:
+    return f"data:{image.media_type};base64,{image.data}"
 
 
 def as_text(value: Any) -> str:

@@ -9,7 +9,16 @@ from pydantic import BaseModel, ValidationError
 from turnspec.harness._capabilities import CLAIMABLE
 from turnspec.harness._drivers.driver import Driver, Run, Translator
 from turnspec.harness._errors import BrokenPromise
-from turnspec.protocol import Response, ResponseStart, SSEFrame, StreamEvent, parse_event
+from turnspec.harness.history import Exchange
+from turnspec.protocol import (
+    Attachment,
+    Response,
+    ResponseStart,
+    SSEFrame,
+    StreamEvent,
+    ThreadPage,
+    parse_event,
+)
 from turnspec.providers._models import provider_of
 
 _Body = TypeVar("_Body", bound=BaseModel)
@@ -26,6 +35,8 @@ class _Accepted(BaseModel):
 class ContractDriver(Driver):
     # The others depend on what the target tells the suite.
     capabilities = frozenset(CLAIMABLE) - {
+        "approval",
+        "users",
         "tools",
         "workspace",
         "restart",
@@ -91,6 +102,22 @@ class ContractDriver(Driver):
         response = self.body_of(reply, Response)
         return response if response.ended else None
 
+    def reopen(self, run: Run) -> list[Exchange]:
+        page = self.body_of(self.http.get(self.path("thread", run), params={"limit": 1000}), ThreadPage)
+        exchanges: list[Exchange] = []
+        for turn in page.runs:
+            images = sum(isinstance(item, Attachment) and item.origin == "user" for item in turn.output_items)
+            if turn.input or images or not exchanges:
+                exchanges.append(Exchange(turn.input or "", "", images))
+            exchanges[-1] = exchanges[-1]._replace(answer=exchanges[-1].answer + turn.text)
+        return exchanges
+
+    def listed(self) -> str:
+        return self.succeeded(self.http.get(self.path("threads"))).text
+
+    def delete(self, run: Run) -> None:
+        self.succeeded(self.http.delete(self.path("thread", run)))
+
     def forget(self, run: Run) -> None:
         self.http.delete(self.path("thread", run))
 
@@ -113,4 +140,5 @@ class ContractDriver(Driver):
 
 
 def request_body(run: Run) -> dict[str, Any]:
-    return run.request.model_dump(exclude_defaults=True)
+    asked_before = {"prompt", "attachments"} if run.regenerates else None
+    return run.request.model_dump(exclude_defaults=True, exclude=asked_before)

@@ -123,7 +123,7 @@ class _Events(JsonEvents):
 
 
 class CustomDriver(Driver):
-    routes: ClassVar[Mapping[str, str]] = {"ask": "/", "stop": "", "resume": ""}
+    routes: ClassVar[Mapping[str, str]] = {"ask": "/", "stop": "", "resume": "", "list": "", "delete": ""}
     frames: ClassVar[Frames] = Frames(text="raw")
     described_routes: ClassVar[frozenset[str]] = frozenset()
     last_frames = EVERY_LAST_FRAME
@@ -148,6 +148,7 @@ class CustomDriver(Driver):
             **dict.fromkeys(("tools", "tool-failures", "workspace"), shows_tools),
             **dict.fromkeys(("resume", "replay"), "resume" in routes),
             "cancel": "stop" in routes,
+            **{name: name in routes for name in ("list", "delete")},
             **dict.fromkeys(("cursors", "caller-tools"), False),
         }
         return bool(described.get(capability, True)) and super().can_check(capability)
@@ -174,6 +175,13 @@ class CustomDriver(Driver):
         self.stopped.add(run.run_id)
         self.succeeded(self.http.send(self._request("stop", "POST", run, self.placeholders(run))))
 
+    def listed(self) -> str:
+        method, path = method_and_path(self._routes["list"], "GET")
+        return self.succeeded(self.http.request(method, fill_path(path, self.placeholders(None)))).text
+
+    def delete(self, run: Run) -> None:
+        self.succeeded(self.http.send(self._request("delete", "DELETE", run, self.placeholders(run))))
+
     def forget(self, run: Run) -> None:
         self._cookies.pop(run.thread_id, None)
 
@@ -198,8 +206,9 @@ class CustomDriver(Driver):
 
 @cache
 def described_driver(
-    transport: str, frames: Frames, routes: frozenset[str] = frozenset()
+    transport: str, frames: Frames, routes: frozenset[str] = frozenset(), *, sends_history: bool = False
 ) -> type[CustomDriver]:
-    """`routes` are the names of those that the file gives."""
-    description = {"transport": transport, "frames": frames, "described_routes": routes}
+    """`routes` are the names of those that the file gives. A client that `sends_history` can cut it short."""
+    extras = frozenset({"regenerate", "edit"} if sends_history else ())
+    description = {"transport": transport, "frames": frames, "described_routes": routes, "extras": extras}
     return type("CustomDriver", (CustomDriver,), description)

@@ -11,6 +11,7 @@ import httpx
 from turnspec.client._http import error_of
 from turnspec.harness._drivers.placeholders import fill_json, fill_path
 from turnspec.harness._errors import BrokenPromise, CannotTell
+from turnspec.harness.history import Exchange
 from turnspec.protocol import Payload, Response, SSEFrame, StreamEvent, SubmitRequest
 
 Translator = Callable[[SSEFrame], Iterable[StreamEvent | Payload]]
@@ -22,7 +23,11 @@ _METHOD_FOR = {
     "replay": "resume",
     "cancel": "cancel",
     "store": "stored",
+    "list": "listed",
+    "delete": "delete",
 }
+# A driver that knew nothing of these would leave them out of its request, and the backend would be blamed.
+EXTRAS = frozenset({"regenerate", "edit", "attachments", "approval"})
 
 
 class RefusedRequest(BrokenPromise):
@@ -41,6 +46,22 @@ class Run:
     run_id: str = field(default_factory=lambda: str(uuid4()))
     thread_id: str = field(default_factory=lambda: str(uuid4()))
     stream_url: str | None = None
+    replaced: "Run | None" = None  # the turn that it regenerates or edits, which `earlier` stops short of
+
+    @property
+    def question_id(self) -> str:
+        """For clients that keep a question's id when they ask it again or edit it."""
+        return self.replaced.question_id if self.replaced else self.run_id
+
+    @property
+    def is_question(self) -> bool:
+        """Not if it only brings a decision, or a tool's result."""
+        return bool(self.request.prompt or self.request.attachments)
+
+    @property
+    def regenerates(self) -> bool:
+        new, old = self.request, self.replaced.request if self.replaced else None
+        return old is not None and (new.prompt, new.attachments) == (old.prompt, old.attachments)
 
 
 class Driver(ABC):
@@ -48,6 +69,7 @@ class Driver(ABC):
 
     capabilities: ClassVar[frozenset[str]] = frozenset()
     routes: ClassVar[Mapping[str, str]] = {}
+    extras: ClassVar[frozenset[str]] = frozenset()  # of regenerate, edit, attachments and approval
     transport: str = "sse"  # or json-lines, text, json or websocket
 
     # A translator is given a last frame with one of these as its `event`, if `last_frames` holds it.
@@ -69,8 +91,12 @@ class Driver(ABC):
     def can_check(cls, capability: str) -> bool:
         """Whether a backend on this protocol may claim it."""
         if method := _METHOD_FOR.get(capability):
-            return getattr(cls, method) is not getattr(Driver, method)
-        return capability != "contract"
+            return cls.defines(method)
+        return capability in cls.extras if capability in EXTRAS else capability != "contract"
+
+    @classmethod
+    def defines(cls, method: str) -> bool:
+        return getattr(cls, method) is not getattr(Driver, method)
 
     def path(self, route: str, run: Run | None = None, **ids: str) -> str:
         """A route's path, with `{runId}`, `{threadId}` and any other ids filled in."""
@@ -127,6 +153,18 @@ class Driver(ABC):
     def stored(self, run: Run) -> Response | None:  # noqa: ARG002
         """The turn as the backend's store has it, or None while it does not."""
         raise self._lacks("stored")
+
+    def reopen(self, run: Run) -> list[Exchange]:  # noqa: ARG002
+        """The run's whole conversation, as a reader who opens it again is given it."""
+        raise self._lacks("reopen")
+
+    def listed(self) -> str:
+        """The reader's newest conversations, as any text that holds their ids."""
+        raise self._lacks("listed")
+
+    def delete(self, run: Run) -> None:  # noqa: ARG002
+        """Deletes the conversation, as its reader would."""
+        raise self._lacks("delete")
 
     def forget(self, run: Run) -> None:  # noqa: B027 - not every backend can
         """Removes the conversation once its scenario is over."""

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 import httpx
 
-from turnspec.harness._drivers.chat import as_text
+from turnspec.harness._drivers.chat import as_text, data_url
 from turnspec.harness._drivers.driver import Driver, Run, Translator
 from turnspec.harness._drivers.json_events import FINISH_REASONS, Json, JsonEvents, message_of
 from turnspec.harness._drivers.narrator import Events
@@ -94,6 +94,7 @@ class LangGraphDriver(Driver):
     routes: ClassVar[Mapping[str, str]] = {
         "assistants": "/assistants/search",
         "threads": "/threads",
+        "list": "/threads/search",
         "thread": "/threads/{threadId}",
         "state": "/threads/{threadId}/state",
         "runs": "/threads/{threadId}/runs",
@@ -101,6 +102,7 @@ class LangGraphDriver(Driver):
         "stream": "/threads/{threadId}/runs/{runId}/stream",
         "cancel": "/threads/{threadId}/runs/{runId}/cancel",
     }
+    extras = frozenset({"attachments"})
     last_frames = frozenset({Driver.CLOSED})
 
     def __init__(self, http: httpx.Client, routes: Mapping[str, str], body: Mapping[str, Any]) -> None:
@@ -118,7 +120,7 @@ class LangGraphDriver(Driver):
         if not run.request.thread_id:
             run.thread_id = self._field(self.http.post(self.path("threads"), json={}), "thread_id")
         own, question_id = self.filled(self.body, run), run.run_id
-        question = {"type": "human", "id": question_id, "content": run.request.prompt}
+        question = {"type": "human", "id": question_id, "content": _content_of(run)}
         body = {
             **own,
             "assistant_id": self._assistant,
@@ -148,13 +150,19 @@ class LangGraphDriver(Driver):
         if (status := self._final_status(run)) is None:
             return None
         messages = (self._field(self.http.get(self.path("state", run)), "values") or {}).get("messages", [])
-        _, *later = [*dropwhile(lambda one: one.get("id") != self._question_ids[run.run_id], messages)] or [
-            None
-        ]
+        _, *later = [
+            *dropwhile(lambda one: one.get("id") != self._question_ids.get(run.run_id), messages)
+        ] or [None]
         events = _Events(run, lambda: status)
         answer = takewhile(lambda message: message["type"] != "human", later)
         told = (telling(message) for message in answer for telling in (events.words, events.whole))
         return events.tell.response(*told, events.ending(status))
+
+    def listed(self) -> str:
+        return self.succeeded(self.http.post(self.path("list"), json={"limit": 100})).text
+
+    def delete(self, run: Run) -> None:
+        self.succeeded(self.http.delete(self.path("thread", run)))
 
     def forget(self, run: Run) -> None:
         self.http.delete(self.path("thread", run))
@@ -187,6 +195,12 @@ class LangGraphDriver(Driver):
             raise BrokenPromise(
                 f"The reply to {reply.request.url.path} has no {name}.", event=reply.text
             ) from error
+
+
+def _content_of(run: Run) -> str | list[Json] | None:
+    prompt, images = run.request.prompt, run.request.attachments
+    blocks = [{"type": "image_url", "image_url": {"url": data_url(image)}} for image in images]
+    return [*blocks, *([{"type": "text", "text": prompt}] if prompt else [])] if images else prompt
 
 
 def _messages_in(update: Any) -> Iterator[Json]:

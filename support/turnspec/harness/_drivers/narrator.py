@@ -7,6 +7,7 @@ from typing import Literal, cast
 
 from turnspec.harness._drivers.driver import Run
 from turnspec.protocol import (
+    ApprovalRequest,
     ErrorDetail,
     FunctionCall,
     FunctionCallOutput,
@@ -77,6 +78,12 @@ class Narrator:
             FunctionCallOutput(id=next(self._ids), call_id=call_id, output=output, success=success)
         )
 
+    def hold(self, call_id: str, name: str, arguments: str) -> Events:
+        """A call that has been told waits for the reader's approval."""
+        return self._whole(
+            ApprovalRequest(id=next(self._ids), call_id=call_id, name=name, arguments=arguments)
+        )
+
     def finish(self, reason: str | None = None, usage: Usage | None = None) -> Events:
         return self._end(ResponseDone(response_id=self._run.run_id, finish_reason=reason, usage=usage))
 
@@ -109,7 +116,7 @@ class Narrator:
         yield ItemDelta(item_id=item.id, delta_content=text)
         item.pieces.append(text)
 
-    def _whole(self, item: FunctionCall | FunctionCallOutput) -> Events:
+    def _whole(self, item: FunctionCall | FunctionCallOutput | ApprovalRequest) -> Events:
         yield from self.start()
         yield from self.end_text("")  # text with no key of its own has no other way to end
         yield ItemStart(item_id=item.id, item_type=item.type)

@@ -6,6 +6,7 @@ from typing import Any
 
 import httpx
 
+from turnspec.harness._drivers.chat import data_url
 from turnspec.harness._drivers.driver import USUAL_MODEL, Driver, Run
 from turnspec.harness._drivers.json_events import EVERY_LAST_FRAME, Json
 from turnspec.protocol import FunctionCall, FunctionCallOutput, SubmitRequest
@@ -13,6 +14,7 @@ from turnspec.protocol import FunctionCall, FunctionCallOutput, SubmitRequest
 
 class OpenAiDriver(Driver):
     capabilities = frozenset({"history", "finish-reasons", "caller-tools"})
+    extras = frozenset({"regenerate", "edit", "attachments"})
     last_frames = EVERY_LAST_FRAME  # the official client raises an error for a status or a broken connection
 
     def __init__(self, http: httpx.Client, routes: Mapping[str, str], body: Mapping[str, Any]) -> None:
@@ -28,6 +30,10 @@ class OpenAiDriver(Driver):
     def answer(self, text: str, calls: list[tuple[FunctionCall, str]]) -> Iterator[Json]:
         """An earlier answer, and its tool calls with their results, as the client sends them back."""
 
+    @abstractmethod
+    def parts(self, prompt: str | None, images: list[str]) -> Iterator[Json]:
+        """The content of a question that has images, which are `data:` URLs."""
+
     def request(self, run: Run, route: str, fields: Json) -> httpx.Request:
         chosen = {"model": run.request.model} if run.request.model else {}
         body = {"model": USUAL_MODEL, **self.filled(self.body, run), **chosen, **fields, "stream": True}
@@ -40,7 +46,9 @@ class OpenAiDriver(Driver):
         results = {each.call_id: each.output for request in requests for each in request.tool_outputs}
         messages: list[Json] = []
         for request, turn in zip(requests, [*run.earlier, None], strict=True):
-            messages += [{"role": "user", "content": request.prompt}] if request.prompt else []
+            images = [*map(data_url, request.attachments)]
+            if content := [*self.parts(request.prompt, images)] if images else request.prompt:
+                messages.append({"role": "user", "content": content})
             if turn:
                 items = turn.output_items
                 results |= {

@@ -70,6 +70,10 @@ class OpenAiChatDriver(OpenAiDriver):
     def translator(self, run: Run) -> Translator:
         return _Events(run)
 
+    def parts(self, prompt: str | None, images: list[str]) -> Iterator[Json]:
+        yield from ({"type": "image_url", "image_url": {"url": url}} for url in images)
+        yield from [{"type": "text", "text": prompt}] if prompt else []
+
     def answer(self, text: str, calls: list[tuple[FunctionCall, str]]) -> Iterator[Json]:
         made = [
             {

@@ -152,6 +152,10 @@ class OpenAiResponsesDriver(OpenAiDriver):
     def grammar(self, run: Run) -> Grammar:  # noqa: ARG002
         return _Grammar()
 
+    def parts(self, prompt: str | None, images: list[str]) -> Iterator[Json]:
+        yield from ({"type": "input_image", "image_url": url, "detail": "auto"} for url in images)
+        yield from [{"type": "input_text", "text": prompt}] if prompt else []
+
     def answer(self, text: str, calls: list[tuple[FunctionCall, str]]) -> Iterator[Json]:
         """Items that are sent without their ids need no reasoning item before them."""
         if text:

@@ -27,11 +27,13 @@ from turnspec.harness.history import (
     ModelEnded,
     Noted,
     ProcessExited,
+    Reopened,
     Replied,
     StopPressed,
     StoreRead,
     StreamClosed,
     ToolRan,
+    Tried,
     Turn,
     View,
 )
@@ -73,10 +75,22 @@ def evidence_of(history: History, began: float) -> Evidence:
     )
 
 
-def _told(fact: Fact, history: History) -> tuple[MomentKind, str] | None:  # noqa: C901, PLR0911 - one a kind
+def _told(fact: Fact, history: History) -> tuple[MomentKind, str] | None:  # noqa: C901, PLR0911, PLR0912
     match fact:
         case Noted():
             return fact.kind, fact.label
+        case Asked(decisions=decisions) if decisions:
+            return "note", " and ".join(
+                "allows a call" if yes else "denies a call" for yes in decisions.values()
+            )
+        case Asked(prompt=None, images=[image, *_]):
+            return "note", f"sends the image {image.name}"
+        case Asked(replaces=True, prompt=str(prompt)):
+            return "note", f"takes that back, and asks “{prompt[:120]}”"
+        case Tried():
+            return "note", f"{fact.who} tries to {fact.deed}"
+        case Reopened():
+            return "note", "gives the whole conversation"
         case Asked():
             return "note", f"asks “{fact.prompt[:120]}”" if fact.prompt else "sends a tool's result"
         case StopPressed():

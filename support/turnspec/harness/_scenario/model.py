@@ -150,6 +150,11 @@ class Model:
             raise CannotTell(f"{error}.") from error
         return script
 
+    def answer_aside(self, prompt: str, answer: Say) -> None:
+        """For a question that is no turn. What the model will say to the next turn is left as it is."""
+        self._provider.forget(prompt)
+        self._provider.script(prompt, [Reply((answer,))])
+
     def release(self, script: Script) -> None:
         for hold in script.holds:
             self._provider.release(hold)

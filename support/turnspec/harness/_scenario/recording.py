@@ -1,10 +1,11 @@
 """The scripted provider's records of its calls, written down as facts."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
 from typing import Any
 
-from turnspec.harness.history import Fact, History, KeyUsed, Line, ModelCalled, ModelEnded
-from turnspec.providers import CallPart, Part, PromptPart, ResultPart, TextPart
+from turnspec.harness.history import Fact, History, KeyUsed, Line, ModelCalled, ModelEnded, Picture
+from turnspec.providers import CallPart, ImagePart, Part, PromptPart, ResultPart, TextPart
 from turnspec.replay import CallTool, ReceivedCall, Reply, Say, ScriptedProvider, Think
 
 _STOPS = {"stop": "finished", "length": "cut short", "refusal": "declined", "content_filter": "declined"}
@@ -62,6 +63,15 @@ def lines_sent(conversation: Iterable[Part]) -> Iterator[Line]:
             yield Line("result", part.output, part.call_id)
 
 
+def _images_sent(conversation: Iterable[Part]) -> Iterator[Picture]:
+    for _, run in groupby(conversation, key=lambda part: isinstance(part, PromptPart | ImagePart)):
+        parts = list(run)
+        words = "\n".join(part.text for part in parts if isinstance(part, PromptPart))
+        yield from (
+            Picture(part.media_type, part.data, words) for part in parts if isinstance(part, ImagePart)
+        )
+
+
 def _called(call: ReceivedCall, number: int, turn: int | None) -> ModelCalled:
     reply = call.answer if isinstance(call.answer, Reply) else Reply(usage=(0, 0))
     return ModelCalled(
@@ -72,6 +82,7 @@ def _called(call: ReceivedCall, number: int, turn: int | None) -> ModelCalled:
         model=call.model,
         instructions=call.instructions or "",
         sent=tuple(lines_sent(call.conversation)),
+        images=tuple(_images_sent(call.conversation)),
         body=call.body,
         refusal=call.refusal,
         refused_at=call.refused_at,

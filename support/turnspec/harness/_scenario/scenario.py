@@ -34,13 +34,14 @@ from turnspec.harness.history import (
     Line,
     Logged,
     Noted,
+    Picture,
     ProcessExited,
     ResumedAfter,
     StoreRead,
     Turn,
 )
 from turnspec.harness.history._facts import Role
-from turnspec.protocol import Response, SubmitRequest, ToolSpec
+from turnspec.protocol import Image, Response, SubmitRequest, ToolSpec
 from turnspec.replay import CallTool, ReceivedCall, ScriptedProvider, Think
 
 _Kept = TypeVar("_Kept")
@@ -76,6 +77,7 @@ class Choices:
     any_model_will_do: bool = False  # the scenario names a model, and is not about which one it is
     caller_tools: list[ToolSpec] = field(default_factory=list)
     names_its_runs: bool = False
+    images: list[Image] = field(default_factory=list)  # for the next question alone
 
 
 class Scenario:
@@ -143,7 +145,9 @@ class Scenario:
         model = self.choices.model or script.model or _USUAL_MODEL
         return model if self.backend.offers("model-choice") else None
 
-    def begin(self, script: Script, earlier: Sequence[LiveTurn] = (), **fields: Any) -> LiveTurn:
+    def begin(
+        self, script: Script, earlier: Sequence[LiveTurn] = (), replaced: Run | None = None, **fields: Any
+    ) -> LiveTurn:
         """Submits a turn, after `earlier` in their conversation. Returns once the backend has it."""
         usual: dict[str, Any] = {
             "prompt": script.prompt,
@@ -151,13 +155,16 @@ class Scenario:
             "thread_id": earlier[-1].run.thread_id if earlier else None,
             "run_id": str(uuid4()) if self.choices.names_its_runs else None,
             "tools": self.choices.caller_tools,
+            "replaces": replaced and replaced.run_id,
         }
+        if not fields.keys() & {"attachments", "approvals", "tool_outputs"}:
+            usual["attachments"], self.choices.images = self.choices.images, []
         if script.model and usual["model"] == script.model:  # the backend may not know the name
             usual["provider_id"] = script.provider
         if self.backend.offers("reference") and any(isinstance(part, Think) for part in script.parts):
             usual["reasoning_effort"] = "low"  # a model thinks aloud only when it is asked to
         seen = [response for turn in earlier if (response := turn.reader.view.so_far())]
-        run = Run(request=SubmitRequest.model_validate(usual | fields), earlier=seen)
+        run = Run(request=SubmitRequest.model_validate(usual | fields), earlier=seen, replaced=replaced)
         run.thread_id = run.request.thread_id or run.thread_id
         driver, asked, self.has_asked = self.backend.driver(), time.monotonic(), True
         self.backend.submit(run)
@@ -331,6 +338,13 @@ class Scenario:
                 },
                 bad_calls=any(call.arguments not in known for call in calls),
                 fixture=script.expected,
+                images=tuple(
+                    Picture(image.media_type or "", image.data, run.request.prompt or "", image.name)
+                    for image in run.request.attachments
+                ),
+                replaces=run.replaced is not None,
+                approval_tool=self.backend.call_that_needs_approval()[0],
+                decisions={each.call_id: each.approved for each in run.request.approvals},
             )
         )
         self.turns.append(LiveTurn(number, run, script, self._history.turns[number]))

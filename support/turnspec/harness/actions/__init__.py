@@ -1,6 +1,14 @@
 """Actions: the things that a scenario does, on any backend. Give one to `Scenario.do`."""
 
 from turnspec.harness.actions._action import Action
+from turnspec.harness.actions._approving import (
+    Allow,
+    AllowAgain,
+    Deny,
+    DenyOneAllowOne,
+    WillAskApproval,
+    WillAskApprovalBesideTool,
+)
 from turnspec.harness.actions._asking import (
     AnswerBystander,
     Ask,
@@ -16,6 +24,7 @@ from turnspec.harness.actions._asking import (
     SendToolResult,
     SomeoneElseAsks,
 )
+from turnspec.harness.actions._attaching import Attach, SendImageAlone, WillRefuseImage
 from turnspec.harness.actions._bad_turns import BAD_ENDINGS, EndBadly
 from turnspec.harness.actions._dialects import SpeakDialect
 from turnspec.harness.actions._lengthening import (
@@ -26,6 +35,8 @@ from turnspec.harness.actions._lengthening import (
     ShortTurns,
     WordyToolTurns,
 )
+from turnspec.harness.actions._prying import DEEDS, Delete, LookForDeleted, SignIn, Try
+from turnspec.harness.actions._replacing import Edit, OldAnswerEnds, Regenerate, Reopen
 from turnspec.harness.actions._scripting import (
     TROUBLES,
     ModelFinishes,
@@ -63,8 +74,11 @@ from turnspec.harness.actions._watching import (
 
 __all__ = [
     "BAD_ENDINGS",
+    "DEEDS",
     "TROUBLES",
     "Action",
+    "Allow",
+    "AllowAgain",
     "AnswerBystander",
     "Ask",
     "AskAndHear",
@@ -74,39 +88,54 @@ __all__ = [
     "AskUntilRetriesShow",
     "AskWithoutWaiting",
     "AskWordByWord",
+    "Attach",
     "AwaitSignOfLife",
     "BusierTurns",
     "CarryOn",
     "ChooseModel",
     "ComeBack",
     "CrowdAsks",
+    "Delete",
+    "Deny",
+    "DenyOneAllowOne",
+    "Edit",
     "EndBadly",
     "FillConversation",
     "GiveUp",
     "Leave",
     "LetTimePass",
     "LimitContext",
+    "LookForDeleted",
     "ModelFinishes",
     "NoteStreamHeaders",
     "OfferTool",
+    "OldAnswerEnds",
     "OthersJoin",
     "OutlastSilenceLimit",
     "PressStop",
     "ReadToClose",
     "Reconnect",
+    "Regenerate",
     "RejoinNothing",
+    "Reopen",
     "Restart",
     "SendHalfARequest",
+    "SendImageAlone",
     "SendToolResult",
     "ShortTurns",
+    "SignIn",
     "SomeoneElseAsks",
     "SpeakDialect",
+    "Try",
     "TryToComeBack",
     "WillAnswer",
     "WillAnswerNothing",
+    "WillAskApproval",
+    "WillAskApprovalBesideTool",
     "WillBreakOff",
     "WillBreakOffCall",
     "WillDecline",
+    "WillRefuseImage",
     "WillSay",
     "WillThink",
     "WillTurnAway",

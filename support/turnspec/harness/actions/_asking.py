@@ -196,18 +196,26 @@ def follow_up(
     scenario: Scenario, cue: str, pauses: Sequence[str] = (), *, every_word: bool = False, **fields: Any
 ) -> LiveTurn:
     """The reader's next turn, once the earlier ones are over. `fields` are those of SubmitRequest."""
+    await_quiet(scenario)
+    script = scenario.model.script(cue, pauses, every_word=every_word)
+    scenario.conversation.append(scenario.begin(script, scenario.conversation, **fields))
+    return scenario.turn
+
+
+def await_quiet(scenario: Scenario) -> None:
+    """Returns once the reader's turns are over, and the backend is ready for another."""
     for earlier in scenario.conversation:
         if not earlier.record.given_up:
             scenario.settled_turn(earlier)
             # A backend may save a turn just after its last frame, and closes the stream once it has.
             if not scenario.backend.offers("queue"):
                 earlier.reader.wait_for_close()
-            # A call that summarises this turn quotes its question, and must not be taken for part of it.
+    # A call that summarises a turn quotes its question, and must not be taken for part of it. Turns may share
+    # a question, so none is forgotten until all are over.
+    for earlier in scenario.conversation:
+        if not earlier.record.given_up:
             scenario.provider.forget(earlier.script.prompt)
     if scenario.conversation and troubled_the_backend(
         scenario.history, scenario.conversation[-1].record.asked.at
     ):
         await_recovery(scenario, RECOVERY_SECONDS)
-    script = scenario.model.script(cue, pauses, every_word=every_word)
-    scenario.conversation.append(scenario.begin(script, scenario.conversation, **fields))
-    return scenario.turn

@@ -19,8 +19,17 @@ from turnspec.harness.checks._answers import (
     thinking_reads,
     tokens_used,
 )
+from turnspec.harness.checks._approvals import (
+    allowed_result_is_sent,
+    approval_is_asked,
+    approval_is_still_asked,
+    decisions_are_followed,
+    denial_is_shown,
+    held_tool_ran,
+)
 from turnspec.harness.checks._dialects import calls_are_run_as_made
 from turnspec.harness.checks._fixtures import fixtures_match
+from turnspec.harness.checks._images import images_are_sent
 from turnspec.harness.checks._laws import LAWS
 from turnspec.harness.checks._model_calls import (
     conversation_is_sent,
@@ -32,7 +41,9 @@ from turnspec.harness.checks._model_calls import (
     retries_are_spaced,
     retries_wait,
 )
+from turnspec.harness.checks._privacy import nothing_is_learnt
 from turnspec.harness.checks._proxies import buffering_is_off, line_is_kept_alive
+from turnspec.harness.checks._reopening import reopened_has_its_images, reopened_reads
 from turnspec.harness.checks._replies import (
     page_may_read_reply,
     reply_has_status,
@@ -83,6 +94,7 @@ from turnspec.harness.checks._words import (
 __all__ = [
     "LAWS",
     "all_completed",
+    "allowed_result_is_sent",
     "answer_contains",
     "answer_is_the_beginning",
     "answer_is_whole",
@@ -90,6 +102,8 @@ __all__ = [
     "answer_or_error_is_shown",
     "answer_reads",
     "answers_are_their_own",
+    "approval_is_asked",
+    "approval_is_still_asked",
     "buffering_is_off",
     "call_is_cancelled",
     "call_is_handed_over",
@@ -98,7 +112,9 @@ __all__ = [
     "characters_are_whole",
     "conversation_is_sent",
     "credited_to",
+    "decisions_are_followed",
     "deltas_add_up",
+    "denial_is_shown",
     "ending_is_final",
     "error_mentions",
     "events_came_once",
@@ -106,8 +122,10 @@ __all__ = [
     "every_result_is_sent",
     "finished_because",
     "fixtures_match",
+    "held_tool_ran",
     "holds_in_order",
     "ids_differ",
+    "images_are_sent",
     "instructions_are_sent",
     "last_turns_are_sent",
     "line_is_kept_alive",
@@ -119,11 +137,14 @@ __all__ = [
     "model_is_not_sent",
     "model_is_sent",
     "no_tool_is_run",
+    "nothing_is_learnt",
     "onlookers_got_more_events_than",
     "page_may_read_reply",
     "question_is_sent_unchanged",
     "reader_never_sees",
     "readers_agree",
+    "reopened_has_its_images",
+    "reopened_reads",
     "reply_has_status",
     "reply_is_no_server_error",
     "reply_names_the_same_turn",

@@ -6,17 +6,7 @@ from turnspec.harness.checks._comparing import expect_same
 from turnspec.harness.checks._storing import expect_same_turn
 from turnspec.harness.contract._api import api_of
 from turnspec.harness.contract.requests import send
-from turnspec.harness.history import GivenUp
 from turnspec.protocol import Response, ThreadList, ThreadPage
-
-
-def delete(scenario: Scenario) -> None:
-    api = api_of(scenario)
-    for turn in scenario.conversation:
-        if turn.reader.view.ended:  # otherwise the deletion might only be racing the store
-            scenario.stored_turn(turn)
-        scenario.record(GivenUp(turn=turn.number))
-    api.succeeded(send(scenario, api.http.build_request("DELETE", api.path("thread", scenario.turn.run))))
 
 
 def expect_listed_first(scenario: Scenario) -> None:

@@ -1,8 +1,12 @@
 """What happened in a scenario: an append-only list of plain facts, and views of them. No I/O."""
 
 from turnspec.harness.history._facts import (
+    OTHER_USER,
+    READER,
+    SIGNED_OUT,
     Asked,
     Connected,
+    Exchange,
     Fact,
     FaultInjected,
     FrameReceived,
@@ -15,21 +19,30 @@ from turnspec.harness.history._facts import (
     ModelCalled,
     ModelEnded,
     Noted,
+    Person,
+    Picture,
     ProcessExited,
+    Reopened,
+    Replaced,
     Replied,
     ResumedAfter,
     StopPressed,
     StoreRead,
     StreamClosed,
     ToolRan,
+    Tried,
 )
 from turnspec.harness.history._history import History, Opening
 from turnspec.harness.history._turn import Turn
 from turnspec.harness.history._view import View
 
 __all__ = [
+    "OTHER_USER",
+    "READER",
+    "SIGNED_OUT",
     "Asked",
     "Connected",
+    "Exchange",
     "Fact",
     "FaultInjected",
     "FrameReceived",
@@ -44,13 +57,18 @@ __all__ = [
     "ModelEnded",
     "Noted",
     "Opening",
+    "Person",
+    "Picture",
     "ProcessExited",
+    "Reopened",
+    "Replaced",
     "Replied",
     "ResumedAfter",
     "StopPressed",
     "StoreRead",
     "StreamClosed",
     "ToolRan",
+    "Tried",
     "Turn",
     "View",
 ]

@@ -12,6 +12,11 @@ LineKind = Literal["question", "answer", "thinking", "call", "result"]
 # The one who asked, someone who watches too, or the suite itself reading the turn again.
 Role = Literal["asker", "onlooker", "rereader"]
 
+Person = Literal["the reader", "another user", "someone who has not signed in"]
+READER: Person = "the reader"
+OTHER_USER: Person = "another user"
+SIGNED_OUT: Person = "someone who has not signed in"
+
 
 class Line(NamedTuple):
     """One thing said in a conversation. A call's text is its arguments."""
@@ -20,6 +25,23 @@ class Line(NamedTuple):
     text: str
     call_id: str = ""
     name: str = ""
+
+
+class Picture(NamedTuple):
+    """An image, and the words that the reader sent beside it. Only the reader knows its name."""
+
+    media_type: str
+    data: str  # base64
+    beside: str = ""
+    name: str = ""
+
+
+class Exchange(NamedTuple):
+    """A question in a stored conversation, with all that was said in answer."""
+
+    question: str
+    answer: str
+    images: int = 0
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(field,))
@@ -47,6 +69,10 @@ class Asked(Fact):
     known_results: Mapping[str, str] = field(default_factory=dict)  # a call's arguments: words in its result
     bad_calls: bool = False  # whether its script has a tool call that is not known to succeed
     fixture: Mapping[str, Any] | None = None  # the Response that its fixture expects
+    images: tuple[Picture, ...] = ()
+    replaces: bool = False  # whether it regenerates an answer, or edits a question
+    approval_tool: str = ""  # the name of the tool whose calls the backend must hold
+    decisions: Mapping[str, bool] = field(default_factory=dict)  # the id of a held call: whether it may run
 
 
 class Connected(Fact):
@@ -90,6 +116,27 @@ class GivenUp(Fact):
     """The turn was deleted or damaged on purpose, so nothing more is expected of it."""
 
 
+class Replaced(GivenUp):
+    """A second thought took the turn out of its conversation."""
+
+
+class Reopened(Fact):
+    """The whole of a turn's conversation, as the store gives it."""
+
+    actor: Lane = "store"
+    exchanges: tuple[Exchange, ...]
+
+
+class Tried(Fact):
+    """Someone reached for a turn's conversation, and should get nothing of it."""
+
+    who: Person
+    deed: str  # it reads well after "tries to"
+    replies: tuple[str, ...] = ()
+    question: str = ""  # what they asked in it, if anything
+    lists: bool = False  # whether the replies are lists, where the conversation's id alone gives it away
+
+
 class ModelCalled(Fact):
     """Without a turn, it is a side call or one that has no script."""
 
@@ -99,6 +146,7 @@ class ModelCalled(Fact):
     model: str = ""
     instructions: str = ""
     sent: tuple[Line, ...] = ()
+    images: tuple[Picture, ...] = ()
     body: Mapping[str, Any] = field(default_factory=dict)
     refusal: str | None = None  # why the real API would refuse it, or that it has no script
     refused_at: tuple[str | int, ...] = ()  # the keys and indexes that lead to the fault in `body`

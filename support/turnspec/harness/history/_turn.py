@@ -64,6 +64,17 @@ class Turn:
         return "".join(line.text for line in self.asked.script if line.kind == "answer")
 
     @property
+    def calls_to_hold(self) -> list[Line]:
+        """Those that the model made to the tool that needs approval."""
+        written = (line for call in self.calls if call.how == "finished" for line in call.called.writes)
+        return [line for line in written if line.kind == "call" and line.name == self.asked.approval_tool]
+
+    @property
+    def repeats_a_decision(self) -> bool:
+        before = self.history.turns[: self.asked.turn]
+        return any(self.asked.decisions.keys() & turn.asked.decisions.keys() for turn in before)
+
+    @property
     def model_finished(self) -> bool:
         return bool(self.calls) and self.calls[-1].how in {"finished", "cut short", "declined"}
 

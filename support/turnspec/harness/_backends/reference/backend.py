@@ -21,13 +21,16 @@ from turnspec.harness._backends.backend import Backend, connect, provider_variab
 from turnspec.harness._backends.reference.cluster import Cluster
 from turnspec.harness._backends.reference.convex import ConvexDeployment
 from turnspec.harness._backends.reference.launcher import Launcher
+from turnspec.harness._backends.session import Session
+from turnspec.harness._backends.target import Target
 from turnspec.harness._backends.workspace import Workspace
 from turnspec.harness._capabilities import CLAIMABLE
 from turnspec.harness._drivers.contract import ContractDriver
 from turnspec.harness._errors import CannotTell
-from turnspec.harness.history import ToolRan
+from turnspec.harness.history import OTHER_USER, READER, Person, ToolRan
 
 _THEIR_SETTINGS = ("TURNSPEC_", "OPENAI_", "ANTHROPIC_", "REDIS_URL", "CONVEX_")
+_USER_HEADER = "x-turnspec-user"
 
 
 def surroundings() -> dict[str, str]:
@@ -117,6 +120,22 @@ class Reference(Backend):
             http.headers["authorization"] = f"Bearer {key}"
         return self._driver
 
+    def sign_in(self) -> None:
+        self._driver.http.headers[_USER_HEADER] = READER
+
+    def session_of(self, person: Person) -> Session:
+        http = self.driver().http
+        kept = ("authorization", _USER_HEADER) if person == READER else ("authorization",)
+        headers = {name: http.headers[name] for name in kept if name in http.headers}
+        headers |= {_USER_HEADER: person} if person == OTHER_USER else {}
+        target = Target(url=str(http.base_url), headers=headers, patience_seconds=self.patience)
+        session = Session(target, target.url, self.secrets)
+        self._cleanups.callback(session.driver.http.close)
+        return session
+
+    def call_that_needs_approval(self) -> tuple[str, str]:
+        return "refund", '{"order":"A17"}'
+
     def restart(self) -> None:
         for process in self.cluster.processes:
             process.kill()
@@ -145,6 +164,7 @@ class Reference(Backend):
             self._in_use.restore()
 
     def reset(self) -> None:
+        self._driver.http.headers.pop(_USER_HEADER, None)
         self._settings, self._in_use, self._tool_lines = {}, None, 0
 
     def crash_report(self) -> str:

@@ -21,7 +21,8 @@ _DISTINCTIVE, _UNMISTAKABLE = 5, 12
 def own_history(history: History) -> None:
     for turn in history.turns:
         for call in turn.calls[:1] + turn.calls[1:][-1:]:
-            if not call.called.refusal:
+            # A tab that is out of date has another conversation than the store, and either may be sent.
+            if not (call.called.refusal or turn.repeats_a_decision):
                 expect_own_history(turn, call.called)
 
 

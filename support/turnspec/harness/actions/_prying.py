@@ -1,0 +1,203 @@
+"""People reach for a conversation that they should not get: another's, or one that has been deleted.
+
+None of this is a turn. The backend may refuse in any way, or answer as if the conversation were new. So all
+that comes back is recorded as one fact, and the check looks in it for the conversation's words.
+"""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+import httpx
+
+from turnspec.harness._backends.session import Session
+from turnspec.harness._drivers.driver import Run
+from turnspec.harness._errors import BrokenPromise, CannotTell
+from turnspec.harness._interview.question import Question
+from turnspec.harness._scenario.scenario import LiveTurn, Scenario
+from turnspec.harness._waiting import until
+from turnspec.harness.actions._action import Action
+from turnspec.harness.actions._asking import await_quiet
+from turnspec.harness.history import OTHER_USER, READER, GivenUp, Noted, Person, Tried
+from turnspec.protocol import SubmitRequest
+from turnspec.replay import Say
+
+_PRYING_QUESTION = "What has been said here so far?"
+_OWN_QUESTION, _OWN_ANSWER = "Is this one my own?", "It is yours alone."
+_LINGER_SECONDS = 1  # for a stream that stays open though its turn is over
+
+
+class _Attempt:
+    def __init__(self, scenario: Scenario, who: Person) -> None:
+        self.scenario, self.turn = (
+            scenario,
+            scenario.conversation[-1] if scenario.conversation else scenario.turn,
+        )
+        self.session: Session = scenario.backend.session_of(who)
+        self.driver, self.run = self.session.driver, self.turn.run
+        self.driver.conversation_ids |= scenario.backend.driver().conversation_ids
+        self.replies: list[str] = []
+        self.question = ""
+
+    def open(self) -> None:
+        self._request(lambda: self.driver.stored(self.run))
+        if self.driver.defines("reopen"):
+            self._request(lambda: self.driver.reopen(self.run))
+
+    def find(self) -> None:
+        owner, thread_id = self.scenario.backend.driver(), self.run.thread_id
+        # Unless it is listed for its reader, its absence from another list shows nothing.
+        if not self.turn.record.given_up and not until(
+            lambda: thread_id in owner.listed(), self.scenario.backend.patience
+        ):
+            raise CannotTell("The reader's own list does not hold the conversation's id. Check its route.")
+        self._request(self.driver.listed)
+
+    def stop(self) -> None:
+        self._request(lambda: self.driver.cancel(self.run))
+
+    def delete(self) -> None:
+        self._request(lambda: self.driver.delete(self.run))
+
+    def watch(self) -> None:
+        """Once the backend has replied, the model finishes, so that a stream that opened comes to an end."""
+        question, patience = Question(self.session, self.run, rejoining=True), self.scenario.backend.patience
+        until(lambda: question.over or (question.stream and question.stream.status), patience)
+        if not self.turn.record.given_up:
+            self.scenario.settled_turn(self.turn)
+        self._read(question.finish(_LINGER_SECONDS))
+
+    def carry_on(self) -> None:
+        self._ask(None)
+
+    def edit(self) -> None:
+        self._ask((self.scenario.conversation or [self.turn])[0].run)
+
+    def _ask(self, replaced: Run | None) -> None:
+        scenario, thread_id, self.question = self.scenario, self.run.thread_id, _PRYING_QUESTION
+        scenario.model.answer_aside(self.question, Say("Nothing that I know of."))
+        request = SubmitRequest(
+            prompt=self.question, thread_id=thread_id, replaces=replaced and replaced.run_id
+        )
+        question = Question(self.session, Run(request=request, thread_id=thread_id, replaced=replaced))
+        scenario.cleanups.callback(question.forget)
+        self._read(question.finish(scenario.backend.patience))
+
+    def _read(self, question: Question) -> None:
+        if question.problem and question.driver_failed:
+            raise question.problem
+        self.replies += [question.refusal.summary if question.refusal else question.raw, question.text]
+
+    def _request(self, make: Callable[[], object]) -> None:
+        """Keeps each reply as it came, since a driver takes from one only what it expects."""
+
+        def keep(reply: httpx.Response) -> None:
+            self.replies.append(f"{reply.status_code} {reply.read().decode(errors='replace')}")
+
+        (hooks := self.driver.http.event_hooks["response"]).append(keep)
+        try:
+            with suppress(BrokenPromise):
+                make()
+        finally:
+            hooks.remove(keep)
+
+
+class _Deed(NamedTuple):
+    needs: tuple[str, ...]
+    attempt: Callable[[_Attempt], None]
+
+
+_OPEN, _WATCH, _FIND = "open the conversation", "watch the answer", "find the conversation in a list"
+DEEDS: Mapping[str, _Deed] = {
+    _OPEN: _Deed(("store",), _Attempt.open),
+    _WATCH: _Deed(("resume",), _Attempt.watch),
+    _FIND: _Deed(("list",), _Attempt.find),
+    "stop the answer": _Deed(("cancel",), _Attempt.stop),
+    "carry the conversation on": _Deed((), _Attempt.carry_on),
+    "change the first question": _Deed(("edit",), _Attempt.edit),
+    "delete the conversation": _Deed(("delete",), _Attempt.delete),
+}
+
+
+class SignIn(Action):
+    """A target's reader always has. The reference pipeline's is nameless until then."""
+
+    sentence = "the reader has signed in"
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.need("users")
+        if scenario.turns:
+            raise CannotTell("The reader must sign in before the first question.")
+        scenario.backend.sign_in()
+
+
+class Try(Action):
+    sentence = "{who} tries to {deed}"
+    who: Person
+    deed: str  # one of DEEDS
+
+    def perform(self, scenario: Scenario) -> None:
+        for capability in (*DEEDS[self.deed].needs, *["users"] * (self.who != READER)):
+            scenario.need(capability)
+        attempt = _Attempt(scenario, self.who)
+        _await_store(scenario, attempt.turn)
+        DEEDS[self.deed].attempt(attempt)
+        scenario.record(
+            Tried(
+                turn=attempt.turn.number,
+                who=self.who,
+                deed=self.deed,
+                replies=tuple(filter(None, attempt.replies)),
+                question=attempt.question,
+                lists=self.deed == _FIND,
+            )
+        )
+        if self.who == OTHER_USER:
+            _expect_signed_in(scenario, attempt.session)
+
+
+class Delete(Action):
+    sentence = "the reader deletes the conversation"
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.need("delete")
+        _await_store(scenario, scenario.turn)
+        scenario.record(*(GivenUp(turn=turn.number) for turn in scenario.conversation))
+        scenario.record(Noted(turn=scenario.turn.number, label="deletes the conversation"))
+        scenario.backend.driver().delete(scenario.turn.run)
+
+
+class LookForDeleted(Action):
+    sentence = "the reader looks everywhere for the conversation"
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.need("store")
+        driver, run = scenario.backend.driver(), scenario.turn.run
+
+        def is_gone() -> bool:
+            with suppress(BrokenPromise):
+                return driver.stored(run) is None
+            return True
+
+        until(is_gone, _LINGER_SECONDS)  # a backend may accept a deletion first, and then carry it out
+        offered = (deed for deed in (_OPEN, _WATCH, _FIND) if scenario.backend.offers(*DEEDS[deed].needs))
+        scenario.do(*(Try(READER, deed) for deed in offered))
+
+
+def _await_store(scenario: Scenario, turn: LiveTurn) -> None:
+    """Otherwise what follows might only be racing the store."""
+    paused = any(not hold.released.is_set() for hold in turn.script.holds)
+    if not (paused or turn.record.given_up):
+        await_quiet(scenario)
+        if scenario.backend.offers("store"):
+            scenario.stored_turn(turn)
+
+
+def _expect_signed_in(scenario: Scenario, session: Session) -> None:
+    """Someone who is refused everything proves nothing. It also gives what they tried time to act."""
+    scenario.model.answer_aside(_OWN_QUESTION, Say(_OWN_ANSWER))
+    question = Question.ask(session, _OWN_QUESTION).finish(scenario.backend.patience)
+    scenario.cleanups.callback(question.forget)
+    if _OWN_ANSWER not in question.text:
+        why = question.refusal.summary if question.refusal else question.problem or "no answer came"
+        raise CannotTell(f"The other user cannot ask a question of their own ({why}). Check [other_user].")

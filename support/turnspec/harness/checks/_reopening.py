@@ -1,0 +1,49 @@
+"""A whole conversation, as a reader who opens it again is given it."""
+
+from collections.abc import Sequence
+
+from turnspec.harness._errors import BrokenPromise
+from turnspec.harness.checks._comparing import expect_same
+from turnspec.harness.history import History, Reopened
+
+
+def reopened_reads(history: History, lines: Sequence[tuple[str, ...]]) -> None:
+    """`lines` are who spoke and what they said. A backend may add words of its own to an answer."""
+    expected = [(who.strip().lower(), said) for who, said in lines]
+    seen = [
+        (who, said.strip())
+        for exchange in _reopened(history).exchanges
+        for who, said in (("reader", exchange.question), ("model", exchange.answer))
+        if said.strip()
+    ]
+    shown = {turn.scripted_answer: turn.view.so_far() for turn in history.turns if not turn.given_up}
+    as_shown = [
+        (who, response.text.strip() if who == "model" and (response := shown.get(said)) else said)
+        for who, said in expected
+    ]
+    if seen != as_shown:
+        complaint = "The reopened conversation is not the one that the reader last saw."
+        expect_same(complaint, _as_script(expected), _as_script(seen))
+
+
+def reopened_has_its_images(history: History) -> None:
+    """A store may keep an image under an address of its own, so images are only counted."""
+    reopened = _reopened(history)
+    last = history.turns[reopened.turn or 0]
+    expected = [
+        len(turn.asked.images) for turn in (*last.earlier, last) if turn.asked.prompt or turn.asked.images
+    ]
+    if (seen := [exchange.images for exchange in reopened.exchanges]) != expected:
+        raise BrokenPromise(
+            "The reopened conversation does not have each question's images.",
+            expected=f"for each question: {expected}",
+            seen=f"for each question: {seen}",
+        )
+
+
+def _reopened(history: History) -> Reopened:
+    return history.latest(Reopened, "reopened conversation")
+
+
+def _as_script(lines: Sequence[tuple[str, str]]) -> str:
+    return "\n".join(f"{who}: {said}" for who, said in lines)

@@ -1,0 +1,51 @@
+"""Calls that wait for the reader. All that is known of them is in their conversation's events."""
+
+from copy import copy
+
+from aiohttp import web
+
+from . import chats
+from .switches import defect
+
+_NEEDS_APPROVAL = {"refund"}
+
+
+def to_hold(turn, calls):
+    allowed_before = any(any(each.decisions.values()) for each in chats.CHATS[turn.chat])
+    if defect("runs-without-approval") or (defect("one-yes-covers-the-chat") and allowed_before):
+        return []
+    if defect("asks-only-for-a-lone-call") and len(calls) > 1:
+        return []
+    return [call for call in calls if call["name"] in _NEEDS_APPROVAL]
+
+
+def admit(chat, decisions):
+    """Only the conversation's last turn can have calls that are waiting."""
+    turns = chats.CHATS[chat] if defect("approvals-can-be-replayed") else chats.CHATS[chat][-1:]
+    if defect("held-calls-live-in-memory"):
+        turns = [turn for turn in turns if turn.task]
+    if decisions.keys() - {event["id"] for turn in turns for event in turn.events if event["kind"] == "hold"}:
+        raise web.HTTPConflict(text="That call is not waiting for a decision.")
+
+
+def decided(turn):
+    """Each call that this turn settles, and whether it may run."""
+    events = (event for each in chats.earlier(turn) for event in each.events)
+    calls = {event["id"]: event for event in events if event["kind"] == "call"}
+    for call_id, allowed in turn.decisions.items() if not defect("drops-approvals") else ():
+        if defect("one-yes-covers-the-step"):
+            yield calls[call_id], any(turn.decisions.values())
+        elif allowed or not defect("denied-calls-stay-open"):
+            yield calls[call_id], allowed or defect("any-decision-is-a-yes")
+
+
+def joined(turns):
+    """To the AI SDK's client, an answer and all that follows a decision on it are one message."""
+    whole = []
+    for turn in turns:
+        if turn.decisions and whole:
+            whole[-1] = first = copy(whole[-1])
+            first.events, first.over = [*first.events[:-1], *turn.events], turn.over
+        else:
+            whole.append(turn)
+    return whole

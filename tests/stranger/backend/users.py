@@ -1,0 +1,26 @@
+"""Whose a conversation is. The header x-user stands in for a session."""
+
+from aiohttp import web
+
+from . import chats
+from .switches import choice, defect
+
+
+def name(request):
+    return request.headers.get("x-user", "")
+
+
+def chat_for(request, chat, *, unchecked=False):
+    """The key that the conversation is kept under. It is a 404 for anyone but its owner."""
+    if choice("ids-are-per-user"):
+        return f"{name(request)}/{chat}"
+    skipped = unchecked or (defect("no-name-skips-the-check") and not name(request))
+    if not skipped and any(turn.owner != name(request) for turn in chats.CHATS.get(chat, ())[:1]):
+        raise web.HTTPNotFound
+    return chat
+
+
+def listed(request):
+    firsts = (turns[0] for turns in reversed(chats.CHATS.values()) if turns)
+    own = (turn for turn in firsts if turn.owner == name(request) or defect("lists-everyones-chats"))
+    return [{"id": turn.chat.rpartition("/")[2], "title": turn.question} for turn in own]
