@@ -34,6 +34,11 @@ def run(tmp_path_factory):
 # Playwright holds the thread's event loop while it is open, so it must not outlive the module.
 @pytest.fixture(scope="module")
 def browser():
+    """Chromium, or the Firefox that REPORT_FIREFOX names."""
+    if firefox := os.environ.get("REPORT_FIREFOX"):
+        with sync_playwright() as playwright:
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=shutil.which(firefox))
+        return
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
         _go_without("The report's browser tests need chromium on PATH.")
@@ -46,15 +51,15 @@ def visit(browser, run):
     """Opens the report. The test fails if the page logs anything, throws, or asks for another file."""
     pages, complaints = [], []
 
-    def open_page(fragment="", **options):
+    def open_page(fragment="", report=run, **options):
         page = browser.new_page(**options)
         pages.append(page)
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", complaints.append)
         page.on(
-            "request", lambda request: request.url.startswith(run.address) or complaints.append(request.url)
+            "request", lambda request: request.url.startswith(report.address) or complaints.append(request.url)
         )
-        page.goto(run.address + fragment)
+        page.goto(report.address + fragment)
         return page
 
     yield open_page

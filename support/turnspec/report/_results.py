@@ -152,7 +152,7 @@ class Scenario(_Part):
         if failure.seen_in:  # a law's own steps were not what failed
             wanted = self.rule or wanted
         if failure.cause == "crash":
-            wanted = "the backend keeps running"
+            return "the backend keeps running", failure.message
         seen = failure.message + (f"\nWhat there was: “{failure.seen}”" if failure.seen else "")
         return failure.expected or wanted, seen
 
@@ -301,5 +301,5 @@ def _with_crashes_named(data: dict[str, Any]) -> dict[str, Any]:
     with suppress(AttributeError, KeyError, TypeError):  # validation says what is wrong with a damaged file
         for failure in filter(None, (scenario.get("failure") for scenario in data["scenarios"])):
             if re.search(r"^The backend (exited with|no longer answers)", failure["message"], re.MULTILINE):
-                failure.update(cause="crash", expected=None, seen=None, event=None)
+                failure["cause"] = "crash"
     return data

@@ -1,3 +1,6 @@
+import os
+import signal
+
 from behave import given, register_type, step, then, when
 
 from tests.report.evidence import HOSTILE, enormous_evidence, evidence_of, two_turns
@@ -51,6 +54,11 @@ def measured(context):
 @when("someone presses Ctrl-C")
 def interrupt(context):
     raise KeyboardInterrupt
+
+
+@when("the run is killed")
+def killed(context):
+    os.kill(os.getpid(), signal.SIGKILL)
 
 
 @then('the answer reads "{text}"')

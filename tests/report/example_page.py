@@ -1,0 +1,36 @@
+"""Holds the page of examples/ai-sdk to what its owner must learn from it. `make test-examples` runs this."""
+
+import re
+import shutil
+
+from playwright.sync_api import expect, sync_playwright
+
+from turnspec.report import Results
+from turnspec.report._files import write_report
+
+MOST_PRINTED_PAGES = 12
+TALLEST_EVIDENCE = 2000
+
+
+def expect_a_verdict_to_act_on(results, folder):
+    """The results are redrawn as they would be without `[expected_failures]`."""
+    as_found = results.model_dump_json().replace('"status":"expected_failure"', '"status":"failed"')
+    address = write_report(Results.model_validate_json(as_found), folder).as_uri()
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 390, "height": 700})
+        page.goto(address)
+        worst = page.locator(".ranking li").first
+        expect(worst).to_contain_text(re.compile("Critical.*process (crashes|dies)"))
+        expect(worst.get_by_role("link").first).to_be_in_viewport(ratio=1)
+        for error, advice in [
+            ("TypeError: terminated", "unhandled rejection"),
+            ("Timeout waiting for ack", "whose process is gone"),
+            ("reasoning", "leave out reasoning"),
+        ]:
+            findings = page.locator(".finding", has=page.locator(".at-fault", has_text=error))
+            expect(findings.locator(".mend", has_text=advice).first).to_be_visible()
+        assert len(re.findall(rb"/Type /Page\b", page.pdf())) <= MOST_PRINTED_PAGES
+        page.evaluate("document.querySelectorAll('.row, .evidence').forEach((each) => { each.open = true; })")
+        heights = page.eval_on_selector_all(".evidence", "all => all.map((each) => each.offsetHeight)")
+        assert 0 < max(heights) < TALLEST_EVIDENCE
