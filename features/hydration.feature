@@ -1,7 +1,12 @@
-@needs.contract
+@needs.contract @severity.major
 Feature: Hydration
   Hydrating is turning a stream of events back into a turn, which turnspec's client library does for an
   app. Here the library reads a real turn through a faulty network.
+
+  Finding: The client library cannot rebuild a turn from the backend's stream
+  Harm: On a poor network, an app shows the wrong words or an error where it could have recovered.
+  Mend: Give every event of a turn an `event_id` of its own, start each item before its deltas, and make its
+    final text equal to them. On a resume, send exactly the events after `Last-Event-ID`.
 
   Background:
     Given the model will answer "High tide is at six"

@@ -57,7 +57,8 @@ def visit(browser, run):
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", complaints.append)
         page.on(
-            "request", lambda request: request.url.startswith(report.address) or complaints.append(request.url)
+            "request",
+            lambda request: request.url.startswith(report.address) or complaints.append(request.url),
         )
         page.goto(report.address + fragment)
         return page

@@ -51,4 +51,6 @@ def results_of(*scenarios, **fields):
         for name, rules in chapters.items()
     ]
     started = datetime(2026, 3, 2, tzinfo=UTC)
-    return Results(started_at=started, seconds=1, backend="Theirs", features=features, scenarios=scenarios, **fields)
+    return Results(
+        started_at=started, seconds=1, backend="Theirs", features=features, scenarios=scenarios, **fields
+    )

@@ -24,7 +24,11 @@ def test_each_portable_promise_has_its_advice(file):
 
 
 def test_advice_is_taken_out_of_the_prose_however_it_is_typed():
-    paragraphs = ["Some prose.\nfinding : It is late", "HARM:People wait\nand wait.\nMend: Use `flush`.", "More."]
+    paragraphs = [
+        "Some prose.\nfinding : It is late",
+        "HARM:People wait\nand wait.\nMend: Use `flush`.",
+        "More.",
+    ]
     assert split_advice(paragraphs, ["Severity.Minor"]) == (
         ["Some prose.", "More."],
         Advice(finding="It is late", harm="People wait and wait.", mend="Use `flush`.", severity="minor"),

@@ -22,7 +22,9 @@ def found(*scenarios):
 
 
 def test_findings_take_their_promises_advice_and_the_worst_comes_first():
-    assert found(scenario("a", "Counts"), scenario("b", "Stops"), scenario("c", "Stops"), scenario("d", "Keeps")) == [
+    assert found(
+        scenario("a", "Counts"), scenario("b", "Stops"), scenario("c", "Stops"), scenario("d", "Keeps")
+    ) == [
         ("Turns are lost", "critical", ["d"]),
         ("Stop is ignored", "major", ["b", "c"]),
         ("Counts are wrong", "minor", ["a"]),
@@ -31,7 +33,11 @@ def test_findings_take_their_promises_advice_and_the_worst_comes_first():
 
 def test_a_crash_is_one_finding_whatever_was_under_test_and_it_leads():
     crashes = [scenario("b", "Counts", cause="crash"), scenario("c", "Stops", cause="crash")]
-    assert found(scenario("a", "Keeps"), *crashes)[0] == ("The backend's process crashes", "critical", ["b", "c"])
+    assert found(scenario("a", "Keeps"), *crashes)[0] == (
+        "The backend's process crashes",
+        "critical",
+        ["b", "c"],
+    )
 
 
 def test_crashes_with_different_errors_are_told_apart():
@@ -44,7 +50,9 @@ def test_crashes_with_different_errors_are_told_apart():
 def test_one_missing_field_on_the_happy_path_is_one_finding():
     said = 'The answer to "{}" differs from its fixture at usage: it is missing.'
     ordinary = [scenario(rule, rule, feature="happy_path", message=said.format(rule)) for rule in "ABC"]
-    (title, _, scenarios), other = found(*ordinary, scenario("d", "Stops", message=said.format("d")), scenario("e", "Counts"))
+    (title, _, scenarios), other = found(
+        *ordinary, scenario("d", "Stops", message=said.format("d")), scenario("e", "Counts")
+    )
     assert ("at usage" in title, scenarios, other[2]) == (True, ["A", "B", "C", "d"], ["e"])
 
 
@@ -59,7 +67,9 @@ def test_a_cause_that_the_harness_names_joins_promises_and_otherwise_leaves_a_pr
         scenario(name, rule, cause="refused call", message=f"Item 'rs_{name}1234567' is alone.")
         for name, rule in [("a", "Stops"), ("b", "Keeps")]
     ]
-    assert found(*refused) == [("The backend sends the model a request that its provider refuses", "critical", ["a", "b"])]
+    assert found(*refused) == [
+        ("The backend sends the model a request that its provider refuses", "critical", ["a", "b"])
+    ]
     assert found(refused[0]) == [("Stop is ignored", "major", ["a"])]
 
 
@@ -90,15 +100,22 @@ def test_only_what_was_checked_is_counted_and_our_own_promises_are_left_out():
         unclaimed=[Unclaimed(name="usage", line="a line"), Unclaimed(name="cursors", line=None)],
     )
     verdict = Verdict(results)
-    assert (verdict.headline, verdict.promise_tally) == ("1 of 2 checked promises broken", "1 kept, 1 broken, 1 unsupported")
+    assert (verdict.headline, verdict.promise_tally) == (
+        "1 of 2 checked promises broken",
+        "1 kept, 1 broken, 1 unsupported",
+    )
     assert [(each.name, waiting) for each, waiting in verdict.claimable] == [("usage", 1)]
     assert [each.name for each in verdict.inexpressible] == ["cursors"]
-    assert "Leases" not in "".join([render_page(results), render_summary(results), *junit_files(results).values()])
+    assert "Leases" not in "".join(
+        [render_page(results), render_summary(results), *junit_files(results).values()]
+    )
 
 
 def test_the_headline_agrees_with_its_legend_when_failures_are_expected():
     partly = [scenario("b", "Keeps", "passed"), scenario("c", "Keeps", "unsupported")]
-    verdict = Verdict(results_of(scenario("a", "Stops", "expected_failure"), scenario("d", "Counts", "passed"), *partly))
+    verdict = Verdict(
+        results_of(scenario("a", "Stops", "expected_failure"), scenario("d", "Counts", "passed"), *partly)
+    )
     assert verdict.headline == "2 of 3 promises kept, 1 known to be broken"
     assert verdict.promise_tally == "2 kept (1 only partly checked), 1 known to be broken"
     assert verdict.findings == []
@@ -129,7 +146,9 @@ def test_only_what_is_new_fails_a_run_with_a_baseline(then, now, exit_code):
 
 def test_every_output_says_what_changed_since_the_baseline():
     before = [scenario("old", "Keeps"), scenario("new", "Stops", "passed"), scenario("well", "Counts")]
-    results = against(before, scenario("old", "Keeps"), scenario("new", "Stops"), scenario("well", "Counts", "passed"))
+    results = against(
+        before, scenario("old", "Keeps"), scenario("new", "Stops"), scenario("well", "Counts", "passed")
+    )
     for text in (render_page(results), render_summary(results), "".join(annotations(results))):
         assert "1 scenario newly broken, 1 mended, 1 still broken" in text
     cases = ET.fromstring(junit_files(results)["TESTS-trouble.xml"])

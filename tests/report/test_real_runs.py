@@ -17,7 +17,9 @@ PHONE = {"width": 390, "height": 700}
 
 def check(folder, *arguments):
     command = [Path(sys.executable).with_name("turnspec"), *arguments]
-    finished = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", timeout=300, check=False)
+    finished = subprocess.run(
+        command, cwd=folder, capture_output=True, encoding="utf-8", timeout=300, check=False
+    )
     return finished.returncode, Run(folder / "reports", finished.stdout + finished.stderr)
 
 
@@ -32,7 +34,9 @@ def happy(tmp_path_factory):
 def crashed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("crashed")
     write_target(folder, switches=["dies-after-an-error"], unclaimed=["replay"], edition=2)
-    code, run = check(folder, "check", "provider_trouble", "reconnecting", "--name=fails halfway", "--name=is away")
+    code, run = check(
+        folder, "check", "provider_trouble", "reconnecting", "--name=fails halfway", "--name=is away"
+    )
     assert code == 1, run.output
     return run
 
@@ -64,7 +68,9 @@ def test_the_replay_of_a_dropped_connection_tells_the_truth(visit, happy):
     while "loses the connection" not in slider.get_attribute("aria-valuetext"):
         assert slider.input_value() != slider.get_attribute("max")
         slider.press("ArrowRight")
-    expect(story.locator(".said.message")).to_have_text("A keeper lit the lamp each night,", use_inner_text=True)
+    expect(story.locator(".said.message")).to_have_text(
+        "A keeper lit the lamp each night,", use_inner_text=True
+    )
     expect(story.get_by_role("img", name="connection dropped")).to_be_visible()
     expect(story.get_by_role("img", name="reconnected")).to_be_hidden()
 
@@ -74,7 +80,9 @@ def test_two_readers_have_two_chats_and_a_tool_has_its_mark(visit, happy):
     expect(condition(page, "TC-HP-10").locator(".conversation")).to_contain_text(["red fruit", "blue bird"])
     expect(condition(page, "TC-HP-10").locator(".moments")).to_contain_text("Someone else asks")
     expect(condition(page, "TC-HP-06").locator(".conversation")).to_have_count(1)
-    expect(condition(page, "TC-HP-05").locator(".moments .tool + p")).to_have_text("The backend has run the tool readFile")
+    expect(condition(page, "TC-HP-05").locator(".moments .tool + p")).to_have_text(
+        "The backend has run the tool readFile"
+    )
 
 
 def test_a_crash_is_told_as_a_crash_and_marks_nothing_that_was_right(visit, crashed):

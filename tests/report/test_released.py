@@ -30,12 +30,18 @@ def test_it_opens_whole_and_gains_findings(released):
     results = Results.read(released)
     assert holds(json.loads(results.model_dump_json()), json.loads(released.read_bytes()))
     assert (results.exit_code, results.counts["unsupported"]) == (1, 125)
-    assert [(each.cause, len(each.scenarios)) for each in results.findings] == [("crash", 2), (None, 2), (None, 1)]
+    assert [(each.cause, len(each.scenarios)) for each in results.findings] == [
+        ("crash", 2),
+        (None, 2),
+        (None, 1),
+    ]
 
 
 def test_it_is_drawn_again_and_serves_as_a_baseline(released):
     now = json.loads(released.read_bytes())
-    next(each for each in now["scenarios"] if each["status"] == "failed").update(status="passed", failure=None)
+    next(each for each in now["scenarios"] if each["status"] == "failed").update(
+        status="passed", failure=None
+    )
     released.with_name("now.json").write_text(json.dumps(now))
     finished = turnspec_report("now.json", "--baseline", released, cwd=released.parent)
     assert finished.returncode == 0, finished.stderr

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import httpx
 
+from tests.report.example_page import expect_a_verdict_to_act_on
 from turnspec.harness._backends.backend import provider_variables
 from turnspec.harness._backends.external import free_port
 from turnspec.harness._backends.reference.backend import _THEIR_SETTINGS
@@ -105,6 +106,7 @@ def table(runs):
 
 def main():
     runs = {name: check(folder, "--config", f"examples/{folder}") for name, folder in EXAMPLES.items()}
+    expect_a_verdict_to_act_on(runs["AI SDK"], ROOT / "reports" / "ai-sdk-as-found")
     with served() as arguments:
         runs["`turnspec serve`"] = check("served", *arguments)
     before = PAGE.read_text()

@@ -54,9 +54,9 @@ class _Sighting:
         return _PARTICULARS.sub("", sentence), _PARTICULARS.sub("", self.complaint)
 
 
-def findings_of(results: "Results", status: str = "failed") -> list[Finding]:
+def findings_of(results: "Results") -> list[Finding]:
     """Worst first. Among equals a crash leads, and then the finding that explains the most."""
-    rest = _sightings(results, status)
+    rest = _sightings(results)
     crashes = _grouped((each for each in rest if each.failure.cause == "crash"), _last_error)
     findings = [_crash(group, named=len(crashes) > 1) for group in crashes]
     rest = [each for each in rest if each.failure.cause != "crash"]
@@ -73,7 +73,7 @@ def findings_of(results: "Results", status: str = "failed") -> list[Finding]:
     )
 
 
-def _sightings(results: "Results", status: str) -> list[_Sighting]:
+def _sightings(results: "Results") -> list[_Sighting]:
     places = {
         example.id: (feature, rule, example)
         for feature in results.features
@@ -82,7 +82,7 @@ def _sightings(results: "Results", status: str) -> list[_Sighting]:
     }
     sightings = []
     for scenario in results.scenarios:
-        if scenario.status == status:
+        if scenario.status == "failed":
             feature, rule, example = places[scenario.example]
             failure = scenario.failure or Failure(message="The scenario failed.")
             advice = example.advice.over(rule.advice).over(feature.advice).over(advice_for_any(rule.name))

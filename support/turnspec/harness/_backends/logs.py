@@ -5,8 +5,8 @@ import re
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _ERROR = re.compile(
     r"""
-      (?<![\w.]) [\w.$]{0,80} (?:Error|Exception|ExceptionGroup) (?:\ \[\w+\])? (?: :\ | :?$ )  # TypeError: …
-    | ^\W{0,4} (?:panic|fatal\ error|error) :\                                              # Go, Rust
+      (?<!\w) (?:[A-Z]\w{0,80})? (?:Error|Exception|ExceptionGroup) (?:\ \[\w+\])? (?: :\ | :?$ )  # a class
+    | ^ (?:panic|fatal\ error|error) :\                                                     # Go, Bun
     | \b (?:ERROR|FATAL|CRITICAL) \b | \b level \W{1,4} (?:error|fatal) \b                  # a logger's level
     | \b panicked\ at \b | \b Unhandled | \b Segmentation\ fault \b
     """,

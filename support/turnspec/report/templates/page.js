@@ -33,7 +33,7 @@ const meaning = document.getElementById("meaning_");
 
 if (meanings.size) {
   const longestFirst = [...meanings.keys()].sort((one, other) => other.length - one.length);
-  const pattern = new RegExp(`\\b(${longestFirst.map(literally).join("|")})s?\\b`, "gi");
+  const pattern = new RegExp(`(?<![\\w-])(${longestFirst.map(literally).join("|")})s?(?![\\w-])`, "gi");
   const explained = new Map();
   for (const part of all(".subject, .prose, .steps, .harm, .mend, .reason, .ending, .compared p")) {
     const place = part.closest(".row, article, section");

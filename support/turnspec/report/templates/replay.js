@@ -13,9 +13,10 @@ function addScrubber(timeline) {
 
   function describe(now) {
     const [time, what] = stops[now];
+    const when = time < 1000 ? `${Math.round(time)} ms` : `${(time / 1000).toFixed(1)} s`;
     slider.value = now;
-    slider.setAttribute("aria-valuetext", `${Math.round(time)} ms: ${what}`);
-    caption.firstChild.textContent = `${Math.round(time)} ms`;
+    slider.setAttribute("aria-valuetext", `${when}: ${what}`);
+    caption.firstChild.textContent = when;
     caption.lastChild.textContent = what;
   }
 
