@@ -183,3 +183,26 @@ def test_a_slip_that_shows_only_as_it_runs_is_an_error_without_a_traceback(shell
     printed = shell.run("behave").stdout
     assert [each["status"] for each in scenarios(shell)] == ["passed", *["error"] * len(SLIPS)]
     assert [words for words in SLIPS if words not in printed] == []
+
+
+def test_the_reference_pipeline_has_the_projects_tools_beside_the_suites(shell):
+    feature = """Feature: F
+      Scenario: Both
+        Given the model will call "tide" with {"port": "Leith"}
+        And the model will call "meet" twice at once
+        And the model will answer "At six"
+        When the reader asks "When?"
+        Then the answer contains "High at Leith"
+        And the model is sent the tool result "met"
+    """
+    tools = "def tide(port: str):\n    return f'High at {port}'"
+    project(shell, feature, **{"shop.py": tools, ".env": "TURNSPEC_TOOLS=shop:tide"})
+    assert shell.run("behave").returncode == 0
+
+
+def test_an_edition_on_the_command_line_replaces_the_files(shell):
+    (shell.folder / "turnspec.toml").write_text('url = "http://127.0.0.1:{port}"\ncommand = "false"')
+    refused = shell.run("turnspec", "check", "always", "--dry-run")
+    assert (refused.returncode, "Add --edition 2" in refused.stderr) == (2, True)
+    assert shell.run("turnspec", "check", "always", "--dry-run", "--edition=2").returncode == 0
+    assert "--edition 2" in scenarios(shell)[0]["rerun"]

@@ -83,7 +83,10 @@ class SuiteRunner(runner.Runner):  # type: ignore[misc]
         if hook_name.endswith("_scenario") and id(args[0]) in self._mistaken:
             args[0].hook_failed = True  # which is how behave is told to run none of its steps, and to fail
             return False
-        return bool(super().run_hook(hook_name, *args))
+        passed = super().run_hook(hook_name, *args)
+        if hook_name == "before_all" and passed is False:  # behave gives None for Ctrl-C
+            self.config.turnspec_run.problem = "A before_all hook failed, with the error that was printed."
+        return bool(passed)
 
     def _proofread(self) -> None:
         proofreader = Proofreader()

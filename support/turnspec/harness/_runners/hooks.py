@@ -8,6 +8,7 @@ from typing import Any
 import httpx
 
 from turnspec._errors import UsageError
+from turnspec.harness._backends.reference.backend import surroundings
 from turnspec.harness._backends.session import blaming_the_driver
 from turnspec.harness._backends.target import Target
 from turnspec.harness._capabilities import KNOWN, TAG_PREFIX, why_not
@@ -17,7 +18,6 @@ from turnspec.harness._record import Failure, Outcome, RunFacts
 from turnspec.harness._runners.diagnosis import diagnosed
 from turnspec.harness._runners.editions import notice_for
 from turnspec.harness._runners.evidence import evidence_of
-from turnspec.harness._runners.respelling import Respeller
 from turnspec.harness._runners.unclaimed import unclaimed_by
 from turnspec.harness._runners.verdicts import allow_for_expected, outcome_of
 from turnspec.harness._runners.violations import Violations, law_of
@@ -44,7 +44,6 @@ class Specification(Harness):
         self._features: list[Any] = []
         self._case: Any = None
         self._step = 0
-        self._respeller = Respeller()
         self._not_checked: dict[int, str] = {}
 
     def begin_run(self, features: list[Any]) -> None:
@@ -54,6 +53,8 @@ class Specification(Harness):
         if self._target:
             self._facts.notice = notice_for(self._target.edition)
         try:
+            if not self._target and (own_tools := surroundings().get("TURNSPEC_TOOLS")):
+                self._settings |= {"TURNSPEC_TOOLS": "scenario_tools:TOOLS", "SCENARIO_OWN_TOOLS": own_tools}
             self.setup()
         except (CannotTell, UsageError) as error:
             self._facts.problem = str(error)
@@ -74,7 +75,6 @@ class Specification(Harness):
 
     def begin_scenario(self, case: Any) -> None:
         self._case, self._not_checked = case, {}
-        self._respeller.respell(case.all_steps)
         tags = sorted(tag for tag in case.effective_tags if tag.lower().startswith(TAG_PREFIX))
         needs = [tag.lower().removeprefix(TAG_PREFIX) for tag in tags]
         if self._facts.problem:

@@ -1,7 +1,6 @@
 """Steps typed in a hurry: another letter case, stray spaces, other quotes or a full stop."""
 
 import re
-from collections.abc import Iterable
 from copy import copy
 from typing import Any
 
@@ -27,10 +26,6 @@ class Respeller:
         sentences = (re.sub(r"\{.*?\}", "", each.pattern) for each in definitions())
         words = sorted({*(word for each in sentences for word in re.findall(r"\w+", each)), *VALUE_WORDS})
         self._spellings = {word.lower(): word for word in words}  # lower case sorts last, and so wins
-
-    def respell(self, steps: Iterable[Any]) -> None:
-        for step in steps:
-            self.definition_of(step)
 
     def definition_of(self, step: Any) -> Any:
         """The step's definition, if it has one once it is respelt."""
