@@ -92,7 +92,7 @@ Feature: Conversations
         | ending                    | model             |
         | was stopped in the answer | claude-sonnet-4.5 |
 
-      @needs.reference
+      @needs.cancel @needs.served-tools @edition1.needs.reference
       Examples: Stopped in a tool
         | ending                       | model             |
         | was stopped while a tool ran | gpt-5-codex       |

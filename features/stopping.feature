@@ -59,14 +59,14 @@ Feature: Stopping
       When the conversation carries on
       Then the model is never asked "And butter?"
 
-    @needs.reference
+    @needs.served-tools @edition1.needs.reference
     Scenario: A tool is running
       Given the model will call "wait" with {}
       And the reader has asked "Is the oven hot?" and the tool is running
       When the reader presses stop
       Then the turn is stopped
       And the tool is interrupted
-      And the turn holds, in order: tool call, cancellation
+      And the reader is told that the running tool was cancelled
 
     @needs.reference
     Scenario: Stop reaches a different server from the one that took the question

@@ -24,7 +24,16 @@ Feature: Tools
         | gpt-5-mini       |
         | claude-haiku-4.5 |
 
-    @needs.reference
+    @needs.served-tools @needs.parallel-tools @edition.2
+    Scenario: The second call finishes before the first
+      Given the model will use a slow tool and a quick one at once
+      And the model will answer "Both are in"
+      And the reader has asked "Check both." and both tools have started
+      When the tool finishes
+      Then the reader sees 2 tool calls, each with its result
+      And the model is sent every tool result
+
+    @needs.served-tools @needs.parallel-tools @edition1.needs.reference
     Scenario: Calls made together run together
       The tool "meet" finishes only when a second call to it is running.
 
@@ -79,7 +88,7 @@ Feature: Tools
       And the model is sent every tool result
       And the finished answer reads "I garbled that"
 
-    @needs.reference
+    @needs.served-tools @edition1.needs.reference
     Scenario: The tool itself fails
       Given the model will call "fail" with {"reason": "the printer is on fire"}
       And the model will answer "Printing did not work"
@@ -87,6 +96,30 @@ Feature: Tools
       Then the tool fails, mentioning "the printer is on fire"
       And the model is sent every tool result
       And the finished answer reads "Printing did not work"
+
+  @needs.tools @needs.retries @edition.2 @severity.critical
+  Rule: A retry after a tool does not run it again
+
+    Finding: Retrying the model runs a tool a second time
+    Harm: A payment is taken twice, or an email is sent twice, whenever the provider has a bad moment.
+    Mend: Put the retry around the one call to the model, not around the whole turn. Send that call the same
+      messages again, with the tool's result in them.
+
+    Scenario: The call after a tool is turned away once
+      Given the model will use a tool
+      And the provider will turn one call away with status 500
+      And the model will answer "It checks out"
+      When the reader asks "Check once."
+      Then the model is sent every tool result
+      And the finished answer reads "It checks out"
+
+    @needs.served-tools
+    Scenario: The suite counts the runs of a tool
+      Given the model will call "lookup" with {"topic": "tides"}
+      And the provider will turn one call away with status 500
+      And the model will answer "High tide is at six"
+      When the reader asks "When is high tide?"
+      Then the tool was started only once
 
   @needs.tools @severity.major
   Rule: No tool and no model can keep a turn going for ever

@@ -1,7 +1,7 @@
 """An agent that runs as a subprocess: what it will do, and what comes of it."""
 
 from turnspec.harness import Scenario
-from turnspec.harness.reference import agent_checks, agents, tools
+from turnspec.harness.reference import agent_checks, agents
 from turnspec.harness.reference import agent_moves as moves
 from turnspec.harness.sentences import columns, given, then, when
 
@@ -101,7 +101,7 @@ def is_sent_results(scenario: Scenario) -> None:
 
 @then("{count:Number} tools are running")
 def tools_are_running(scenario: Scenario, count: int) -> None:
-    tools.await_tool(scenario, "started", count)
+    scenario.await_tool(count=count)
 
 
 @then("the finished answer is everything that the agent wrote")

@@ -1,7 +1,6 @@
 """Readers ask questions, and stop them."""
 
 from turnspec.harness import Scenario, actions
-from turnspec.harness.reference import tools
 from turnspec.harness.sentences import given, when
 
 
@@ -47,8 +46,12 @@ def has_been_told(scenario: Scenario, prompt: str, answer: str) -> None:
 
 @given('the reader has asked "{prompt:Text}" and the tool is running')
 def waits_on_a_tool(scenario: Scenario, prompt: str) -> None:
-    scenario.do(actions.Ask(prompt))
-    tools.await_tool(scenario, "started")
+    scenario.do(actions.AskUntilToolRuns(prompt))
+
+
+@given('the reader has asked "{prompt:Text}" and both tools have started')
+def waits_on_two_tools(scenario: Scenario, prompt: str) -> None:
+    scenario.do(actions.AskUntilToolRuns(prompt, both=True))
 
 
 @when('someone else asks "{prompt:Text}"')
@@ -79,11 +82,6 @@ def has_long_turns(scenario: Scenario, turns: int, size: int) -> None:
 @given("the last turn {ending}", ending=[*actions.BAD_ENDINGS])
 def ended_badly(scenario: Scenario, ending: str) -> None:
     scenario.do(actions.EndBadly(ending))
-
-
-@given("the last turn was stopped while a tool ran")
-def was_stopped_in_a_tool(scenario: Scenario) -> None:
-    tools.stop_while_a_tool_runs(scenario)
 
 
 @when("the conversation carries on")

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from turnspec.harness import Scenario, actions, checks
-from turnspec.harness.reference import tools
 from turnspec.harness.sentences import given, then, when
 from turnspec.replay import CallTool
 
@@ -78,6 +77,16 @@ def will_reach_out(scenario: Scenario, how: str) -> None:
     scenario.model.will_read(scenario.workspace.way_to_secret(how))
 
 
+@given("the model will use a slow tool{company}", company={"": False, " and a quick one at once": True})
+def will_use_a_slow_one(scenario: Scenario, company: bool) -> None:  # noqa: FBT001 - behave names it
+    scenario.do(actions.WillUseSlowTool(with_a_quick_one=company))
+
+
+@when("the tool finishes")
+def tool_finishes(scenario: Scenario) -> None:
+    scenario.do(actions.ToolFinishes())
+
+
 @when('the caller sends back the result "{output:Text}"')
 def caller_answers(scenario: Scenario, output: str) -> None:
     scenario.do(actions.SendToolResult(output))
@@ -101,12 +110,13 @@ def fails(scenario: Scenario, words: str = "") -> None:
 
 @then("the tool is interrupted")
 def is_interrupted(scenario: Scenario) -> None:
-    tools.await_tool(scenario, "interrupted")
+    scenario.need("interrupts-tools")
+    scenario.await_tool("interrupted")
 
 
 @then("the tool was started only once")
 def started_once(scenario: Scenario) -> None:
-    tools.await_tool(scenario, "started")
+    scenario.await_tool()
     checks.tool_started_once(scenario.settled_turn().history)
 
 
@@ -123,6 +133,12 @@ def calls_have_results(scenario: Scenario, count: int) -> None:
 @then("the reader is told that the tool call was cancelled")
 def call_was_cancelled(scenario: Scenario) -> None:
     checks.call_is_cancelled(scenario.settled_turn())
+
+
+@then("the reader is told that the running tool was cancelled")
+def run_was_cancelled(scenario: Scenario) -> None:
+    scenario.need("contract")
+    checks.holds_in_order(scenario.settled_turn(), "tool call, cancellation")
 
 
 @then('the caller is asked to run "{name:Text}" with {arguments:Json}')

@@ -25,7 +25,8 @@ HURRIED = """Feature: Tides
 STUCK = """Feature: Tides
   Scenario: Waiting
     Given the model will call "wait" with {}
-    When the reader asks "When?"
+    And the reader has asked "When?" and the tool is running
+    And the workspace has a file "stuck" of 1 bytes
     Then the finished answer reads "At six"
 """
 
@@ -63,8 +64,8 @@ def test_a_verdict_has_its_exit_code_and_leaves_nothing(shell, program, feature,
 @pytest.mark.parametrize(
     ("program", "number", "moment"),
     [
-        ("turnspec check", signal.SIGINT, "turnspec-*/*/tool-activity"),
-        ("behave", signal.SIGTERM, "turnspec-*/*/tool-activity"),
+        ("turnspec check", signal.SIGINT, "turnspec-*/workspace/stuck"),
+        ("behave", signal.SIGTERM, "turnspec-*/workspace/stuck"),
         ("turnspec check", signal.SIGTERM, "turnspec-*"),
         ("behave", signal.SIGINT, "turnspec-*/cluster-0"),
     ],
@@ -81,7 +82,7 @@ def test_a_signal_leaves_no_process_folder_or_key(shell, redis_url, program, num
 
 def test_even_a_kill_leaves_no_process_or_folder(shell):
     running = start(shell, "turnspec check", STUCK)
-    assert until(lambda: any(shell.temporary.glob("turnspec-*/*/tool-activity")), PATIENCE)
+    assert until(lambda: any(shell.temporary.glob("turnspec-*/workspace/stuck")), PATIENCE)
     assert "redis-server" in {process.name() for process in shell.processes()}
     running.kill()
     assert shell.leftovers() == []

@@ -26,6 +26,10 @@ CHOICES = {
     "no-partial-answers": "partial-answers",
     "ids-are-per-user": "",  # another user's id opens a new conversation, and is not refused
     "one-answer-at-a-time": "",  # regenerating during an answer is a 409
+    # Tools
+    "mcp-tools": "",
+    "one-tool-at-a-time": "parallel-tools",
+    "lets-tools-finish": "interrupts-tools",
     # Calling the model
     "full-jitter": "",
     "circuit-breaker": "",
@@ -73,14 +77,16 @@ DESIGNS = [
         "ai-sdk",
         """whole-words late-headers slow-to-begin comments extra-events streams-tool-input
         lists-answers-in-progress full-jitter circuit-breaker dated-model-names titles system-prompt few-shot
-        question-template wrapped-results history-window ids-are-per-user size-budget keep-alive-events""",
+        question-template wrapped-results history-window
+        mcp-tools ids-are-per-user size-budget keep-alive-events""",
     ),
     Design(
         "frugal",
         "ai-sdk",
         """error-status terse-frames one-model hides-failed-calls no-word-for-refusal no-replay
         no-partial-answers few-turns-at-once leaves-retrying-to-the-reader asks-again-after-nothing
-        history-skips-failed-turns history-of-words-alone one-answer-at-a-time summarises""",
+        history-skips-failed-turns history-of-words-alone one-answer-at-a-time summarises
+        one-tool-at-a-time lets-tools-finish""",
     ),
     Design(
         "stateless",

@@ -21,6 +21,7 @@ _BOTH = {
 _BOTH |= {"dialects", "proxy"}
 _BOTH |= {"crowds", "empty-answers", "refusals", "tool-history", "workspace"}
 _BOTH |= {"attachments", "edit", "regenerate"}
+_BOTH |= {"interrupts-tools", "parallel-tools"}
 CLAIMS = {
     "ai-sdk": _BOTH
     | {
@@ -61,6 +62,7 @@ def write_target(folder, protocol="ai-sdk", switches=(), *, unclaimed=(), **keys
         top["proxy_idle_seconds"] = 4
     if "silence-limit" in top["capabilities"]:  # longer than any pause that another scenario makes
         top["provider_silence_seconds"] = environment["STRANGER_SILENCE_SECONDS"] = 8
+    environment |= {"MCP_URL": "{mcp}"} if "mcp-tools" in switches else {"TOOLS_URL": "{tools}"}
     tool = ["[tool]", 'name = "ticket"', 'arguments = { desk = "parcels" }']
     tool += ["[approval_tool]", 'name = "refund"', 'arguments = { order = "A17" }']
     users = ["[headers]", 'x-user = "first"', "[other_user.headers]", 'x-user = "second"']

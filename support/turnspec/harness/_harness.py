@@ -148,6 +148,8 @@ class Harness:
         finally:
             scenario.backend.reset()
             self.provider.reset()
+            if scenario.backend.tools:
+                scenario.backend.tools.reset()
             self._begin_afresh(scenario.backend)
 
     def _begin_afresh(self, backend: Backend) -> None:

@@ -13,6 +13,7 @@ async def serve():
     chats.recover()
     app = web.Application(client_max_size=64 * 1024 * 1024)
     app["agent"] = Agent()
+    await app["agent"].remote.load()
     app.add_routes([*ai_sdk.routes, *ag_ui.routes])
     runner = web.AppRunner(app, handler_cancellation=True, access_log=None)
     await runner.setup()

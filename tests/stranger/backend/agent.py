@@ -11,6 +11,7 @@ import aiohttp
 
 from . import approvals, chats, history, models, replacing, tools, trimming
 from .models import ProviderError
+from .remote_tools import RemoteTools
 from .switches import choice, defect
 
 _TRIES = 3
@@ -26,8 +27,9 @@ class Agent:
         self._session = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0))
         limited = choice("few-turns-at-once") or defect("small-connection-pool")
         self._room = asyncio.Semaphore(8) if limited else nullcontext()
+        self.remote = RemoteTools(self._session)
         self._resting_until = 0
-        self._latest = None
+        self._latest, self._last_calls = None, []
 
     def start(self, turn, *, model, from_client, caller_tools=()):
         self._latest = turn
@@ -63,7 +65,9 @@ class Agent:
                 )
         for _ in range(_MOST_STEPS):
             turn.add("step")
-            reply = await self._call_with_what_fits(turn, model, from_client, [*tools.SPECS, *caller_tools])
+            reply = await self._call_with_what_fits(
+                turn, model, from_client, [*tools.SPECS, *self.remote.specs, *caller_tools]
+            )
             usage = reply.usage if defect("counts-the-last-call-alone") else _sum(usage, reply.usage)
             whole = reply.reason == "tool-calls" or defect("runs-cut-off-calls")
             calls = list(reply.calls.values()) if whole else []
@@ -73,8 +77,7 @@ class Agent:
             for call in approvals.to_hold(turn, ours):
                 turn.add("hold", id=call["id"])
                 ours.remove(call)
-            for call in ours[:1] if defect("runs-the-first-call-alone") else ours:
-                _run_tool(turn, call)
+            await self._run_tools(turn, ours[:1] if defect("runs-the-first-call-alone") else ours)
             if not calls or len(ours) < len(calls):
                 _finish(turn, reply.reason, usage)
                 return
@@ -91,6 +94,26 @@ class Agent:
                 if not (error.too_long and before) or defect("resends-what-was-too-long"):
                     raise
             halvings += 1
+
+    async def _run_tools(self, turn, calls):
+        ids = iter([call["id"] for call in calls])
+
+        async def run(call):
+            if not self.remote.has(call["name"]) or (given := models.parsed(call["arguments"])) is None:
+                return _run_tool(turn, call)
+            running = self.remote.run(call["name"], given)
+            output, ok = await (asyncio.shield(running) if _lets_tools_finish() else running)
+            if not ok and defect("tool-failure-ends-the-turn"):
+                raise tools.ToolError(output)
+            own = next(ids) if defect("pairs-results-as-they-finish") else call["id"]
+            return turn.add("result", id=own, output=output, ok=ok)
+
+        self._last_calls = calls
+        if choice("one-tool-at-a-time") or defect("tools-wait-for-each-other"):
+            for call in calls:
+                await run(call)
+        else:
+            await asyncio.gather(*map(run, calls))
 
     async def _call(self, turn, model, messages, specs):
         if time.monotonic() < self._resting_until:
@@ -110,6 +133,8 @@ class Agent:
                         self._resting_until = time.monotonic() + _COOLDOWN_SECONDS
                     raise
                 await asyncio.sleep(_pause(tries, error))
+                await self._run_tools(turn, self._last_calls if defect("retry-runs-tools-again") else [])
+                messages = messages[:1] if defect("retry-starts-the-turn-again") else messages
             else:
                 spent = reply.usage = _sum(spent, reply.usage)
                 empty = turn.events[-1]["kind"] == "step" and not reply.calls
@@ -131,6 +156,10 @@ class Agent:
         turn.add("end", how="failed", error=words)
         if defect("dies-after-an-error"):
             asyncio.get_running_loop().call_soon(os._exit, 1)
+
+
+def _lets_tools_finish():
+    return choice("lets-tools-finish") or defect("stop-leaves-the-tool-running")
 
 
 def _sum(usage, more):

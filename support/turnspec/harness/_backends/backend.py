@@ -4,10 +4,13 @@ import json
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import httpx
 
+from turnspec.harness._backends.tools.server import ToolServer
+from turnspec.harness._backends.tools.toolbox import SPECS, looked_up
 from turnspec.harness._backends.workspace import Workspace
 from turnspec.harness._drivers.driver import Driver, Run
 from turnspec.harness.history import Opening, Person, ToolRan
@@ -15,6 +18,7 @@ from turnspec.harness.history import Opening, Person, ToolRan
 if TYPE_CHECKING:
     from turnspec.harness._backends.session import Session
 
+_SERVED = [spec.name for spec in SPECS]
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 
 
@@ -25,6 +29,7 @@ class Backend(ABC):
     patience: float  # seconds to wait for anything that a promise says will happen
     secrets: list[str]
     workspace: Workspace | None = None
+    tools: ToolServer | None = None  # if the backend offers the model those that the suite serves
     has_laws = True  # they came with edition 2
     opening: Opening | None = None
     said_before: frozenset[str] = frozenset()  # in earlier scenarios
@@ -75,8 +80,18 @@ class Backend(ABC):
         return ""
 
     def tool_runs(self) -> list[ToolRan]:
-        """What has happened to the tools since this was last called, where the suite can see it."""
-        return []
+        """What has happened to the served tools since this was last called."""
+        return (
+            [replace(run, name=self.offered_as(run.name)) for run in self.tools.runs()] if self.tools else []
+        )
+
+    def offered_as(self, tool: str) -> str:
+        """The name that the model knows a tool by. An MCP client may put its server's name in front."""
+        offered = self.opening.tools if self.opening and self.tools and tool in _SERVED else ()
+        return tool if tool in offered else next((name for name in offered if name.endswith(tool)), tool)
+
+    def watches(self, tool: str) -> bool:
+        return self.tools is not None and tool in map(self.offered_as, _SERVED)
 
     def bytes_read(self) -> int:
         """By the backend's processes, from files and sockets. 0 where they cannot be counted."""
@@ -87,6 +102,12 @@ class Backend(ABC):
 
     def harmless_call(self, number: int) -> tuple[str, str, str]:
         """A call that should succeed: its name, its arguments, and any words sure to be in its result."""
+        if self.tools and not self.workspace:
+            return (
+                self.offered_as("lookup"),
+                json.dumps({"topic": f"topic {number}"}),
+                looked_up(f"topic {number}"),
+            )
         name, words = (f"copies/{number}.md", f"This is copy {number}.") if number else ("README.md", "")
         if self.workspace and number:
             self.workspace.write(name, f"{self.workspace.read('README.md')}\n{words}\n")

@@ -13,6 +13,7 @@ from turnspec.harness._backends.backend import Backend, provider_variables
 from turnspec.harness._backends.process import Process
 from turnspec.harness._backends.session import Session
 from turnspec.harness._backends.target import Target
+from turnspec.harness._backends.tools.server import ToolServer
 from turnspec.harness._backends.workspace import Workspace
 from turnspec.harness._capabilities import with_implied
 from turnspec.harness._drivers.driver import Driver, Run
@@ -45,6 +46,9 @@ class External(Backend):
         self._cleanups = ExitStack()
 
     def start(self) -> None:
+        if "served-tools" in self.claims:
+            self.tools = ToolServer(self._target.tools_port, self._target.provider_host, self._provider.key)
+            self._cleanups.callback(self.tools.close)
         if self._target.workspace:
             self.workspace = Workspace(self._target.workspace, shared=True)
             self._cleanups.callback(self.workspace.close)
@@ -149,6 +153,7 @@ class External(Backend):
         provider = self._provider
         known = {"provider": provider.url, "providerKey": provider.key, "port": self._port or ""}
         known["providerPort"] = httpx.URL(provider.url).port or ""
+        known |= {"tools": self.tools.tools_url, "mcp": self.tools.mcp_url} if self.tools else {}
         return re.sub(r"\{(\w+)\}", lambda found: str(known.get(found[1], found[0])), text)
 
     def _await_readiness(self) -> None:

@@ -88,6 +88,8 @@ class Target:
         personal = {name.lower() for name in self.other_user.headers} if self.other_user else set()
         return {name: text for name, text in self.headers.items() if name.lower() not in personal}
 
+    tools_port: int = 0  # where the suite serves its tools; a free one if the command is told of them
+
     def claims(self) -> frozenset[str]:
         """Naming a tool, a workspace or a command is a claim too, unless the capabilities are listed."""
         keys = {
@@ -98,6 +100,9 @@ class Target:
             "approval": self.approval_tool,
         }
         stated = {name for name, given in keys.items() if given}  # these keys have no other use
+        told = " ".join([*self.command, *self.environment.values()])
+        if self.tools_port or "{tools}" in told or "{mcp}" in told:
+            stated |= {"served-tools", "tools"}
         if self.capabilities is not None:
             return self.capabilities | stated
         implied = {"tools": self.tool or self.workspace, "workspace": self.workspace, "restart": self.command}

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -89,6 +90,7 @@ def target_of(table: dict[str, Any], folder: Path) -> Target:
     driver, secrets = _driver(file, folder), _Secrets(folder, file)
     target = Target(
         url=re.sub(r"(?i)^ws", "http", secrets.fill("url", file.url)),
+        tools_port=file.tools_port or 0,
         provider_port=file.provider_port or (0 if file.command else PROVIDER_PORT),
         name=file.name,
         driver=driver,
@@ -244,8 +246,10 @@ def _is_loopback(host: str) -> bool:
 
 def _check_claims(target: Target) -> None:
     """A claim that nothing could put to the test would otherwise be reported as unsupported."""
+    served = "served-tools" in replace(target, capabilities=frozenset()).claims()
     needs = {
-        "tools": (target.tool or target.workspace, "a [tool] table or a workspace"),
+        "tools": (target.tool or target.workspace or served, "a [tool] table or a workspace"),
+        "served-tools": (served, "{tools} or {mcp} under [environment], or a tools_port"),
         "workspace": (target.workspace, "a workspace"),
         "restart": (target.command, "a command"),
         "users": (target.other_user, "an [other_user] table"),

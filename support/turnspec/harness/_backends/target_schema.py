@@ -68,6 +68,7 @@ class TargetFile(_Table):
     driver: _Text | None = None
     transport: _Text | None = None
     provider_host: _Text = "127.0.0.1"
+    tools_port: Annotated[int, Field(ge=1, le=65535)] | None = None
     provider_port: Annotated[int, Field(ge=1, le=65535)] | None = None
     command: _Text | Annotated[list[str], Field(min_length=1)] | None = None
     redis: bool = False

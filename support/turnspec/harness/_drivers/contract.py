@@ -37,6 +37,7 @@ class ContractDriver(Driver):
     capabilities = frozenset(CLAIMABLE) - {
         "approval",
         "users",
+        "served-tools",
         "tools",
         "workspace",
         "restart",

@@ -15,6 +15,13 @@ def get_to_know(backend: External, provider: ScriptedProvider) -> str | None:
         return setup_fault(talk, backend, provider, Advice())
     answer = next((call for call in talk.calls if not call.side_call), talk.calls[0])
     sent = tuple(lines_sent(answer.conversation))
-    backend.opening = Opening(QUESTIONS[0], answer.api, answer.instructions or "", sent)
+    backend.opening = Opening(
+        QUESTIONS[0], answer.api, answer.instructions or "", sent, tuple(answer.tool_names)
+    )
+    if backend.tools and backend.offered_as("lookup") not in answer.tool_names:
+        return (
+            "The backend is told of the suite's tools, and offered the model none of them. Have it list them "
+            f"from {backend.tools.tools_url} or {backend.tools.mcp_url}, or take them out of turnspec.toml."
+        )
     backend.heal()
     return None

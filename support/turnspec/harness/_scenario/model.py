@@ -70,7 +70,11 @@ class Model:
     def will(self, *parts: Say | CallTool, **manner: Any) -> None:
         """Ends one call to the model with these parts. `manner` is the rest of a Reply."""
         named = (
-            replace(part, call_id=part.call_id or f"call_{token_hex(12)}")
+            replace(
+                part,
+                name=self._backend.offered_as(part.name),
+                call_id=part.call_id or f"call_{token_hex(12)}",
+            )
             if isinstance(part, CallTool)
             else part
             for part in parts

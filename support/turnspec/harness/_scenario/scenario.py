@@ -38,6 +38,7 @@ from turnspec.harness.history import (
     ProcessExited,
     ResumedAfter,
     StoreRead,
+    ToolRan,
     Turn,
 )
 from turnspec.harness.history._facts import Role
@@ -178,6 +179,16 @@ class Scenario:
             )
         return turn
 
+    def await_tool(self, stage: str = "started", count: int = 1) -> None:
+        self.need("served-tools")
+
+        def seen() -> int:
+            return sum(fact.stage == stage for fact in self.history.all(ToolRan))
+
+        if not until(lambda: seen() >= count, self.backend.patience):
+            some = f"Only {seen()} of the {count} tools ran at once."
+            raise BrokenPromise(some if count > 1 else f"The tool was never {stage}.")
+
     def add_reader(self, turn: LiveTurn, role: Role) -> Reader:
         reader = Reader(self.backend, self._history, turn.run, turn.number, len(turn.readers), role)
         turn.readers.append(reader)
@@ -282,6 +293,8 @@ class Scenario:
         """Lets what is running end, so that no call to the model can stray into the next scenario."""
         for turn in self.turns:
             self.model.release(turn.script)
+        if self.backend.tools:
+            self.backend.tools.release()
         if self._history.has(FaultInjected):
             self.look_for_crash()
             self.backend.heal()
@@ -336,6 +349,7 @@ class Scenario:
                 known_results={
                     call.arguments: known[call.arguments] for call in calls if known.get(call.arguments)
                 },
+                watched=bool(calls) and all(self.backend.watches(call.name) for call in calls),
                 bad_calls=any(call.arguments not in known for call in calls),
                 fixture=script.expected,
                 images=tuple(

@@ -59,6 +59,7 @@ from turnspec.harness.actions._silences import (
     OutlastSilenceLimit,
 )
 from turnspec.harness.actions._stray_requests import RejoinNothing, SendHalfARequest
+from turnspec.harness.actions._tools import AskUntilToolRuns, ToolFinishes, WillUseSlowTool
 from turnspec.harness.actions._watching import (
     AwaitSignOfLife,
     ComeBack,
@@ -86,6 +87,7 @@ __all__ = [
     "AskComeWhatMay",
     "AskSlowModel",
     "AskUntilRetriesShow",
+    "AskUntilToolRuns",
     "AskWithoutWaiting",
     "AskWordByWord",
     "Attach",
@@ -126,6 +128,7 @@ __all__ = [
     "SignIn",
     "SomeoneElseAsks",
     "SpeakDialect",
+    "ToolFinishes",
     "Try",
     "TryToComeBack",
     "WillAnswer",
@@ -139,6 +142,7 @@ __all__ = [
     "WillSay",
     "WillThink",
     "WillTurnAway",
+    "WillUseSlowTool",
     "WillUseTool",
     "WillWrite",
     "WillWriteWords",

@@ -13,6 +13,7 @@ from turnspec.harness.actions._scripting import (
     WillThink,
     WillTurnAway,
 )
+from turnspec.harness.actions._tools import AskUntilToolRuns, WillUseSlowTool
 from turnspec.harness.actions._watching import PressStop
 from turnspec.replay import CallTool
 
@@ -42,6 +43,7 @@ BAD_ENDINGS: Mapping[str, Callable[[Scenario], None]] = {
     "broke off in a tool call": _by(_THINK, WillBreakOffCall("report an error"), _ASK),
     "had an empty answer": _by(WillAnswerNothing(), _ASK),
     "left a tool call unanswered": _with_a_call_unanswered,
+    "was stopped while a tool ran": _by(WillUseSlowTool(), AskUntilToolRuns(_ASK.prompt), PressStop()),
     "was stopped in the answer": _by(
         WillAnswer("Porto, on the Douro"), Ask(_ASK.prompt, "Porto,"), PressStop()
     ),

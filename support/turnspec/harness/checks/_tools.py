@@ -52,6 +52,8 @@ def no_tool_is_run(turn: Turn) -> None:
     history, complaint = turn.history, "A tool call was run, and should not have been."
     if history.all(ToolRan):
         raise BrokenPromise(complaint)
+    if turn.asked.watched and "contract" not in history.claims:
+        return
     callers_own = all(line.name in turn.asked.caller_tools for line in turn.asked.script if line.name)
     if not callers_own:
         history.need("tool-failures")

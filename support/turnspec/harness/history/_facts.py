@@ -67,6 +67,7 @@ class Asked(Fact):
     script: tuple[Line, ...] = ()
     caller_tools: frozenset[str] = frozenset()
     known_results: Mapping[str, str] = field(default_factory=dict)  # a call's arguments: words in its result
+    watched: bool = False  # whether it calls tools, and only ones that the suite serves
     bad_calls: bool = False  # whether its script has a tool call that is not known to succeed
     fixture: Mapping[str, Any] | None = None  # the Response that its fixture expects
     images: tuple[Picture, ...] = ()

@@ -22,6 +22,7 @@ class Opening(NamedTuple):
     api: str = ""
     instructions: str = ""
     sent: tuple[Line, ...] = ()
+    tools: tuple[str, ...] = ()
 
 
 class History:

@@ -23,11 +23,12 @@ from turnspec.harness._backends.reference.convex import ConvexDeployment
 from turnspec.harness._backends.reference.launcher import Launcher
 from turnspec.harness._backends.session import Session
 from turnspec.harness._backends.target import Target
+from turnspec.harness._backends.tools.server import ToolServer
 from turnspec.harness._backends.workspace import Workspace
 from turnspec.harness._capabilities import CLAIMABLE
 from turnspec.harness._drivers.contract import ContractDriver
 from turnspec.harness._errors import CannotTell
-from turnspec.harness.history import OTHER_USER, READER, Person, ToolRan
+from turnspec.harness.history import OTHER_USER, READER, Person
 
 _THEIR_SETTINGS = ("TURNSPEC_", "OPENAI_", "ANTHROPIC_", "REDIS_URL", "CONVEX_")
 _USER_HEADER = "x-turnspec-user"
@@ -63,7 +64,6 @@ class Reference(Backend):
         self._settings: dict[str, str] = {}
         self._clusters: dict[frozenset[tuple[str, str]], Cluster] = {}
         self._in_use: Cluster | None = None
-        self._tool_lines = 0
         self._redis_url = self._their_redis or ""
         self._fragile_redis: PrivateRedis | None = None
         self.store_lock: sqlite3.Connection | None = None
@@ -73,6 +73,9 @@ class Reference(Backend):
     def start(self) -> None:
         self._folder = Path(tempfile.mkdtemp(prefix="turnspec-"))
         self._cleanups.callback(shutil.rmtree, self._folder, ignore_errors=True)
+        self.tools = ToolServer()
+        self._cleanups.callback(self.tools.close)
+        self._standing["SCENARIO_TOOLS_URL"] = self.tools.tools_url
         self._launcher = Launcher(self._folder, self.environment())
         self._cleanups.callback(self._launcher.close)
         self._cleanups.callback(self._driver.http.close)
@@ -107,7 +110,6 @@ class Reference(Backend):
         if self._in_use is None:
             key = frozenset(self._settings.items())
             self._in_use = self._clusters[key] = self._clusters.get(key) or self._new_cluster()
-            self._in_use.tool_activity.unlink(missing_ok=True)
             self._in_use.restore()
         self._in_use.await_ready()
         return self._in_use
@@ -165,7 +167,7 @@ class Reference(Backend):
 
     def reset(self) -> None:
         self._driver.http.headers.pop(_USER_HEADER, None)
-        self._settings, self._in_use, self._tool_lines = {}, None, 0
+        self._settings, self._in_use = {}, None
 
     def crash_report(self) -> str:
         processes = self._in_use.processes if self._in_use else []
@@ -178,12 +180,6 @@ class Reference(Backend):
 
     def recent_log(self) -> str:
         return "".join(process.recent_log() for process in (self._in_use.processes if self._in_use else []))
-
-    def tool_runs(self) -> list[ToolRan]:
-        path = self._in_use and self._in_use.tool_activity
-        lines = path.read_text().split("\n")[self._tool_lines : -1] if path and path.exists() else []
-        self._tool_lines += len(lines)
-        return [ToolRan(stage=stage, name=name) for stage, _, name in (line.partition(" ") for line in lines)]
 
     def bytes_read(self) -> int:
         """The kernel's count is Linux's alone, and misses Convex's client."""

@@ -33,7 +33,7 @@ class Cluster:
     def __init__(self, launcher: Launcher, folder: Path, environment: Mapping[str, str]) -> None:
         folder.mkdir()
         self._launcher = launcher
-        self.folder, self.tool_activity = folder, folder / "tool-activity"
+        self.folder = folder
         self.environment = {**environment, "TURNSPEC_DATA_DIR": str(folder)}
         self.prefix = environment["TURNSPEC_KEY_PREFIX"]
         self.servers: list[Server] = []
