@@ -8,6 +8,7 @@ those things is a violation.
 
 import re
 from collections.abc import Sequence
+from itertools import dropwhile
 
 from turnspec.harness._errors import BrokenPromise
 from turnspec.harness.history import History, Line, ModelCalled, Turn
@@ -44,7 +45,9 @@ class _Request:
         )
         self.sent = [line for line in _talk(call.sent) if line not in examples]
         self.own = [line for each in self._conversation for line in _talk(_said_in(each))]
-        self._folded = not any(line.kind == "answer" for line in self.sent)
+        # What follows the question is this turn's own, such as words before a tool call.
+        before = dropwhile(lambda line: line.kind == "answer", reversed(self.sent))
+        self._folded = not any(line.kind == "answer" for line in before)
         self._lines = [Line("question", call.instructions), *self.sent] if self._folded else self.sent
         self._whole_turns = [each for each in turn.earlier if _is_owed(each, turn)]
         self._all_there = False
