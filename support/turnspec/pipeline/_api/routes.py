@@ -9,7 +9,7 @@ from turnspec.pipeline._api import threads
 from turnspec.pipeline._api.access import STREAM_PATH
 from turnspec.pipeline._api.health import problems
 from turnspec.pipeline._api.replies import ApiError, ErrorBody, EventStream, json_reply
-from turnspec.pipeline._api.runs import find_item, find_run
+from turnspec.pipeline._api.runs import find_item, find_run, stored_run
 from turnspec.pipeline._api.streams import Chunks, despite_outages, open_stream
 from turnspec.pipeline._api.submit import accept, read_submit
 from turnspec.pipeline._api.users import has_only_a_token, require_own_run, user_of
@@ -71,9 +71,12 @@ async def stream(
 async def get_run(request: Request, run_id: RunId, view: View = "full") -> Reply:
     """The Response so far. It shows an ended status only once the store holds the run."""
     backend = _backend(request)
-    await require_own_run(backend, run_id, user_of(request))
+    state = await require_own_run(backend, run_id, user_of(request))
     # Readers ask as soon as they see the ending. Replaying the log for each would only delay the save.
-    await backend.feeds.await_storing(run_id, _STORING_SECONDS)
+    if state == "stored" or (
+        state == "ended" and await backend.feeds.await_storing(run_id, _STORING_SECONDS)
+    ):
+        return await json_reply(request, await stored_run(backend, run_id, view))
     return await json_reply(request, await find_run(backend, run_id, view))
 
 

@@ -31,6 +31,10 @@ async def find_run(backend: Backend, run_id: str, view: View) -> Response:
         # An ended status promises that the store holds the run.
         status = "queued" if replayed.run.state == "queued" else "in_progress"
         return replayed.response().model_copy(update={"status": status, "finish_reason": None, "error": None})
+    return await stored_run(backend, run_id, view)
+
+
+async def stored_run(backend: Backend, run_id: str, view: View) -> Response:
     if stored := await backend.store.run(run_id):
         return await in_view(backend.store, stored, view)
     raise unknown_run(run_id)

@@ -40,16 +40,18 @@ def unknown_thread(thread_id: str) -> ApiError:
     return ApiError(404, "unknown_thread", f"There is no thread {thread_id}.")
 
 
-async def require_own_run(backend: Backend, run_id: str, user: str) -> None:
+async def require_own_run(backend: Backend, run_id: str, user: str) -> str:
+    """Gives the run's state, which is `stored` for one that the store alone could tell of."""
     try:
         logged = await backend.log.run(run_id)
     except RedisError:
         if (stored := await backend.store.run(run_id)) and stored.user == user:
-            return
+            return "stored"
         raise
     known = logged.record if logged else await backend.store.run(run_id)
     if known is None or known.user != user:
         raise unknown_run(run_id)
+    return logged.state if logged else "stored"
 
 
 async def refuse_anothers_thread(backend: Backend, thread_id: str, user: str) -> None:

@@ -26,6 +26,7 @@ _KEEP_ALIVE = b": keep-alive\n\n"
 class _Feed:
     def __init__(self) -> None:
         self.readers = 0
+        self.subscribed = False
         self.recent: dict[int, bytes] = {}
         self.latest = self.ending = 0
         self.doubts = 0  # rises whenever announcements may have been missed
@@ -89,8 +90,8 @@ class Feeds:
         self._stir()
 
     def start_writing(self, run_id: str) -> None:
-        if run_id in self._feeds:
-            self._subscriptions.remove(self._log.live_channel(run_id))
+        if feed := self._feeds.get(run_id):
+            self._unsubscribe(run_id, feed)
         self._written_here.add(run_id)
 
     def hear_written(self, run_id: str, entries: Sequence[Entry]) -> None:
@@ -101,8 +102,8 @@ class Feeds:
     def stop_writing(self, run_id: str) -> None:
         """Someone else may have ended the run, which its readers find when the subscription begins."""
         self._written_here.discard(run_id)
-        if feed := self._feeds.get(run_id):
-            self._subscriptions.add(self._log.live_channel(run_id), feed.hear)
+        if (feed := self._feeds.get(run_id)) and not feed.ending:
+            self._subscribe(run_id, feed)
 
     async def follow(self, run_id: str, cursor: int, view: View, page: Page) -> AsyncGenerator[bytes, None]:
         """Frames after the cursor, beginning with a page already read, until the ending."""
@@ -137,16 +138,18 @@ class Feeds:
                 else:
                     await feed.change()
 
-    async def await_storing(self, run_id: str, seconds: float) -> None:
-        """Gives a run that has just ended this long to reach the store."""
+    async def await_storing(self, run_id: str, seconds: float) -> bool:
+        """Gives a run that has just ended this long to reach the store, and says whether it did."""
         with suppress(TimeoutError, RedisError):
-            if await self._is_being_stored(run_id):
-                async with asyncio.timeout(seconds):
-                    with self._watching(run_id) as feed:
+            async with asyncio.timeout(seconds):
+                with self._watching(run_id) as feed:
+                    self._subscribe(run_id, feed)  # any worker may be the one to store it
+                    change = feed.change()
+                    while await self._is_being_stored(run_id):
+                        await change
                         change = feed.change()
-                        while await self._is_being_stored(run_id):
-                            await change
-                            change = feed.change()
+            return True
+        return False
 
     async def _is_being_stored(self, run_id: str) -> bool:
         return (logged := await self._log.run(run_id)) is not None and logged.state == "ended"
@@ -161,11 +164,10 @@ class Feeds:
 
     @contextmanager
     def _watching(self, run_id: str) -> Iterator[_Feed]:
-        channel = self._log.live_channel(run_id)
         if (feed := self._feeds.get(run_id)) is None:
             feed = self._feeds[run_id] = _Feed()
-            if run_id not in self._written_here:
-                self._subscriptions.add(channel, feed.hear)
+        if run_id not in self._written_here:
+            self._subscribe(run_id, feed)
         feed.readers += 1
         try:
             yield feed
@@ -173,7 +175,17 @@ class Feeds:
             feed.readers -= 1
             if not feed.readers:
                 del self._feeds[run_id]
-                self._subscriptions.remove(channel)
+                self._unsubscribe(run_id, feed)
+
+    def _subscribe(self, run_id: str, feed: _Feed) -> None:
+        if not feed.subscribed:
+            feed.subscribed = True
+            self._subscriptions.add(self._log.live_channel(run_id), feed.hear)
+
+    def _unsubscribe(self, run_id: str, feed: _Feed) -> None:
+        if feed.subscribed:
+            feed.subscribed = False
+            self._subscriptions.remove(self._log.live_channel(run_id))
 
     def _stir(self) -> None:
         for feed in self._feeds.values():

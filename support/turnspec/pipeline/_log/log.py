@@ -60,7 +60,7 @@ class Log:
         self._next_move = 0.0
         # Pages can be large, so they have a connection of their own, and delay no write.
         self._commands, self._pages = (
-            Link(self.new_connection(), at_once=at_once, timeout_seconds=_TIMEOUT_SECONDS)
+            Link(self.new_connection, at_once=at_once, timeout_seconds=_TIMEOUT_SECONDS)
             for at_once in (_COMMANDS_AT_ONCE, _PAGES_AT_ONCE)
         )
         self._prefix = settings.key_prefix
@@ -79,7 +79,7 @@ class Log:
     async def check(self) -> None:
         """Tries what would otherwise fail only in the background. A full Redis passes: we may free it."""
         await self.heartbeat("nobody", (), taking=False)
-        trial = Link(self.new_connection(), at_once=1, timeout_seconds=_TIMEOUT_SECONDS)
+        trial = Link(self.new_connection, at_once=1, timeout_seconds=_TIMEOUT_SECONDS)
         try:
             for channel in (self.signals, self.live_channel("nobody")):
                 await trial.call("PUBLISH", channel, "")

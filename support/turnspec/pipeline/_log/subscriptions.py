@@ -30,8 +30,8 @@ class Subscriptions:
         self._subscribe(channel)
 
     def remove(self, channel: bytes) -> None:
-        if self._listeners.pop(channel, None):
-            self._outbox.put_nowait(("UNSUBSCRIBE", channel))
+        del self._listeners[channel]
+        self._outbox.put_nowait(("UNSUBSCRIBE", channel))
 
     async def run(self) -> None:
         while True:

@@ -22,6 +22,7 @@ class Persistence:
         self._log, self._store, self._settings = log, store, settings
         self._saving: dict[str, asyncio.Task[None]] = {}
         self._due = asyncio.Event()
+        self._backlog = False  # more may be due than there was room for
 
     def wake(self) -> None:
         self._due.set()
@@ -44,9 +45,12 @@ class Persistence:
             await self._start_saves()
 
     async def _start_saves(self) -> None:
+        self._backlog = True
         if (room := _SAVES_AT_ONCE - len(self._saving)) > 0:
             with suppress(RedisError):
-                for run_id in await self._log.claim_unstored(room):
+                claimed = await self._log.claim_unstored(room)
+                self._backlog = len(claimed) == room
+                for run_id in claimed:
                     if run_id not in self._saving:
                         self._saving[run_id] = asyncio.create_task(self._save(run_id))
 
@@ -63,7 +67,8 @@ class Persistence:
                     asyncio.get_running_loop().call_later(wait + 0.002, self.wake)
         finally:
             del self._saving[run_id]
-            self.wake()
+            if self._backlog:
+                self.wake()
 
     def _finished(self, replayed: ReplayedRun | None) -> FinishedRun:
         if replayed is None or not replayed.reducer.ended:
