@@ -134,7 +134,7 @@ def test_steps_are_listed_once_with_the_core_first_and_the_pipelines_own_last(sh
     project(shell, MISTAKEN, **{"steps/mine.py": OWN_STEPS})
     listed = shell.run("turnspec", "steps").stdout
     assert shell.run("behave", "--steps-catalog").stdout.endswith(listed)
-    assert listed.count('the model will answer "{text}"') == 1
+    assert listed.count('the model will answer "{text}"\n') == 1
     landmarks = [
         "CORE",
         'will answer "{text}"',
