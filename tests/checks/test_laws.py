@@ -7,7 +7,7 @@ import pytest
 from tests.checks.histories import CONTRACT, PORTABLE, Playing, answer, call, history, plain, question, result
 from turnspec.harness import NotChecked
 from turnspec.harness._runners.violations import violations_in
-from turnspec.harness.checks import LAWS
+from turnspec.harness.checks import LAWS, answer_reads
 from turnspec.harness.history import (
     Connected,
     FaultInjected,
@@ -99,6 +99,14 @@ def test_one_ending():
 )
 def test_faithful(shown, words):
     breaks_only("faithful", words, plain("Très bien", shown))
+
+
+@pytest.mark.parametrize("shown", ["null \ufffd here", "null  here"])
+def test_only_the_contract_insists_on_a_character_that_postgresql_cannot_hold(shown):
+    assert broken(playing := plain("null \0 here", shown)) == {}
+    answer_reads(playing.history.turns[0], "null \0 here")
+    breaks_only("faithful", "not what the model said", plain("null \0 here", shown, CONTRACT))
+    breaks_only("faithful", "not what the model said", plain("null \0 here", "null "))
 
 
 def test_only_the_contract_forbids_words_of_the_backends_own():

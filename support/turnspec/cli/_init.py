@@ -16,7 +16,7 @@ _USUAL_URLS = {
     "langgraph": "http://127.0.0.1:2024",
     "custom": "http://127.0.0.1:8000",
 }
-_UNTRIED = {"crowds", "restart"}  # trying these would take too long
+_RUNNER = "runner = turnspec.runner:Runner"
 
 
 def _option(metavar: str, words: str, *names: str) -> Any:
@@ -139,7 +139,7 @@ def _write_learned(
         table=table,
         capabilities=learned.capabilities,
         claimable=claimable,
-        untried=_UNTRIED - (set() if "command" in table else {"restart"}) - learned.capabilities,
+        untried={"crowds", *["restart"] * ("command" in table)},  # trying these would take too long
         tools=learned.tools,
         frames_comment=f"JMESPath, tried on every frame as {{event, data, raw}}.{closing}",
     )
@@ -164,6 +164,10 @@ def _write_project(folder: Path, target_file: str) -> None:
 
     write_new(folder / "features" / "first.feature", render("first.feature"))
     write_new(folder / FILE_NAME, target_file)
+    if not any((folder / name).exists() for name in ("behave.ini", ".behaverc")):
+        write_new(folder / "behave.ini", f"[behave]\n{_RUNNER}\n")
+    else:
+        typer.echo(f"For plain `behave` to find turnspec's steps, its [behave] section needs: {_RUNNER}")
 
 
 def _name_of(folder: Path) -> str:

@@ -248,7 +248,9 @@ async def with_a_guard(body: Json):
     return sse(tagged(pieces([user(body["message"])])))
 
 
-upstream = httpx.AsyncClient(base_url=os.environ["OPENAI_BASE_URL"], trust_env=False, timeout=None)
+upstream = httpx.AsyncClient(
+    base_url=os.environ["OPENAI_BASE_URL"], headers=client.auth_headers, trust_env=False, timeout=None
+)
 
 
 @app.post("/gateway/v1/{path:path}")

@@ -56,6 +56,7 @@ def check_placeholders(target: Target) -> None:
             raise Mistake(
                 "body", 'nothing here holds the question. Add a field such as message = "{prompt}".'
             )
+    used["headers"] = placeholders_in(target.headers)
     for key, names in used.items():
         if "token" in names and not (target.login and target.login.find):
             raise Mistake(key, "{token} needs a [login] table that says where the token is.")

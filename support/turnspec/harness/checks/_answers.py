@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from typing import get_args
 
 from turnspec.harness._errors import BrokenPromise, CannotTell
-from turnspec.harness.checks._comparing import expect_mention, expect_same
+from turnspec.harness.checks._comparing import expect_mention, expect_same, with_nuls_as_shown
 from turnspec.harness.history import History, Turn, View
 from turnspec.harness.history._turn import produced
 from turnspec.protocol import Message, Reasoning, Response, Usage
@@ -143,6 +143,7 @@ def ids_differ(history: History) -> None:
 
 def reads(turn: Turn, seen: str, text: str) -> bool:
     """A model that pauses has sent the space after its last word, which an unfinished answer may show."""
+    text = text if "contract" in turn.history.claims else with_nuls_as_shown(text, seen)
     unfinished = not turn.calls or turn.calls[-1].how != "finished" or turn.stopped
     return seen == text or (unfinished and seen.startswith(text) and seen[len(text) :].isspace())
 

@@ -16,6 +16,13 @@ def expect_mention(subject: str, words: str, text: str) -> None:
         raise BrokenPromise(f'{subject} does not mention "{words}".', expected=words, seen=text)
 
 
+def with_nuls_as_shown(text: str, shown: str) -> str:
+    """PostgreSQL cannot hold the character NUL, so a sound backend may replace it or leave it out."""
+    if "\0" not in text or "\0" in shown:
+        return text
+    return text.replace("\0", "\ufffd" if "\ufffd" in shown else "")
+
+
 def as_json(text: str) -> Any:
     """What JSON text means, whatever its spacing. Any other text stands for itself."""
     try:

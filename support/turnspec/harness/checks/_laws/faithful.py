@@ -7,6 +7,7 @@ model said before a tool call. It may not change, drop or repeat the final answe
 from os.path import commonprefix
 
 from turnspec.harness._errors import BrokenPromise
+from turnspec.harness.checks._comparing import with_nuls_as_shown
 from turnspec.harness.history import History, Turn, View
 
 
@@ -25,7 +26,8 @@ def _expect_faithful(turn: Turn, view: View) -> None:
     for call in turn.calls:
         owed = whole and call.how in {"finished", "cut short"} and (exact or call is turn.calls[-1])
         texts = (line.text.strip() for line in call.called.writes if line.kind == "answer")
-        (required if owed else optional).extend(filter(None, texts))
+        expected = (text if exact else with_nuls_as_shown(text, response.text) for text in texts)
+        (required if owed else optional).extend(filter(None, expected))
     written = "".join(
         line.text for call in turn.calls for line in call.called.writes if line.kind == "answer"
     )
