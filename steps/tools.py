@@ -1,7 +1,5 @@
 """Tools: the calls that the model will make, and what comes of them."""
 
-from dataclasses import replace
-
 from turnspec.harness import Scenario, actions, checks
 from turnspec.harness.sentences import given, then, when
 from turnspec.replay import CallTool
@@ -44,13 +42,17 @@ def will_keep_using(scenario: Scenario, times: int) -> None:
 
 @given("the model will use a tool with broken arguments")
 def will_garble(scenario: Scenario) -> None:
-    scenario.model.will(replace(scenario.model.harmless_call(), arguments='{"unfinished": '))
+    scenario.do(actions.WillGarbleCall())
 
 
 @given('the model will call "{name:Text}" with {arguments:Json}')
+def will_call(scenario: Scenario, name: str, arguments: str) -> None:
+    scenario.do(actions.WillCall(name, arguments))
+
+
 @given('the model will call "{name:Text}" {times:Times} at once')
-def will_call(scenario: Scenario, name: str, arguments: str = "{}", times: int = 1) -> None:
-    scenario.model.will(*[CallTool(name, arguments)] * times)
+def will_call_at_once(scenario: Scenario, name: str, times: int) -> None:
+    scenario.model.will(*[CallTool(name)] * times)
 
 
 @given('the model will call "{name:Text}" and use a tool at once')

@@ -10,6 +10,7 @@ from turnspec._errors import UsageError
 from turnspec.cli import _convex, _fixture
 from turnspec.cli._ask import ask
 from turnspec.cli._check import check
+from turnspec.cli._explore import explore
 from turnspec.cli._init import init
 from turnspec.cli._provider import provider
 from turnspec.cli._report import report
@@ -24,7 +25,7 @@ _app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (check, steps, init, report, serve, ask, provider):
+for _command in (check, explore, steps, init, report, serve, ask, provider):
     _app.command()(_command)
 _app.add_typer(_fixture.app, name="fixture")
 _app.add_typer(_convex.app, name="convex")

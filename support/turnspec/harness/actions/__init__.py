@@ -26,6 +26,7 @@ from turnspec.harness.actions._asking import (
 )
 from turnspec.harness.actions._attaching import Attach, SendImageAlone, WillRefuseImage
 from turnspec.harness.actions._bad_turns import BAD_ENDINGS, EndBadly
+from turnspec.harness.actions._calling import WillCall, WillGarbleCall
 from turnspec.harness.actions._dialects import SpeakDialect
 from turnspec.harness.actions._lengthening import (
     AskAtLength,
@@ -37,6 +38,7 @@ from turnspec.harness.actions._lengthening import (
 )
 from turnspec.harness.actions._prying import DEEDS, Delete, LookForDeleted, SignIn, Try
 from turnspec.harness.actions._replacing import Edit, OldAnswerEnds, Regenerate, Reopen
+from turnspec.harness.actions._roaming import AwaitEndings, TurnTo
 from turnspec.harness.actions._scripting import (
     TROUBLES,
     ModelFinishes,
@@ -91,6 +93,7 @@ __all__ = [
     "AskWithoutWaiting",
     "AskWordByWord",
     "Attach",
+    "AwaitEndings",
     "AwaitSignOfLife",
     "BusierTurns",
     "CarryOn",
@@ -131,13 +134,16 @@ __all__ = [
     "ToolFinishes",
     "Try",
     "TryToComeBack",
+    "TurnTo",
     "WillAnswer",
     "WillAnswerNothing",
     "WillAskApproval",
     "WillAskApprovalBesideTool",
     "WillBreakOff",
     "WillBreakOffCall",
+    "WillCall",
     "WillDecline",
+    "WillGarbleCall",
     "WillRefuseImage",
     "WillSay",
     "WillThink",

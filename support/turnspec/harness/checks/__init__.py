@@ -79,6 +79,7 @@ from turnspec.harness.checks._trimming import (
     instructions_are_sent,
     turn_before_is_sent,
 )
+from turnspec.harness.checks._untroubled import untroubled_turns_complete
 from turnspec.harness.checks._words import (
     answer_contains,
     answer_lacks,
@@ -166,4 +167,5 @@ __all__ = [
     "tool_returns_exactly",
     "tool_started_once",
     "turn_before_is_sent",
+    "untroubled_turns_complete",
 ]

@@ -1,0 +1,19 @@
+"""Several conversations at once, and all of their turns together."""
+
+from turnspec.harness import Scenario, actions, checks
+from turnspec.harness.sentences import then, when
+
+
+@when("the reader turns to conversation {number:Number}")
+def turns_to(scenario: Scenario, number: int) -> None:
+    scenario.do(actions.TurnTo(number))
+
+
+@when("every answer comes to its end")
+def all_end(scenario: Scenario) -> None:
+    scenario.do(actions.AwaitEndings())
+
+
+@then("every turn ends, and is completed unless something befell it")
+def untroubled_complete(scenario: Scenario) -> None:
+    checks.untroubled_turns_complete(scenario.settled_history())

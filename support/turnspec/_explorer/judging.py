@@ -1,0 +1,149 @@
+"""Plays a story's actions, and judges what came of them as its feature file would be judged."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import httpx
+
+from turnspec.harness import BrokenPromise, CannotTell, Harness, NotChecked, Scenario, checks
+from turnspec.harness._backends.session import blaming_the_driver
+from turnspec.harness._record import Evidence, Failure
+from turnspec.harness._runners.diagnosis import diagnosed
+from turnspec.harness._runners.evidence import evidence_of
+from turnspec.harness._runners.verdicts import failure_of
+from turnspec.harness._runners.violations import violations_in
+from turnspec.harness._scenario.probing import recover_after
+from turnspec.harness.actions import Action
+from turnspec.harness.history import History, ModelCalled, Tried
+
+# The oracles that are not laws. After a sighting of one of the first three, a story has no more to tell.
+CRASH, REFUSAL, STUCK, STORED, PRIVATE = "alive", "accepted", "carries-on", "stored", "private"
+# What differs between two sightings of one fault: quoted words, ids and numbers.
+_PARTICULARS = re.compile(r'"(?:[^"]|"très")*"|“[^”]*”|\'[^\']*\'|[\w-]*\d[\w.-]*')
+
+
+class Fault(NamedTuple):
+    """Two sightings are of one fault when the same oracle makes the same complaint."""
+
+    oracle: str  # a law's name, or one of the above
+    complaint: str
+
+
+@dataclass(frozen=True)
+class Sighting:
+    fault: Fault
+    actions: tuple[Action, ...]  # as far as they were played
+    failure: Failure
+    evidence: Evidence
+
+
+class Played(NamedTuple):
+    sightings: list[Sighting]
+    turns: int
+    evidence: Callable[[], Evidence]
+    is_whole: bool  # whether every action could be played
+
+
+def gist(message: str) -> str:
+    """A complaint without its particulars."""
+    return _PARTICULARS.sub("…", message.replace("\n\ndata:", " ").partition("\n")[0])[:200]
+
+
+class Stage(Harness):
+    """One backend, for one story after another."""
+
+    @property
+    def setup_fault(self) -> str | None:
+        return self._setup_fault
+
+    def play(self, actions: Sequence[Action]) -> Played:
+        self._begin_afresh(self.scenario.backend)
+        scenario = self.scenario
+        with blaming_the_driver(self._target):
+            played = play(scenario, actions)
+            try:
+                scenario.wind_down()
+                if problem := recover_after(scenario):
+                    raise CannotTell(problem)
+            finally:
+                self._clear()
+        return played
+
+
+def play(scenario: Scenario, actions: Sequence[Action]) -> Played:
+    done: list[Action] = []
+    found: list[tuple[str, BrokenPromise]] = []
+    is_whole = True
+    try:
+        for action in actions:
+            done.append(action)
+            scenario.do(action)
+        scenario.settled_history()
+        found += _violations(scenario)
+    except NotChecked:
+        is_whole = False
+    except BrokenPromise as broken:
+        found = [(STUCK, broken)]
+    except httpx.TransportError as error:
+        request = f"{error.request.method} {error.request.url.path}"
+        if not (scenario.look_for_crash() or isinstance(error, httpx.ReadTimeout)):
+            raise CannotTell(f"The backend could not be reached for {request}: {error}") from None
+        found = [(STUCK, BrokenPromise(f"The backend did not answer {request} in time."))]
+    history = scenario.history
+    found = [*_causes(scenario, history, look=bool(found))][:1] or found
+
+    def evidence() -> Evidence:
+        return evidence_of(history, scenario.began)
+
+    if found:
+        scenario.read_log()
+    sightings = [
+        Sighting(_fault(oracle, broken), tuple(done), diagnosed(failure_of(broken), history), evidence())
+        for oracle, broken in found
+    ]
+    return Played(sightings, len(scenario.turns), evidence, is_whole)
+
+
+def _fault(oracle: str, broken: BrokenPromise) -> Fault:
+    return Fault(oracle, "" if oracle == CRASH else gist(broken.message))
+
+
+def _causes(scenario: Scenario, history: History, *, look: bool) -> Iterator[tuple[str, BrokenPromise]]:
+    """Whatever else went wrong is only a symptom of these."""
+    if look and (crash := scenario.look_for_crash()):
+        yield CRASH, BrokenPromise(crash)
+    for call in history.all(ModelCalled):
+        if call.refusal and "no script" in call.refusal:
+            complaint = f"The backend made a call that the scenario does not expect. {call.refusal}"
+            yield REFUSAL, BrokenPromise(complaint)
+        elif call.refusal:
+            complaint = f"The provider refused the backend's call, as the real one would: {call.refusal}"
+            yield REFUSAL, BrokenPromise(complaint)
+
+
+def _violations(scenario: Scenario) -> Iterator[tuple[str, BrokenPromise]]:
+    history = scenario.history_at_rest()
+    laws = dict(violations_in(history))
+    yield from laws.items()
+    others: Mapping[str, Callable[[], None]] = {
+        STUCK: lambda: checks.untroubled_turns_complete(history),
+        STORED: lambda: None if "agreed" in laws else _expect_stored(scenario),
+        PRIVATE: lambda: checks.nothing_is_learnt(history) if history.has(Tried) else None,
+    }
+    for oracle, check in others.items():
+        try:
+            with suppress(NotChecked):
+                check()
+        except BrokenPromise as broken:
+            yield oracle, broken
+
+
+def _expect_stored(scenario: Scenario) -> None:
+    """The laws were shown the store's copy of each completed turn. This adds the others."""
+    for turn in scenario.turns:
+        if not (turn.record.given_up or (turn.record.completed and turn.record.stored)):
+            scenario.stored_turn(turn)
+    checks.stored_as_seen(scenario.history)

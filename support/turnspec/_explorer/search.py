@@ -1,0 +1,113 @@
+"""One story after another, until the time is up. Each new fault is shrunk as soon as it is seen."""
+
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from turnspec._explorer.findings import Finding, Known
+from turnspec._explorer.inventing import stories
+from turnspec._explorer.judging import CRASH, REFUSAL, STUCK, Fault, Played, Stage
+from turnspec._explorer.shrinking import shrink
+from turnspec._explorer.telling import Told, tell
+from turnspec._explorer.twists import Story, holds, pairs_in, twists_for, twists_in
+
+# So many in a row that are set aside mean that there is no story left to play.
+_MOST_SET_ASIDE = 2000
+
+
+class _OutOfTime(Exception):
+    pass
+
+
+@dataclass
+class Coverage:
+    stories: int = 0
+    turns: int = 0  # those played while shrinking too
+    set_aside: int = 0  # stories that would only have shown a known fault, or did
+    cut_short: int = 0  # stories with an action that the backend declined, as it may
+    pairs: set[tuple[str, str]] = field(default_factory=set)
+
+
+class Search:
+    """It can be interrupted anywhere: `findings` always has the shortest story yet for each fault."""
+
+    def __init__(
+        self, stage: Stage, seed: int, known: Collection[Known], laws_aside: Collection[str]
+    ) -> None:
+        backend = stage.scenario.backend
+        self.twists = twists_for(backend.claims, streams=backend.driver().transport != "json")
+        self.findings: dict[Fault, Finding] = {}
+        self.coverage = Coverage()
+        self.sample: tuple[Told, Played] | None = None  # the latest story in which nothing was seen
+        self.is_blocked = False
+        self._stage, self._seed, self._claims = stage, seed, backend.claims
+        self._known, self._laws_aside = [*known], laws_aside
+
+    def run(self, deadline: float, on_story: Callable[[], None]) -> Iterator[Finding]:
+        """Yields each finding once it is shrunk. `on_story` is called after each story that is played."""
+        skipped = 0
+        for story in stories(self.twists, self._seed):
+            self.is_blocked = skipped > _MOST_SET_ASIDE
+            if self.is_blocked or time.monotonic() >= deadline:
+                return
+            told = tell(story, self._claims)
+            if any(_is_spoilt_by(known, told.story) for known in self._known):
+                self.coverage.set_aside += 1
+                skipped += 1
+                continue
+            skipped, played = 0, self._play(told, on_story)
+            self._cover(told, played)
+            fresh = [
+                Finding(sighting, told.story, self._seed)
+                for sighting in played.sightings
+                if self._is_new(sighting.fault)
+            ]
+            self.findings |= {finding.fault: finding for finding in fresh}
+            for finding in fresh:
+                self._shrink(finding, deadline, on_story)
+                self._known.append(Known(finding.fault, finding.story))
+                yield finding
+
+    def _play(self, told: Told, on_story: Callable[[], None]) -> Played:
+        played = self._stage.play(told.actions)
+        self.coverage.turns += played.turns
+        on_story()
+        return played
+
+    def _cover(self, told: Told, played: Played) -> None:
+        self.coverage.stories += 1
+        self.coverage.cut_short += not played.is_whole
+        if played.is_whole and not played.sightings:
+            self.sample = told, played
+        if played.is_whole and all(each.actions == told.actions for each in played.sightings):
+            self.coverage.pairs.update(pairs_in(told.story))
+
+    def _is_new(self, fault: Fault) -> bool:
+        return fault.oracle not in self._laws_aside and all(fault != known.fault for known in self._known)
+
+    def _shrink(self, finding: Finding, deadline: float, on_story: Callable[[], None]) -> None:
+        tried = {tell(finding.story, self._claims).actions}
+
+        def shows_fault(story: Story) -> Story | None:
+            if (told := tell(story, self._claims)).actions in tried or not story:
+                return None
+            if time.monotonic() >= deadline:
+                raise _OutOfTime
+            tried.add(told.actions)
+            for sighting in self._play(told, on_story).sightings:
+                if sighting.fault == finding.fault:
+                    finding.sighting, finding.story = sighting, told.story
+                    return told.story
+            return None
+
+        with suppress(_OutOfTime):
+            shrink(finding.story, self.twists, shows_fault)
+            finding.is_shrunk = True
+
+
+def _is_spoilt_by(known: Known, story: Story) -> bool:
+    """A law that is broken in every turn still leaves the others to be judged."""
+    if not twists_in(known.story):
+        return known.fault.oracle in {CRASH, REFUSAL, STUCK} and len(known.story) <= 2
+    return holds(story, known.story)

@@ -1,0 +1,135 @@
+"""The unusual things that can happen in a turn. A turn with none is a question and its answer."""
+
+from collections.abc import Collection, Iterator, Mapping
+from itertools import combinations
+from typing import Literal, NamedTuple
+
+Plot = tuple[str, ...]  # the twists of one turn, by name
+Story = tuple[Plot, ...]
+# Where in a turn a twist falls, in order. A turn has one question, one pause and one ending at most.
+Moment = Literal["before", "question", "lead", "ending", "pause", "midway", "after"]
+
+CARRY_ON = "carry on"
+
+
+class Twist(NamedTuple):
+    kind: str  # a story uses a few kinds, and any twist of those
+    moment: Moment
+    needs: frozenset[str]
+
+
+def _kind(kind: str, needs: str, **moments: Mapping[str, str]) -> dict[str, Twist]:
+    """Each twist's name leads to what it needs beyond its kind."""
+    return {
+        name: Twist(kind, moment, frozenset(f"{needs} {more}".split()))  # type: ignore[arg-type]
+        for moment, twists in moments.items()
+        for name, more in twists.items()
+    }
+
+
+def _all(*names: str) -> dict[str, str]:
+    return dict.fromkeys(names, "")
+
+
+# Within a kind the plainest twist comes first, since shrinking tries it in the place of the others.
+TWISTS: Mapping[str, Twist] = {
+    **_kind("thinking", "reasoning", lead=_all("think"), pause=_all("pause in the thinking")),
+    **_kind(
+        "tools",
+        "tools",
+        lead=_all("use a tool", "use two tools at once", "speak before a tool"),
+        pause={"pause before a tool": "contract"},
+    ),
+    **_kind("slow tools", "served-tools", pause=_all("wait for a tool")),
+    **_kind("bad calls", "tools", lead=_all("call an unknown tool", "garble a call")),
+    **_kind("caller's tools", "caller-tools", lead=_all("hand a call over"), ending=_all("abandon a call")),
+    **_kind(
+        "approval",
+        "approval",
+        lead=_all("allow a call", "deny a call"),
+        ending=_all("leave a call undecided"),
+    ),
+    **_kind(
+        "failures",
+        "",
+        ending={
+            **_all(
+                "report an error", "lose the connection", "end the stream early", "send a malformed frame"
+            ),
+            "break off in a call": "tools",
+            "turn the call away": "",
+        },
+    ),
+    **_kind(
+        "odd endings",
+        "",
+        ending={
+            "reach its token limit": "",
+            "run out in a call": "tools",
+            "say nothing": "empty-answers",
+            "decline": "refusals",
+        },
+    ),
+    **_kind("retries", "retries", lead=_all("fail once")),
+    **_kind("awkward text", "", lead=_all("use awkward words", "write at length")),
+    **_kind("images", "attachments", before=_all("attach an image")),
+    **_kind("models", "model-choice", before=_all("choose Claude", "choose GPT")),
+    **_kind("length", "history", before={"talk for long": "", "use tools for long": "tools"}),
+    **_kind(
+        "conversations",
+        "",
+        before={"change conversation": "", "delete the conversation": "delete"},
+        midway=_all("answer someone else"),
+    ),
+    **_kind("regenerating", "regenerate", question=_all("regenerate", "regenerate midway")),
+    **_kind("editing", "edit", question=_all("edit the last question", "edit the first question")),
+    **_kind("queues", "queue", midway={"ask meanwhile": "", "ask meanwhile and stop": "cancel"}),
+    **_kind(
+        "stops", "cancel", midway={"stop": "", "stop while away": "resume replay"}, after=_all("stop late")
+    ),
+    **_kind(
+        "readers",
+        "resume",
+        midway={"drop": "", "be joined": "", "be away for the end": "replay background"},
+        after={"be joined late": "replay"},
+    ),
+    **_kind("restarts", "restart store", midway=_all("restart midway"), after=_all("restart")),
+    **_kind(
+        "users",
+        "users",
+        midway={"have another user stop it": "cancel"},
+        after={
+            "have another user open it": "store",
+            "have another user carry on": "",
+            "have another user delete it": "delete",
+        },
+    ),
+}
+# These take as long as many turns do, so fewer turns have them.
+SLOW_KINDS = frozenset({"length", "restarts", "retries"})
+_NEED_A_STREAM = {"pause", "midway"}
+
+
+def twists_for(claims: Collection[str], *, streams: bool = True) -> list[str]:
+    """A backend that does not stream has no middle to an answer."""
+    return [
+        name
+        for name, twist in TWISTS.items()
+        if twist.needs <= {*claims} and (streams or not (twist.moment in _NEED_A_STREAM or "midway" in name))
+    ]
+
+
+def twists_in(story: Story) -> list[str]:
+    return [name for plot in story for name in plot if name != CARRY_ON]
+
+
+def pairs_in(story: Story) -> Iterator[tuple[str, str]]:
+    """Each twist with each that comes after it."""
+    return combinations(twists_in(story), 2)
+
+
+def holds(story: Story, part: Story) -> bool:
+    """Whether it has the other's twists in their order, with those of one turn together."""
+    plots = iter(story)
+    wanted = [{*plot} for plot in part if twists_in((plot,))]
+    return all(any(twists <= {*plot} for plot in plots) for twists in wanted)

@@ -1,0 +1,68 @@
+"""`turnspec explore`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from turnspec._errors import UsageError
+from turnspec.cli._check import _backend
+
+_MOST_SECONDS = 7 * 24 * 3600
+
+
+def explore(
+    *,
+    seconds: Annotated[
+        int, typer.Option(metavar="N", min=1, max=_MOST_SECONDS, help="How long to search and shrink.")
+    ] = 60,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="Gives the same stories again. Default: a new one.")
+    ] = None,
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", file_okay=False, help="Where to write a feature for each finding.")
+    ] = Path("findings"),
+    known: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="PATH", exists=True, help="A finding, or a folder of them, to search past."),
+    ] = None,
+    config: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Your backend's description. Default: ./turnspec.toml, if it exists."
+        ),
+    ] = None,
+    target: Annotated[
+        str | None, typer.Option(metavar="URL", help="Explore the backend here, not the reference pipeline.")
+    ] = None,
+    provider_port: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, max=65535, help="The loopback port where it calls the model."),
+    ] = None,
+    workspace: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", exists=True, file_okay=False, help="The folder that its readFile reads."),
+    ] = None,
+    report: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the report.")] = Path("reports"),
+) -> None:
+    """Search for faults that no scenario was written for. Exits 0, 1 or 2, as check does."""
+    from dataclasses import replace
+    from secrets import randbelow
+
+    from turnspec._explorer import command, findings
+
+    backend, again = _backend(config, target, provider_port, workspace)
+    if backend and backend.edition < 2:  # the laws are the judge, and came with edition 2
+        backend, again = replace(backend, edition=2), [*again, "--edition", "2"]
+    if blocker := next((each for each in out.parents if each.is_file()), None):
+        raise UsageError(f"--out: {blocker} is a file, so it can hold no folder")
+    code = command.explore(
+        backend,
+        seconds=seconds,
+        seed=randbelow(100_000) if seed is None else seed,
+        out=out,
+        known=findings.known_in(known or []),
+        report_folder=report,
+        again=again,
+    )
+    raise typer.Exit(code)

@@ -1,0 +1,32 @@
+"""What went wrong in one turn stays there."""
+
+from turnspec.harness._errors import BrokenPromise
+from turnspec.harness.history import FaultInjected, History, ModelEnded, Turn
+
+
+def untroubled_turns_complete(history: History) -> None:
+    for turn in filter(is_untroubled, history.turns):
+        if not turn.completed:
+            response = turn.response
+            ending = f'an error: "{response.error.message}"' if response.error else "a stop"
+            raise BrokenPromise(
+                f'Nothing went wrong in the turn "{turn.asked.cue}", yet it ended in {ending}.',
+                event=turn.view.last_frame,
+            )
+
+
+def is_untroubled(turn: Turn) -> bool:
+    """The model had an answer for it, and nothing befell it on the way."""
+    asked, history = turn.asked, turn.history
+    if turn.stopped or turn.given_up or asked.bad_calls or not turn.scripted_answer:
+        return False
+    if turn.calls and turn.calls[-1].how not in {"finished", "abandoned", None}:
+        return False
+    troubles = [fact.at for fact in history.all(FaultInjected)]
+    # A circuit breaker may turn a question away for the sake of another that has just failed.
+    troubles += [
+        end.at
+        for end in history.all(ModelEnded)
+        if end.how in {"turned away", "broke off"} and end.turn != asked.turn
+    ]
+    return not any(asked.at < at < (turn.view.ended_at or float("inf")) for at in troubles)
