@@ -15,7 +15,7 @@ def before_all(context: Any) -> None:
 
 def start_backend(context: Any) -> None:
     """The runner calls this after a project's own `before_all`, which may be what starts its backend."""
-    context.turnspec.begin_run(context._runner.features)  # noqa: SLF001 - behave has no public name for them
+    context.turnspec.begin_run()
 
 
 def before_scenario(context: Any, scenario: Any) -> None:

@@ -68,6 +68,7 @@ def _become(connection: int, log: int, *inherited: int) -> None:
     os.chdir(request["folder"])
     os.environ.clear()
     os.environ.update(request["environment"])
+    sys.path[1:1] = os.environ["PYTHONPATH"].split(os.pathsep)
     sys.argv[1:] = [*request["arguments"], *(f"--fd={descriptor}" for descriptor in inherited)]
 
 

@@ -53,6 +53,15 @@ def check(
             metavar="N", min=1, help="Which promises apply to your backend, whatever its file says."
         ),
     ] = None,
+    jobs: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            min=1,
+            max=64,
+            help="Share the scenarios among N backends. Default: 1 for yours, and several for ours.",
+        ),
+    ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only read the scenarios. Exits 0, or 2 if one has a mistake.")
     ] = False,
@@ -76,6 +85,15 @@ def check(
     if edition and edition > LATEST_EDITION:
         raise UsageError(f"--edition: this turnspec knows editions up to {LATEST_EDITION}, not {edition}")
     backend, again = _backend(config, target, provider_port, workspace)
+    if (
+        backend
+        and (jobs or 1) > 1
+        and ("{port}" not in backend.url or backend.provider_port or backend.tools_port)
+    ):
+        raise UsageError(
+            "--jobs starts a backend for each job, so it needs a command, {port} in the url, "
+            "and no provider_port or tools_port"
+        )
     if backend and edition:
         backend = replace(backend, edition=edition)
         again += ["--edition", str(edition)]
@@ -85,6 +103,7 @@ def check(
         tags=tags or [],
         titles=name or [],
         dry_run=dry_run,
+        jobs=jobs,
         userdata={"report_dir": str(report), "junit_dir": str(junit or "")},
         again=again,
         baseline=read_baseline(baseline) if baseline else None,

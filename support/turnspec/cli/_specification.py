@@ -1,5 +1,6 @@
 """`turnspec check` as a behave run: which features, which formatters, and the exit code."""
 
+import os
 import shlex
 import sys
 from collections.abc import Mapping, Sequence
@@ -15,9 +16,12 @@ from turnspec.cli._feature_names import paths_named
 from turnspec.harness import Target
 from turnspec.report import Results
 from turnspec.report._chapters import in_reading_order
+from turnspec.runner._project import has_own_hooks
 from turnspec.runner._reading import locations_of
 from turnspec.runner._suite import SuiteRunner
 
+_SCENARIOS_WORTH_A_JOB, _MOST_JOBS = 25, 8
+_JOBS_A_CORE = 2  # much of a scenario is waiting
 _FEW_SCENARIOS = 20  # up to here, the console gives each a line
 
 
@@ -28,6 +32,7 @@ def run_specification(
     tags: Sequence[str],
     titles: Sequence[str],
     dry_run: bool,
+    jobs: int | None,
     userdata: Mapping[str, str],
     again: Sequence[str],
     baseline: Results | None,
@@ -49,11 +54,18 @@ def run_specification(
     listed = dry_run or selected <= _FEW_SCENARIOS
     config.userdata["console"] = "verbose" if verbose else "scenarios" if listed else "marks"
     config.turnspec_baseline = baseline
-    runner.play([StreamOpener(stream=sys.stdout)] * 2)
+    runner.play([StreamOpener(stream=sys.stdout)] * 2, jobs or _usual_jobs(target, selected))
     if dry_run and selected and not runner.mistakes:
         return 0
     code: int = config.turnspec_results.exit_code
     return code
+
+
+def _usual_jobs(target: Target | None, scenarios: int) -> int:
+    """A user's command, or their own hooks, are run several times only if they ask."""
+    if target or has_own_hooks(Path.cwd()):
+        return 1
+    return max(1, min(scenarios // _SCENARIOS_WORTH_A_JOB, _JOBS_A_CORE * (os.cpu_count() or 1), _MOST_JOBS))
 
 
 def _configuration(tags: Sequence[str], *, dry_run: bool) -> Any:

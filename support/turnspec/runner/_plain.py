@@ -24,7 +24,7 @@ from turnspec.runner._suite import SuiteRunner
 _REPORT = "turnspec.report:Formatter"
 
 
-class Runner(SuiteRunner):
+class PlainRunner(SuiteRunner):
     """Checks the backend of the project's turnspec.toml, or without one the reference pipeline."""
 
     def __init__(self, config: Any) -> None:
@@ -93,7 +93,7 @@ def take_over() -> None:
     """For environment.py: behave finds that from any folder, and behave.ini only in the current one."""
 
     def run_instead(stock: Any) -> None:
-        sys.exit(Runner(stock.config).run())
+        sys.exit(PlainRunner(stock.config).run())
 
     runner.Runner.load_step_definitions = run_instead
 

@@ -45,6 +45,10 @@ def load_steps(folder: Path | None) -> None:
     registry.steps["step"] = [*rivals, *ours, *(each for each in theirs if each not in rivals)]
 
 
+def has_own_hooks(folder: Path) -> bool:
+    return bool(_own(folder, "environment.py"))
+
+
 def load_hooks(folder: Path) -> Hooks:
     """A project's hooks run inside ours."""
     ours = _names_in(SUITE / "environment.py")

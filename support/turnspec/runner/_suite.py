@@ -15,6 +15,7 @@ from turnspec.harness._record import Failure, Outcome, RunFacts
 from turnspec.harness._runners.editions import keep_to_edition
 from turnspec.harness._runners.proofreading import Proofreader
 from turnspec.harness._runners.verdicts import unknown_expected
+from turnspec.harness._runners.violations import charge_laws
 from turnspec.runner._context import StepsContext
 from turnspec.runner._project import PACKAGED, is_packaged, load_hooks, load_steps, own_features
 from turnspec.runner._reading import locations_of, read_features
@@ -67,7 +68,7 @@ class SuiteRunner(runner.Runner):  # type: ignore[misc]
             if not any(text in title.casefold() for text in wanted for title in titles[id(scenario)]):
                 scenario.mark_skipped()
 
-    def play(self, outputs: Sequence[Any]) -> bool:
+    def play(self, outputs: Sequence[Any], jobs: int = 1) -> bool:
         """Whether behave counts the run as failed."""
         # The hooks replace these, if they run at all.
         self.config.turnspec_run = RunFacts(backend="", rerun=self.config.userdata.get("rerun", "behave"))
@@ -77,6 +78,14 @@ class SuiteRunner(runner.Runner):  # type: ignore[misc]
                 if self.config.dry_run and isinstance(part, model.ScenarioOutline):
                     _leave_untested(part)
         self.formatters += make_formatters(self.config, outputs)
+        target = self.config.turnspec_target
+        expected = target.expected_failures if target else {}
+        self.context.add_cleanup(charge_laws, self.features, self.config.reporters, expected)
+        cases = [case for case in self.selected() if id(case) not in self._mistaken]
+        if (jobs := min(jobs, len(cases))) > 1 and not self.config.dry_run:
+            from turnspec.runner._jobs import Jobs  # noqa: PLC0415 - most short runs have one job
+
+            Jobs(self, cases, jobs, one_by_one=target is not None).take_over()
         return bool(self.run_model())
 
     def run_hook(self, hook_name: str, *args: Any) -> bool:

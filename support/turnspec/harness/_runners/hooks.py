@@ -20,7 +20,7 @@ from turnspec.harness._runners.editions import notice_for
 from turnspec.harness._runners.evidence import evidence_of
 from turnspec.harness._runners.unclaimed import unclaimed_by
 from turnspec.harness._runners.verdicts import allow_for_expected, outcome_of
-from turnspec.harness._runners.violations import Violations, law_of
+from turnspec.harness._runners.violations import judge_by_laws, law_of
 from turnspec.harness._scenario.probing import recover_after
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.checks._laws.discreet import SHORTEST_KEY
@@ -38,18 +38,14 @@ class Specification(Harness):
         super().__init__(target, fixtures=(), patience_seconds=patience)
         self._facts = config.turnspec_run = RunFacts(backend="", rerun=config.userdata.get("rerun", "behave"))
         self._facts.secrets = target.hidden() if target else []  # a failed start quotes the backend's log
-        self._reporters = config.reporters
         self._expected_failures = target.expected_failures if target else {}
-        self._violations: Violations | None = Violations()  # None once they are charged
-        self._features: list[Any] = []
         self._case: Any = None
         self._step = 0
         self._not_checked: dict[int, str] = {}
 
-    def begin_run(self, features: list[Any]) -> None:
+    def begin_run(self) -> None:
         for number in (signal.SIGTERM, signal.SIGHUP):  # behave cleans up only after Ctrl-C
             signal.signal(number, signal.default_int_handler)
-        self._features = features
         if self._target:
             self._facts.notice = notice_for(self._target.edition)
         try:
@@ -65,13 +61,7 @@ class Specification(Harness):
             if self._target:
                 self._facts.claims = sorted(self._target.claims())
                 self._facts.unclaimed = unclaimed_by(self._target, backend.claims)
-
-    def cleanup(self) -> None:
-        """Behave calls this once the last scenario is over, and before any report is written."""
-        try:
-            self._charge_laws()
-        finally:
-            super().cleanup()
+        self._note_what_the_model_was_sent()
 
     def begin_scenario(self, case: Any) -> None:
         self._case, self._not_checked = case, {}
@@ -117,6 +107,7 @@ class Specification(Harness):
             return
         scenario = self.scenario
         outcome = case.turnspec_outcome = outcome_of(case, self._not_checked)
+        self._note_what_the_model_was_sent()
         scenario.read_log()
         outcome.evidence = evidence_of(scenario.history, scenario.began)
         outcome.failure = outcome.failure and diagnosed(outcome.failure, scenario.history)
@@ -136,19 +127,16 @@ class Specification(Harness):
             if scenario.backend.has_laws:
                 scenario.glance_at_store()
             self._facts.problem = self._facts.problem or recover_after(scenario)
-            if scenario.backend.has_laws and self._violations:
+            if scenario.backend.has_laws:
                 scenario.read_log()
-                self._violations.judge(scenario, case)
+                judge_by_laws(scenario, case)
         finally:
             self._clear()
 
-    def _charge_laws(self) -> list[str]:
-        violations, self._violations = self._violations, None
+    def _note_what_the_model_was_sent(self) -> None:
         self._facts.unserved = [*self.provider.unserved]
-        self._facts.secrets += [key for key in self.provider.keys if len(key) >= SHORTEST_KEY]
-        return (
-            violations.charge(self._features, self._reporters, self._expected_failures) if violations else []
-        )
+        secrets = self._facts.secrets
+        secrets += [key for key in {*self.provider.keys} if len(key) >= SHORTEST_KEY and key not in secrets]
 
     def _blame_the_cause(self, symptom: str = "") -> None:
         """A step's own complaint is only a symptom if the model refused a call."""

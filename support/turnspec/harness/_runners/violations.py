@@ -7,7 +7,7 @@ from typing import Any
 from behave import parser
 
 from turnspec.harness._errors import BrokenPromise, NotChecked
-from turnspec.harness._record import Outcome
+from turnspec.harness._record import Evidence, Outcome
 from turnspec.harness._runners.diagnosis import diagnosed
 from turnspec.harness._runners.editions import FEATURES, is_packaged, prune
 from turnspec.harness._runners.evidence import evidence_of
@@ -35,40 +35,37 @@ def law_of(part: Any) -> str | None:
     return next((tag.removeprefix(_TAG_PREFIX) for tag in tags if tag.startswith(_TAG_PREFIX)), None)
 
 
-class Violations:
-    def __init__(self) -> None:
-        self._outcomes: dict[str, Outcome] = {}  # by law, with the evidence of its first violation
+def judge_by_laws(scenario: Scenario, case: Any) -> None:
+    """Leaves the violations on behave's scenario, each as the outcome that its law would have."""
+    found = dict(violations_in(history := scenario.history))
+    evidence = evidence_of(history, scenario.began) if found else Evidence()
+    case.turnspec_violations = {
+        law: Outcome(status="failed", failure=diagnosed(failure_of(violation), history), evidence=evidence)
+        for law, violation in found.items()
+    }
 
-    def judge(self, scenario: Scenario, case: Any) -> None:
-        for law, violation in violations_in(history := scenario.history):
-            if law not in self._outcomes:
-                evidence = evidence_of(history, scenario.began)
-                self._outcomes[law] = Outcome(
-                    status="failed", failure=diagnosed(failure_of(violation), history), evidence=evidence
-                )
-            if failure := self._outcomes[law].failure:
+
+def charge_laws(features: list[Any], reporters: list[Any], expected: Mapping[str, str]) -> None:
+    """Gives each law's scenario its outcome. One that is broken and was not to be run is brought in."""
+    cases = [case for feature in features for case in feature.walk_scenarios()]
+    broken: dict[str, Outcome] = {}  # with the evidence of its first violation
+    for case in cases:
+        for law, outcome in getattr(case, "turnspec_violations", {}).items():
+            if failure := broken.setdefault(law, outcome).failure:
                 failure.seen_in.append(f"{names_of(case)[0]} ({case.location.basename()}:{case.line})")
-
-    def charge(self, features: list[Any], reporters: list[Any], expected: Mapping[str, str]) -> list[str]:
-        """Gives each law's scenario its outcome, even if it was not run. Says which laws are broken."""
-        scenarios = {law: each for one in features for each in one.walk_scenarios() if (law := law_of(each))}
-        if missing := self._outcomes.keys() - scenarios.keys():
-            added = parser.parse_file(str(FEATURES / "always.feature"))
-            prune(added, lambda part: law_of(part) in {None, *missing})
-            scenarios |= {law: each for each in added.walk_scenarios() if (law := law_of(each))}
-            for reporter in reporters:
-                reporter.feature(added)
-        # Only a run of everything shows that a law no longer belongs among the expected failures.
-        everything = {path.name for path in FEATURES.glob("*.feature")} <= {
-            one.location.basename()
-            for one in features
-            if all(hasattr(each, "turnspec_outcome") for each in one.walk_scenarios())
-        }
-        broken = []
-        for law, scenario in scenarios.items():
-            outcome = self._outcomes.get(law) or getattr(scenario, "turnspec_outcome", None)
-            if outcome and (outcome.status != "passed" or everything):
-                scenario.turnspec_outcome = outcome = allow_for_expected(outcome, scenario, expected)
-                if outcome.status == "failed" and outcome.failure:
-                    broken.append(f"{scenario.parent.name}: {outcome.failure.message}")
-        return broken
+    own = {law: case for case in cases if (law := law_of(case))}
+    if missing := broken.keys() - own.keys():
+        added = parser.parse_file(str(FEATURES / "always.feature"))
+        prune(added, lambda part: law_of(part) in {None, *missing})
+        own |= {law: case for case in added.walk_scenarios() if (law := law_of(case))}
+        for reporter in reporters:
+            reporter.feature(added)
+    # Only a run of everything shows that a law no longer belongs among the expected failures.
+    chapters = {feature.location.basename() for feature in features}
+    everything = all(hasattr(case, "turnspec_outcome") for case in cases) and all(
+        path.name in chapters for path in FEATURES.glob("*.feature")
+    )
+    for law, case in own.items():
+        outcome = broken.get(law) or getattr(case, "turnspec_outcome", None)
+        if outcome and (outcome.status != "passed" or everything):
+            case.turnspec_outcome = allow_for_expected(outcome, case, expected)

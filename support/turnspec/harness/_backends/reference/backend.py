@@ -1,10 +1,8 @@
 """The reference pipeline as the backend under test. A scenario's settings pick, or start, a cluster."""
 
 import os
-import shutil
 import sqlite3
 import sys
-import tempfile
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -15,12 +13,12 @@ import psutil
 from dotenv import dotenv_values
 
 from turnspec._env_files import check_env_files
+from turnspec._forker_start import take_forker
 from turnspec._redis_server import PrivateRedis
 from turnspec._suite_files import SUITE
 from turnspec.harness._backends.backend import Backend, connect, provider_variables
 from turnspec.harness._backends.reference.cluster import Cluster
 from turnspec.harness._backends.reference.convex import ConvexDeployment
-from turnspec.harness._backends.reference.launcher import Launcher
 from turnspec.harness._backends.session import Session
 from turnspec.harness._backends.target import Target
 from turnspec.harness._backends.tools.server import ToolServer
@@ -71,13 +69,12 @@ class Reference(Backend):
         self._cleanups = ExitStack()
 
     def start(self) -> None:
-        self._folder = Path(tempfile.mkdtemp(prefix="turnspec-"))
-        self._cleanups.callback(shutil.rmtree, self._folder, ignore_errors=True)
+        self._forker = take_forker()
+        self._cleanups.callback(self._forker.close)
+        self._folder = self._forker.folder
         self.tools = ToolServer()
         self._cleanups.callback(self.tools.close)
         self._standing["SCENARIO_TOOLS_URL"] = self.tools.tools_url
-        self._launcher = Launcher(self._folder, self.environment())
-        self._cleanups.callback(self._launcher.close)
         self._cleanups.callback(self._driver.http.close)
         self.workspace = Workspace(self._folder / "workspace", shared=False)
         self._cleanups.callback(self.workspace.close)
@@ -210,7 +207,7 @@ class Reference(Backend):
         }
 
     def _new_cluster(self) -> Cluster:
-        cluster = Cluster(self._launcher, self._folder / f"cluster-{len(self._clusters)}", self.environment())
+        cluster = Cluster(self._forker, self._folder / f"cluster-{len(self._clusters)}", self.environment())
         self._cleanups.callback(self._dismantle, cluster)
         return cluster
 

@@ -8,8 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from turnspec._forker_start import Forker
 from turnspec.harness._backends.process import Process
-from turnspec.harness._backends.reference.launcher import START_SECONDS, Launcher, Serve
+from turnspec.harness._backends.reference.launcher import START_SECONDS, Serve
 
 if TYPE_CHECKING:
     from redis import Redis
@@ -30,9 +31,9 @@ class Server:
 class Cluster:
     """Readers talk to the first server. Processes start side by side, and `await_ready` waits for them."""
 
-    def __init__(self, launcher: Launcher, folder: Path, environment: Mapping[str, str]) -> None:
+    def __init__(self, forker: Forker, folder: Path, environment: Mapping[str, str]) -> None:
         folder.mkdir()
-        self._launcher = launcher
+        self._forker = forker
         self.folder = folder
         self.environment = {**environment, "TURNSPEC_DATA_DIR": str(folder)}
         self.prefix = environment["TURNSPEC_KEY_PREFIX"]
@@ -105,7 +106,7 @@ class Cluster:
 
     def serve(self, name: str, *options: str, listener: socket.socket | None = None) -> Process:
         folder, environment = self.folder, self.environment
-        return Serve(self._launcher, name, options, folder=folder, environment=environment, listener=listener)
+        return Serve(self._forker, name, options, folder=folder, environment=environment, listener=listener)
 
     def _serve_on(self, listener: socket.socket) -> Process:
         server = self.serve("The server", "--role=api", listener=listener)

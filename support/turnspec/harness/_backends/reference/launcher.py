@@ -3,21 +3,15 @@
 import json
 import os
 import socket
-import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from turnspec._forker_start import Forker
 from turnspec.harness._backends.process import Process
 from turnspec.harness._errors import CannotTell
 
 START_SECONDS = 120
-_PRELOADED = (
-    "turnspec.cli",
-    "turnspec.pipeline._serve",
-    "turnspec.pipeline._api.server",
-    "turnspec.providers._http",
-)
 
 
 class _Fork:
@@ -49,33 +43,12 @@ class _Fork:
         return int(b"".join(iter(lambda: self._connection.recv(1).strip(), b"")))
 
 
-class Launcher:
-    def __init__(self, folder: Path, environment: Mapping[str, str]) -> None:
-        self.requests, theirs = socket.socketpair()
-        with theirs:
-            command = [
-                sys.executable,
-                "-m",
-                "turnspec._forker",
-                str(theirs.fileno()),
-                str(folder),
-                *_PRELOADED,
-            ]
-            self.forker = Process(
-                "The pipeline", command, folder=folder, environment=environment, inherit=[theirs.fileno()]
-            )
-
-    def close(self) -> None:
-        with self.requests:
-            self.forker.kill(descendants=True)
-
-
 class Serve(Process):
     """`turnspec serve` with these options, and on the `listener` if there is one."""
 
     def __init__(
         self,
-        launcher: Launcher,
+        forker: Forker,
         name: str,
         options: Sequence[str],
         *,
@@ -83,7 +56,7 @@ class Serve(Process):
         environment: Mapping[str, str],
         listener: socket.socket | None = None,
     ) -> None:
-        self._launcher = launcher
+        self._forker = forker
         inherit = [listener.fileno()] if listener else []
         super().__init__(name, ["serve", *options], folder=folder, environment=environment, inherit=inherit)
 
@@ -99,9 +72,9 @@ class Serve(Process):
         try:
             with theirs:
                 socket.send_fds(
-                    self._launcher.requests, [b"."], [theirs.fileno(), self._log.fileno(), *inherit]
+                    self._forker.requests, [b"."], [theirs.fileno(), self._log.fileno(), *inherit]
                 )
             ours.sendall(json.dumps(request).encode() + b"\n")
             return _Fork(ours)
         except (OSError, ValueError) as error:
-            raise CannotTell(f"{self.name} would not start. {self._launcher.forker.tail()}") from error
+            raise CannotTell(f"{self.name} would not start. {self._forker.complaint()}") from error

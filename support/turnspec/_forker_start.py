@@ -1,0 +1,74 @@
+"""Starting the process that the pipeline's processes are forked from.
+
+Its imports take longer than the happy path's scenarios. So this module imports little, and a run can give it
+a head start while the run makes its own imports on another core.
+"""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+_PRELOADED = (
+    "turnspec.cli",
+    "turnspec.pipeline._serve",
+    "turnspec.pipeline._api.server",
+    "turnspec.providers._http",
+)
+
+
+class Forker:
+    """Its `folder` is for all that the run stores, and goes with it."""
+
+    def __init__(self) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix="turnspec-"))
+        self.requests, theirs = socket.socketpair()
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115 - it is closed with this object
+        paths = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-m", "turnspec._forker", str(theirs.fileno()), self.folder, *_PRELOADED],
+                cwd=self.folder,
+                env=os.environ
+                | {"PYTHONPATH": os.pathsep.join(str(Path(path).absolute()) for path in paths)},
+                stdin=subprocess.DEVNULL,
+                stdout=self._log,
+                stderr=self._log,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
+            )
+
+    def complaint(self) -> str:
+        """The end of its log, which is empty unless it could not start."""
+        self._log.seek(0)
+        return self._log.read()[-2000:].decode(errors="replace")
+
+    def close(self) -> None:
+        with self.requests, self._log:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+            self._process.wait()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+_started_early: list[Forker] = []
+
+
+@contextmanager
+def head_start() -> Iterator[None]:
+    _started_early.append(Forker())
+    try:
+        yield
+    finally:
+        if _started_early:  # the run had no use for it
+            _started_early.pop().close()
+
+
+def take_forker() -> Forker:
+    return _started_early.pop() if _started_early else Forker()
