@@ -103,7 +103,8 @@ def test_faithful(shown, words):
 
 @pytest.mark.parametrize("shown", ["null \ufffd here", "null  here"])
 def test_only_the_contract_insists_on_a_character_that_postgresql_cannot_hold(shown):
-    assert broken(playing := plain("null \0 here", shown)) == {}
+    playing = plain("null \0 here", shown)
+    assert broken(playing) == {}
     answer_reads(playing.history.turns[0], "null \0 here")
     breaks_only("faithful", "not what the model said", plain("null \0 here", shown, CONTRACT))
     breaks_only("faithful", "not what the model said", plain("null \0 here", "null "))

@@ -169,3 +169,9 @@ def test_the_client_sends_back_a_history_that_the_api_accepts(ask, provider, pro
     assert [part.kind for part in sent].count("prompt") == 3
     assert [getattr(part, "call_id", None) for part in sent[-2:]] == ["call_1", "call_1"]
     assert "call_0" not in str(sent)
+
+
+def test_a_response_that_fails_before_it_is_created_is_the_turns_error():
+    failed = json.dumps({"type": "response.failed", "response": {"error": {"message": "No key"}}})
+    turn = ours("openai-responses", Run(request=SubmitRequest(prompt="Rain?")), [failed])
+    assert turn.error.message == "No key"

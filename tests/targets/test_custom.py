@@ -82,7 +82,8 @@ def test_a_question_stays_text_in_the_body_and_the_path():
 
 def test_the_backend_may_choose_a_conversations_id_in_its_first_reply():
     driver = driver_for({"id": "{threadId}", "past": "{history}"}, text="data.t", conversation="data.id")
-    assert json.loads(driver.stream(first := asking()).content) == {"past": []}
+    first = asking()
+    assert json.loads(driver.stream(first).content) == {"past": []}
     turn = read(driver, {"id": 7, "t": "Hello"}, CLOSED, run=first)
     sent = json.loads(driver.stream(asking("More", thread_id=first.thread_id, earlier=[turn])).content)
     assert (sent["id"], [each["content"] for each in sent["past"]]) == (7, ["Hi", "Hello"])

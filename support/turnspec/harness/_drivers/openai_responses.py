@@ -83,7 +83,9 @@ class _Grammar:
             return
         try:
             event = json.loads(frame.data)
-            self._over = bool(event.get("error"))
+            # A turn that fails at once is an error to the client too, so its reader is not misled.
+            fails_at_once = self._response is None and event.get("type") in {"error", "response.failed"}
+            self._over = bool(event.get("error")) or fails_at_once
             if not self._over:
                 self._judge(event, event.get("type"))
         except ProtocolError:

@@ -101,11 +101,12 @@ class Reader:
         self.wait(lambda: False, self._backend.patience)
 
     def expect(self, condition: Callable[[], object], what: str) -> None:
-        """Patience runs from the latest word, so that a long answer from a slow backend breaks no promise."""
+        """Patience runs from the latest event, so that a long turn from a slow backend breaks no promise."""
         left = patience = self._backend.patience
         limit = time.monotonic() + _SLOW_STREAM_FACTOR * patience
-        while not (happened := self.wait(condition, left)) and self.connected and self.view.pieces:
-            left = min(self.view.pieces[-1].at + patience, limit) - time.monotonic()
+        while not (happened := self.wait(condition, left)) and self.connected and self.view.events:
+            latest = next(frame.at for frame in reversed(self.view.frames) if frame.events)
+            left = min(latest + patience, limit) - time.monotonic()
             if left <= 0 or self._halt():
                 break
         if problem := self._halt():
