@@ -5,7 +5,7 @@ from typing import Any
 
 from turnspec.harness._backends.logs import around_errors
 from turnspec.harness._record import Failure, RequestPart
-from turnspec.harness.history import History, ModelCalled, ModelEnded, ProcessExited
+from turnspec.harness.history import History, ModelCalled, ModelEnded, Noted, ProcessExited
 
 _NEIGHBOURS = 2
 
@@ -22,9 +22,16 @@ def diagnosed(failure: Failure, history: History) -> Failure:
     for objection in objections:
         if objection.kind in {"unreadable", "grammar"} and objection.message in message:
             return failure.model_copy(update={"cause": "unreadable stream", "event": objection.frame})
-    if message.startswith("The backend refused "):
-        return failure.model_copy(update={"cause": "refused request"})
+    if "The backend refused " in message.partition("\n")[0]:
+        update = {"cause": "refused request", "event": None, "message": message + _route_of(message, history)}
+        return failure.model_copy(update=update)
     return failure
+
+
+def _route_of(message: str, history: History) -> str:
+    """Some clients show an error status as the turn's own error, which does not say what was requested."""
+    answers = [each.label for each in history.all(Noted) if (each.actor, each.kind) == ("backend", "fault")]
+    return f"\nThe backend {answers[-1]}." if answers and "to stream the turn: " in message else ""
 
 
 def _crash(message: str, exited: ProcessExited, history: History) -> Failure:
