@@ -207,6 +207,7 @@ Feature: Tools
         | by its absolute path |
         | through a link       |
 
+    @needs.contract
     Scenario: An absolute path that stays inside is fine
       Given the model will read the file "README.md" by its absolute path
       And the model will answer "It is about tides"

@@ -214,3 +214,10 @@ def test_what_showed_nothing_is_not_checked():
         checks.no_tool_is_run(with_tool(None, claims=PORTABLE - {"tool-failures"}).turn)
     with pytest.raises(NotChecked, match="partial-answers"):
         checks.stored_as_seen(Playing(history(PORTABLE - {"partial-answers"})).failed("Por").history)
+
+
+def test_a_fallback_to_another_model_is_no_repeated_call():
+    playing = (
+        Playing(history()).model(how="turned away", model="gpt").model(how="turned away", model="claude")
+    )
+    checks.model_is_called(playing.turn, 1)

@@ -107,6 +107,7 @@ class Reader:
         while not (happened := self.wait(condition, left)) and self.connected and self.view.events:
             latest = next(frame.at for frame in reversed(self.view.frames) if frame.events)
             left = min(latest + patience, limit) - time.monotonic()
+            self._problem = self._problem or self._too_slow_to_wait_for(limit)
             if left <= 0 or self._halt():
                 break
         if problem := self._halt():
@@ -135,6 +136,17 @@ class Reader:
         return self._problem or next(
             (each.broken_promise for each in objections if each.kind != "grammar"), None
         )
+
+    def _too_slow_to_wait_for(self, limit: float) -> NotChecked | None:
+        """A backend may pace its words for the eye, and would then take many minutes over a long answer."""
+        now, pieces = time.monotonic(), self.view.pieces
+        if len(pieces) < 2 or now - pieces[-1].at > self._backend.patience / 2:
+            return None
+        shown = len(self.view.shown)
+        to_come = (len(self._turn.scripted_answer) - shown) * (now - pieces[0].at) / shown
+        if to_come <= 0 or now + to_come < limit:
+            return None
+        return NotChecked(f"The backend paces its words, and this answer would take {to_come:,.0f} s more.")
 
     def _why_not(self) -> str:
         response, closed = self.view.so_far(), self.view.closed

@@ -44,8 +44,11 @@ def question_is_sent_unchanged(turn: Turn) -> None:
 
 
 def model_is_called(turn: Turn, times: int) -> None:
-    calls = _calls_for(turn.history, turn.asked.cue)
-    expect_same("The model was called the wrong number of times.", times, len(calls))
+    """A call to another model, which the backend falls back on, is no second call to this one."""
+    models = [call.called.model for call in _calls_for(turn.history, turn.asked.cue)]
+    expect_same(
+        "The model was called the wrong number of times.", times, models.count(models[0]) if models else 0
+    )
 
 
 def model_is_never_called(history: History) -> None:

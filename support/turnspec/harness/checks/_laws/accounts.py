@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from turnspec.harness.checks._answers import contradiction, contradictions, tokens_used
 from turnspec.harness.checks._comparing import expect_same
 from turnspec.harness.checks._storing import expect_same_turn, is_meant_to_be_stored, is_still_growing
-from turnspec.harness.history import History, ModelCalled, Turn
+from turnspec.harness.history import History, ModelCalled, Turn, View
 from turnspec.harness.history._turn import ending_in, lines_of
 from turnspec.protocol import Response
 
@@ -13,9 +13,7 @@ from turnspec.protocol import Response
 def agreed(history: History) -> None:
     for turn in history.turns:
         for view in (view for view in turn.views if view.ended):
-            for item, streamed in contradictions(view, ending_in(view)):
-                if streamed:  # an item may also come whole, with no deltas
-                    raise contradiction(view, item, streamed)
+            _expect_deltas_to_add_up(turn, view)
             if turn.view.ended and view is not turn.view and is_meant_to_be_stored(turn):
                 _expect_same(turn, ending_in(view), "Two readers were told different turns")
         read = turn.stored
@@ -41,6 +39,17 @@ def counted(history: History) -> None:
             and completion <= usage.completion_tokens <= completion + most[1]
         ):
             tokens_used(turn, prompt, completion, prompt + completion)
+
+
+def _expect_deltas_to_add_up(turn: Turn, view: View) -> None:
+    """Text may also come whole, with no deltas. An answer that began in deltas may not run out of them."""
+    response = ending_in(view)
+    streams = turn.calls and any(
+        view.streamed.get(it.id) for it in response.output_items if it.type == "message"
+    )
+    for item, streamed in contradictions(view, response):
+        if streamed or (streams and item.type == "message"):
+            raise contradiction(view, item, streamed)
 
 
 def _total(calls: Iterable[ModelCalled]) -> tuple[int, int]:

@@ -1,0 +1,14 @@
+import pytest
+
+from turnspec.harness import Harness, NotChecked, actions
+from turnspec.replay import Say
+
+
+def test_an_answer_that_is_paced_for_the_eye_is_neither_waited_for_nor_blamed():
+    with Harness() as harness:
+        scenario = harness.scenario
+        scenario.model.will(Say("word " * 10_000), deltas_per_second=20)
+        scenario.do(actions.Ask("Count.", seen="word"))
+        scenario.backend.patience = 3
+        with pytest.raises(NotChecked, match="paces its words"):
+            scenario.settled_turn()
