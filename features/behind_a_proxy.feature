@@ -27,6 +27,14 @@ Feature: Behind a proxy
       When nothing happens for a long time
       Then the proxy has no cause to hang up
 
+    @needs.served-tools
+    Scenario: A tool takes its time
+      Given the model will use a slow tool
+      And the model will answer "The ferry sails at dawn"
+      And the reader has asked "When is the ferry?" and the tool is running
+      When nothing happens for a long time
+      Then the proxy has no cause to hang up
+
     @needs.resume
     Scenario: The reader comes back during a pause
       Given the model will answer "The ferry sails at dawn"

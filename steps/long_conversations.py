@@ -54,7 +54,7 @@ def is_sent_instructions(scenario: Scenario) -> None:
 
 @given('the model will answer "{text:Text}" in pieces of half an emoji')
 def will_answer_in_halves(scenario: Scenario, text: str) -> None:
-    scenario.model.will(Say(text, delta_size=1))
+    scenario.model.will(Say(text, delta_size=1), deltas_per_second=200)  # so that they arrive apart
 
 
 @given('the model will answer "{text:Text}" followed by {count:Number} emoji')

@@ -190,6 +190,7 @@ FOLDED = "\n".join(line.text for line in (CITY, PORTO, MONTH, MAY))
         ([*EXAMPLE, CITY, PORTO, MONTH, MAY, GO], {"examples": EXAMPLE}),
         ([CITY, PORTO, MONTH, MAY, question("Q: Go on. Again: Go on.")], {"template": "Q: {} Again: {}"}),
         ([question(f"{FOLDED}\nGo on.")], {}),
+        ([question(f"{FOLDED}\nGo on."), answer("Yes")], {}),
         ([GO], {"instructions": FOLDED}),
     ],
 )

@@ -98,7 +98,10 @@ DEFECTS = [
     Defect(
         "Each half of an emoji is encoded alone",
         OUTPUT,
-        {'if "\\ud800" <= text[-1:] <= "\\udbff":': "if False:"},
+        {
+            'if "\\ud800" <= text[-1:] <= "\\udbff":': "if False:",
+            'text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")': 'text.encode(errors="replace").decode()',
+        },
         "The provider sends an emoji in two halves",
         _NOT_THE_ANSWER,
     ),

@@ -27,6 +27,7 @@ DEFECTS = [
     Defect("sends-no-keep-alives", "The model is slow to begin", _HANGS_UP),
     Defect("sends-one-keep-alive", _PAUSE, _HANGS_UP),
     Defect("resumes-with-no-keep-alives", "The reader comes back during a pause", _HANGS_UP),
+    Defect("keeps-alive-only-for-the-model", "A tool takes its time", _HANGS_UP),
     Defect("leaves-buffering-on", "An answer begins", _BUFFERS),
     Defect("resumes-with-buffering-on", "An answer is picked up again", _BUFFERS),
     # Dialects

@@ -49,6 +49,11 @@ class Wire:
             beat = b'data: {"type": "data-ping", "data": {}, "transient": true}\n\n'
         with suppress(ConnectionError):
             while not await asyncio.sleep(BEAT_SECONDS, None) and not turn.ending:
-                await self.write(beat)
+                if not (
+                    defect("keeps-alive-only-for-the-model")
+                    and turn.events[-1:]
+                    and turn.events[-1]["kind"] == "call"
+                ):
+                    await self.write(beat)
                 if defect("sends-one-keep-alive"):
                     return
