@@ -2,6 +2,7 @@
 // compaction. The guides leave users, lists and deleting to the app.
 import { anthropic } from '@ai-sdk/anthropic';
 import { openai } from '@ai-sdk/openai';
+import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
 import { serve } from '@hono/node-server';
 import {
   UI_MESSAGE_STREAM_HEADERS,
@@ -19,11 +20,19 @@ import { createResumableStreamContext } from 'resumable-stream';
 import { z } from 'zod';
 import { claimChat, deleteChat, listChats, readChat, saveChat } from './chat-store.js';
 
+const compatible = createOpenAICompatible({
+  name: 'compatible',
+  baseURL: process.env.OPENAI_BASE_URL,
+  apiKey: process.env.OPENAI_API_KEY,
+  includeUsage: true,
+});
+
 const models = {
   'gpt-5-mini': openai('gpt-5-mini'),
   'gpt-5-codex': openai('gpt-5-codex'),
   'claude-haiku-4.5': anthropic('claude-haiku-4-5'),
   'claude-sonnet-4.5': anthropic('claude-sonnet-4-5'),
+  'open-model': compatible('open-model'),
 };
 
 const tools = {

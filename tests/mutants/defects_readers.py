@@ -1,7 +1,7 @@
 """Defects for the chapters Second thoughts, Approval, Attachments and Privacy."""
 
 from tests.mutants.defect import Defect
-from tests.mutants.files import HISTORY, MODEL_TURN, ROUTES, RUNNER, SUBMIT
+from tests.mutants.files import HISTORY, MODEL_TURN, PERSISTENCE, ROUTES, RUNNER, SUBMIT
 
 FOLLOW_UPS = "pipeline/_api/follow_ups.py"
 OPENING = "pipeline/_opening.py"
@@ -17,17 +17,17 @@ _OWNER = "await require_own_run(backend, run_id, user_of(request))\n"
 
 DEFECTS = [
     Defect(
-        "The history still has a run that is being replaced",
-        HISTORY,
-        {"max_bytes=limit, replaced=replaced)": "max_bytes=limit)"},
-        "A later answer is regenerated, twice",
-        _NOT_THE_CONVERSATION,
-    ),
-    Defect(
         "A regenerated answer is added after the old one",
         FOLLOW_UPS,
         {_SPAN: "return FollowUp(job, None)"},
-        "A follow-up to a regenerated answer",
+        "The first answer is regenerated",
+        _NOT_THE_CONVERSATION,
+    ),
+    Defect(
+        "The store is not told which runs were replaced",
+        PERSISTENCE,
+        {"record.replaces_from,": "None,"},
+        "The backend restarts after an answer is regenerated",
         _NOT_THE_CONVERSATION,
     ),
     Defect(
@@ -45,13 +45,13 @@ DEFECTS = [
         "The reader never got an ending",
     ),
     Defect(
-        "A reader who resumes a regenerated answer is sent it from the start",
+        "A regenerated answer's cursors are taken for the old answer's, and refused",
         ROUTES,
         {
-            "        return await open_stream(backend, run_id, last_event_id or after, view)": (
-                "        logged = await backend.log.run(run_id)\n"
-                '        cursor = "0-0" if last_event_id and logged.record.replaces_from else last_event_id\n'
-                "        return await open_stream(backend, run_id, cursor and cursor + 'x' * (cursor == '0-0'), view)"
+            "        return await open_stream(": (
+                "        if last_event_id and (await backend.log.run(run_id)).record.replaces_from:\n"
+                '            raise ApiError(400, "bad_cursor", "This run never issued that cursor.")\n'
+                "        return await open_stream("
             )
         },
         "The connection drops during a regenerated answer",
@@ -62,7 +62,7 @@ DEFECTS = [
         FOLLOW_UPS,
         {_SPAN: f"job.request.prompt = found.runs[0].input\n    {_SPAN}"},
         "The only question is edited",
-        "The provider refused the backend's call",
+        "The backend made a call that the scenario does not expect",
     ),
     Defect(
         "An edit replaces the last run, whichever question was edited",
@@ -93,7 +93,7 @@ DEFECTS = [
             "turn.toolbox.run(call, turn.output, slots))": "turn.toolbox.run(call, turn.output, slots, allowed=True))",
         },
         "The model wants to use the tool",
-        "The provider refused the backend's call",
+        "ran, though nobody allowed it",
     ),
     Defect(
         "An approval is accepted, and its call is never run",
@@ -131,9 +131,7 @@ DEFECTS = [
         FOLLOW_UPS,
         {
             "    allowed = []\n": (
-                '    started = __import__("psutil").Process().create_time()\n'
-                "    held = held if latest[0].created_at > 1000 * _LOADED else {}\n"
-                "    allowed = []\n"
+                "    held = held if latest[0].created_at > 1000 * _LOADED else {}\n    allowed = []\n"
             ),
             "def _unknown_call(": '_LOADED = __import__("time").time()\n\n\ndef _unknown_call(',
         },
@@ -195,17 +193,14 @@ DEFECTS = [
             "self.kept().with_images(self._images)": "self.kept().with_images(self._images if self._prompt else {})"
         },
         "The reader pastes an image and presses Enter",
-        "The provider refused the backend's call",
+        "The backend made a call that the scenario does not expect",
     ),
     Defect(
-        "A thread whose question was refused takes no more",
-        RUNNER,
+        "A refused image stays in the history, and is in every retry",
+        TRANSCRIBER,
         {
-            "                turn = TurnContext(": (
-                "                if any(not earlier.parts for earlier in history):\n"
-                '                    raise RunFailure("provider_rejected", "The provider refused the request.")\n'
-                "                turn = TurnContext("
-            )
+            ' or (error_code == "provider_rejected" and parts == results)': "",
+            "PromptPart(text=_LEFT_OUT) if isinstance(part, ImagePart) else part for": "part for",
         },
         "The provider cannot read an image, and the reader goes on without it",
         "was marked as an error",

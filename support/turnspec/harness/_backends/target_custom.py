@@ -27,7 +27,8 @@ def custom_driver(file: TargetFile) -> type[CustomDriver]:
         check_expression(f"frames.{key}", expression)
     if not frames.keys() & {"text", "text_so_far"}:
         raise Mistake("frames.text", "this key is required: it says where the answer's words are.")
-    return described_driver(transport, Frames(**frames), frozenset(file.routes))
+    sends_history = bool({"history", "messages"} & {*placeholders_in(file.body)})
+    return described_driver(transport, Frames(**frames), frozenset(file.routes), sends_history=sends_history)
 
 
 def check_expression(key: str, expression: str) -> None:

@@ -1,5 +1,6 @@
 """Which capabilities a backend is seen to offer. Whether it keeps their promises is for the run to say."""
 
+import base64
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -11,12 +12,13 @@ import httpx
 
 from turnspec.harness._backends.session import Session
 from turnspec.harness._drivers.contract import ContractDriver
-from turnspec.harness._drivers.driver import Driver
+from turnspec.harness._drivers.driver import Driver, Run
 from turnspec.harness._errors import BrokenPromise
 from turnspec.harness._interview.opening import OpeningConversation
 from turnspec.harness._interview.question import Question
+from turnspec.harness._pictures import picture_called
 from turnspec.harness._waiting import until
-from turnspec.protocol import Reasoning, Response, ToolSpec
+from turnspec.protocol import Image, Reasoning, Response, ToolSpec
 from turnspec.providers._models import api_id
 from turnspec.replay import Hold, ReceivedCall, Rejection, Reply, Say, ScriptedProvider, Think
 
@@ -84,6 +86,10 @@ def observe(trials: Trials, opening: OpeningConversation) -> set[str]:
         "cancel": _cancel,
         "queue": _queue,
         "contract": _contract,
+        "attachments": _attachments,
+        "regenerate": _replacing,
+        "list": _listing,
+        "delete": _deleting,
     }
     jobs = (partial(_offered, trial, trials) for name, trial in trial_for.items() if driver.can_check(name))
     offered = set[str]().union(*side_by_side(*jobs))
@@ -202,6 +208,44 @@ def _contract(trials: Trials) -> Iterator[str]:
     if isinstance(driver := trials.session.driver, ContractDriver):
         driver.succeeded(driver.http.get(driver.path("threads")))
         yield "contract"
+
+
+def _attachments(trials: Trials) -> Iterator[str]:
+    image = Image(data=base64.b64encode(picture_called("swift.png")).decode())
+    calls = trials.calls_for(trials.ask(PLAIN, attachments=[image]))
+    if any(part.kind == "image" for call in calls for part in call.conversation):
+        yield "attachments"
+
+
+def _replacing(trials: Trials) -> Iterator[str]:
+    """A backend that knows nothing of either takes the question for a follow-up."""
+    old = trials.ask(PLAIN)
+    _stored(trials, old)
+    trials.provider.forget(prompt := old.run.request.prompt or "")
+    trials.provider.script(prompt, [PLAIN])
+    thread_id, before = old.run.thread_id, len(trials.calls_for(old))
+    request = old.run.request.model_copy(update={"thread_id": thread_id, "replaces": old.run.run_id})
+    again = Question(trials.session, Run(request=request, thread_id=thread_id, replaced=old.run))
+    calls = trials.calls_for(again.finish(trials.patience))[before:]
+    if ANSWER in again.text and not any(
+        ANSWER in f"{call.conversation} {call.instructions}" for call in calls
+    ):
+        yield from ("regenerate", "edit")
+
+
+def _listing(trials: Trials) -> Iterator[str]:
+    thread_id = trials.ask(PLAIN).run.thread_id
+    if until(lambda: thread_id in trials.session.driver.listed(), _STORE_SECONDS):
+        yield "list"
+
+
+def _deleting(trials: Trials) -> Iterator[str]:
+    """Only a conversation that the suite has just made is deleted."""
+    driver, question = trials.session.driver, trials.ask(PLAIN)
+    if _stored(trials, question):
+        driver.delete(question.run)
+        if until(lambda: driver.stored(question.run) is None, _STORE_SECONDS):
+            yield "delete"
 
 
 def _stored(trials: Trials, question: Question) -> Response | None:
