@@ -17,3 +17,8 @@ def all_end(scenario: Scenario) -> None:
 @then("every turn ends, and is completed unless something befell it")
 def untroubled_complete(scenario: Scenario) -> None:
     checks.untroubled_turns_complete(scenario.settled_history())
+
+
+@then("only the calls that were allowed have run")
+def only_allowed_ran(scenario: Scenario) -> None:
+    checks.decisions_are_followed(scenario.settled_history())

@@ -13,7 +13,7 @@ from behave import parser
 from pydantic import BaseModel, ValidationError
 
 from turnspec._errors import UsageError
-from turnspec._explorer.judging import PRIVATE, REFUSAL, STORED, STUCK, Fault, Sighting
+from turnspec._explorer.judging import APPROVED, PRIVATE, REFUSAL, STORED, STUCK, Fault, Sighting
 from turnspec._explorer.twists import CARRY_ON, TWISTS, Story, twists_in
 from turnspec.harness._runners.editions import FEATURES
 from turnspec.harness._runners.feature_files import features_under
@@ -164,7 +164,16 @@ def _promises() -> dict[str, _Promise]:
         mend="Check the owner on every route, and keep it whenever a conversation is rewritten or loaded.",
         severity="critical",
     )
+    approved = Advice(
+        finding="A tool runs without the reader's approval, or twice on one",
+        harm="Money is spent, or something is done for good, that the reader did not allow.",
+        mend="Keep each decision with its call's id in the store, and mark it as used before the tool runs.",
+        severity="critical",
+    )
     return promises | {
+        APPROVED: _Promise(
+            "A held call does only what was allowed", "only the calls that were allowed have run", approved
+        ),
         REFUSAL: _Promise("The provider accepts every request", CARRIES_ON, FOR_CAUSE["refused call"]),
         STUCK: _Promise("A conversation can carry on, whatever came before", CARRIES_ON, stuck),
         STORED: promises["agreed"]._replace(sentence="what is stored is what the reader saw"),

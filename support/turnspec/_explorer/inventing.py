@@ -4,7 +4,6 @@ Each story uses only a few kinds of twist, and uses those often. With every kind
 things would seldom come together before a third undid them.
 """
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import get_args
@@ -12,6 +11,7 @@ from typing import get_args
 import hypothesis
 from hypothesis import strategies as st
 from hypothesis.configuration import set_hypothesis_home_dir
+from platformdirs import user_cache_path
 
 from turnspec._explorer.twists import CARRY_ON, SLOW_KINDS, TWISTS, Moment, Plot, Story
 
@@ -23,40 +23,35 @@ _MOMENTS = get_args(Moment)
 
 def stories(twists: Sequence[str], seed: int) -> Iterator[Story]:
     """Without end. Each finishes with an ordinary question, to show that the conversation can carry on."""
+    set_hypothesis_home_dir(user_cache_path("turnspec") / "hypothesis")  # or its cache goes in the project
     strategy = _stories(twists)
     yield ((), (CARRY_ON,))
     for batch in count():
         yield from _drawn(strategy, f"{seed} {batch}")
 
 
-def _drawn(strategy: st.SearchStrategy[Story], seed: str) -> list[Story]:
-    drawn: list[Story] = []
+def _drawn(strategy: st.SearchStrategy[Story], seed: str) -> tuple[Story, ...]:
+    """Hypothesis's first example is the simplest, and later ones vary one another. Breadth finds more here.
+
+    So a whole batch is one example, and only the second is used.
+    """
+    drawn: list[tuple[Story, ...]] = []
 
     @hypothesis.seed(seed)
     @hypothesis.settings(
-        max_examples=_BATCH,
+        max_examples=2,
         phases=[hypothesis.Phase.generate],
         database=None,
         deadline=None,
         derandomize=False,
         suppress_health_check=list(hypothesis.HealthCheck),
     )
-    @hypothesis.given(strategy)
-    def draw(story: Story) -> None:
-        drawn.append(story)
+    @hypothesis.given(st.tuples(*[strategy] * _BATCH))
+    def draw(batch: tuple[Story, ...]) -> None:
+        drawn.append(batch)
 
-    with tempfile.TemporaryDirectory(prefix="turnspec-") as folder:  # or it leaves a cache in the project
-        set_hypothesis_home_dir(folder)
-        try:
-            draw()
-        finally:
-            set_hypothesis_home_dir(None)
-    # Hypothesis begins with the simplest story, and follows many with variations. Breadth finds more here.
-    return list({_kinds_in(story): story for story in drawn[1:]}.values())
-
-
-def _kinds_in(story: Story) -> frozenset[str]:
-    return frozenset(TWISTS[name].kind for plot in story for name in plot if name in TWISTS)
+    draw()
+    return drawn[-1]
 
 
 def _stories(twists: Sequence[str]) -> st.SearchStrategy[Story]:

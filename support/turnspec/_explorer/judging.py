@@ -20,7 +20,8 @@ from turnspec.harness.actions import Action
 from turnspec.harness.history import History, ModelCalled, Tried
 
 # The oracles that are not laws. After a sighting of one of the first three, a story has no more to tell.
-CRASH, REFUSAL, STUCK, STORED, PRIVATE = "alive", "accepted", "carries-on", "stored", "private"
+CRASH, REFUSAL, STUCK = "alive", "accepted", "carries-on"
+STORED, PRIVATE, APPROVED = "stored", "private", "approved"
 # What differs between two sightings of one fault: quoted words, ids and numbers.
 _PARTICULARS = re.compile(r'"(?:[^"]|"très")*"|“[^”]*”|\'[^\']*\'|[\w-]*\d[\w.-]*')
 
@@ -131,6 +132,7 @@ def _violations(scenario: Scenario) -> Iterator[tuple[str, BrokenPromise]]:
     others: Mapping[str, Callable[[], None]] = {
         STUCK: lambda: checks.untroubled_turns_complete(history),
         STORED: lambda: None if "agreed" in laws else _expect_stored(scenario),
+        APPROVED: lambda: checks.decisions_are_followed(history),
         PRIVATE: lambda: checks.nothing_is_learnt(history) if history.has(Tried) else None,
     }
     for oracle, check in others.items():

@@ -278,7 +278,7 @@ class Scenario:
 
     def history_at_rest(self) -> History:
         """The History once nothing more is happening, however the turns ended. It is what a law is shown."""
-        for turn in self.turns:
+        for turn in (turn for turn in self.turns if not turn.record.given_up):
             with suppress(BrokenPromise):
                 self.settled_turn(turn)
                 turn.reader.wait(lambda: False, _SETTLE_SECONDS)
