@@ -10,7 +10,8 @@ Feature: Dialects
     Finding: Tool calls from a server that imitates OpenAI are merged, garbled or lost
     Harm: With that provider, a tool runs with the wrong arguments or not at all, and the turn often fails.
     Mend: Begin a new call at each new id, whatever its `index` is or lacks. Keep the first id and name that are
-      not empty, and join only the arguments. Run the calls that arrived, even if the finish reason is `stop`.
+      not empty, and join only the arguments. Take no arguments for `{}`. Run the calls that arrived, even if
+      the finish reason is `stop`.
 
     Scenario Outline: Two calls arrive in a dialect
       Given the provider's dialect is "<dialect>"
@@ -37,13 +38,14 @@ Feature: Dialects
         | placeholder arguments  | Databricks     |
         | arguments as an object | llama.cpp, TGI |
 
-    @needs.reference
+    @needs.served-tools
     Scenario: A call with no arguments has none at all, as from Claude through OpenRouter
       Given the provider's dialect is "empty arguments"
-      And the caller has a tool of its own called "locate"
-      And the model will call "locate" with {}
-      When the reader asks "Where am I?"
-      Then the caller is asked to run "locate" with {}
+      And the model will use a slow tool
+      And the model will answer "It is ready"
+      And the reader has asked "Is it ready?" and the tool is running
+      When the tool finishes
+      Then the finished answer reads "It is ready"
 
   @needs.tools @severity.major
   Rule: What a server wants back with a tool call, it gets back

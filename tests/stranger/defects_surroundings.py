@@ -34,6 +34,12 @@ DEFECTS = [
     Defect("tells-calls-apart-by-index", _TWO_CALLS, _NOT_AS_MADE, row="no index"),
     Defect("joins-the-pieces-of-a-name", _TWO_CALLS, _NOT_AS_MADE, row="name on every piece"),
     Defect("runs-calls-only-when-told-to", _TWO_CALLS, _NOT_AS_MADE, row="stop after a call"),
+    Defect(
+        "parses-empty-arguments",
+        "A call with no arguments has none at all, as from Claude through OpenRouter",
+        "never",
+        waits=True,
+    ),
     Defect("drops-thinking-after-a-call", _WANTED_BACK, "must carry the reasoning_content"),
     Defect("drops-call-signatures", _WANTED_BACK, "must carry the extra_content", row="signatures"),
     Defect("expects-a-choice-in-every-chunk", _ANSWER, "was marked as an error"),

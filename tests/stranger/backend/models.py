@@ -203,7 +203,7 @@ def _read_anthropic(event, reply, add):
 def parsed(arguments):
     """A call's arguments, or None if they are not a JSON object."""
     try:
-        value = json.loads(arguments or "{}")
+        value = json.loads(arguments if defect("parses-empty-arguments") else arguments or "{}")
     except ValueError:
         return None
     return value if isinstance(value, dict) else None
