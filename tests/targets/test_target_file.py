@@ -137,3 +137,20 @@ def test_a_file_without_an_edition_has_the_first_and_an_unknown_one_is_refused(t
     file.write_text('url = "http://127.0.0.1:1"\nedition = 3')
     with pytest.raises(UsageError, match=r"editions up to 2, not 3\. Upgrade turnspec"):
         load_target(file)
+
+
+@pytest.mark.parametrize(
+    ("line", "capability"),
+    [
+        ("proxy_idle_seconds = 30", "proxy"),
+        ("provider_silence_seconds = 30", "silence-limit"),
+        ('dialects_model = "local"', "dialects"),
+    ],
+)
+def test_a_key_with_no_other_use_is_a_claim_even_beside_a_list(tmp_path, line, capability):
+    file = tmp_path / "turnspec.toml"
+    for listed in ("", 'capabilities = ["history"]'):
+        file.write_text(f'url = "http://127.0.0.1:1"\n{listed}')
+        assert capability not in load_target(file).claims()
+        file.write_text(f'url = "http://127.0.0.1:1"\n{listed}\n{line}')
+        assert capability in load_target(file).claims()

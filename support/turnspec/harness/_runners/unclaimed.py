@@ -4,6 +4,8 @@ from turnspec.harness._backends.target import Target
 from turnspec.harness._capabilities import CLAIMABLE
 from turnspec.harness._record import Unclaimed
 
+_KEYS_THAT_CLAIM = {"proxy": "proxy_idle_seconds = 60", "silence-limit": "provider_silence_seconds = SECONDS"}
+
 
 def unclaimed_by(target: Target, claims: frozenset[str]) -> list[Unclaimed]:
     return [
@@ -15,6 +17,8 @@ def unclaimed_by(target: Target, claims: frozenset[str]) -> list[Unclaimed]:
 
 def _line_for(capability: str, target: Target) -> str:
     """Some claims need a setting too. While no capabilities are listed, that setting is claim enough."""
+    if key := _KEYS_THAT_CLAIM.get(capability):
+        return key
     given, setting = {
         "tools": (target.tool or target.workspace, 'tool = { name = "NAME", arguments = {} }'),
         "workspace": (target.workspace, 'workspace = "FOLDER"'),

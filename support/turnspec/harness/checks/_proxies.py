@@ -3,8 +3,7 @@
 from itertools import pairwise
 
 from turnspec.harness._errors import BrokenPromise, NotChecked
-from turnspec.harness.history import FrameReceived, History, KeptAlive, Replied, Turn
-from turnspec.harness.history._lull import Lull
+from turnspec.harness.history import FrameReceived, History, KeptAlive, Lull, Replied, Turn
 
 
 def line_is_kept_alive(history: History) -> None:

@@ -109,6 +109,13 @@ class ResumedAfter(Fact):
     frames: tuple[SSEFrame, ...]
 
 
+class Lull(Fact):
+    """The suite kept a turn waiting from `since` until now, behind a proxy with this limit on silence."""
+
+    since: float
+    idle_limit: float
+
+
 class StopPressed(Fact):
     pass
 
