@@ -115,8 +115,15 @@ class Reader:
         if not happened:
             view = self.view
             cause = f" Before that: {view.objections[0].message}" if view.objections else ""
+            if self.connected and time.monotonic() >= limit:
+                cause += (
+                    f" Events kept coming for {_SLOW_STREAM_FACTOR} times that long: if the backend is only "
+                    "slow, raise patience_seconds."
+                )
             message = f"The reader never got {what}: {self._why_not()}.{cause}"
-            raise BrokenPromise(message, seen=view.shown, event=view.objections[0].frame if cause else None)
+            raise BrokenPromise(
+                message, seen=view.shown, event=view.objections[0].frame if view.objections else None
+            )
 
     def see(self, words: str) -> None:
         if self._backend.driver().transport == "json":
