@@ -27,9 +27,9 @@ def held(*call_ids, shown="{}", claims=PORTABLE):
     return playing.shown(playing.tell.finish())
 
 
-def decided(before, decisions, results, heard=()):
+def decided(before, decisions, results, heard=(), **asked):
     """`results` are by call id, and None stands for one that failed."""
-    playing = Playing(before.history, approval_tool="look", decisions=decisions)
+    playing = Playing(before.history, approval_tool="look", decisions=decisions, **asked)
     for call_id, output in results.items():
         playing.shown(playing.tell.result(call_id, output or "Denied.", success=output is not None))
     return playing.model(answer("Done."), sent=[question("Pick a city."), *heard]).answered("Done.")
@@ -77,6 +77,12 @@ def test_a_notice_of_denial_is_not_taken_for_a_run():
     with pytest.raises(NotChecked, match="no word for a denial"):
         checks.held_tool_ran(decided(wordless, {"a": False}, {"a": "Nein."}).history, 0)
     checks.held_tool_ran(decided(held("a"), {"a": True}, {"a": "The order is cancelled."}).history, 1)
+
+
+def test_a_tool_that_the_suite_serves_needs_no_word_for_a_denial():
+    wordless = held("a", claims=PORTABLE - {"tool-failures"})
+    playing = decided(wordless, {"a": False}, {"a": "Nein."}, approval_tool_is_watched=True)
+    checks.held_tool_ran(playing.history, 0)
 
 
 def test_a_second_result_is_a_second_run_only_if_that_can_be_told():

@@ -124,16 +124,19 @@ DEFECTS = [
             "_open_calls(latest[0].output_items": "_open_calls(latest[-1].output_items",
         },
         "The reader allows the call in two tabs",
-        "more than once",
+        "ran twice, and was allowed once",
     ),
     Defect(
-        "A held call is forgotten when the process that held it ends",
-        FOLLOW_UPS,
+        "A decision is taken only by the process that took its question",
+        SUBMIT,
         {
-            "    allowed = []\n": (
-                "    held = held if latest[0].created_at > 1000 * _LOADED else {}\n    allowed = []\n"
+            "_DEEPEST_SCHEMA = ": "_THREADS = set()\n_DEEPEST_SCHEMA = ",
+            "    envelope = Envelope(": (
+                "    if request.approvals and record.thread_id not in _THREADS:\n"
+                '        raise ApiError(400, "unknown_call_id", "That is not a held call.")\n'
+                "    _THREADS.add(record.thread_id)\n"
+                "    envelope = Envelope("
             ),
-            "def _unknown_call(": '_LOADED = __import__("time").time()\n\n\ndef _unknown_call(',
         },
         "The backend restarts before the reader decides",
         "is not a held call",
@@ -193,7 +196,7 @@ DEFECTS = [
             "self.kept().with_images(self._images)": "self.kept().with_images(self._images if self._prompt else {})"
         },
         "The reader pastes an image and presses Enter",
-        "The backend made a call that the scenario does not expect",
+        _NOT_THE_IMAGES,
     ),
     Defect(
         "A refused image stays in the history, and is in every retry",
@@ -269,6 +272,6 @@ DEFECTS = [
         RUNNER,
         {"for_readers(error) if isinstance(error, ProviderError) else error.message": "error.message"},
         "The provider's error names something private",
-        'The reader saw "Zq81"',
+        'The reader saw "proj_Acme77"',
     ),
 ]

@@ -108,7 +108,11 @@ class External(Backend):
 
     def call_that_needs_approval(self) -> tuple[str, str]:
         arguments = json.dumps(dict(self._target.approval_arguments), separators=(",", ":"))
-        return (self._target.approval_tool, arguments) if self._target.approval_tool else ("", "")
+        return (
+            (self.offered_as(self._target.approval_tool), arguments)
+            if self._target.approval_tool
+            else ("", "")
+        )
 
     def restart(self) -> None:
         self._visitors.clear()  # their logins may be forgotten

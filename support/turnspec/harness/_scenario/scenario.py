@@ -357,7 +357,8 @@ class Scenario:
                     for image in run.request.attachments
                 ),
                 replaces=run.replaced is not None,
-                approval_tool=self.backend.call_that_needs_approval()[0],
+                approval_tool=(held := self.backend.call_that_needs_approval()[0]),
+                approval_tool_is_watched=self.backend.watches(held),
                 decisions={each.call_id: each.approved for each in run.request.approvals},
             )
         )

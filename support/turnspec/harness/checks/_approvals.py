@@ -53,16 +53,16 @@ def held_tool_ran(history: History, times: int) -> None:
     if not (calls := _calls(history)):
         raise CannotTell("The model has made no call that needs approval.")
     decisions_are_followed(history)
-    shown, decided = [len(_outputs(history, call)) for call in calls], _decisions(history)
-    starts = _starts(history, calls[0].name)
-    if not starts and any(
-        count and not decided.get(call.call_id) for call, count in zip(calls, shown, strict=True)
-    ):
-        raise NotChecked("The protocol has no word for a denial, so the call's result may or may not be one.")
-    if (runs := starts or sum(map(bool, shown))) != times:
+    decided, starts = _decisions(history), _starts(history, calls[0].name)
+    allowed = [len(_outputs(history, call)) for call in calls if decided.get(call.call_id)]
+    if (runs := starts or sum(map(bool, allowed))) != times:
         message = f'The tool "{calls[0].name}" ran the wrong number of times.{_why_not(history.turn)}'
         raise BrokenPromise(message, expected=_times(times), seen=_times(runs))
-    if max(shown) > 1 and not starts:
+    if starts or (history.turn.asked.approval_tool_is_watched and not runs):
+        return
+    if any(_outputs(history, call) for call in calls if not decided.get(call.call_id)):
+        raise NotChecked("The protocol has no word for a denial, so the call's result may or may not be one.")
+    if any(count > 1 for count in allowed):
         raise NotChecked("The tool gave the same result twice, so a second run cannot be told from a replay.")
 
 

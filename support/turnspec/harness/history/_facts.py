@@ -73,6 +73,7 @@ class Asked(Fact):
     images: tuple[Picture, ...] = ()
     replaces: bool = False  # whether it regenerates an answer, or edits a question
     approval_tool: str = ""  # the name of the tool whose calls the backend must hold
+    approval_tool_is_watched: bool = False  # the suite serves it, and so sees every run
     decisions: Mapping[str, bool] = field(default_factory=dict)  # the id of a held call: whether it may run
 
 
