@@ -122,10 +122,13 @@ Feature: Always
   @law.alive @severity.critical
   Rule: The backend's process outlives whatever happens to one turn
 
-    Finding: The backend's process dies
-    Harm: One failed turn cuts off everyone else who is being answered.
-    Mend: Find the error in the backend's log, and catch it where the turn is run. In Node.js, every promise
-      that reads or copies the stream needs a `catch`, since an unhandled rejection ends the process.
+    Finding: The backend's process crashes
+    Harm: One turn takes the whole server down. Every answer in progress is lost, for every user, and nobody is
+      served until something starts it again.
+    Mend: Catch the error that the log shows, and end that one turn with an error event. Most often the
+      provider's stream has failed and something that reads it has no handler: give every reader of that stream
+      a `catch`, above all a background copy kept for resuming or storing. In Node.js, one unhandled rejection
+      ends the process.
 
     Scenario: The provider's connection drops
       Given the model will begin "Expect rain" and then lose the connection

@@ -14,6 +14,8 @@ _FLAGS = [
     "--disable-sync",
     "--no-first-run",
 ]
+# Stock Firefox has no command for these.
+_UNEMULATED = dict.fromkeys(("color_scheme", "contrast", "forced_colors", "reduced_motion"), "null")
 
 
 def _go_without(reason):
@@ -52,7 +54,7 @@ def visit(browser, run):
     pages, complaints = [], []
 
     def open_page(fragment="", report=run, **options):
-        page = browser.new_page(**options)
+        page = browser.new_page(**_UNEMULATED if browser.browser_type.name == "firefox" else {}, **options)
         pages.append(page)
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", complaints.append)

@@ -21,8 +21,9 @@ def expect_a_verdict_to_act_on(results, folder):
         page = browser.new_page(viewport={"width": 390, "height": 700})
         page.goto(address)
         worst = page.locator(".ranking li").first
-        expect(worst).to_contain_text(re.compile("Critical.*process (crashes|dies)"))
+        expect(worst).to_contain_text(re.compile("Critical.*process crashes"))
         expect(worst.get_by_role("link").first).to_be_in_viewport(ratio=1)
+        expect(page.locator(".ranking li", has_text="crashes")).to_have_count(1)
         for error, advice in [
             ("TypeError: terminated", "unhandled rejection"),
             ("Timeout waiting for ack", "whose process is gone"),

@@ -62,15 +62,27 @@ def test_the_same_words_are_not_enough_to_join_two_promises():
     assert len(found(thinking, scenario("b", "Stops", **same), scenario("c", "Keeps", **same))) == 3
 
 
-def test_a_cause_that_the_harness_names_joins_promises_and_otherwise_leaves_a_promise_its_advice():
-    refused = [
-        scenario(name, rule, cause="refused call", message=f"Item 'rs_{name}1234567' is alone.")
+@pytest.mark.parametrize(
+    ("cause", "chapter", "title"),
+    [
+        ("unreadable stream", "trouble", "The stream holds an event that its protocol does not allow"),
+        ("refused call", "happy_path", "The backend sends the model a request that its provider refuses"),
+        ("refused call", "trouble", "Stop is ignored"),
+    ],
+)
+def test_a_cause_that_the_harness_names_joins_promises(cause, chapter, title):
+    failures = [
+        scenario(name, rule, cause=cause, feature=chapter, message=f"Item 'rs_{name}1234567' is alone.")
         for name, rule in [("a", "Stops"), ("b", "Keeps")]
     ]
-    assert found(*refused) == [
-        ("The backend sends the model a request that its provider refuses", "critical", ["a", "b"])
-    ]
-    assert found(refused[0]) == [("Stop is ignored", "major", ["a"])]
+    assert [(each[0], each[2]) for each in found(*failures)] == [(title, ["a", "b"])]
+    assert found(failures[0]) == [("Stop is ignored", "major", ["a"])]
+
+
+def test_a_crash_that_logged_nothing_joins_one_that_did():
+    crashes = [scenario(name, "Stops", cause="crash") for name in "ab"]
+    crashes[1].evidence.log_errors = [LogLine(text="TypeError: no", error=True)]
+    assert found(*crashes) == [("The backend's process crashes", "critical", ["a", "b"])]
 
 
 def test_a_scenarios_own_advice_overrides_its_promises():

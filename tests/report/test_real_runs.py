@@ -87,7 +87,7 @@ def test_two_readers_have_two_chats_and_a_tool_has_its_mark(visit, happy):
 
 def test_a_crash_is_told_as_a_crash_and_marks_nothing_that_was_right(visit, crashed):
     page = visit(report=crashed, viewport=PHONE)
-    expect(page.locator(".ranking a").first).to_have_text("The backend's process dies")
+    expect(page.locator(".ranking a").first).to_have_text("The backend's process crashes")
     expect(page.locator(".ranking a").first).to_be_in_viewport(ratio=1)
     scenario = page.locator(".example.is-failed[data-tags*='law.alive']")
     expect(scenario.locator(".failure")).to_contain_text("exited with 1, after the model cut the connection")

@@ -18,7 +18,7 @@ from turnspec.report._watcher import Watcher
 _LABEL_WIDTH = 10
 _CHAPTER_WIDTH = 26
 # Unless the console is verbose, findings are told in full until they have taken this many lines.
-_ROOM_FOR_FINDINGS = 36
+_ROOM_FOR_FINDINGS = 28
 _MOST_LINES_OF_A_TEXT = 5
 _MOST_LISTED = 10
 _WHOLE = {"rerun", "error"}  # never cut or wrapped

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 # What differs between two sightings of one fault: quoted words, and ids.
 _PARTICULARS = re.compile(r'"[^"]*"|“[^”]*”|(?<![\w-])(?=[\w-]{8})[\w-]*\d[\w-]*|\[\d+\]')
+_NESTED = re.compile(r"^\W*(cause|caused by)\W*", re.IGNORECASE)
 _LONGEST_TITLE = 110
 
 
@@ -57,7 +58,11 @@ class _Sighting:
 def findings_of(results: "Results") -> list[Finding]:
     """Worst first. Among equals a crash leads, and then the finding that explains the most."""
     rest = _sightings(results)
-    crashes = _grouped((each for each in rest if each.failure.cause == "crash"), _last_error)
+    crashed = [each for each in rest if each.failure.cause == "crash"]
+    usual = next(
+        filter(None, map(_last_error, crashed)), ""
+    )  # a crash that logged nothing is no second cause
+    crashes = _grouped(crashed, lambda each: _last_error(each) or usual)
     findings = [_crash(group, named=len(crashes) > 1) for group in crashes]
     rest = [each for each in rest if each.failure.cause != "crash"]
     for group in _grouped(rest, lambda each: (each.failure.cause, each.wording)):
@@ -109,14 +114,16 @@ def _crash(group: list[_Sighting], *, named: bool) -> Finding:
     law = next((each.advice for each in group if "law.alive" in each.scenario.tags), Advice())
     advice = law.over(FOR_CAUSE["crash"])
     if named and (error := _last_error(group[0])):
-        advice.finding = _title(f"{advice.finding}: {error}")
+        advice.finding = _title(f"{advice.finding}: {re.sub(_NESTED, '', error)}")
     return _finding(group, advice)
 
 
 def _common_cause(group: list[_Sighting]) -> tuple[list[_Sighting], Advice] | None:
     """Of failures in the same words, those that one fault explains better than their promises do."""
     first = group[0]
-    if first.failure.cause:
+    if first.failure.cause == "refused call" and not first.ordinary:
+        advice = first.advice  # an ordinary call is accepted, so the promise says best what spoils this one
+    elif first.failure.cause:
         advice = FOR_CAUSE[first.failure.cause]
     elif first.ordinary:
         # An ordinary turn explains only those that do at least what it does.

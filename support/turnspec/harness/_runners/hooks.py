@@ -126,9 +126,9 @@ class Specification(Harness):
             scenario.wind_down()
             if scenario.backend.has_laws:
                 scenario.glance_at_store()
+                scenario.read_log()  # now, since recovering begins a new part of the log
             self._facts.problem = self._facts.problem or recover_after(scenario)
             if scenario.backend.has_laws:
-                scenario.read_log()
                 judge_by_laws(scenario, case)
         finally:
             self._clear()
