@@ -1,83 +1,100 @@
-"""Runs turns through real processes under random faults. Exits 1 on a violation, 2 if it cannot tell."""
+"""The explorer's stories, many at once, under random faults. Exits 1 on a violation, 2 if it cannot tell."""
 
-import asyncio
 import signal
 import sys
 import threading
 import time
 from argparse import ArgumentParser, Namespace
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
-import aiohttp
-
 from benchmarks.soak._deployment import Deployment, deployed
-from benchmarks.soak._judging import violations
 from benchmarks.soak._levels import MIB, growth, leftovers, level_of, settled
-from benchmarks.soak._plan import PlannedTurn, last_word, plan
-from benchmarks.soak._users import Users
+from benchmarks.soak._player import Player, Shared, mark_of
+from benchmarks.soak._playing import ending_of, violations
 from turnspec._errors import UsageError
+from turnspec._explorer.inventing import stories
+from turnspec._explorer.telling import tell
+from turnspec._explorer.twists import twists_for
 from turnspec.harness import CannotTell
-from turnspec.replay import ReceivedCall, ScriptedProvider
+from turnspec.replay import ScriptedProvider
 
-_THREADS_AT_ONCE = 24
+_STORIES_AT_ONCE = 24
 _MOST_SHOWN = 10
+_TURNS_BETWEEN_LINES = 1000
 
 
 def _options() -> Namespace:
     parser = ArgumentParser(prog="python -m benchmarks.soak", description=__doc__)
-    parser.add_argument("--turns", type=int, default=1000, metavar="N", help="1,000 by default")
-    parser.add_argument("--seed", type=int, default=1, metavar="S", help="picks the turns and the faults")
+    parser.add_argument("--turns", type=int, default=1000, metavar="N", help="at least; 1,000 by default")
+    parser.add_argument("--seed", type=int, default=1, metavar="S", help="picks the stories and the faults")
     options = parser.parse_args()
     if options.turns < 1:
         parser.error("--turns must be at least 1")
     return options
 
 
-async def _under_faults(
-    deployment: Deployment, users: Users, threads: list[list[PlannedTurn]], random: Random
-) -> None:
-    calm = threading.Event()
-    talking = asyncio.create_task(users.hold(threads, _THREADS_AT_ONCE))
-    talking.add_done_callback(lambda _: calm.set())
-    try:
-        await asyncio.gather(talking, asyncio.to_thread(deployment.suffer, random, calm))
-    finally:
-        talking.cancel()
+class _Soak:
+    def __init__(self, deployment: Deployment, provider: ScriptedProvider, seed: int) -> None:
+        self.found: list[str] = []
+        self.endings: Counter[str] = Counter()
+        self.shared = Shared(deployment.reference, deployment.urls, provider)
+        self._deployment, self._random = deployment, Random(f"faults {seed}")
+        self._stories = enumerate(stories(twists_for(self.shared.claims), self.shared.claims, seed))
+        self._lock, self._began = threading.Lock(), time.monotonic()
+
+    def run_to(self, turns: int) -> None:
+        calm = threading.Event()
+        with ThreadPoolExecutor(_STORIES_AT_ONCE + 1) as pool:
+            try:
+                faults = pool.submit(self._deployment.suffer, self._random, calm)
+                faults.add_done_callback(lambda _: calm.set())
+                for user in [pool.submit(self._use, turns, calm) for _ in range(_STORIES_AT_ONCE)]:
+                    user.result()
+            finally:
+                calm.set()
+            faults.result()
+
+    def _use(self, turns: int, calm: threading.Event) -> None:
+        while self.endings.total() < turns and not calm.is_set():
+            with self._lock:
+                number, story = next(self._stories)
+            player = Player(self.shared, mark_of(number))
+            actions = tell(story, self.shared.claims, mark_of(number)).actions
+            found = violations(player, actions, self._deployment.exposed)
+            with self._lock:
+                before = self.endings.total()
+                self.endings.update(ending_of(turn) for turn in player.history.turns)
+                self.report(found)
+                if before // _TURNS_BETWEEN_LINES < self.endings.total() // _TURNS_BETWEEN_LINES:
+                    print(
+                        f"{self.endings.total():,} turns in {time.monotonic() - self._began:.0f} s",
+                        flush=True,
+                    )
+
+    def report(self, found: list[str]) -> None:
+        for violation in found[: max(0, _MOST_SHOWN - len(self.found))]:
+            print(f"\n{violation}\n", flush=True)
+        self.found += found
 
 
-async def _soak(deployment: Deployment, provider: ScriptedProvider, turns: int, seed: int) -> list[str]:
-    threads, random = plan(seed, turns), Random(f"faults {seed}")
-    endings = [[last_word(thread)] for thread in threads]
-    for turn in (turn for thread in threads + endings for turn in thread):
-        provider.script(turn.prompt, turn.replies, turn.holds)
-    levels, third = [level_of(deployment)], len(threads) // 3
-    timeout, connector = aiohttp.ClientTimeout(), aiohttp.TCPConnector(limit=0)
-    async with aiohttp.ClientSession(timeout=timeout, connector=connector) as http:
-        users = Users(http, deployment.urls, Random(f"servers {seed}"))
-        # The rest after the first third gives the level of processes that are warm.
-        for part in (threads[:third], threads[third:]):
-            await _under_faults(deployment, users, part, random)
-            levels.append(await asyncio.to_thread(settled, deployment, levels[0]))
-        await users.hold(endings, _THREADS_AT_ONCE)
-        reopened = [await users.reopen(thread[0].thread_id) for thread in threads if not users.problems]
-    if users.problems:
-        return users.problems
+def _soak(deployment: Deployment, provider: ScriptedProvider, turns: int, seed: int) -> int:
+    soak, levels = _Soak(deployment, provider, seed), [level_of(deployment)]
+    # The rest after the first third gives the level of processes that are warm.
+    for part in (turns // 3, turns):
+        soak.run_to(part)
+        levels.append(settled(deployment, levels[0]))
     start, warm, end = levels
-    stored = [turn.stored for thread in threads for turn in thread if turn.stored]
-    _show("Faults", deployment.faults + users.counts)
-    _show("Endings", Counter(run.error.code if run.error else run.status for run in stored))
+    strays = [f"A call belongs to no story: {call.refusal}" for call in soak.shared.calls_of("")]
+    soak.report([*deployment.complaints(), *strays, *leftovers(start, end), *growth(warm, end)])
+    _show("Faults", deployment.faults + soak.shared.counts)
+    _show(f"Endings of {soak.endings.total():,} turns", soak.endings)
     print(f"Redis keys: {len(start.keys)} at the start, {len(end.keys)} at the end")
     for name, before in warm.memory.items():
         print(f"Memory, {name}: {before / MIB:.1f} MiB when warm, {end.memory[name] / MIB:.1f} at the end")
-    calls: dict[str | None, list[ReceivedCall]] = defaultdict(list)
-    for call in provider.calls:
-        calls[call.prompt].append(call)
-    found = [f"The provider could not read a call: {call.refusal}" for call in calls[None]]
-    for thread, ending, runs in zip(threads, endings, reopened, strict=True):
-        found += violations(thread + ending, calls, runs, deployment.exposed)
-    return [*found, *leftovers(start, end), *growth(warm, end)]
+    return len(soak.found)
 
 
 def _show(title: str, counts: Mapping[str, int]) -> None:
@@ -90,14 +107,11 @@ def main() -> int:
     try:
         with ScriptedProvider() as provider, deployed(provider.url) as deployment:
             print(f"Turns: {options.turns:,}, seed {options.seed}, stored in {deployment.store}", flush=True)
-            found = asyncio.run(_soak(deployment, provider, options.turns, options.seed))
-            found[:0] = deployment.complaints()
+            found = _soak(deployment, provider, options.turns, options.seed)
     except (CannotTell, UsageError, KeyboardInterrupt) as error:
         print(f"The soak did not finish. {error}", file=sys.stderr)
         return 2
-    for violation in found[:_MOST_SHOWN]:
-        print(f"\n{violation}")
-    print(f"\nViolations: {len(found):,}, in {time.monotonic() - began:.0f} s")
+    print(f"\nViolations: {found:,}, in {time.monotonic() - began:.0f} s")
     return int(bool(found))
 
 

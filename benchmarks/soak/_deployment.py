@@ -10,7 +10,6 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from random import Random
 
-from benchmarks.soak._plan import FILES
 from turnspec._redis_server import PrivateRedis
 from turnspec.harness._backends.process import Process
 from turnspec.harness._backends.reference.backend import Reference
@@ -24,6 +23,7 @@ class Deployment:
     """The first server and the first worker are never killed, so that a leak has somewhere to show."""
 
     def __init__(self, reference: Reference, redis: PrivateRedis) -> None:
+        self.reference = reference
         self.store, self.cluster, self._redis = reference.store, reference.cluster, redis
         self.cluster.add_server()
         self.cluster.add_worker()
@@ -118,6 +118,4 @@ def deployed(provider_url: str) -> Iterator[Deployment]:
         }
         reference = stack.enter_context(closing(Reference(provider_url, settings)))
         reference.start()
-        for name, text in FILES.items():
-            reference.workspace.write(name, text)
         yield Deployment(reference, redis)

@@ -47,7 +47,7 @@ class Search:
     def run(self, deadline: float, on_story: Callable[[], None]) -> Iterator[Finding]:
         """Yields each finding once it is shrunk. `on_story` is called after each story that is played."""
         skipped = 0
-        for story in stories(self.twists, self._seed):
+        for story in stories(self.twists, self._claims, self._seed):
             self.is_blocked = skipped > _MOST_SET_ASIDE
             if self.is_blocked or time.monotonic() >= deadline:
                 return

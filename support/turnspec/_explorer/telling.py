@@ -38,6 +38,8 @@ _HANDOVERS: Mapping[str, tuple[Action, Action | None]] = {
     "deny a call": (do.WillAskApproval(), do.Deny()),
     "hand a call over": (do.WillCall(_CALLERS_TOOL), do.SendToolResult("By the harbour")),
 }
+_LENGTHENINGS = {"talk for long": do.ShortTurns(12), "use tools for long": do.BusierTurns(5)}
+_REGENERATE = ("regenerate", "regenerate midway")
 _BROKEN_CALLS = {"break off in a call": "report an error", "run out in a call": "reach its token limit"}
 _WORDLESS = {*_BROKEN_CALLS, "turn the call away", "say nothing"}
 _DEEDS = {
@@ -125,7 +127,7 @@ class _Teller:
         if self.actions[start:] == [do.WillAnswer(_answer(turn.place)), do.Ask(_question(turn.place))]:
             self.actions[start:] = [self._plain(turn.place)]
         self._paused = waits or bool(turn.pause)
-        for name in turn.at("midway"):
+        for name in sorted(turn.at("midway"), key=lambda name: name not in {*_MIDWAY, "answer someone else"}):
             if self._paused:
                 self._midway(turn, name)
         if waits:
@@ -168,14 +170,10 @@ class _Teller:
         if name := turn.has(*(name for name, model in _MODELS.items() if model != self._model)):
             self._model = _MODELS[name]
             self._add(do.ChooseModel(self._model))
-        if name := turn.has("talk for long", "use tools for long"):
-            self._add(do.ShortTurns(12) if name == "talk for long" else do.BusierTurns(5))
-            self._questions[self._here].append("")  # only the harness knows their words
-            self._paused = False
 
     def _question(self, turn: _Turn) -> Action:
         asked, prompt = self._questions[self._here], _question(turn.place)
-        if asked and turn.has("regenerate", *["regenerate midway"] * self._paused):
+        if asked and turn.has(*_REGENERATE):
             if self._paused and "regenerate midway" not in turn.used:
                 self._settle()
             return do.Regenerate()
@@ -272,6 +270,11 @@ class _Teller:
     def _after(self, turn: _Turn) -> None:
         for name in turn.at("after") if self.actions[-1] != do.GiveUp() else ():
             turn.has(name)
+            if name in _LENGTHENINGS:
+                self._add(_LENGTHENINGS[name])
+                self._questions[self._here].append("")  # only the harness knows their words
+                self._paused = False
+                continue
             self._settle()
             if name in _DEEDS:
                 self._add(do.Try(OTHER_USER, _DEEDS[name]))

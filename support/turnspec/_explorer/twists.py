@@ -13,7 +13,7 @@ CARRY_ON = "carry on"
 
 
 class Twist(NamedTuple):
-    kind: str  # a story uses a few kinds, and any twist of those
+    kind: str  # shrinking tries a story without each kind
     moment: Moment
     needs: frozenset[str]
 
@@ -74,7 +74,7 @@ TWISTS: Mapping[str, Twist] = {
     **_kind("awkward text", "", lead=_all("use awkward words", "write at length")),
     **_kind("images", "attachments", before=_all("attach an image")),
     **_kind("models", "model-choice", before=_all("choose Claude", "choose GPT")),
-    **_kind("length", "history", before={"talk for long": "", "use tools for long": "tools"}),
+    **_kind("length", "history", after={"talk for long": "", "use tools for long": "tools"}),
     **_kind(
         "conversations",
         "",
@@ -105,8 +105,8 @@ TWISTS: Mapping[str, Twist] = {
         },
     ),
 }
-# These take as long as many turns do, so fewer turns have them.
-SLOW_KINDS = frozenset({"length", "restarts", "retries"})
+# These take about as long as so many turns do, so stories with them are chosen less often.
+COSTS = {"talk for long": 12, "use tools for long": 10, "fail once": 15, "restart": 20, "restart midway": 20}
 _NEED_A_STREAM = {"pause", "midway"}
 
 

@@ -1,0 +1,72 @@
+"""The targets of `turnspec explore`. Prints the tables of docs/explore.md, and exits 1 if one is missed."""
+
+import re
+import sys
+import tempfile
+from argparse import ArgumentParser
+
+from tests.stranger.exploring import explore
+from tests.stranger.hidden import HIDDEN
+from tests.stranger.run import check
+
+_TURNS_A_SECOND, _SECONDS_TO_FIND, _STEPS = 20, 60, 12
+_PLAYED = re.compile(
+    r"Played ([\d,]+) stor\w+ and ([\d,]+) turns .*?\((\d+) turns a second\)\. (Tried .*?)\."
+)
+
+
+def speed(seconds: int, seed: int) -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        run = explore(folder, "--seconds", seconds, "--seed", seed)
+    if run.code or not (played := _PLAYED.search(run.output)):
+        print(run.output)
+        return False
+    stories, turns, rate, pairs = played.groups()
+    print(
+        f"The reference pipeline, {seconds} s: {stories} stories, {turns} turns, {rate} turns a second. {pairs}.\n"
+    )
+    return int(rate) >= _TURNS_A_SECOND
+
+
+def finding(switch: str, seconds: int, seed: int) -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        run = explore(folder, "--seconds", seconds, "--seed", seed, switches=[switch])
+    played = _PLAYED.search(run.output)
+    if not (played and run.code == 1 and run.file and run.file.name.startswith(HIDDEN[switch])):
+        print(f"| `{switch}` | missed | | | |\n{run.output}", flush=True)
+        return False
+    print(f"| `{switch}` | {played[1]} | {played[2]} | {run.seconds} s | {run.steps} |", flush=True)
+    return run.seconds <= _SECONDS_TO_FIND and run.steps <= _STEPS
+
+
+def hidden_from_the_scenarios() -> bool:
+    scenarios = check([], "ai-sdk", [*HIDDEN])
+    caught = [each for each in scenarios if each["status"] not in {"passed", "unsupported"}]
+    passed = sum(each["status"] == "passed" for each in scenarios)
+    print(f"\nWith all ten switched on, {passed} written scenarios pass, and {len(caught)} do not.")
+    for each in caught:
+        print(f"{each['location']} {each['name']}: {(each['failure'] or {}).get('message')}")
+    return not caught
+
+
+def main() -> int:
+    parser = ArgumentParser(prog="python -m benchmarks.explore", description=__doc__)
+    parser.add_argument("words", nargs="*", help="only these: speed, written, or part of a defect's name")
+    parser.add_argument("--seed", type=int, default=1, metavar="S")
+    parser.add_argument("--seconds", type=int, default=_SECONDS_TO_FIND, metavar="N", help="for each defect")
+    options = parser.parse_args()
+
+    def is_wanted(name: str) -> bool:
+        return any(word in name for word in options.words or [""])
+
+    met = [speed(30, options.seed)] if is_wanted("speed") else []
+    if switches := [*filter(is_wanted, HIDDEN)]:
+        print("| Defect | Stories | Turns | Found and shrunk in | Steps |\n|---|--:|--:|--:|--:|")
+        met += [finding(switch, options.seconds, options.seed) for switch in switches]
+    met += [hidden_from_the_scenarios()] if is_wanted("written") else []
+    print(f"\n{sum(met)} of {len(met)} targets are met")
+    return int(not (met and all(met)))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
