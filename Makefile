@@ -17,7 +17,7 @@ lint: .venv/installed-dev
 
 # The store tests are left to test-convex, which runs them on both stores.
 unit: .venv/installed-dev tests/report/node_modules tests/clients/node_modules
-	$(BIN)/pytest -q --ignore=tests/stores --ignore=tests/convex
+	$(BIN)/pytest -q -n 3 --dist loadfile --ignore=tests/stores --ignore=tests/convex
 
 features: .venv/installed
 	$(BIN)/turnspec check
