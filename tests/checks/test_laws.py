@@ -190,12 +190,19 @@ FOLDED = "\n".join(line.text for line in (CITY, PORTO, MONTH, MAY))
         ([*EXAMPLE, CITY, PORTO, MONTH, MAY, GO], {"examples": EXAMPLE}),
         ([CITY, PORTO, MONTH, MAY, question("Q: Go on. Again: Go on.")], {"template": "Q: {} Again: {}"}),
         ([question(f"{FOLDED}\nGo on.")], {}),
-        ([question(f"{FOLDED}\nGo on."), answer("Yes")], {}),
         ([GO], {"instructions": FOLDED}),
     ],
 )
 def test_own_history_allows_a_window_a_summary_examples_a_template_and_folding(sent, habits):
     assert broken(third_turn(*sent, **habits)) == {}
+
+
+def test_a_history_is_still_folded_once_the_model_has_spoken_before_a_call():
+    played = history()
+    Playing(played, CITY.text).model(PORTO).answered(PORTO.text)
+    folded, aside = question(f"{CITY.text} {PORTO.text} {GO.text}"), answer("Let me look")
+    playing = Playing(played, GO.text).model(aside, sent=[folded]).model(answer("Yes"), sent=[folded, aside])
+    assert broken(playing.answered("Yes", usage=(24, 16))) == {}
 
 
 def test_a_turn_that_failed_may_be_left_out_of_the_middle():
