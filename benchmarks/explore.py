@@ -22,9 +22,7 @@ def speed(seconds: int, seed: int) -> bool:
         print(run.output)
         return False
     stories, turns, rate, pairs = played.groups()
-    print(
-        f"The reference pipeline, {seconds} s: {stories} stories, {turns} turns, {rate} turns a second. {pairs}.\n"
-    )
+    print(f"Reference, {seconds} s: {stories} stories, {turns} turns, {rate} turns a second. {pairs}.\n")
     return int(rate) >= _TURNS_A_SECOND
 
 

@@ -128,7 +128,7 @@ class _Teller:
             self.actions[start:] = [self._plain(turn.place)]
         self._paused = waits or bool(turn.pause)
         for name in sorted(turn.at("midway"), key=lambda name: name not in {*_MIDWAY, "answer someone else"}):
-            if self._paused:
+            if self._paused and not (waits and name in _DEEDS):  # which would wait for the turn to end
                 self._midway(turn, name)
         if waits:
             self._add(do.ToolFinishes())
