@@ -17,7 +17,8 @@ _EXAMPLES = [("What is 2 and 2?", "Four."), ("Name a colour.", "Green.")]
 
 def messages_before(turn, from_client):
     """`from_client` is the conversation before this turn, as its request told it."""
-    return from_client if choice("client-keeps-history") else _remembered(turn)
+    # A held call stays on the server, with the thinking that the provider wants back.
+    return from_client if choice("client-keeps-history") and not turn.decisions else _remembered(turn)
 
 
 def messages_for(turn, before, summary):
