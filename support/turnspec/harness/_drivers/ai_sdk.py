@@ -299,9 +299,9 @@ class AiSdkDriver(ChatDriver):
             raise BrokenPromise(message, event=reply.text) from error
 
     def _turn_in(self, run: Run, exchanges: list[tuple[Json, list[Json]]]) -> Response | None:
-        turns = (*(turn.id for turn in run.earlier), run.run_id)
-        asked = [each["id"] for key in turns for each in self._asked.get(key, ()) if each["role"] == "user"]
-        asked = asked or [run.question_id]
+        firsts = (self._asked.get(turn.id, [{"role": "user", "id": turn.id}])[0] for turn in run.earlier)
+        asked = [each["id"] for each in firsts if each["role"] == "user"]
+        asked += [run.question_id] if run.is_question or not asked else []
         # A server may give the question an id of its own, and then only its place tells.
         ours = [each for each in exchanges if each[0].get("id") == asked[-1]] or exchanges[len(asked) - 1 :][
             :1
