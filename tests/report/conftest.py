@@ -14,8 +14,6 @@ _FLAGS = [
     "--disable-sync",
     "--no-first-run",
 ]
-# Stock Firefox has no command for these.
-_UNEMULATED = dict.fromkeys(("color_scheme", "contrast", "forced_colors", "reduced_motion"), "null")
 
 
 def _go_without(reason):
@@ -54,10 +52,10 @@ def visit(browser, run):
     pages, complaints = [], []
 
     def open_page(fragment="", report=run, **options):
-        page = browser.new_page(**_UNEMULATED if browser.browser_type.name == "firefox" else {}, **options)
+        page = browser.new_page(**options)
         pages.append(page)
         page.on("console", lambda message: complaints.append(message.text))
-        page.on("pageerror", complaints.append)
+        page.on("pageerror", lambda error: complaints.append(error.message))
         page.on(
             "request",
             lambda request: request.url.startswith(report.address) or complaints.append(request.url),

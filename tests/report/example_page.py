@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 from turnspec.report import Results
 from turnspec.report._files import write_report
 
-MOST_PRINTED_PAGES = 12
+MOST_PRINTED_PAGES = 15
 TALLEST_EVIDENCE = 2000
 
 

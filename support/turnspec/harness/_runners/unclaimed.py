@@ -4,7 +4,13 @@ from turnspec.harness._backends.target import Target
 from turnspec.harness._capabilities import CLAIMABLE
 from turnspec.harness._record import Unclaimed
 
-_KEYS_THAT_CLAIM = {"proxy": "proxy_idle_seconds = 60", "silence-limit": "provider_silence_seconds = SECONDS"}
+_KEYS_THAT_CLAIM = {
+    "approval": 'approval_tool = { name = "NAME", arguments = {} }',
+    "proxy": "proxy_idle_seconds = 60",
+    "served-tools": 'TOOLS_URL = "{tools}" under [environment]',
+    "silence-limit": "provider_silence_seconds = SECONDS",
+    "users": 'other_user = { headers = { authorization = "Bearer TOKEN" } }',
+}
 
 
 def unclaimed_by(target: Target, claims: frozenset[str]) -> list[Unclaimed]:

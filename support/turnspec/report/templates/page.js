@@ -18,10 +18,10 @@ function wrapMatches(root, pattern, wrapperFor) {
     const wrappers = [...node.data.matchAll(pattern)].map((match) => [match, wrapperFor(match, node)]);
     for (const [match, wrapper] of wrappers.reverse()) {
       if (!wrapper) continue;
-      const range = new Range();
-      range.setStart(node, match.index);
-      range.setEnd(node, match.index + match[0].length);
-      range.surroundContents(wrapper);
+      const words = node.splitText(match.index);
+      words.splitText(match[0].length);
+      words.replaceWith(wrapper);
+      wrapper.append(words);
     }
   }
 }
