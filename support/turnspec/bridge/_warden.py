@@ -6,6 +6,9 @@ The worker holds the other end of the pipe LIFELINE, which closes when the turn 
 worker is killed. The agent then has half of the grace to exit, and the other half after SIGTERM. If it
 exited by itself, or never started, a line on the pipe REPORT says so.
 
+The suite runs a backend's command under it too, with `stay` in the place of the grace. What the command
+leaves behind then runs on until the lifeline closes, and REPORT tells of its start and its exit at once.
+
 It starts once a turn, so it imports little, and nothing of turnspec.
 """
 
@@ -92,7 +95,20 @@ def _children() -> list[int]:
     return found
 
 
-def _main(lifeline: int, report: int, grace: float, command: list[str]) -> None:
+def _stay(warden: _Warden, lifeline: int, report: int) -> None:
+    try:
+        os.write(report, b"started\n")
+        warden.wait(lifeline=lifeline)
+        if warden.status is not None:
+            os.write(report, f"exited {warden.status}".encode())
+            os.read(lifeline, 1)
+    except BrokenPipeError:  # the suite has gone
+        return
+    finally:
+        warden.kill_all()
+
+
+def _main(lifeline: int, report: int, grace: float | None, command: list[str]) -> None:
     # Moved low for select(), and the copies are not inherited by the agent.
     given = lifeline, report
     lifeline, report = map(os.dup, given)
@@ -102,6 +118,9 @@ def _main(lifeline: int, report: int, grace: float, command: list[str]) -> None:
         warden = _Warden(command)
     except OSError as error:
         os.write(report, f"unstarted {error.strerror}".encode())
+        return
+    if grace is None:
+        _stay(warden, lifeline, report)
         return
     try:
         warden.wait(lifeline=lifeline)
@@ -116,4 +135,9 @@ def _main(lifeline: int, report: int, grace: float, command: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    _main(int(sys.argv[1]), int(sys.argv[2]), float(sys.argv[3]), sys.argv[4:])
+    _main(
+        int(sys.argv[1]),
+        int(sys.argv[2]),
+        None if sys.argv[3] == "stay" else float(sys.argv[3]),
+        sys.argv[4:],
+    )

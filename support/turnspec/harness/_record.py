@@ -1,5 +1,6 @@
 """What the harness hands to the report. These shapes are part of the results file."""
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -98,6 +99,13 @@ class Outcome(Record):
     failure: Failure | None = None
     not_checked: dict[int, str] = {}  # index in `scenario.all_steps` to what the backend lacks
     evidence: Evidence = Evidence()
+    _fetch_evidence: Callable[[], Evidence] | None = None
+
+    def put_evidence_away(self, fetch: Callable[[], Evidence]) -> None:
+        self.evidence, self._fetch_evidence = Evidence(), fetch
+
+    def whole_evidence(self) -> Evidence:
+        return self._fetch_evidence() if self._fetch_evidence else self.evidence
 
 
 class Unclaimed(Record):

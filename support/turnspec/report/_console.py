@@ -48,6 +48,8 @@ class ConsoleFormatter(base.Formatter):  # type: ignore[misc]
     def scenario(self, scenario: Any) -> None:
         self.eof()
         self._running = scenario
+        if self._terminal.abandoned and hasattr(self.config, "turnspec_abort"):
+            self.config.turnspec_abort()
 
     def eof(self) -> None:
         """Nothing marks the end of a scenario, so each is shown when the next thing begins."""
@@ -63,7 +65,7 @@ class ConsoleFormatter(base.Formatter):  # type: ignore[misc]
         if self._style == "marks":
             self._mark(scenario.feature, result)
         else:
-            result.evidence.log_errors = log_errors(outcome_of(scenario).evidence.log, censor)
+            result.evidence.log_errors = log_errors(outcome_of(scenario).whole_evidence().log, censor)
             self._list(scenario.feature, result)
 
     def close(self) -> None:

@@ -49,15 +49,16 @@ _ROOMY_TO_TIGHT = (
 def excerpts_of(outcomes: list[Outcome], censor: Censor) -> list[Excerpt]:
     """Shares the room out. The smallest go first, so that what they leave goes to the larger."""
     roomy, *tighter = (_Cutter(censor, limits) for limits in _ROOMY_TO_TIGHT)
-    excerpts = [roomy.evidence(outcome.evidence) for outcome in outcomes]
+    excerpts = [roomy.evidence(outcome.whole_evidence()) for outcome in outcomes]
     sizes = list(map(_size, excerpts))
     shares = [_SHARES_OF_A_FAILURE if outcome.failure else 1 for outcome in outcomes]
     room, shares_left = _ROOM_IN_ALL, sum(shares)
     for index in sorted(range(len(outcomes)), key=lambda index: sizes[index] / shares[index]):
         allowance = min(_ROOM_FOR_ONE, room * shares[index] // shares_left)
+        evidence = outcomes[index].whole_evidence() if sizes[index] > allowance else Evidence()
         for cutter in tighter:
             if sizes[index] > allowance:
-                excerpts[index] = cutter.evidence(outcomes[index].evidence)
+                excerpts[index] = cutter.evidence(evidence)
                 sizes[index] = _size(excerpts[index])
         room -= sizes[index]
         shares_left -= shares[index]
@@ -112,6 +113,12 @@ class _Cutter:
     limits: _Limits
 
     def evidence(self, evidence: Evidence) -> Excerpt:
+        try:
+            return self._evidence(evidence)
+        except (AttributeError, LookupError, TypeError, ValueError) as error:  # the report matters more
+            return Excerpt(log=self.censor.excerpt(f"turnspec could not show this evidence: {error!r}"))
+
+    def _evidence(self, evidence: Evidence) -> Excerpt:
         return Excerpt(
             turns=_ends([*enumerate(evidence.turns)], self.limits.turns, lambda each: self._turn(*each)),
             timeline=self._timeline(evidence.timeline),
@@ -138,7 +145,7 @@ class _Cutter:
         error, usage = response.get("error"), response.get("usage") or {}
         # Servers of the earlier generation echo the prompt as an item.
         items = [item for item in response.get("output_items") or [] if item.get("origin") != "user"]
-        names = {item.get("call_id"): item["name"] for item in items if "call_id" in item and "name" in item}
+        names = {str(item["call_id"]): item["name"] for item in items if "call_id" in item and "name" in item}
         return TurnExcerpt(
             number=number,
             conversation=turn.conversation,
@@ -167,9 +174,9 @@ class _Cutter:
     def _item(self, item: dict[str, Any], names: dict[str, str], turn: TurnRecord) -> Item:
         return Item(
             type=self._text(item.get("type")),
-            name=self._optional(item.get("name") or names.get(item.get("call_id", ""))),
+            name=self._optional(item.get("name") or names.get(str(item.get("call_id")))),
             text=self._text(next((item[field] for field in _TEXT_FIELDS if item.get(field)), "")),
-            success=item.get("success"),
+            success=success if isinstance(success := item.get("success"), bool) else None,
             at_ms=turn.item_times.get(item.get("id", "")),
         )
 

@@ -8,6 +8,7 @@ from behave.formatter import base
 
 from turnspec.report._files import begin_report, write_report
 from turnspec.report._github import annotations, on_github
+from turnspec.report._terminal import Terminal
 from turnspec.report._text import printable
 from turnspec.report._watcher import Watcher
 
@@ -45,4 +46,6 @@ class Formatter(base.Formatter):  # type: ignore[misc]
             here = Path.cwd()
             last_line = f"Report: {page.relative_to(here) if page.is_relative_to(here) else page}"
         lines = [*(annotations(results) if on_github() else []), printable(last_line)]
-        self._watcher.last_words.append(lambda: print(*lines, sep="\n", file=sys.stdout, flush=True))  # noqa: T201
+        self._watcher.last_words.append(
+            lambda: Terminal(sys.stdout, coloured=False).write("\n".join(lines) + "\n")
+        )

@@ -32,7 +32,7 @@ def outcome_of(scenario: Any) -> Outcome:
     outcome = recorded or Outcome(status="not_run", reason=scenario.skip_reason)
     if was_interrupted(scenario):
         reason = "The run was interrupted here."
-        return Outcome(status="not_run", reason=reason, evidence=outcome.evidence)
+        return Outcome(status="not_run", reason=reason, evidence=outcome.whole_evidence())
     unexplained = outcome.status in {"not_run", "error"} and outcome.failure is None
     trouble = _undefined_step(scenario) if unexplained else None
     if not trouble and outcome.status in {"not_run", "passed"}:

@@ -25,6 +25,7 @@ _WIDEST = 120
 class Terminal:
     def __init__(self, stream: TextIO, *, coloured: bool) -> None:
         self.lines = 0  # how many have been written
+        self.abandoned = False  # by its reader, such as `head`
         self._stream = stream
         self._coloured = coloured and not os.environ.get("NO_COLOR")
 
@@ -42,8 +43,14 @@ class Terminal:
         return "\n".join(lines)
 
     def say(self, text: str = "", *, margin: int = 0, end: str = "\n") -> None:
-        text = textwrap.indent(without_commands(text) if on_github() else text, " " * margin) + end
+        self.write(textwrap.indent(without_commands(text) if on_github() else text, " " * margin) + end)
+
+    def write(self, text: str) -> None:
         self.lines += text.count("\n")
         encoding = self._stream.encoding or "utf-8"
-        self._stream.write(text.encode(encoding, "replace").decode(encoding))
-        self._stream.flush()
+        try:
+            self._stream.write(text.encode(encoding, "replace").decode(encoding))
+            self._stream.flush()
+        except BrokenPipeError:
+            self.abandoned = True
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())  # for every later write

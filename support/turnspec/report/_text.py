@@ -8,7 +8,7 @@ from operator import eq
 from urllib.parse import quote
 
 HIDDEN = "[hidden]"
-CUT_MARK = re.compile(r"(\[… [\d,]+ characters? cut …\])")
+CUT_MARK = re.compile(r"(\[… \d[\d,]{0,20} characters? cut …\])")
 # Controls other than tab and line feed, the marks that reorder text, and what XML or UTF-8 cannot hold.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _CONTEXT = 200
@@ -39,7 +39,9 @@ def shorten(text: str, limit: int, *, head_share: float = 0.75) -> str:
     if len(text) <= limit + len(cut_mark(len(text))):
         return text
     head = int(limit * head_share)
-    return text[:head] + cut_mark(len(text) - limit) + text[len(text) - limit + head :]
+    tail = len(text) - limit + head
+    cut_before = sum(int(re.sub(r"\D", "", mark)) - len(mark) for mark in CUT_MARK.findall(text, head, tail))
+    return text[:head] + cut_mark(tail - head + cut_before) + text[tail:]
 
 
 def _shared_start(first: str, second: str) -> int:

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 from behave import runner
 
 from turnspec.harness._record import Failure, Outcome, RunFacts
+from turnspec.harness._runners.stowing import shelf
 
 _FORKS = get_context("fork")
 _OF_A_CASE = ("turnspec_outcome", "turnspec_violations", "hook_failed", "error_message", "skip_reason")
@@ -52,6 +53,7 @@ class Jobs:
         for number in (signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, signal.default_int_handler)
         context.add_cleanup(self._stop)
+        shelf()
         for _ in range(self._count):
             ours, theirs = _FORKS.Pipe()
             self._pipes[ours] = job = _FORKS.Process(target=self._work, args=(theirs, hooks))
@@ -93,6 +95,8 @@ class Jobs:
         )
 
     def _retell(self, number: int, case: Any, _run: Any) -> bool:
+        if self._run.aborted:
+            return True
         while number not in self._played and self._pipes:
             self._listen()
         played = self._played.pop(number, None)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -72,6 +73,7 @@ class SuiteRunner(runner.Runner):  # type: ignore[misc]
         """Whether behave counts the run as failed."""
         # The hooks replace these, if they run at all.
         self.config.turnspec_run = RunFacts(backend="", rerun=self.config.userdata.get("rerun", "behave"))
+        self.config.turnspec_abort = partial(setattr, self, "aborted", True)
         self._proofread()
         for feature in self.features:
             for part in feature.walk_scenarios(with_outlines=True, with_rules=True):

@@ -13,6 +13,7 @@ from turnspec.harness._backends.tools.server import ToolServer
 from turnspec.harness._backends.tools.toolbox import SPECS, looked_up
 from turnspec.harness._backends.workspace import Workspace
 from turnspec.harness._drivers.driver import Driver, Run
+from turnspec.harness._transports.client import BoundedClient
 from turnspec.harness.history import Opening, Person, ToolRan
 
 if TYPE_CHECKING:
@@ -130,13 +131,11 @@ def provider_variables(provider_url: str, key: str = "scripted-model") -> dict[s
 
 
 def connect(url: str, headers: Mapping[str, str], seconds: float, *, reuse: bool = True) -> httpx.Client:
-    return httpx.Client(
-        base_url=url,
-        headers=headers,
-        timeout=seconds,
+    transport = httpx.HTTPTransport(
         limits=httpx.Limits(
             max_connections=None, max_keepalive_connections=None if reuse else 0, keepalive_expiry=1
         ),
         verify=url.startswith("https"),  # loading certificates takes longer than most scenarios
         trust_env=False,
     )
+    return BoundedClient(transport, base_url=url, headers=headers, timeout=seconds, trust_env=False)

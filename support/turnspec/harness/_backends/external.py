@@ -4,13 +4,15 @@ import json
 import os
 import re
 import socket
+import sys
 from contextlib import ExitStack
 
 import httpx
 
 from turnspec._redis_server import PrivateRedis
+from turnspec._sweeper import swept_if_killed
 from turnspec.harness._backends.backend import Backend, provider_variables
-from turnspec.harness._backends.process import Process
+from turnspec.harness._backends.command import Command
 from turnspec.harness._backends.session import Session
 from turnspec.harness._backends.target import Target
 from turnspec.harness._backends.tools.server import ToolServer
@@ -21,6 +23,8 @@ from turnspec.harness._errors import CannotTell, NotChecked
 from turnspec.harness._waiting import until
 from turnspec.harness.history import OTHER_USER, READER, Person
 from turnspec.replay import ScriptedProvider
+
+_DYING_SECONDS = 1
 
 
 class External(Backend):
@@ -40,7 +44,7 @@ class External(Backend):
         self._driver = self.session.driver
         self._variables = provider_variables(provider.url, provider.key)
         self._variables |= {"PORT": str(url.port)} if url.port else {}
-        self._process: Process | None = None
+        self._process: Command | None = None
         self._visitors: dict[Person, Session] = {}
         self._log_before_restart = ""
         self._cleanups = ExitStack()
@@ -51,6 +55,7 @@ class External(Backend):
             self._cleanups.callback(self.tools.close)
         if self._target.workspace:
             self.workspace = Workspace(self._target.workspace, shared=True)
+            self._cleanups.enter_context(swept_if_killed(*self.workspace.own_folders))
             self._cleanups.callback(self.workspace.close)
         if not self._target.command:
             if not self._status():
@@ -62,6 +67,7 @@ class External(Backend):
             raise CannotTell(f"Something already answers at {self._address}, before the command has run.")
         if self._target.redis:
             redis = PrivateRedis()
+            self._cleanups.enter_context(swept_if_killed(redis.folder))
             self._cleanups.callback(redis.close)
             redis.start()
             self._variables["REDIS_URL"] = redis.url
@@ -69,9 +75,14 @@ class External(Backend):
 
     def close(self) -> None:
         with self._cleanups:
-            self._driver.http.close()
+            self._cleanups.callback(self._driver.http.close)
             if self._process:
                 self._process.kill(descendants=True)
+                if not self._driver.http.is_closed and not until(lambda: not self._status(), _DYING_SECONDS):
+                    sys.stderr.write(
+                        f"turnspec: The command was killed, but {self._address} still answers. "
+                        "The backend detached itself, so you must stop it.\n"
+                    )
 
     def driver(self) -> Driver:
         return self._driver
@@ -149,7 +160,7 @@ class External(Backend):
         target = self._target
         own = {name: self._filled(text) for name, text in target.environment.items()}
         command, environment = [*map(self._filled, target.command)], {**os.environ, **self._variables, **own}
-        self._process = Process("The backend", command, folder=target.folder, environment=environment)
+        self._process = Command("The backend", command, folder=target.folder, environment=environment)
         self._process.await_start(self._is_ready, target.start_seconds)
         self.session.begin()
 

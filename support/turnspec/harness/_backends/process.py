@@ -116,7 +116,10 @@ class Process:
         if not until(lambda: self.exit_code is not None or ready(), seconds):
             raise CannotTell(f"{self.name} was not ready within {seconds:g} s. {self.tail()}")
         if self.exit_code is not None:
-            raise CannotTell(f"{self.name} would not start: it exited with {self.exit_code}. {self.tail()}")
+            hint = "" if self.exit_code else " It must stay in the foreground, and not detach itself."
+            raise CannotTell(
+                f"{self.name} would not start: it exited with {self.exit_code}.{hint} {self.tail()}"
+            )
 
     def signal(self, number: signal.Signals) -> None:
         self._popen.send_signal(number)

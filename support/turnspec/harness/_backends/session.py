@@ -120,4 +120,5 @@ def json_of(reply: httpx.Response) -> Any:
 
 def _id_in(body: Any, expression: str | None) -> str | int | None:
     found = search(expression, body)
-    return found if isinstance(found, str | int) and found != "" else None
+    is_an_id = isinstance(found, int) or (isinstance(found, str) and found and found.isprintable())
+    return found if is_an_id else None

@@ -26,9 +26,13 @@ class Workspace:
             self.close()
             raise CannotTell(f"The workspace {root} cannot be written to: {error}") from error
 
+    @property
+    def own_folders(self) -> tuple[Path, Path]:
+        return self._folder, self._outside
+
     def close(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
-        shutil.rmtree(self._outside, ignore_errors=True)
+        for folder in self.own_folders:
+            shutil.rmtree(folder, ignore_errors=True)
 
     def absolute(self, name: str) -> Path:
         return self._folder / name

@@ -15,6 +15,7 @@ import httpx
 from turnspec.harness._drivers.driver import EXTRAS, Driver, Run, Translator
 from turnspec.harness._drivers.narrator import Events, Narrator, well_formed
 from turnspec.harness._drivers.shapes import is_whole
+from turnspec.harness._errors import BrokenPromise
 from turnspec.protocol import Image, Payload, ProtocolError, SSEFrame, Usage
 
 Json = dict[str, Any]
@@ -85,12 +86,20 @@ class ChatDriver(Driver):
         for turn in run.earlier:
             stream = self.furthest(turn.id)
             messages += self._asked[turn.id] + (stream.messages if stream else [])
-        return [*json.loads(well_formed(json.dumps(messages, ensure_ascii=False))), *self._asked[run.run_id]]
+        return [*_as_a_browser_sends(messages), *self._asked[run.run_id]]
 
     def forget(self, run: Run) -> None:
         for run_id in (run.run_id, *(turn.id for turn in run.earlier)):
             self._asked.pop(run_id, None)
             self._streams.pop(run_id, None)
+
+
+def _as_a_browser_sends(messages: list[Json]) -> list[Json]:
+    try:
+        text = well_formed(json.dumps(messages, ensure_ascii=False))
+        return [*json.loads(text, parse_constant=lambda _: None)]  # it writes an infinite number as null
+    except RecursionError as error:
+        raise BrokenPromise("An earlier answer is nested too deeply to be sent back.") from error
 
 
 def is_last(frame: SSEFrame) -> bool:

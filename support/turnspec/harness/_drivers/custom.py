@@ -17,7 +17,7 @@ from turnspec.harness._drivers.json_events import (
     JsonEvents,
     message_of,
 )
-from turnspec.harness._drivers.narrator import Events
+from turnspec.harness._drivers.narrator import Events, well_formed
 from turnspec.harness._drivers.placeholders import fill_json, fill_path, method_and_path, placeholders_in
 from turnspec.protocol import ProtocolError, SSEFrame, Usage
 
@@ -63,6 +63,10 @@ def search(expression: str | None, document: Any) -> Any:
     return None if found is False else found
 
 
+def _sendable(name: Any) -> str | int:
+    return name if isinstance(name, int) else well_formed(as_text(name))
+
+
 class _Events(JsonEvents):
     def __init__(self, run: Run, driver: "CustomDriver") -> None:
         super().__init__(run)
@@ -80,7 +84,7 @@ class _Events(JsonEvents):
             if (found := search(getattr(frames, name), document)) not in (None, ""):
                 self._facts[name] = found
         if "conversation" in self._facts:
-            self._driver.conversation_ids[self._run.thread_id] = self._facts["conversation"]
+            self._driver.conversation_ids[self._run.thread_id] = _sendable(self._facts["conversation"])
         is_ending = bool(search(frames.ending, document))
         yield from self._words(lambda expression: search(expression, document), frame.data * is_ending)
         yield from self._tools(search(frames.tool_call, document), search(frames.tool_result, document))

@@ -5,6 +5,7 @@ A run's stream has no final event. It closes, and the run's status then says how
 
 import json
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from itertools import dropwhile, takewhile
 from typing import Any, ClassVar
 
@@ -149,7 +150,16 @@ class LangGraphDriver(Driver):
     def stored(self, run: Run) -> Response | None:
         if (status := self._final_status(run)) is None:
             return None
-        messages = (self._field(self.http.get(self.path("state", run)), "values") or {}).get("messages", [])
+        reply = self.http.get(self.path("state", run))
+        try:
+            return self._turn_in(
+                run, (self.succeeded(reply).json()["values"] or {}).get("messages", []), status
+            )
+        except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
+            message = f"The reply to {reply.request.url.path} has no `values` with LangChain's messages."
+            raise BrokenPromise(message, event=reply.text) from error
+
+    def _turn_in(self, run: Run, messages: list[Json], status: str) -> Response:
         _, *later = [
             *dropwhile(lambda one: one.get("id") != self._question_ids.get(run.run_id), messages)
         ] or [None]
@@ -188,13 +198,11 @@ class LangGraphDriver(Driver):
             )
         return graphs[0]
 
-    def _field(self, reply: httpx.Response, name: str) -> Any:
-        try:
-            return self.succeeded(reply).json()[name]
-        except (LookupError, TypeError, ValueError) as error:
-            raise BrokenPromise(
-                f"The reply to {reply.request.url.path} has no {name}.", event=reply.text
-            ) from error
+    def _field(self, reply: httpx.Response, name: str) -> str:
+        with suppress(LookupError, TypeError, ValueError):
+            if isinstance(found := self.succeeded(reply).json()[name], str) and found.isprintable():
+                return found
+        raise BrokenPromise(f"The reply to {reply.request.url.path} has no {name}.", event=reply.text)
 
 
 def _content_of(run: Run) -> str | list[Json] | None:

@@ -85,6 +85,11 @@ class Narrator:
         )
 
     def finish(self, reason: str | None = None, usage: Usage | None = None) -> Events:
+        if (
+            usage
+            and max(map(abs, (usage.prompt_tokens, usage.completion_tokens, usage.total_tokens))) > 2**63
+        ):
+            usage = None  # no count of tokens, and perhaps too long for Python to print
         return self._end(ResponseDone(response_id=self._run.run_id, finish_reason=reason, usage=usage))
 
     def fail(self, message: str) -> Events:

@@ -90,7 +90,7 @@ class _Grammar:
                 self._judge(event, event.get("type"))
         except ProtocolError:
             raise
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
+        except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
             raise ProtocolError("An event is not in the shape of the Responses API") from error
 
     def _judge(self, event: Json, kind: str) -> None:

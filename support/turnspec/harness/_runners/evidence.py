@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import groupby
+from typing import Any
 
 from turnspec.harness._record import (
     Evidence,
@@ -40,6 +41,7 @@ from turnspec.harness.history import (
 from turnspec.protocol import FunctionCall, FunctionCallOutput, ItemDone, ItemStart, Response
 
 _Clock = Callable[[float], float]
+_DEEPEST = 32
 
 
 def evidence_of(history: History, began: float) -> Evidence:
@@ -62,7 +64,7 @@ def evidence_of(history: History, began: float) -> Evidence:
             ModelCall(
                 at_ms=ms(call.at),
                 api=call.api,
-                body=call.body,
+                body=_shallow(call.body),
                 outcome=outcomes.get(call.call, "in progress"),
             )
             for call in history.all(ModelCalled)
@@ -73,6 +75,17 @@ def evidence_of(history: History, began: float) -> Evidence:
             if each.budget is not None
         ],
     )
+
+
+def _shallow(value: Any, depth: int = _DEEPEST) -> Any:
+    """A backend chooses how deeply its request is nested, and much of Python stops at a few hundred."""
+    if not isinstance(value, dict | list):
+        return value
+    if depth == 0:
+        return "…"
+    if isinstance(value, list):
+        return [_shallow(entry, depth - 1) for entry in value]
+    return {key: _shallow(entry, depth - 1) for key, entry in value.items()}
 
 
 def _told(fact: Fact, history: History) -> tuple[MomentKind, str] | None:  # noqa: C901, PLR0911, PLR0912

@@ -24,6 +24,9 @@ from turnspec.harness._record import Lane, MomentKind
 from turnspec.harness._scenario.model import Model, Script
 from turnspec.harness._scenario.reader import Reader
 from turnspec.harness._scenario.recording import CallRecorder, lines_written
+from turnspec.harness._scenario.sizing import scripted_in
+from turnspec.harness._transports.allowance import UNLIMITED, Allowance, Scripted
+from turnspec.harness._transports.client import BoundedClient
 from turnspec.harness._waiting import until
 from turnspec.harness.checks._storing import is_meant_to_be_stored, is_still_growing
 from turnspec.harness.history import (
@@ -96,6 +99,7 @@ class Scenario:
         self._history = History(backend.claims, backend.opening, backend.said_before)
         self._recorder = CallRecorder(provider, self._history, self._turn_of)
         self._kept: dict[type, Any] = {}
+        self._allowance = Allowance(self._scripted)
 
     @property
     def history(self) -> History:
@@ -168,6 +172,7 @@ class Scenario:
         run = Run(request=SubmitRequest.model_validate(usual | fields), earlier=seen, replaced=replaced)
         run.thread_id = run.request.thread_id or run.thread_id
         driver, asked, self.has_asked = self.backend.driver(), time.monotonic(), True
+        self._lend_allowance(driver.http)
         self.backend.submit(run)
         turn = self.current = self._add_turn(run, script, earlier, asked)
         self.add_reader(turn, "asker").open(driver.stream(run))
@@ -364,6 +369,16 @@ class Scenario:
         )
         self.turns.append(LiveTurn(number, run, script, self._history.turns[number]))
         return self.turns[number]
+
+    def _lend_allowance(self, http: httpx.Client) -> None:
+        if isinstance(http, BoundedClient) and http.allowance is not self._allowance:
+            self.cleanups.callback(setattr, http, "allowance", http.allowance)
+            http.allowance = self._allowance
+
+    def _scripted(self) -> Scripted:
+        if self.backend.offers("reference"):  # it has limits of its own, and may have a user's tools or model
+            return UNLIMITED
+        return scripted_in([turn.script for turn in self.turns], self.provider, self.backend.workspace)
 
     def _was_called(self, turn: LiveTurn) -> bool:
         return bool(self.history.turns[turn.number].calls)

@@ -8,11 +8,11 @@ import httpx
 
 from turnspec.client._http import hang_up_after
 from turnspec.harness._errors import BrokenPromise
+from turnspec.harness._transports.client import MAX_REFUSAL_BYTES, NEW_CONNECTION
 from turnspec.harness._transports.framing import FRAMINGS
-from turnspec.harness._transports.stream import MAX_REFUSAL_BYTES, BrokeOff, Chunk, Refused, Stream
+from turnspec.harness._transports.stream import BrokeOff, Chunk, Refused, Stream
 
 _GLANCE_SECONDS = 1
-_CONNECTED = {"connection.connect_tcp.complete", "connection.start_tls.complete"}
 
 
 class HttpStream(Stream):
@@ -40,9 +40,14 @@ class HttpStream(Stream):
 
     def _chunks(self) -> Iterator[Chunk]:
         try:
-            yield from FRAMINGS[self._driver.transport](self._reply.iter_bytes() if self._reply else ())
+            yield from FRAMINGS[self._driver.transport](self._pieces())
         except httpx.HTTPError as error:
             raise BrokeOff(str(error) or type(error).__name__) from error
+
+    def _pieces(self) -> Iterator[bytes]:
+        for piece in self._reply.iter_bytes() if self._reply else ():
+            self._tally.count_bytes(len(piece))
+            yield piece
 
     def _close(self) -> None:
         if self._reply:
@@ -50,7 +55,7 @@ class HttpStream(Stream):
 
     def _trace(self, event: str, details: Mapping[str, Any]) -> None:
         """Many backends send no headers until the model speaks, and a reader can leave before then."""
-        if event in _CONNECTED:
+        if event in NEW_CONNECTION:
             self._hold(details["return_value"].get_extra_info("socket"))
 
     def _beginning_of(self, reply: httpx.Response, seconds: float) -> str:

@@ -16,11 +16,12 @@ import httpx
 from turnspec.client._http import error_of
 from turnspec.harness._drivers.driver import Driver
 from turnspec.harness._errors import BrokenPromise
+from turnspec.harness._transports.allowance import Tally
+from turnspec.harness._transports.client import allowance_of
 from turnspec.protocol import SSEFrame
 from turnspec.protocol._sse import FrameTooLarge
 
 MAX_FRAME_BYTES = 128 * 1024 * 1024
-MAX_REFUSAL_BYTES = 64 * 1024
 _HUNG_UP = "the reader hung up"
 
 
@@ -56,6 +57,7 @@ class Stream(ABC):
         self._driver, self._request, self._patience = driver, request, patience
         self.refusal: Refused | None = None
         self._socket: socket.socket | None = None
+        self._tally = Tally(allowance_of(driver.http))
         self._hung_up = False
         self._lock = threading.Lock()
 
@@ -79,7 +81,9 @@ class Stream(ABC):
             yield Chunk([SSEFrame(self.refusal.summary, driver.REFUSED)])
             return
         try:
-            yield from self._chunks()
+            for chunk in self._chunks():
+                self._tally.count_frames(*chunk)
+                yield chunk
         except FrameTooLarge as error:
             raise BrokenPromise(f"{error}.") from error
         except BrokeOff as error:

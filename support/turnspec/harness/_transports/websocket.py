@@ -7,14 +7,8 @@ import httpx
 from websockets.exceptions import ConnectionClosedError, InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
-from turnspec.harness._transports.stream import (
-    MAX_FRAME_BYTES,
-    MAX_REFUSAL_BYTES,
-    BrokeOff,
-    Chunk,
-    Refused,
-    Stream,
-)
+from turnspec.harness._transports.client import MAX_REFUSAL_BYTES, allowance_of
+from turnspec.harness._transports.stream import MAX_FRAME_BYTES, BrokeOff, Chunk, Refused, Stream
 from turnspec.protocol import SSEFrame
 
 _NOT_FOR_A_HANDSHAKE = {"host", "connection", "content-length", "content-type", "accept-encoding"}
@@ -40,7 +34,8 @@ class WebSocketStream(Stream):
                 open_timeout=self._patience,
                 close_timeout=1,
                 ping_interval=None,
-                max_size=MAX_FRAME_BYTES,
+                max_size=min(MAX_FRAME_BYTES, allowance_of(self._driver.http).largest_reply),
+                max_queue=2,
             ).__enter__()
             self._hold(connection.socket)
             if response := connection.response:
@@ -58,6 +53,7 @@ class WebSocketStream(Stream):
     def _chunks(self) -> Iterator[Chunk]:
         try:
             for message in self._connection or ():
+                self._tally.count_bytes(len(message))
                 text = message if isinstance(message, str) else message.decode(errors="replace")
                 yield Chunk([SSEFrame(text)])
         except ConnectionClosedError as error:

@@ -8,8 +8,7 @@ from typing import Any
 import httpx
 
 from turnspec.harness._backends.backend import connect
-
-_NEW_STREAM = frozenset({"connection.connect_tcp.complete", "connection.start_tls.complete"})
+from turnspec.harness._transports.client import NEW_CONNECTION, allowance_of
 
 
 @dataclass(slots=True)
@@ -21,8 +20,10 @@ class Meter:
     @contextmanager
     def get(self, like: httpx.Client, path: str, **params: str) -> Iterator[httpx.Response]:
         """A streamed GET that accepts gzip, on a connection of its own, to the backend that `like` calls."""
+        http = connect(str(like.base_url), like.headers, like.timeout.read or 0)
+        allowance_of(http).scripted = allowance_of(like).scripted
         with (
-            connect(str(like.base_url), like.headers, like.timeout.read or 0) as http,
+            http,
             http.stream(
                 "GET",
                 httpx.URL(path).copy_merge_params(params),
@@ -33,7 +34,7 @@ class Meter:
             yield reply
 
     def _attach(self, event: str, details: dict[str, Any]) -> None:
-        if event in _NEW_STREAM:
+        if event in NEW_CONNECTION:
             stream = details["return_value"]
             read = stream.read
 

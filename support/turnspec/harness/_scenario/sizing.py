@@ -1,0 +1,32 @@
+"""How much a scenario has scripted, which decides how much its backend may send."""
+
+import json
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from turnspec.harness._backends.workspace import Workspace
+from turnspec.harness._scenario.model import Script
+from turnspec.harness._scenario.recording import lines_written
+from turnspec.harness._transports.allowance import Scripted
+from turnspec.replay import CallTool, Reply, Say, ScriptedProvider, Think
+
+
+def scripted_in(scripts: Sequence[Script], provider: ScriptedProvider, files: Workspace | None) -> Scripted:
+    """A user's own test may script the provider directly, and then only its calls tell."""
+    planned = [part for script in scripts for part in script.parts]
+    played = [part for call in provider.calls if isinstance(call.answer, Reply) for part in call.answer.parts]
+    parts = max(planned, played, key=_characters)
+    return Scripted(
+        characters=_characters(parts) + sum(len(script.prompt) for script in scripts),
+        file_bytes=sum(_size_of_file(part, files) for part in parts if isinstance(part, CallTool)),
+    )
+
+
+def _characters(parts: Iterable[Say | Think | CallTool]) -> int:
+    return sum(len(line.text) for line in lines_written(parts))
+
+
+def _size_of_file(call: CallTool, files: Workspace | None) -> int:
+    with suppress(OSError, LookupError, TypeError, ValueError):
+        return (files.root / str(json.loads(call.arguments)["filePath"])).stat().st_size if files else 0
+    return 0
