@@ -51,7 +51,7 @@ class _Stream(ChatStream):
         """`continued` is the message that a decision was made on, which the stream adds to."""
         super().__init__(run)
         self.turn_id = ""  # the id under which the turn was started, if the stream gave one
-        blank = {"id": f"answer-{run.run_id}", "role": "assistant", "parts": []}
+        blank: Json = {"id": f"answer-{run.run_id}", "role": "assistant", "parts": []}
         self._message: Json = deepcopy(continued or blank)
         self._parts: list[Json] = self._message["parts"]
         self._texts: dict[str, Json] = {}
