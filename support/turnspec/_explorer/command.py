@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from turnspec._errors import UsageError
-from turnspec._explorer.findings import Finding, Known, law_scenarios
+from turnspec._explorer.findings import Finding, Known
 from turnspec._explorer.judging import Stage
 from turnspec._explorer.reporting import Report
 from turnspec._explorer.search import Search
@@ -41,7 +41,7 @@ def explore(
     run = _Run(report, out, seconds)
     try:
         with Stage(target, fixtures=()) as stage:
-            run.search_on(stage, target, seed, known)
+            run.search_on(stage, seed, known)
     except (CannotTell, UsageError) as error:
         report.facts.problem = str(error)
     except KeyboardInterrupt:
@@ -56,14 +56,12 @@ class _Run:
         self._search: Search | None = None
         self._began = self._shown = self._ended = time.monotonic()
 
-    def search_on(self, stage: Stage, target: Target | None, seed: int, known: Collection[Known]) -> None:
+    def search_on(self, stage: Stage, seed: int, known: Collection[Known]) -> None:
         backend, facts = stage.scenario.backend, self._report.facts
         facts.backend, facts.store, facts.secrets = backend.description, backend.store, backend.secrets
         if stage.setup_fault:
             raise CannotTell(stage.setup_fault)
-        expected = target.expected_failures if target else {}
-        laws_aside = {law for law, scenario in law_scenarios().items() if scenario.name in expected}
-        search = self._search = Search(stage, seed, known, laws_aside)
+        search = self._search = Search(stage, seed, known)
         _say(f"Exploring {backend.description} for {self._seconds:g} s, with --seed {seed}")
         self._began = self._shown = time.monotonic()
         try:

@@ -114,8 +114,7 @@ def known_in(places: Iterable[Path]) -> list[Known]:
     return known
 
 
-@cache
-def law_scenarios() -> dict[str, Any]:
+def _law_scenarios() -> dict[str, Any]:
     feature = parser.parse_file(str(FEATURES / "always.feature"))
     scenarios = reversed(list(feature.walk_scenarios()))  # so that each law has its first
     return {law: scenario for scenario in scenarios if (law := law_of(scenario))}
@@ -147,7 +146,7 @@ def _wrapped(text: str) -> str:
 @cache
 def _promises() -> dict[str, _Promise]:
     promises = {}
-    for law, scenario in law_scenarios().items():
+    for law, scenario in _law_scenarios().items():
         rule = scenario.parent
         _, advice = split_advice(["\n".join(rule.description)], rule.tags)
         promises[law] = _Promise(rule.name, scenario.steps[-1].name, advice)

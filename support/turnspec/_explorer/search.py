@@ -32,9 +32,7 @@ class Coverage:
 class Search:
     """It can be interrupted anywhere: `findings` always has the shortest story yet for each fault."""
 
-    def __init__(
-        self, stage: Stage, seed: int, known: Collection[Known], laws_aside: Collection[str]
-    ) -> None:
+    def __init__(self, stage: Stage, seed: int, known: Collection[Known]) -> None:
         backend = stage.scenario.backend
         self.twists = twists_for(backend.claims, streams=backend.driver().transport != "json")
         self.findings: dict[Fault, Finding] = {}
@@ -42,7 +40,7 @@ class Search:
         self.sample: tuple[Told, Played] | None = None  # the latest story in which nothing was seen
         self.is_blocked = False
         self._stage, self._seed, self._claims = stage, seed, backend.claims
-        self._known, self._laws_aside = [*known], laws_aside
+        self._known = [*known]
 
     def run(self, deadline: float, on_story: Callable[[], None]) -> Iterator[Finding]:
         """Yields each finding once it is shrunk. `on_story` is called after each story that is played."""
@@ -84,7 +82,7 @@ class Search:
             self.coverage.pairs.update(pairs_in(told.story))
 
     def _is_new(self, fault: Fault) -> bool:
-        return fault.oracle not in self._laws_aside and all(fault != known.fault for known in self._known)
+        return all(fault != known.fault for known in self._known)
 
     def _shrink(self, finding: Finding, deadline: float, on_story: Callable[[], None]) -> None:
         tried = {tell(finding.story, self._claims).actions}

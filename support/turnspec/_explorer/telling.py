@@ -194,7 +194,7 @@ class _Teller:
 
     def _script(self, turn: _Turn, question: Action, *, wants_pause: bool) -> Action:
         """Says what the model will do. Returns the action that sets off its last part."""
-        ending = next(iter(turn.at("ending")), None)
+        ending = next(iter(turn.at("ending")), "")
         handover = turn.has(ending) if ending in _HANDOVERS else turn.has(*_HANDOVERS)
         self._failing = False
         if handover and _HANDOVERS[handover][0] != do.WillAskApproval():
@@ -218,12 +218,12 @@ class _Teller:
                 return question
             self._add(question)
             question, turn.pause = reply, None
-        self._end(turn, turn.has(ending) if ending else None)
+        self._end(turn, turn.has(ending) or "")
         if wants_pause and ending not in _WORDLESS:
             turn.pause = turn.pause or f"{turn.place} lies"
         return question
 
-    def _end(self, turn: _Turn, ending: str | None) -> None:
+    def _end(self, turn: _Turn, ending: str) -> None:
         answer = _answer(turn.place)
         if ending not in _WORDLESS:
             answer += _AWKWARD * bool(turn.has("use awkward words")) + _LONG * bool(
