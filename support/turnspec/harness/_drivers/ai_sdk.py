@@ -292,7 +292,7 @@ class AiSdkDriver(ChatDriver):
             return None
         try:
             return read(exchanges_in(self.succeeded(reply).json()))
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
+        except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
             message = (
                 f"The reply to {reply.request.url.path} is not a list of UI messages, bare or as `messages`."
             )
