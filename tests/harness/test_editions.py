@@ -59,3 +59,14 @@ def test_a_project_can_write_steps_as_ours_are_written(shell):
         (shell.folder / name).write_text(text)
     _, scenarios = played(shell, "own")
     assert {name: each["status"] for name, each in scenarios.items()} == {"3": "passed", "2": "failed"}
+
+
+def test_a_copy_of_the_first_releases_hooks_is_ignored_by_check_and_explained_under_behave(shell):
+    (shell.folder / "environment.py").write_text(
+        "from turnspec.harness._feature_files import accept_files_as_saved\n"
+        "def before_all(context):\n    context.harness = Specification(context.config)\n"
+    )
+    (shell.folder / "steps").mkdir()
+    (shell.folder / "own.feature").write_text('Feature: Own\nScenario: Hi\nWhen the reader asks "Hi"\n')
+    assert shell.run("turnspec", "check", "--dry-run", "stopping").returncode == 0
+    assert "is a copy of turnspec 0.1.0's" in shell.run("behave", "own.feature").stderr
