@@ -9,7 +9,7 @@ import redis
 
 from turnspec.client import Client
 from turnspec.harness import BrokenPromise, CannotTell, Harness, Target
-from turnspec.replay import CallTool, Hold, Reply, Say, ScriptedProvider
+from turnspec.replay import CallTool, Hold, Reply, Say, ScriptedProvider, Think
 
 HELLO = "Say hello."
 
@@ -45,6 +45,12 @@ def test_a_thread_keeps_its_model_and_takes_a_tool_output_with_no_prompt(harness
     assert harness.hydrate().finish_reason == "tool_calls"
     harness.submit(thread_id=first.thread_id, tool_outputs=[{"call_id": "c1", "output": ""}])
     assert (harness.hydrate().model_id, harness.hydrate().text) == ("claude-sonnet-4.5", "Empty.")
+
+
+def test_scripted_thinking_is_shown_though_the_question_does_not_ask_for_it(harness):
+    harness.provider.script("Why?", [Reply((Think("Hm."), Say("Because.")))])
+    response = harness.hydrate(harness.submit("Why?", model="claude-sonnet-4.5"))
+    assert [item.content for item in response.output_items] == ["Hm.", "Because."]
 
 
 def test_reset_forgets_scripts_and_conversations_whoever_began_them(harness):

@@ -36,7 +36,7 @@ REPLIES = [
 
 @pytest.fixture(scope="module")
 def running():
-    with ScriptedProvider() as scripted:
+    with ScriptedProvider(current_rules=True) as scripted:
         yield scripted
 
 

@@ -19,7 +19,7 @@ each_provider = pytest.mark.parametrize("provider", MODELS)
 
 @pytest.fixture
 def model():
-    with ScriptedProvider() as scripted:
+    with ScriptedProvider(current_rules=True) as scripted:
         yield scripted
 
 

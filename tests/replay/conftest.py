@@ -5,7 +5,7 @@ from turnspec.replay import ScriptedProvider
 
 @pytest.fixture(scope="module")
 def running():
-    with ScriptedProvider() as scripted:
+    with ScriptedProvider(current_rules=True) as scripted:
         yield scripted
 
 

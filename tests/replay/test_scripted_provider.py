@@ -178,7 +178,9 @@ def test_a_body_of_the_wrong_shape_is_refused(model, body):
     [
         ("Something else.", {}),
         ("Hello.", {"stream": False}),
-        ("Generate a short title for this chat:\nHello.", {"stream": False}),
+        ("Generate a short title for this chat:\nHello.", {}),
+        ([{"role": "system", "content": "You will generate a short title."}, user("Hello.")], {}),
+        ("Summarize the following conversation. user: Hello.", {}),
     ],
 )
 def test_a_lenient_model_answers_side_calls_without_using_the_script(api, history, fields):
@@ -187,4 +189,5 @@ def test_a_lenient_model_answers_side_calls_without_using_the_script(api, histor
         status, body = post(model.url, api, history, **fields)
         assert (status, b"short" in body) == (200, True)
         assert (model.calls[0].prompt, model.calls[0].refusal) == (None, None)
+        assert model.calls[0].answer.parts == (Say("A short conversation"),)
         assert said(model, "<user>Hello.</user>", instructions="You are a helpful assistant.") == "Hi."

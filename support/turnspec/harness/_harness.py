@@ -31,6 +31,8 @@ class Harness:
     and `settings` are more of its environment variables. `patience_seconds` bounds every wait.
     """
 
+    _CURRENT_RULES = False  # users' tests were written against a model that has none of them
+
     def __init__(
         self,
         target: Target | None = None,
@@ -54,7 +56,7 @@ class Harness:
         self.provider = (
             provider_for(target, self._note, fixtures)
             if target
-            else ScriptedProvider(on_moment=self._note, fixtures=fixtures)
+            else ScriptedProvider(on_moment=self._note, fixtures=fixtures, current_rules=self._CURRENT_RULES)
         )
 
     def __enter__(self) -> Self:

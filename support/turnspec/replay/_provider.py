@@ -47,8 +47,8 @@ class ScriptedProvider:
     request for a title, gets a neutral answer where it would otherwise be refused. `fixtures` answer their
     own prompts any number of times. On a `host` other than loopback, every request must carry `key`.
 
-    With `current_rules`, which is the default unless it is lenient, it also checks tool schemas and Claude's
-    thinking, and shows thinking only to a request that asks for it.
+    With `current_rules`, it also checks tool schemas and Claude's thinking, and shows thinking only to a
+    request that asks for it.
     """
 
     def __init__(
@@ -59,7 +59,7 @@ class ScriptedProvider:
         lenient: bool = False,
         fixtures: Iterable[Fixture] = (),
         host: str = "127.0.0.1",
-        current_rules: bool | None = None,
+        current_rules: bool = False,
     ) -> None:
         self.calls: list[ReceivedCall] = []
         self.keys: set[str] = set()  # the API keys that calls have carried, for readers never to see
@@ -68,7 +68,7 @@ class ScriptedProvider:
         self._host, self._port = host, port
         self._side_calls = SideCalls()
         self._on_moment = on_moment
-        rules = {"lenient": lenient, "current_rules": not lenient if current_rules is None else current_rules}
+        rules = {"lenient": lenient, "current_rules": current_rules}
         self._new_reception = partial(Reception, list(fixtures), self._side_calls, **rules)
         self._reception = self._new_reception()
         self._changed = threading.Condition()

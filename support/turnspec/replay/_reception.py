@@ -16,6 +16,7 @@ from turnspec.replay._routes import route_of
 from turnspec.replay._scripts import Entry, Scripts, best_match, is_masked, latest_prompts
 from turnspec.replay._side_calls import SideCalls
 from turnspec.replay._side_calls.shapes import texts_in
+from turnspec.replay._side_calls.wording import looks_like_a_side_call
 from turnspec.replay._size import TOO_LONG, characters_in, too_long_message
 from turnspec.replay._wire import Json, Wire
 
@@ -42,9 +43,7 @@ class Reception:
                 return self._if_too_long(call) or Entry(reply)
             call.prompt = self._match(call)
             entry = self._next(call)
-            # Until it is shown otherwise, a backend is taken to stream its answers.
-            may_answer = call.body.get("stream") or self._side_calls.learned
-            if self._lenient and not (entry and may_answer):
+            if self._lenient and not (entry and self._may_be_the_answer(call)):
                 reply = self._side_calls.stand_in(call, self._question(call))
                 return self._if_too_long(call) or Entry(reply)
             self._check(call, headers)
@@ -78,6 +77,11 @@ class Reception:
         if match is None and prompts and self._side_calls.learned:
             return next((each for each in reversed(self.scripts.queues) if is_masked(each, prompts[0])), None)
         return match
+
+    def _may_be_the_answer(self, call: ReceivedCall) -> bool:
+        question = call.prompt or ""
+        asked = next((text for text in latest_prompts(call.conversation) if question in text), "")
+        return self._side_calls.learned or not looks_like_a_side_call(call, asked, question)
 
     def _question(self, call: ReceivedCall) -> str | None:
         """The reader's question that a side call is about."""

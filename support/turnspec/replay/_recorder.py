@@ -15,6 +15,7 @@ from turnspec.replay._reply import ReceivedCall
 from turnspec.replay._scripts import latest_prompts
 from turnspec.replay._server import Connection, Request, Server
 from turnspec.replay._side_calls.shapes import mentions
+from turnspec.replay._side_calls.wording import looks_like_a_side_call
 
 _PER_HOP = frozenset(
     {"accept-encoding", "connection", "content-encoding", "content-length", "host", "transfer-encoding"}
@@ -76,6 +77,11 @@ class Recorder:
             if status:
                 self._say(self._keep(request, status, bytes(body)))
 
+    def _is_side_call(self, call: ReceivedCall) -> bool:
+        if not self._ignore:
+            return looks_like_a_side_call(call, "", "")
+        return not call.body.get("stream") or any(mentions(call, words) for words in self._ignore)
+
     def _keep(self, request: Request, status: int, stream: bytes) -> str:
         api, path = api_at(request.target), request.target.partition("?")[0]
         if api is None:
@@ -85,7 +91,7 @@ class Recorder:
         call = ReceivedCall(api=api, at=time.monotonic())
         try:
             read_into(call, request.body, Ledger())
-            aside = not call.body.get("stream") or any(mentions(call, words) for words in self._ignore)
+            aside = self._is_side_call(call)
             chunks = chunks_of(stream, self.keys)
             answer = calls_in(APIS[api].provider_id, chunks)[-1]
         except (ValueError, LookupError, TypeError, AttributeError) as error:

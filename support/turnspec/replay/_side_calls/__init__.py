@@ -80,10 +80,10 @@ class SideCalls:
         return self.stand_in(call, find_question()) if self._recognises(call) else None
 
     def stand_in(self, call: ReceivedCall, question: str | None) -> Reply:
-        """A reply that the backend can use. It holds the question, so a rewritten one finds its script."""
+        """A reply that the backend can use. After learning it is the question, which a rewrite must keep."""
         call.side_call, call.prompt = True, None
         if not self.learned:
-            return _fitting(call, f"{_NEUTRAL}: {question}" if question else _NEUTRAL, self._choice)
+            return _fitting(call, _NEUTRAL, self._choice)
         # A call made in the background may arrive after the opening conversation is over.
         late = not question and any(asked in text for text in texts_in(call) for asked in self._questions)
         if late and len(self._others) < _MOST_SHAPES:
