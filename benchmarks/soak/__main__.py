@@ -83,14 +83,18 @@ class _Soak:
 def _soak(deployment: Deployment, provider: ScriptedProvider, turns: int, seed: int) -> int:
     soak, levels = _Soak(deployment, provider, seed), [level_of(deployment)]
     # The rest after the first third gives the level of processes that are warm.
-    for part in (turns // 3, turns):
-        soak.run_to(part)
-        levels.append(settled(deployment, levels[0]))
+    try:
+        for part in (turns // 3, turns):
+            soak.run_to(part)
+            levels.append(settled(deployment, levels[0]))
+        soak.report([*leftovers(levels[0], levels[2]), *growth(levels[1], levels[2])])
+    finally:  # one that is interrupted still says how far it got
+        strays = [f"A call belongs to no story: {call.refusal}" for call in soak.shared.calls_of("")]
+        soak.report([*deployment.complaints(), *strays])
+        _show("Faults", deployment.faults + soak.shared.counts)
+        _show(f"Endings of {soak.endings.total():,} turns", soak.endings)
+        print(f"Violations: {len(soak.found):,}")
     start, warm, end = levels
-    strays = [f"A call belongs to no story: {call.refusal}" for call in soak.shared.calls_of("")]
-    soak.report([*deployment.complaints(), *strays, *leftovers(start, end), *growth(warm, end)])
-    _show("Faults", deployment.faults + soak.shared.counts)
-    _show(f"Endings of {soak.endings.total():,} turns", soak.endings)
     print(f"Redis keys: {len(start.keys)} at the start, {len(end.keys)} at the end")
     for name, before in warm.memory.items():
         print(f"Memory, {name}: {before / MIB:.1f} MiB when warm, {end.memory[name] / MIB:.1f} at the end")
@@ -111,7 +115,7 @@ def main() -> int:
     except (CannotTell, UsageError, KeyboardInterrupt) as error:
         print(f"The soak did not finish. {error}", file=sys.stderr)
         return 2
-    print(f"\nViolations: {found:,}, in {time.monotonic() - began:.0f} s")
+    print(f"Time: {time.monotonic() - began:.0f} s")
     return int(bool(found))
 
 

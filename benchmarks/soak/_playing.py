@@ -62,7 +62,7 @@ def _play_through(player: Player, actions: Sequence[Action]) -> None:
 def _goes_well(player: Player, actions: Sequence[Action]) -> bool:
     try:
         player.do(*actions)
-    except BrokenPromise:
+    except (BrokenPromise, CannotTell):
         if not (player.turns and any(_is_lost(turn.record) for turn in (player.turn, player.turns[-1]))):
             raise
         known, player.model = player.model.known_results, Model(player.provider, player.backend, Path())

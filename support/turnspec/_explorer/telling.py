@@ -19,7 +19,7 @@ from turnspec.harness.history import OTHER_USER
 _PLACES = """Porto Bergen Quito Osaka Dakar Perth Turin Hanoi Tunis Krakow Lagos Malmo Naples Oxford Riga
 Seville Utrecht Vienna Warsaw Zagreb Accra Bilbao Cusco Dublin Fez Ghent Hobart Izmir Jaipur Kyoto"""
 _AWKWARD = ', "très" 潮汐 🌊\n\ndata: <b>\\n</b>'
-_LONG = " and past a river" * 200
+_LONG = " and the slow-moving river" * 80
 _MODELS = {"choose Claude": "claude-sonnet-4.5", "choose GPT": "gpt-5-codex"}
 _CALLERS_TOOL = "locate"
 _CALLS: Mapping[str, Action] = {
