@@ -18,11 +18,13 @@ from turnspec.harness._record import Failure, Outcome, RunFacts
 from turnspec.harness._runners.diagnosis import diagnosed
 from turnspec.harness._runners.editions import notice_for
 from turnspec.harness._runners.evidence import evidence_of
+from turnspec.harness._runners.stowing import collect_after, let_go_of, stow
 from turnspec.harness._runners.unclaimed import unclaimed_by
 from turnspec.harness._runners.verdicts import allow_for_expected, outcome_of
 from turnspec.harness._runners.violations import judge_by_laws, law_of
 from turnspec.harness._scenario.probing import recover_after
 from turnspec.harness._scenario.scenario import Scenario
+from turnspec.harness._transports.client import UnreadableReply
 from turnspec.harness.checks._laws.discreet import SHORTEST_KEY
 
 
@@ -42,7 +44,7 @@ class Specification(Harness):
         self._facts.secrets = target.hidden() if target else []  # a failed start quotes the backend's log
         self._expected_failures = target.expected_failures if target else {}
         self._case: Any = None
-        self._step = 0
+        self._step = self._evidence_bytes = 0
         self._not_checked: dict[int, str] = {}
 
     def begin_run(self) -> None:
@@ -67,6 +69,8 @@ class Specification(Harness):
 
     def begin_scenario(self, case: Any) -> None:
         self._case, self._not_checked = case, {}
+        collect_after(self._evidence_bytes)
+        self._evidence_bytes = 0
         tags = sorted(tag for tag in case.effective_tags if tag.lower().startswith(TAG_PREFIX))
         needs = [tag.lower().removeprefix(TAG_PREFIX) for tag in tags]
         if self._facts.problem:
@@ -113,6 +117,8 @@ class Specification(Harness):
         scenario.read_log()
         outcome.evidence = evidence_of(scenario.history, scenario.began)
         outcome.failure = outcome.failure and diagnosed(outcome.failure, scenario.history)
+        self._evidence_bytes = stow(outcome)
+        let_go_of(case)
         if not law_of(case):  # a law's outcome is known only at the end of the run
             case.turnspec_outcome = allow_for_expected(outcome, case, self._expected_failures)
         if any(isinstance(step.exception, KeyboardInterrupt) for step in case.all_steps):
@@ -158,6 +164,8 @@ class Specification(Harness):
             message = f"{error.message}\n{crash}".strip()
             return BrokenPromise(message, expected=error.expected, seen=error.seen, event=error.event)
         request = f"{error.request.method} {error.request.url.path}"
+        if isinstance(error, UnreadableReply):
+            return BrokenPromise(f"{error}.")
         if isinstance(error, httpx.ReadTimeout):
             return BrokenPromise(f"The backend did not answer {request} in time.")
         unreachable = f"The backend could not be reached for {request}: {error}\n{crash}".strip()
