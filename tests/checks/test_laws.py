@@ -124,6 +124,11 @@ def test_a_retry_that_was_never_shown_is_no_repeat():
     assert broken(playing.answered("Porto, on the Douro")) == {}
 
 
+def test_hidden_words_may_begin_as_an_unfinished_answer_does():
+    playing = Playing(history()).model(answer("It needs a look"), call("a"))
+    assert broken(playing.model(answer("It rains today"), how="broke off").failed("It rains")) == {}
+
+
 @pytest.mark.parametrize("streamed", ["P?rto", "Por"])
 def test_agreed_holds_deltas_to_the_final_text(streamed):
     breaks_only("agreed", "do not add up", events(START, delta(streamed), DONE))

@@ -52,11 +52,12 @@ def _without(shown: str, required: list[str], optional: list[str]) -> str | None
             return None
         after = f"{rest} {after}"
     before, shown = "", f"{shown} {after}"
-    for text in optional:
+    for place, text in enumerate(optional):
         skipped, found, rest = shown.partition(text)
         if found:
             before, shown = f"{before} {skipped}", rest
-        else:  # it may have been cut off at any point
+        else:  # it may have been cut off at any point, or be hidden, with a later text that begins alike
             shown = shown.lstrip()
-            shown = shown[len(commonprefix([shown, text])) :]  # noqa: RUF071 - these are not paths
+            alike = [len(commonprefix([shown, each])) for each in optional[place:]]  # noqa: RUF071 - not paths
+            shown = shown[alike[0] :] if alike[0] == max(alike) else shown
     return f"{before} {shown}".strip()
