@@ -12,11 +12,11 @@ MAX_LINE_BYTES = 16 * 1024 * 1024
 logger = logging.getLogger("turnspec")
 
 
-class Reader(Protocol):
+class LineReader(Protocol):
     async def readline(self) -> bytes: ...
 
 
-class Writer(Protocol):
+class LineWriter(Protocol):
     def write(self, data: bytes, /) -> object: ...
 
     async def drain(self) -> None: ...
@@ -36,8 +36,8 @@ class BridgeTransport:
 
     def __init__(
         self,
-        reader: Reader,
-        writer: Writer,
+        reader: LineReader,
+        writer: LineWriter,
         *,
         max_line_bytes: int = MAX_LINE_BYTES,
         on_stray: Callable[[str], None] = _log_stray,

@@ -23,7 +23,7 @@ _EARLIER_IMAGE_BYTES = 16 * 1024 * 1024
 logger = logging.getLogger("turnspec")
 
 
-class History:
+class HistoryLoader:
     def __init__(self, log: Log, store: Store, settings: Settings) -> None:
         self._log, self._store, self._settings = log, store, settings
 

@@ -11,7 +11,7 @@ from turnspec.pipeline._settings import Settings
 from turnspec.pipeline._transcriber import Transcriber
 from turnspec.pipeline._worker.agent_turn import play_agent_turn
 from turnspec.pipeline._worker.failures import for_readers
-from turnspec.pipeline._worker.history import History
+from turnspec.pipeline._worker.history import HistoryLoader
 from turnspec.pipeline._worker.model_turn import TurnContext, play_model_turn, run_allowed_calls
 from turnspec.pipeline._worker.output import RunFailure, RunOutput, well_formed
 from turnspec.pipeline._worker.tools import Toolbox
@@ -25,7 +25,7 @@ logger = logging.getLogger("turnspec")
 @dataclass(frozen=True, slots=True)
 class Runner:
     writer: Writer
-    history: History
+    history: HistoryLoader
     models: ModelFactory
     toolbox: Toolbox
     settings: Settings

@@ -18,7 +18,7 @@ from turnspec.pipeline._log.writer import Writer
 from turnspec.pipeline._opening import Job
 from turnspec.pipeline._settings import Settings
 from turnspec.pipeline._stores.base import Store
-from turnspec.pipeline._worker.history import History
+from turnspec.pipeline._worker.history import HistoryLoader
 from turnspec.pipeline._worker.persistence import Persistence
 from turnspec.pipeline._worker.runner import Runner
 from turnspec.pipeline._worker.tools import Toolbox
@@ -43,7 +43,7 @@ class Worker:
         self._writer = Writer(
             log, feeds, self._id, on_lost=self._abandon, full_seconds=settings.lease_seconds
         )
-        self._runner = Runner(self._writer, History(log, store, settings), models, toolbox, settings)
+        self._runner = Runner(self._writer, HistoryLoader(log, store, settings), models, toolbox, settings)
         self._persistence = Persistence(log, store, settings)
         self._running: dict[str, _Running] = {}
         self._tasks: set[asyncio.Task[None]] = set()  # abandoned runs too, until they have cleaned up
