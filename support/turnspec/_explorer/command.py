@@ -9,7 +9,7 @@ from pathlib import Path
 
 from turnspec._errors import UsageError
 from turnspec._explorer.findings import Finding, Known
-from turnspec._explorer.judging import Stage
+from turnspec._explorer.judging import StoryHarness
 from turnspec._explorer.reporting import Report
 from turnspec._explorer.search import Search
 from turnspec.harness import CannotTell, Target
@@ -40,8 +40,8 @@ def explore(
     report.facts.secrets = target.hidden() if target else []
     run = _Run(report, out, seconds)
     try:
-        with Stage(target, fixtures=()) as stage:
-            run.search_on(stage, seed, known)
+        with StoryHarness(target, fixtures=()) as harness:
+            run.search_on(harness, seed, known)
     except (CannotTell, UsageError) as error:
         report.facts.problem = str(error)
     except KeyboardInterrupt:
@@ -56,12 +56,12 @@ class _Run:
         self._search: Search | None = None
         self._began = self._shown = self._ended = time.monotonic()
 
-    def search_on(self, stage: Stage, seed: int, known: Collection[Known]) -> None:
-        backend, facts = stage.scenario.backend, self._report.facts
+    def search_on(self, harness: StoryHarness, seed: int, known: Collection[Known]) -> None:
+        backend, facts = harness.scenario.backend, self._report.facts
         facts.backend, facts.store, facts.secrets = backend.description, backend.store, backend.secrets
-        if stage.setup_fault:
-            raise CannotTell(stage.setup_fault)
-        search = self._search = Search(stage, seed, known)
+        if harness.setup_fault:
+            raise CannotTell(harness.setup_fault)
+        search = self._search = Search(harness, seed, known)
         _say(f"Exploring {backend.description} for {self._seconds:g} s, with --seed {seed}")
         self._began = self._shown = time.monotonic()
         try:
@@ -71,7 +71,7 @@ class _Run:
                     _say(f"{elapsed:4.0f} s  {finding.title}, in {count_of(finding.steps, 'step')}: {file}")
         finally:
             self._ended = time.monotonic()
-            facts.secrets += [key for key in stage.provider.keys if len(key) >= SHORTEST_KEY]
+            facts.secrets += [key for key in harness.provider.keys if len(key) >= SHORTEST_KEY]
 
     def conclude(self, target: Target | None) -> int:
         report, search = self._report, self._search

@@ -53,7 +53,7 @@ def gist(message: str) -> str:
     return _PARTICULARS.sub("…", message.replace("\n\ndata:", " ").partition("\n")[0])[:200]
 
 
-class Stage(Harness):
+class StoryHarness(Harness):
     """One backend, for one story after another."""
 
     _CURRENT_RULES = True

@@ -13,7 +13,7 @@ from behave.model_type import Status
 
 from turnspec._explorer.findings import CARRIES_ON, Finding, scenario_lines
 from turnspec._explorer.judging import CRASH, Played, gist
-from turnspec._explorer.telling import Told
+from turnspec._explorer.telling import Playable
 from turnspec.harness import Target
 from turnspec.harness._record import Failure, Outcome, RunFacts
 from turnspec.report import ConsoleFormatter, Formatter
@@ -46,10 +46,14 @@ class Report:
                 scenario.turnspec_outcome = _unconfirmed(finding, outcome)
             self._watcher.feature(feature)
 
-    def add_coverage(self, summary: str, told: Told, played: Played) -> None:
+    def add_coverage(self, summary: str, playable: Playable, played: Played) -> None:
         """The report shows what was covered, with one of the stories that passed."""
         lines = ["Feature: Exploration", f"  {summary}", "", "  Rule: The other stories showed no new fault"]
-        lines += ["    This is the last of them.", "", *scenario_lines(told.story, told.actions, CARRIES_ON)]
+        lines += [
+            "    This is the last of them.",
+            "",
+            *scenario_lines(playable.story, playable.actions, CARRIES_ON),
+        ]
         self._folder.mkdir(parents=True, exist_ok=True)
         (file := self._folder / "exploration.feature").write_text("\n".join(lines) + "\n", encoding="utf-8")
         feature = parser.parse_file(str(file))

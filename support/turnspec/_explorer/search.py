@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 from turnspec._explorer.findings import Finding, Known
 from turnspec._explorer.inventing import stories
-from turnspec._explorer.judging import CRASH, REFUSAL, STUCK, Fault, Played, Stage
+from turnspec._explorer.judging import CRASH, REFUSAL, STUCK, Fault, Played, StoryHarness
 from turnspec._explorer.shrinking import shrink
-from turnspec._explorer.telling import Told, tell
+from turnspec._explorer.telling import Playable, tell
 from turnspec._explorer.twists import Story, holds, pairs_in, twists_for, twists_in
 
 # So many in a row that are set aside mean that there is no story left to play.
@@ -32,14 +32,14 @@ class Coverage:
 class Search:
     """It can be interrupted anywhere: `findings` always has the shortest story yet for each fault."""
 
-    def __init__(self, stage: Stage, seed: int, known: Collection[Known]) -> None:
-        backend = stage.scenario.backend
+    def __init__(self, harness: StoryHarness, seed: int, known: Collection[Known]) -> None:
+        backend = harness.scenario.backend
         self.twists = twists_for(backend.claims, streams=backend.driver().transport != "json")
         self.findings: dict[Fault, Finding] = {}
         self.coverage = Coverage()
-        self.sample: tuple[Told, Played] | None = None  # the latest story in which nothing was seen
+        self.sample: tuple[Playable, Played] | None = None  # the latest story in which nothing was seen
         self.is_blocked = False
-        self._stage, self._seed, self._claims = stage, seed, backend.claims
+        self._harness, self._seed, self._claims = harness, seed, backend.claims
         self._known = [*known]
 
     def run(self, deadline: float, on_story: Callable[[], None]) -> Iterator[Finding]:
@@ -49,15 +49,15 @@ class Search:
             self.is_blocked = skipped > _MOST_SET_ASIDE
             if self.is_blocked or time.monotonic() >= deadline:
                 return
-            told = tell(story, self._claims)
-            if any(_is_spoilt_by(known, told.story) for known in self._known):
+            playable = tell(story, self._claims)
+            if any(_is_spoilt_by(known, playable.story) for known in self._known):
                 self.coverage.set_aside += 1
                 skipped += 1
                 continue
-            skipped, played = 0, self._play(told, on_story)
-            self._cover(told, played)
+            skipped, played = 0, self._play(playable, on_story)
+            self._cover(playable, played)
             fresh = [
-                Finding(sighting, told.story, self._seed)
+                Finding(sighting, playable.story, self._seed)
                 for sighting in played.sightings
                 if self._is_new(sighting.fault)
             ]
@@ -67,19 +67,19 @@ class Search:
                 self._known.append(Known(finding.fault, finding.story))
                 yield finding
 
-    def _play(self, told: Told, on_story: Callable[[], None]) -> Played:
-        played = self._stage.play(told.actions)
+    def _play(self, playable: Playable, on_story: Callable[[], None]) -> Played:
+        played = self._harness.play(playable.actions)
         self.coverage.turns += played.turns
         on_story()
         return played
 
-    def _cover(self, told: Told, played: Played) -> None:
+    def _cover(self, playable: Playable, played: Played) -> None:
         self.coverage.stories += 1
         self.coverage.cut_short += not played.is_whole
         if played.is_whole and not played.sightings:
-            self.sample = told, played
-        if played.is_whole and all(each.actions == told.actions for each in played.sightings):
-            self.coverage.pairs.update(pairs_in(told.story))
+            self.sample = playable, played
+        if played.is_whole and all(each.actions == playable.actions for each in played.sightings):
+            self.coverage.pairs.update(pairs_in(playable.story))
 
     def _is_new(self, fault: Fault) -> bool:
         return all(fault != known.fault for known in self._known)
@@ -88,15 +88,15 @@ class Search:
         tried = {tell(finding.story, self._claims).actions}
 
         def shows_fault(story: Story) -> Story | None:
-            if (told := tell(story, self._claims)).actions in tried or not story:
+            if (playable := tell(story, self._claims)).actions in tried or not story:
                 return None
             if time.monotonic() >= deadline:
                 raise _OutOfTime
-            tried.add(told.actions)
-            for sighting in self._play(told, on_story).sightings:
+            tried.add(playable.actions)
+            for sighting in self._play(playable, on_story).sightings:
                 if sighting.fault == finding.fault:
-                    finding.sighting, finding.story = sighting, told.story
-                    return told.story
+                    finding.sighting, finding.story = sighting, playable.story
+                    return playable.story
             return None
 
         with suppress(_OutOfTime):

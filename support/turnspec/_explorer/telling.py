@@ -61,17 +61,17 @@ _LAST_MIDWAY: Mapping[str, tuple[Action, ...]] = {
 }
 
 
-class Told(NamedTuple):
+class Playable(NamedTuple):
     actions: tuple[Action, ...]
     story: Story  # with only the twists that found a place
 
 
-def tell(story: Story, claims: Collection[str], mark: str = "") -> Told:
+def tell(story: Story, claims: Collection[str], mark: str = "") -> Playable:
     """With a `mark`, no question is that of another story, so that several can be played at once."""
     teller = _Teller(claims, mark)
     plots = [teller.turn(plot, following) for plot, following in zip(story, (*story[1:], ()), strict=True)]
     signs_in = any(isinstance(action, do.Try) for action in teller.actions) and "reference" in claims
-    return Told((*[do.SignIn()] * signs_in, *teller.actions), tuple(plots))
+    return Playable((*[do.SignIn()] * signs_in, *teller.actions), tuple(plots))
 
 
 @dataclass
