@@ -114,3 +114,10 @@ def test_a_protocol_that_repeats_the_answer_so_far_is_not_blamed_for_a_long_one(
     tally.count_frames([SSEFrame("x" * size) for size in range(1000)], 0)
     with pytest.raises(NotChecked, match="repeats the answer so far"):
         tally.count_bytes(2 * MARGIN_BYTES)
+
+
+def test_a_long_script_accounts_for_many_events_only_while_they_carry_its_words():
+    frames = [SSEFrame("x")] * 100_000
+    Tally(Allowance(lambda: Scripted(1_200_000, relayed=99_000))).count_frames(frames, 0)
+    with pytest.raises(BrokenPromise, match="far more than the model said"):
+        Tally(Allowance(lambda: Scripted(1_200_000))).count_frames(frames, 0)

@@ -378,7 +378,8 @@ class Scenario:
     def _scripted(self) -> Scripted:
         if self.backend.offers("reference"):  # it has limits of its own, and may have a user's tools or model
             return UNLIMITED
-        return scripted_in([turn.script for turn in self.turns], self.provider, self.backend.workspace)
+        views = [view for turn in self.turns for view in turn.record.views]
+        return scripted_in([turn.script for turn in self.turns], self.provider, self.backend.workspace, views)
 
     def _was_called(self, turn: LiveTurn) -> bool:
         return bool(self.history.turns[turn.number].calls)

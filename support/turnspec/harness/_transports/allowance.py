@@ -14,6 +14,7 @@ from turnspec.protocol import SSEFrame
 MARGIN_BYTES, MARGIN_FRAMES = 16 * 1024 * 1024, 10_000
 _FREE_BYTES, _FREE_FRAMES = 64 * 1024, 200  # for each stream, however little was said
 _BYTES_FOR_A_CHARACTER = 32  # escaped, and repeated in the events that end an item and a turn
+_BYTES_AT_LENGTH = 8  # the margin covers the worst escaping of all but a very long script
 _BYTES_FOR_A_FILE_BYTE = 4
 _BYTES_FOR_A_FRAME = 400
 _SPELT_OUT = 70_000  # so many characters may each have a frame of their own
@@ -21,19 +22,23 @@ _KEEP_ALIVES_IN_A_FRAME = 10
 
 
 class Scripted(NamedTuple):
-    characters: int = 0  # of the questions, and of all that the model writes
+    characters: int = 0  # of the questions, and of all that the model writes, as bytes of UTF-8
     file_bytes: int = 0  # of the files that it asks to read
+    relayed: int = 0  # the most deltas that a reader has had, whose latest are still the model's words
 
     @property
     def frames(self) -> int:
-        return max(min(self.characters, _SPELT_OUT), self.characters // 2)
+        return max(min(self.characters, _SPELT_OUT), min(2 * self.relayed, self.characters))
 
     @property
     def size(self) -> int:
-        return _BYTES_FOR_A_CHARACTER * self.characters + _BYTES_FOR_A_FILE_BYTE * self.file_bytes
+        words = min(
+            _BYTES_FOR_A_CHARACTER * self.characters, _BYTES_AT_LENGTH * (self.characters + _SPELT_OUT)
+        )
+        return words + _BYTES_FOR_A_FILE_BYTE * self.file_bytes
 
 
-UNLIMITED = Scripted(sys.maxsize, sys.maxsize)
+UNLIMITED = Scripted(sys.maxsize, sys.maxsize, sys.maxsize)
 
 
 class Allowance:
