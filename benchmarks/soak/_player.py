@@ -143,6 +143,12 @@ class _Persistent(Reader):
 
     counts: Counter[str]
 
+    def join(self) -> None:
+        """A fault may have ended the turn early, and then there is nothing to rejoin."""
+        self.leave()
+        if not self.view.ended:
+            super().join()
+
     def _close(self, stream: Any, closed: StreamClosed, problem: Exception | None = None) -> None:
         if closed.how == "broken":
             time.sleep(_RETRY_SECONDS)

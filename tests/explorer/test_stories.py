@@ -101,6 +101,7 @@ def test_sightings_that_differ_only_in_their_particulars_are_one_fault():
     assert gist('It sent "Porto" for call_9f2 twice.\nMore') == gist(
         'It sent "a, "très" b\n\ndata: c" for call_1 twice.'
     )
+    assert gist("The backend's item 'rs_a' is alone.") == "The backend's item … is alone."
     assert gist('It sent "Porto" twice.') != gist('It sent "Porto" out of order.')
 
 

@@ -23,7 +23,7 @@ from turnspec.harness.history import History, ModelCalled, Tried
 CRASH, REFUSAL, STUCK = "alive", "accepted", "carries-on"
 STORED, PRIVATE, APPROVED = "stored", "private", "approved"
 # What differs between two sightings of one fault: quoted words, ids and numbers.
-_PARTICULARS = re.compile(r'"(?:[^"]|"très")*"|“[^”]*”|\'[^\']*\'|[\w-]*\d[\w.-]*')
+_PARTICULARS = re.compile(r'"(?:[^"]|"très")*"|“[^”]*”|(?<!\w)\'[^\']*\'|[\w-]*\d[\w.-]*')
 
 
 class Fault(NamedTuple):
