@@ -162,7 +162,7 @@ class LangGraphDriver(Driver):
     def _turn_in(self, run: Run, messages: list[Json], status: str) -> Response:
         _, *later = [
             *dropwhile(lambda one: one.get("id") != self._question_ids.get(run.run_id), messages)
-        ] or [None]
+        ] or [{}]
         events = _Events(run, lambda: status)
         answer = takewhile(lambda message: message["type"] != "human", later)
         told = (telling(message) for message in answer for telling in (events.words, events.whole))
