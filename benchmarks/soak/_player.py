@@ -146,7 +146,7 @@ class _Persistent(Reader):
     def join(self) -> None:
         """A fault may have ended the turn early, and then there is nothing to rejoin."""
         self.leave()
-        if not self.view.ended:
+        if not (self._decoder and self.view.ended):
             super().join()
 
     def _close(self, stream: Any, closed: StreamClosed, problem: Exception | None = None) -> None:
