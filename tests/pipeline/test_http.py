@@ -11,7 +11,7 @@ from turnspec.harness import Harness
 from turnspec.replay import CallTool, Hold, Reply, Say, Think
 
 HELLO = "Say hello."
-EXEC = {"name": "exec", "description": "Runs a command.", "parameters": {"type": "object"}}
+EXEC = {"name": "exec", "description": "Runs a command.", "parameters": {"type": "object", "properties": {}}}
 
 
 @pytest.fixture(scope="module")
@@ -206,7 +206,7 @@ def test_a_thread_shows_its_latest_fifty_runs_oldest_first_queued_or_stored(mode
         ({}, ("anthropic", "claude-haiku-4.5"), "claude-haiku-4-5"),
         ({"model": "claude-sonnet-4.5"}, ("anthropic", "claude-sonnet-4.5"), "claude-sonnet-4-5"),
         ({"model": "gpt-5-codex"}, ("openai", "gpt-5-codex"), "gpt-5-codex"),
-        ({"provider_id": "openai"}, ("openai", "gpt-5-mini"), "gpt-5-mini"),
+        ({"provider_id": "openai"}, ("openai", "gpt-6-luna"), "gpt-6-luna"),
         ({"provider_id": "openai", "model": "local/llama"}, ("openai", "local/llama"), "local/llama"),
     ],
 )
