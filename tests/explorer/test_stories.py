@@ -86,6 +86,10 @@ def test_a_twist_that_makes_no_sense_where_it_stands_is_left_out():
     assert told.actions == (actions.WillAnswerNothing(), actions.Ask("Where is Porto?"), actions.CarryOn())
 
 
+def test_no_restart_cuts_off_readers_who_would_not_come_back():
+    assert tell((("restart midway", "be joined"),), EVERYTHING).story == (("be joined",),)
+
+
 def test_shrinking_keeps_only_what_the_fault_needs():
     needed = (("use a tool", "stop"), ("regenerate",))
     story = (("think",), ("think", "use two tools at once", "drop", "stop"), (), ("regenerate",), (CARRY_ON,))

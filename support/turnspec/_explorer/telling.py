@@ -244,6 +244,8 @@ class _Teller:
             self._add(do.WillDecline(answer) if ending else do.WillAnswer(answer))
 
     def _midway(self, turn: _Turn, name: str) -> None:
+        if name == "restart midway" and "be joined" in turn.used:  # no sentence brings those readers back
+            return
         turn.has(name)
         if name in _MIDWAY:
             self._add(*_MIDWAY[name])
