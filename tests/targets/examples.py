@@ -108,7 +108,7 @@ def main():
     runs = {name: check(folder, "--config", f"examples/{folder}") for name, folder in EXAMPLES.items()}
     expect_a_verdict_to_act_on(runs["AI SDK"], ROOT / "reports" / "ai-sdk-as-found")
     with served() as arguments:
-        runs["`turnspec serve`"] = check("served", *arguments)
+        runs["`turnspec serve`"] = check("served", "--edition", "2", *arguments)
     before = PAGE.read_text()
     after, found = re.subn(r"^\| Promise \|.*\n(\|.*\n)*", lambda _: table(runs), before, flags=re.MULTILINE)
     if found != 1:
