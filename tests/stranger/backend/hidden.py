@@ -110,11 +110,10 @@ def _tokens_are_kept_for_continuing(sound, turn, reason, usage):
     sound(turn, reason, agent._sum(usage, cut[-1]["usage"]) if cut else usage)
 
 
-@hidden("denial-doubles-later-results", agent, "_run_tool")
-def _denial_leaves_a_listener(sound, turn, call):
-    sound(turn, call)
-    if any(False in each.decisions.values() for each in chats.earlier(turn)):
-        turn.add(**turn.events[-1])
+@hidden("denial-blocks-later-tools", agent, "_run_tool")
+def _denial_is_kept_for_the_chat(sound, turn, call):
+    if not any(False in each.decisions.values() for each in chats.earlier(turn)):
+        sound(turn, call)
 
 
 @hidden("failure-makes-the-chat-public", users, "chat_for")

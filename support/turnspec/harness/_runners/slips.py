@@ -23,7 +23,7 @@ def _missing_premise(sentence: str, scenario: Scenario) -> str | None:
         ("the worker exits", "the frozen worker", "the health check fails"): (
             not scenario.history.has(FaultInjected) and "something happens to the backend"
         ),
-        ("nothing of the conversation",): (
+        ("nothing of the conversation can",): (
             not any(turn.record.given_up for turn in scenario.turns) and "the reader deletes it"
         ),
     }
