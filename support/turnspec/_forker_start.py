@@ -50,9 +50,17 @@ class Forker:
         return self._log.read()[-2000:].decode(errors="replace")
 
     def close(self) -> None:
+        """Also kills forks that an interrupted run never learnt of, though each has a session of its own."""
+        import psutil  # noqa: PLC0415 - not while the forker is waiting to be started
+
         with self.requests, self._log:
-            with suppress(ProcessLookupError, PermissionError):
+            with suppress(ProcessLookupError, PermissionError, psutil.Error):
+                os.killpg(self._process.pid, signal.SIGSTOP)  # so that it forks no more
+                for fork in psutil.Process(self._process.pid).children(recursive=True):
+                    with suppress(psutil.Error):
+                        fork.kill()
                 os.killpg(self._process.pid, signal.SIGKILL)
+            self._process.kill()
             self._process.wait()
         shutil.rmtree(self.folder, ignore_errors=True)
 
