@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from behave import runner
-from behave.formatter.base import Formatter, StreamOpener
+from behave.formatter.base import Formatter
 from behave.reporter.summary import SummaryReporter
 from behave.runner_util import collect_feature_locations, print_undefined_step_snippets
 
@@ -17,11 +17,10 @@ from turnspec.harness import CannotTell, load_target
 from turnspec.harness._backends.target_file import FILE_NAME
 from turnspec.report._text import printable
 from turnspec.runner._catalogue import catalogue
+from turnspec.runner._outputs import pair_outputs
 from turnspec.runner._project import load_steps
 from turnspec.runner._reading import locations_of
 from turnspec.runner._suite import SuiteRunner
-
-_REPORT = "turnspec.report:Formatter"
 
 
 class PlainRunner(SuiteRunner):
@@ -29,14 +28,9 @@ class PlainRunner(SuiteRunner):
 
     def __init__(self, config: Any) -> None:
         super().__init__(config)
-        config.format = [*(config.format or [config.default_format])]
-        config.format += [_REPORT] * (_REPORT not in config.format)
-        config.outputs += [StreamOpener(stream=sys.stdout) for _ in config.format[len(config.outputs) :]]
+        pair_outputs(config)
         logging.getLogger("httpx").setLevel(logging.WARNING)  # or behave shows every address, keys and all
         config.show_skipped = "--show-skipped" in sys.argv
-        pairs = zip(config.format, config.outputs, strict=True)
-        if any(name.startswith("json") and not output.name for name, output in pairs):
-            sys.stdout = sys.stderr  # behave names its runner and prints a summary, whatever the format
         config.reporters = [
             _Summary(config) if isinstance(each, SummaryReporter) else each for each in config.reporters
         ]
