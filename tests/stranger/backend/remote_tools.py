@@ -1,5 +1,6 @@
 """Tools on another server: over plain HTTP at TOOLS_URL, or over MCP at MCP_URL."""
 
+import asyncio
 import os
 from itertools import count
 
@@ -44,7 +45,12 @@ class RemoteTools:
             return (await reply.json())["result" if reply.ok else "error"], reply.ok
 
     async def _ask(self, method, **params):
-        return (await self._post({"id": next(self._ids), "method": method, "params": params}))["result"]
+        number = next(self._ids)
+        try:
+            return (await self._post({"id": number, "method": method, "params": params}))["result"]
+        except asyncio.CancelledError:  # in this version of MCP, hanging up cancels nothing
+            await self._post({"method": "notifications/cancelled", "params": {"requestId": number}})
+            raise
 
     async def _post(self, message):
         url, body = os.environ["MCP_URL"], {"jsonrpc": "2.0", **message}

@@ -119,7 +119,7 @@ class Specification(Harness):
         outcome.failure = outcome.failure and diagnosed(outcome.failure, scenario.history)
         self._evidence_bytes = stow(outcome)
         let_go_of(case)
-        if not law_of(case):  # a law's outcome is known only at the end of the run
+        if outcome.status == "failed" or not law_of(case):  # a law may yet be broken in a later scenario
             case.turnspec_outcome = allow_for_expected(outcome, case, self._expected_failures)
         if any(isinstance(step.exception, KeyboardInterrupt) for step in case.all_steps):
             return

@@ -18,7 +18,7 @@ class McpEndpoint:
     def __init__(self, toolbox: Toolbox) -> None:
         self._toolbox = toolbox
         server = Server("turnspec", on_list_tools=self._list, on_call_tool=self._call)
-        # A client gives a call up by saying so, or by hanging up. Either one interrupts the tool.
+        # A client gives a call up by saying so or, in newer versions of MCP, by hanging up.
         self._sessions = StreamableHTTPSessionManager(
             server, json_response=True, json_cancel_on_disconnect=True
         )
