@@ -1,6 +1,7 @@
 """A user's shell, with a folder and a temporary folder of its own, so that whatever is left there shows."""
 
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -12,6 +13,12 @@ import psutil
 from turnspec.harness._waiting import until
 
 PATIENCE = 60
+
+
+def _heed_the_keyboard():
+    """A shell that starts the tests in the background has them ignore these."""
+    for number in (signal.SIGINT, signal.SIGQUIT):
+        signal.signal(number, signal.SIG_DFL)
 
 
 class Shell:
@@ -28,6 +35,7 @@ class Shell:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
+            preexec_fn=_heed_the_keyboard,  # noqa: PLW1509 - it takes no lock
         )
         self._cleanups.enter_context(process)
         self._cleanups.callback(process.kill)

@@ -65,7 +65,8 @@ def test_reset_forgets_scripts_and_conversations_whoever_began_them(harness):
     with pytest.raises(CannotTell, match="since it was last reset"):
         harness.hydrate(run)
     harness.submit("Wait.")
-    assert "no script" in harness.hydrate().error.message
+    assert harness.hydrate().error.code == "provider_rejected"
+    assert "no script" in harness.provider.calls[0].refusal
 
 
 def test_misuse_is_explained(harness):

@@ -144,4 +144,4 @@ def _fields(part: Any, names: Sequence[str]) -> dict[str, Any]:
 
 def _interrupt_when_told(pipe: Connection) -> None:
     pipe.poll(None)
-    os.kill(os.getpid(), signal.SIGINT)
+    os.kill(os.getpid(), signal.SIGTERM)  # which is handled as Ctrl-C is, and is never ignored
