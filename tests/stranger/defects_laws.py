@@ -11,7 +11,7 @@ DEFECTS = [
     Defect("providers-finish-reason", _SIMPLE, 'finishReason is "end_turn"', "readable"),
     Defect("null-message-id", _SIMPLE, "messageId is null", "readable"),
     Defect("unknown-event", _SIMPLE, 'no event of the type "status"', "readable"),
-    Defect("text-never-starts", _SIMPLE, _NOT_OPEN, "readable"),
+    Defect("text-never-starts", _SIMPLE, _NOT_OPEN, "readable", stops_the_run=True),
     Defect("text-ends-twice", _SIMPLE, _NOT_OPEN, "readable"),
     Defect("run-never-starts", _SIMPLE, "should be RUN_STARTED", "readable", protocol="ag-ui"),
     Defect("run-starts-twice", _SIMPLE, "RUN_STARTED comes twice", "readable", protocol="ag-ui"),

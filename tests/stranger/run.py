@@ -21,6 +21,10 @@ SHORT_PATIENCE_SECONDS = 3
 _SOUND = {"passed", "unsupported"}
 
 
+class SetUpFault(Exception):
+    pass
+
+
 def check(features, protocol, switches, **keys):
     """The run's scenarios, as its results file has them."""
     with tempfile.TemporaryDirectory(prefix="turnspec-stranger-") as folder:
@@ -34,7 +38,7 @@ def check(features, protocol, switches, **keys):
             raise RuntimeError(console.read_text())
         results = json.loads(file.read_text())
         if results["problem"]:
-            raise RuntimeError(f"{' '.join(switches)} over {protocol}: {results['problem']}")
+            raise SetUpFault(f"{' '.join(switches)} over {protocol}: {results['problem']}")
         return results["scenarios"]
 
 
@@ -42,7 +46,11 @@ def try_defect(defect):
     """Whether it was caught, and a report of that."""
     place, promise = place_of(defect), promise_of(defect)
     patience = {"patience_seconds": SHORT_PATIENCE_SECONDS} if defect.waits else {}
-    scenarios = check([place.location], defect.protocol, [defect.switch], **patience)
+    try:
+        scenarios = check([place.location], defect.protocol, [defect.switch], **patience)
+    except SetUpFault as fault:
+        caught = defect.stops_the_run and defect.says in str(fault)
+        return caught, f"{'caught' if caught else 'MISSED'}  {str(fault):.300}", None
     judged = [each for each in scenarios if each["rule"] == promise and each["status"] != "not_run"]
     caught = any(each["status"] == "failed" and defect.says in _said(each) for each in judged)
     lines = [f"{'caught' if caught else 'MISSED'}  {defect.switch} over {defect.protocol}: {promise}"]

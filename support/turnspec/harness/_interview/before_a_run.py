@@ -13,6 +13,7 @@ def get_to_know(backend: External, provider: ScriptedProvider) -> str | None:
     talk = converse(backend.session, provider, backend.patience)
     if not talk.was_answered or talk.questions[0].driver_failed:
         return setup_fault(talk, backend, provider, Advice())
+    backend.said_before |= {*QUESTIONS}
     answer = next((call for call in talk.calls if not call.side_call), talk.calls[0])
     sent = tuple(lines_sent(answer.conversation))
     backend.opening = Opening(

@@ -110,6 +110,10 @@ def find_error(
     new = [place for place, values in failed.items() if place not in usual and any(values)]
     if named := [place for place in new if _ERROR.search(str(place))]:
         return str(max(named, key=lambda place: _wordiness(place, failed[place])))
+    # Whatever it is called, a sentence that comes with every failure and no success tells of the failure.
+    each = [_values_by_place(frames) for frames in failures if frames]
+    if always := [place for place in new if all(any(map(_is_sentence, one.get(place, ()))) for one in each)]:
+        return str(max(always, key=lambda place: _wordiness(place, failed[place])))
     # Some backends show an error as if the model had said it.
     extras = []
     for frames in failures:
@@ -184,6 +188,10 @@ def _wordiness(place: Place, values: list[Any]) -> tuple[bool, int]:
     return place.path.endswith("message"), max(
         (len(value) for value in values if isinstance(value, str)), default=0
     )
+
+
+def _is_sentence(value: Any) -> bool:
+    return isinstance(value, str) and " " in value.strip()
 
 
 def _is_json(text: str) -> bool:
