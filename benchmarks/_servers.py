@@ -131,7 +131,8 @@ class AiSdk(Server):
 
     async def play(self, turn: Turn) -> None:
         message = {"id": turn.prompt, "role": "user", "parts": [{"type": "text", "text": turn.prompt}]}
-        await turn.listen(await self.http.post("/api/chat", json={"id": turn.thread_id, "message": message}))
+        body = {"id": turn.thread_id, "message": message}
+        await turn.listen(await self.http.post("/api/chat", json=body, headers={"x-user": "reader"}))
 
     @staticmethod
     def text_in(data: str) -> str:
