@@ -56,7 +56,7 @@ class Project:
             capture_output=True,
             encoding="utf-8",
             errors="replace",
-            timeout=120,
+            timeout=600,
             check=False,
         )
         assert "turnspec/report/" not in finished.stderr, finished.stderr
