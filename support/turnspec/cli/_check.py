@@ -11,6 +11,20 @@ from turnspec._errors import UsageError
 if TYPE_CHECKING:
     from turnspec.harness import Target
 
+# `explore` names its backend in the same way.
+ConfigOption = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Your backend's description. Default: ./turnspec.toml, if it exists."),
+]
+ProviderPortOption = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=1, max=65535, help="The loopback port where it calls the model."),
+]
+WorkspaceOption = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", exists=True, file_okay=False, help="The folder that its readFile reads."),
+]
+
 
 def check(
     features: Annotated[
@@ -21,23 +35,12 @@ def check(
         ),
     ] = None,
     *,
-    config: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="Your backend's description. Default: ./turnspec.toml, if it exists."
-        ),
-    ] = None,
+    config: ConfigOption = None,
     target: Annotated[
         str | None, typer.Option(metavar="URL", help="Check the backend here, not the reference pipeline.")
     ] = None,
-    provider_port: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=1, max=65535, help="The loopback port where it calls the model."),
-    ] = None,
-    workspace: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", exists=True, file_okay=False, help="The folder that its readFile reads."),
-    ] = None,
+    provider_port: ProviderPortOption = None,
+    workspace: WorkspaceOption = None,
     tags: Annotated[
         list[str] | None, typer.Option(metavar="TAGS", help="Such as TC-HP-09, or 'not @needs.browser'.")
     ] = None,

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from turnspec._errors import UsageError
-from turnspec.cli._check import _backend
+from turnspec.cli._check import ConfigOption, ProviderPortOption, WorkspaceOption, _backend
 
 _MOST_SECONDS = 7 * 24 * 3600
 
@@ -26,23 +26,12 @@ def explore(
         list[Path] | None,
         typer.Option(metavar="PATH", exists=True, help="A finding, or a folder of them, to search past."),
     ] = None,
-    config: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="Your backend's description. Default: ./turnspec.toml, if it exists."
-        ),
-    ] = None,
+    config: ConfigOption = None,
     target: Annotated[
         str | None, typer.Option(metavar="URL", help="Explore the backend here, not the reference pipeline.")
     ] = None,
-    provider_port: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=1, max=65535, help="The loopback port where it calls the model."),
-    ] = None,
-    workspace: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", exists=True, file_okay=False, help="The folder that its readFile reads."),
-    ] = None,
+    provider_port: ProviderPortOption = None,
+    workspace: WorkspaceOption = None,
     report: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the report.")] = Path("reports"),
 ) -> None:
     """Search for faults that no scenario was written for. Exits 0, 1 or 2, as check does."""

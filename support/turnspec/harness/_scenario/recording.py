@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
-from turnspec.harness.history import Fact, History, KeyUsed, Line, ModelCalled, ModelEnded, Picture
+from turnspec.harness.history import History, KeyUsed, Line, ModelCalled, ModelEnded, Picture
 from turnspec.providers import CallPart, ImagePart, Part, PromptPart, ResultPart, TextPart
 from turnspec.replay import CallTool, ReceivedCall, Reply, Say, ScriptedProvider, Think
 
@@ -35,12 +35,6 @@ class CallRecorder:
         for key in {*self._provider.keys} - self._keys:
             self._keys.add(key)
             self._history.add(KeyUsed(key=key))
-
-
-def call_facts(call: ReceivedCall, number: int, turn: int | None) -> list[Fact]:
-    """For a call that will change no more."""
-    called = _called(call, number, turn)
-    return [called, _ended(call, called)] if call.done.is_set() else [called]
 
 
 def lines_written(parts: Iterable[Say | Think | CallTool]) -> Iterator[Line]:

@@ -95,7 +95,6 @@ class Scenario:
         self.conversation: list[LiveTurn] = []  # the reader's own turns
         self.current: LiveTurn | None = None  # what a step means by "the turn"
         self.cleanups = ExitStack()
-        self.has_asked = False  # even if the backend refused the question, and there is no turn
         self._history = History(backend.claims, backend.opening, backend.said_before)
         self._recorder = CallRecorder(provider, self._history, self._turn_of)
         self._kept: dict[type, Any] = {}
@@ -171,7 +170,7 @@ class Scenario:
         seen = [response for turn in earlier if (response := turn.reader.view.so_far())]
         run = Run(request=SubmitRequest.model_validate(usual | fields), earlier=seen, replaced=replaced)
         run.thread_id = run.request.thread_id or run.thread_id
-        driver, asked, self.has_asked = self.backend.driver(), time.monotonic(), True
+        driver, asked = self.backend.driver(), time.monotonic()
         self._lend_allowance(driver.http)
         self.backend.submit(run)
         turn = self.current = self._add_turn(run, script, earlier, asked)
