@@ -1,1 +1,1 @@
-"""The speed benchmark: `python -m benchmarks`. docs/performance.md gives its method and figures."""
+"""The speed benchmark: `python -m benchmarks`. Its method is in docs/how-it-works/performance.md."""

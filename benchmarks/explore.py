@@ -1,4 +1,4 @@
-"""The targets of `turnspec explore`. Prints the tables of docs/explore.md, and exits 1 if one is missed."""
+"""The targets of `turnspec explore`. Prints the figures for the manual, and exits 1 if one is missed."""
 
 import re
 import sys

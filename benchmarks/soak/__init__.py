@@ -1,1 +1,1 @@
-"""The soak: `python -m benchmarks.soak`. docs/soak.md gives its method and figures."""
+"""The soak: `python -m benchmarks.soak`. docs/how-it-works/soak.md gives its method and figures."""

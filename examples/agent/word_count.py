@@ -1,6 +1,6 @@
 """An agent that counts the words in the files that a prompt names. It needs only the standard library.
 
-docs/agent-bridge.md says how to run it, and describes every message.
+docs/reference/agent-bridge.md says how to run it, and describes every message.
 """
 
 import base64

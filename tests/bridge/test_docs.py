@@ -6,7 +6,7 @@ from tests.project.samples import sample
 from turnspec.bridge._states import TRANSITIONS
 
 ROOT = Path(__file__).parents[2]
-PAGE = (ROOT / "docs" / "agent-bridge.md").read_text()
+PAGE = (ROOT / "docs" / "reference/agent-bridge.md").read_text()
 
 
 def test_the_table_of_states_is_the_one_that_is_enforced():
@@ -19,6 +19,6 @@ def test_the_table_of_states_is_the_one_that_is_enforced():
 
 
 def test_the_sample_backend_talks_to_the_example_agent(run, capsys):
-    exec(sample("agent-bridge.md", "python"), names := {})
+    exec(sample("reference/agent-bridge.md", "python"), names := {})
     run(names["ask"]([sys.executable, "-S", ROOT / "examples" / "agent" / "word_count.py"], "Count a.txt"))
     assert capsys.readouterr().out.startswith("error {'code': 'no_workspace'")

@@ -10,7 +10,7 @@ from behave.parser import parse_file
 from tests.mutants.defect import Defect
 
 ROOT = Path(__file__).parents[2]
-PAGE = ROOT / "docs" / "mutants.md"
+PAGE = ROOT / "docs" / "how-it-works/mutants.md"
 TABLES_BEGIN = "<!-- `make mutants` writes everything below. -->\n"
 
 

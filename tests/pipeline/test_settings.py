@@ -118,7 +118,9 @@ def test_curly_quotes_inside_a_value_are_its_own(written):
 
 
 def test_the_manual_lists_every_setting_with_its_default():
-    page = (SUITE / "docs" / "pipeline.md").read_text().partition("## Settings")[2].partition("\n## ")[0]
+    page = (
+        (SUITE / "docs" / "guides/pipeline.md").read_text().partition("## Settings")[2].partition("\n## ")[0]
+    )
     listed = dict(re.findall(r"^\| `([A-Z_]+)` \| (.+?) \|", page, re.MULTILINE))
     defaults = Settings()
     for name, field in Settings.model_fields.items():

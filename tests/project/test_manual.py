@@ -11,11 +11,11 @@ import pytest
 from tests.project.samples import blocks
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "features" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "features" / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def test_the_scenarios_in_the_manual_pass(tmp_path):
-    pages = (ROOT / "README.md", ROOT / "docs" / "writing-scenarios.md")
+    pages = (ROOT / "README.md", ROOT / "docs" / "guides/writing-scenarios.md")
     scenarios = [block for page in pages for block in blocks(page, "gherkin")]
     for number, block in enumerate(scenarios):
         whole = block if block.startswith("Feature:") else f"Feature: Block {number}\n{block}"
@@ -42,5 +42,5 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    listed = set(re.findall(r"\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text()))
-    assert listed == {page.name for page in (ROOT / "docs").glob("*.md")}
+    listed = set(re.findall(r"\((docs/[\w/-]+\.md)", (ROOT / "README.md").read_text()))
+    assert listed == {str(page.relative_to(ROOT)) for page in (ROOT / "docs").rglob("*.md")}

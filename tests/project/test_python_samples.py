@@ -1,4 +1,4 @@
-"""The samples in docs/python-api.md run as they are written."""
+"""The samples in docs/reference/python-api.md run as they are written."""
 
 import shutil
 from pathlib import Path
@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[2]
 
 @pytest.fixture
 def shop(tmp_path, monkeypatch):
-    (tmp_path / "shop.py").write_text(sample("pipeline.md", "python", "# shop.py"))
+    (tmp_path / "shop.py").write_text(sample("guides/pipeline.md", "python", "# shop.py"))
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     return tmp_path
@@ -25,14 +25,16 @@ def shop(tmp_path, monkeypatch):
 def test_the_client(capsys):
     with Harness() as harness:
         exec(
-            sample("python-api.md", "python", "import Client").replace("http://127.0.0.1:4010", harness.url),
+            sample("reference/python-api.md", "python", "import Client").replace(
+                "http://127.0.0.1:4010", harness.url
+            ),
             {},
         )
     assert capsys.readouterr().out.split()[-1] == "response_done"
 
 
 def test_the_harness(shop):
-    (shop / "test_shop.py").write_text(sample("python-api.md", "python", "import Harness"))
+    (shop / "test_shop.py").write_text(sample("reference/python-api.md", "python", "import Harness"))
     with shell_in(shop) as shell:
         assert "1 passed" in shell.run("pytest").stdout
 
@@ -40,7 +42,7 @@ def test_the_harness(shop):
 def test_the_app(shop, monkeypatch):
     shutil.copytree(ROOT / "fixtures", shop / "fixtures")
     monkeypatch.setenv("TURNSPEC_DATA_DIR", str(shop / "data"))
-    exec(sample("python-api.md", "python", "import create_app"), names := {})
+    exec(sample("reference/python-api.md", "python", "import create_app"), names := {})
     with TestClient(names["app"]) as http:
         run = http.post("/api/v2/submit", json={"prompt": "Tell me a fun fact."}).json()
         lines = http.get(run["streamUrl"]).text.splitlines()
@@ -49,6 +51,6 @@ def test_the_app(shop, monkeypatch):
 
 
 def test_another_provider(shop):
-    (shop / "parrot.py").write_text(sample("python-api.md", "python", "class Parrot"))
+    (shop / "parrot.py").write_text(sample("reference/python-api.md", "python", "class Parrot"))
     with Harness(model_factory="parrot:Parrot") as harness:
         assert harness.hydrate(harness.submit("Pieces of eight")).text == "Pieces of eight"

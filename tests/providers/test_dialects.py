@@ -172,6 +172,6 @@ def test_think_tags_are_found_wherever_the_text_is_cut(thought, answer, size, th
 
 
 def test_the_manual_lists_every_dialect():
-    manual = (Path(__file__).parents[2] / "docs/fixtures.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/fixtures.md").read_text()
     rows = (f"| {name} | {one.about} | {one.difference} | {one.senders} |" for name, one in DIALECTS.items())
     assert [row for row in rows if row not in manual] == []

@@ -158,7 +158,7 @@ def test_a_mistake_in_a_step_is_named_before_anything_runs(read, step, cause):
 def test_the_core_is_about_forty_sentences_that_exist_and_are_in_the_manual():
     core = [each for each in Glossary().sentences() if each.section == "Core"]
     examples = [example for subject in CORE.values() for example in subject]
-    manual = (SUITE / "docs" / "writing-scenarios.md").read_text()
+    manual = (SUITE / "docs" / "guides/writing-scenarios.md").read_text()
     assert 35 <= len(core) == len(examples) <= 45
     assert [each for each in examples if f"`{each}`" not in manual] == []
 
