@@ -1,6 +1,6 @@
 """`make test-examples`: the features against both examples, and against `turnspec serve` from outside.
 
-It fails if a run does, if too few scenarios pass, or if the table in docs/your-backend.md was out of date.
+It fails if a run does, if too few scenarios pass, or if the table in docs/field.md was out of date.
 """
 
 import os
@@ -22,7 +22,7 @@ from turnspec.report._results import Results
 from turnspec.report._verdict import SYMBOLS, standing
 
 ROOT = Path(__file__).parents[2]
-PAGE = ROOT / "docs" / "your-backend.md"
+PAGE = ROOT / "docs" / "field.md"
 TURNSPEC = [sys.executable, "-m", "turnspec"]
 EXAMPLES = {"AI SDK": "ai-sdk", "Pydantic AI": "pydantic-ai"}
 FEWEST_PASSES = 15
