@@ -6,6 +6,9 @@ import re
 import socket
 import sys
 from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import httpx
 
@@ -169,7 +172,15 @@ class External(Backend):
         known = {"provider": provider.url, "providerKey": provider.key, "port": self._port or ""}
         known["providerPort"] = httpx.URL(provider.url).port or ""
         known |= {"tools": self.tools.tools_url, "mcp": self.tools.mcp_url} if self.tools else {}
+        known |= {"scratch": str(self._scratch)} if "{scratch}" in text else {}
         return re.sub(r"\{(\w+)\}", lambda found: str(known.get(found[1], found[0])), text)
+
+    @cached_property
+    def _scratch(self) -> Path:
+        """A folder for the command's files, which outlasts a restart but not the run."""
+        folder = TemporaryDirectory(prefix="turnspec-scratch-", ignore_cleanup_errors=True)
+        self._cleanups.enter_context(swept_if_killed(Path(folder.name)))
+        return Path(self._cleanups.enter_context(folder))
 
     def _await_readiness(self) -> None:
         if not until(self._is_ready, self.patience):
