@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: spec test lint unit features test-convex mutants test-stranger test-examples test-install test-real-model bench soak
+.PHONY: spec test lint unit features test-convex mutants test-stranger test-examples field test-install test-real-model bench soak
 
 spec: .venv/installed
 	$(BIN)/behave features/happy_path.feature
@@ -32,7 +32,12 @@ test-stranger: .venv/installed-dev
 	$(BIN)/python -m tests.stranger.run $(ONLY)
 
 test-examples: .venv/installed-dev
-	$(BIN)/python -m tests.targets.examples
+	$(BIN)/python -m tests.field.run --ci
+	$(BIN)/python -m tests.targets.served
+
+# Not part of CI: it installs and runs every example, and writes docs/field.md.
+field: .venv/installed-dev
+	$(BIN)/python -m tests.field.run $(ONLY) $(ARGS)
 
 test-install: .venv/installed-dev
 	$(BIN)/python -m tests.install.run

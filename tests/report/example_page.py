@@ -5,21 +5,15 @@ import shutil
 
 from playwright.sync_api import expect, sync_playwright
 
-from turnspec.report import Results
-from turnspec.report._files import write_report
-
 MOST_PRINTED_PAGES = 15
 TALLEST_EVIDENCE = 2000
 
 
-def expect_a_verdict_to_act_on(results, folder):
-    """The results are redrawn as they would be without `[expected_failures]`."""
-    as_found = results.model_dump_json().replace('"status":"expected_failure"', '"status":"failed"')
-    address = write_report(Results.model_validate_json(as_found), folder).as_uri()
+def expect_a_verdict_to_act_on(file):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 390, "height": 700})
-        page.goto(address)
+        page.goto(file.as_uri())
         worst = page.locator(".ranking li").first
         expect(worst).to_contain_text(re.compile("Critical.*process crashes"))
         expect(worst.get_by_role("link").first).to_be_in_viewport(ratio=1)
