@@ -299,3 +299,14 @@ def test_a_question_keeps_its_script_when_its_numbers_are_hidden_and_not_when_it
     model.script("Bill 4111 1111, ada@example.com, today.", [Reply((Say("Billed."),))])
     assert app.ask("Refund [card] today.") != "Billed."
     assert app.ask("Bill [card], [email], today.") == "Billed."
+
+
+def test_a_job_from_before_a_restart_is_not_learnt_as_a_side_call(model):
+    def with_an_old_job(app, question):
+        if question == OPENING[0]:
+            App(model, None).answer("When is the train?")
+        return app.answer(question)
+
+    assert (app := App(model, with_an_old_job)).open() == []
+    model.script("When is the train?", [Reply((Say("At nine."),))])
+    assert app.ask("When is the train?") == "At nine."

@@ -57,11 +57,20 @@ class SideCalls:
             if not answers:  # the question failed, which says nothing about its calls
                 continue
             self._choice = one.choice
+            self._answers.update(map(self._example, answers))
             for call in one.calls:
                 call.side_call = call not in answers
-                (self._others if call.side_call else self._answers).add(self._example(call))
-            found += (call for call in one.calls if call.side_call)
+                if call.side_call and not self._answers_someone_else(call):
+                    self._others.add(self._example(call))
+                    found.append(call)
         return found
+
+    def _answers_someone_else(self, call: ReceivedCall) -> bool:
+        """Such as a job from before a restart. It is made as an answer is, about nothing that we said."""
+        ours = self._questions | self._markers
+        if any(said in text for text in texts_in(call) for said in ours):
+            return False
+        return any(answer.is_matched_by(shape_of(call)) for answer in self._answers)
 
     def reply_to(self, call: ReceivedCall, find_question: Callable[[], str | None]) -> Reply | None:
         """None if the call is left to the scripts."""

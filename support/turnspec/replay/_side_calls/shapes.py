@@ -59,6 +59,9 @@ class Shape:
             return votes or (lead if clear else 0)
         return lead if clear else votes or lead
 
+    def is_matched_by(self, call: "Shape") -> bool:
+        return call.settings == self.settings and len(self.wording - call.wording) <= len(self.wording) / 2
+
     def is_foreign(self, call: "Shape") -> bool:
         """Whether the call is made for another purpose, even though no such call has been seen before."""
         ours, theirs = self.settings, call.settings
