@@ -46,6 +46,15 @@ EVENTS = [
 ]
 
 
+def checkpoint(state, parent):
+    name, messages = state
+    return {
+        "values": {"messages": messages},
+        "checkpoint": {"checkpoint_id": name},
+        "parent_checkpoint": parent and {"checkpoint_id": parent},
+    }
+
+
 class Server:
     def __init__(self):
         self.requests, self.status, self.graphs, self.question = [], "success", ["agent"], {}
@@ -59,9 +68,12 @@ class Server:
             return httpx.Response(200, text=text, headers={"content-type": "text/event-stream"})
         if path == "/assistants/search":
             return httpx.Response(200, json=[{"graph_id": graph} for graph in self.graphs])
-        if "input" in body:
+        if path.endswith("/history"):
+            states = {"answered": [self.question, ANSWER], "asked": [self.question], "before": []}
+            return httpx.Response(200, json=[*map(checkpoint, states.items(), ["asked", "before", None])])
+        if body.get("input"):
             [self.question] = body["input"]["messages"]
-        earlier, later = [{"type": "human", "id": "0"}, ANSWER], [{"type": "human", "id": "2"}, ANSWER]
+        earlier, later = ([{"type": "human", "id": key, "content": "Hi"}, ANSWER] for key in "02")
         values = {"messages": [*earlier, self.question, CALLING, RESULT, ANSWER, *later]}
         return httpx.Response(
             200, json={"thread_id": "T", "run_id": "R", "status": self.status, "values": values}
@@ -132,6 +144,18 @@ def test_the_runs_status_is_the_turns_ending(status, ending):
     driver, run = asked(server := Server())
     server.status = status
     assert read(driver, run, []).status == driver.stored(run).status == ending
+
+
+@pytest.mark.parametrize(("prompt", "start", "asks"), [("Rain?", "asked", False), ("Snow?", "before", True)])
+def test_a_second_thought_branches_from_a_checkpoint(prompt, start, asks):
+    driver, old = asked(server := Server())
+    driver.submit(
+        run := Run(request=SubmitRequest(prompt=prompt, thread_id="T"), thread_id="T", replaced=old)
+    )
+    body = server.requests[-1][2]
+    assert (body["checkpoint"], bool(body["input"])) == ({"checkpoint_id": start}, asks)
+    assert driver.stored(run).text == "Take a coat"
+    assert [(each.question, each.answer) for each in driver.reopen(run)][1] == (prompt, "Take a coat")
 
 
 def test_a_run_that_is_going_is_not_stored():

@@ -7,7 +7,8 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from itertools import dropwhile, takewhile
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
+from weakref import WeakKeyDictionary
 
 import httpx
 
@@ -17,9 +18,14 @@ from turnspec.harness._drivers.json_events import FINISH_REASONS, Json, JsonEven
 from turnspec.harness._drivers.narrator import Events
 from turnspec.harness._errors import BrokenPromise, CannotTell
 from turnspec.harness._waiting import until
+from turnspec.harness.history import Exchange
 from turnspec.protocol import Response, SSEFrame, Usage
 
 _FROM_THE_MODEL = {"ai", "AIMessageChunk"}
+_MOST_CHECKPOINTS = 1000
+# The id of each run's question. Every person has a driver of their own, so none of them can keep these.
+_QUESTION_IDS: WeakKeyDictionary[Run, str] = WeakKeyDictionary()
+_Found = TypeVar("_Found")
 
 
 class _Events(JsonEvents):
@@ -98,18 +104,18 @@ class LangGraphDriver(Driver):
         "list": "/threads/search",
         "thread": "/threads/{threadId}",
         "state": "/threads/{threadId}/state",
+        "history": "/threads/{threadId}/history",
         "runs": "/threads/{threadId}/runs",
         "run": "/threads/{threadId}/runs/{runId}",
         "stream": "/threads/{threadId}/runs/{runId}/stream",
         "cancel": "/threads/{threadId}/runs/{runId}/cancel",
     }
-    extras = frozenset({"attachments"})
+    extras = frozenset({"attachments", "regenerate", "edit"})
     last_frames = frozenset({Driver.CLOSED})
 
     def __init__(self, http: httpx.Client, routes: Mapping[str, str], body: Mapping[str, Any]) -> None:
         super().__init__(http, routes, body)
         self._assistant = body.get("assistant_id")
-        self._question_ids: dict[str, str] = {}
 
     @classmethod
     def can_check(cls, capability: str) -> bool:
@@ -120,8 +126,8 @@ class LangGraphDriver(Driver):
         self._assistant = self._assistant or self._only_graph()
         if not run.request.thread_id:
             run.thread_id = self._field(self.http.post(self.path("threads"), json={}), "thread_id")
-        own, question_id = self.filled(self.body, run), run.run_id
-        question = {"type": "human", "id": question_id, "content": _content_of(run)}
+        own, _QUESTION_IDS[run] = self.filled(self.body, run), run.run_id
+        question = {"type": "human", "id": run.run_id, "content": _content_of(run)}
         body = {
             **own,
             "assistant_id": self._assistant,
@@ -129,8 +135,25 @@ class LangGraphDriver(Driver):
             "stream_mode": ["messages-tuple", "updates"],
             "stream_resumable": True,
         }
+        if run.replaced:
+            body |= self._branch(run, _QUESTION_IDS[run.replaced])
         run.run_id = self._field(self.http.post(self.path("runs", run), json=body), "run_id")
-        self._question_ids[run.run_id] = question_id
+
+    def _branch(self, run: Run, question_id: str) -> Json:
+        """As `useStream` does, a regenerate goes on from just after the question, and an edit from before."""
+
+        def from_checkpoint(states: list[Json]) -> Json:
+            asked = [
+                one for one in states if any(each.get("id") == question_id for each in _messages_of(one))
+            ]
+            if not run.regenerates:
+                return {"checkpoint": {"checkpoint_id": asked[-1]["parent_checkpoint"]["checkpoint_id"]}}
+            _QUESTION_IDS[run] = question_id
+            return {"checkpoint": {"checkpoint_id": asked[-1]["checkpoint"]["checkpoint_id"]}, "input": None}
+
+        reply = self.http.post(self.path("history", run), json={"limit": _MOST_CHECKPOINTS})
+        # By default the new run would wait for the answer that it replaces.
+        return {"multitask_strategy": "interrupt", **self._read(reply, from_checkpoint, "with the question")}
 
     def stream(self, run: Run) -> httpx.Request:
         return self.resume(run, "")
@@ -151,18 +174,23 @@ class LangGraphDriver(Driver):
         if (status := self._final_status(run)) is None:
             return None
         reply = self.http.get(self.path("state", run))
+        return self._read(reply, lambda state: self._turn_in(run, _messages_of(state), status))
+
+    def reopen(self, run: Run) -> list[Exchange]:
+        reply = self.http.get(self.path("state", run))
+        return self._read(reply, lambda state: _exchanges_in(_messages_of(state)))
+
+    def _read(
+        self, reply: httpx.Response, read: Callable[[Any], _Found], wanted: str = "with LangChain's messages"
+    ) -> _Found:
         try:
-            return self._turn_in(
-                run, (self.succeeded(reply).json()["values"] or {}).get("messages", []), status
-            )
+            return read(self.succeeded(reply).json())
         except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
-            message = f"The reply to {reply.request.url.path} has no `values` with LangChain's messages."
+            message = f"The reply to {reply.request.url.path} has no `values` {wanted}."
             raise BrokenPromise(message, event=reply.text) from error
 
     def _turn_in(self, run: Run, messages: list[Json], status: str) -> Response:
-        _, *later = [
-            *dropwhile(lambda one: one.get("id") != self._question_ids.get(run.run_id), messages)
-        ] or [{}]
+        _, *later = [*dropwhile(lambda one: one.get("id") != _QUESTION_IDS.get(run), messages)] or [{}]
         events = _Events(run, lambda: status)
         answer = takewhile(lambda message: message["type"] != "human", later)
         told = (telling(message) for message in answer for telling in (events.words, events.whole))
@@ -176,8 +204,6 @@ class LangGraphDriver(Driver):
 
     def forget(self, run: Run) -> None:
         self.http.delete(self.path("thread", run))
-        for run_id in (run.run_id, *(turn.id for turn in run.earlier)):
-            self._question_ids.pop(run_id, None)
 
     def _final_status(self, run: Run) -> str | None:
         reply = self.http.get(self.path("run", run))
@@ -209,6 +235,24 @@ def _content_of(run: Run) -> str | list[Json] | None:
     prompt, images = run.request.prompt, run.request.attachments
     blocks = [{"type": "image_url", "image_url": {"url": data_url(image)}} for image in images]
     return [*blocks, *([{"type": "text", "text": prompt}] if prompt else [])] if images else prompt
+
+
+def _messages_of(state: Json) -> list[Json]:
+    return [*(state["values"] or {}).get("messages", [])]
+
+
+def _exchanges_in(messages: list[Json]) -> list[Exchange]:
+    exchanges: list[Exchange] = []
+    for message in messages:
+        words = "".join(text for is_thinking, text in _texts_in(message) if not is_thinking)
+        if message["type"] == "human":
+            blocks = [block for block in message["content"] if isinstance(block, dict)]
+            images = sum(block.get("type") in {"image", "image_url"} for block in blocks)
+            exchanges.append(Exchange(words, "", images))
+        elif message["type"] in _FROM_THE_MODEL and exchanges:
+            last = exchanges.pop()
+            exchanges.append(Exchange(last.question, last.answer + words, last.images))
+    return exchanges
 
 
 def _messages_in(update: Any) -> Iterator[Json]:
