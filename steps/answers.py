@@ -1,7 +1,7 @@
 """The turn that the reader ends up with, and that the store keeps."""
 
 from turnspec.harness import Scenario, checks
-from turnspec.harness.contract import threads
+from turnspec.harness.contract import conversations
 from turnspec.harness.reference import storage
 from turnspec.harness.sentences import then
 
@@ -21,7 +21,7 @@ def error_mentions(scenario: Scenario, words: str) -> None:
 
 @then("the turn holds, in order: {kinds}")
 def holds(scenario: Scenario, kinds: str) -> None:
-    checks.holds_in_order(scenario.settled_turn(), kinds)
+    checks.turn_holds(scenario.settled_turn(), kinds)
 
 
 @then('the finished answer reads "{text:Text}"')
@@ -61,17 +61,17 @@ def thinking_reads(scenario: Scenario, text: str) -> None:
 
 @then('the answer is credited to "{model:Text}" from "{provider:Text}"')
 def is_credited(scenario: Scenario, model: str, provider: str) -> None:
-    checks.credited_to(scenario.settled_turn(), model, provider)
+    checks.answer_is_credited_to(scenario.settled_turn(), model, provider)
 
 
 @then("the turn used {prompt:Number} prompt and {completion:Number} completion tokens, {total:Number} in all")
 def used_tokens(scenario: Scenario, prompt: int, completion: int, total: int) -> None:
-    checks.tokens_used(scenario.settled_turn(), prompt, completion, total)
+    checks.token_counts_are(scenario.settled_turn(), prompt, completion, total)
 
 
 @then('the reason for finishing is "{reason:Text}"')
-def finished_because(scenario: Scenario, reason: str) -> None:
-    checks.finished_because(scenario.settled_turn(), reason)
+def finish_reason_is(scenario: Scenario, reason: str) -> None:
+    checks.finish_reason_is(scenario.settled_turn(), reason)
 
 
 @then("every turn matches its fixture")
@@ -92,8 +92,8 @@ def all_agree(scenario: Scenario) -> None:
 
 
 @then("each turn has an id of its own")
-def ids_differ(scenario: Scenario) -> None:
-    checks.ids_differ(scenario.settled_history())
+def turn_ids_differ(scenario: Scenario) -> None:
+    checks.turn_ids_differ(scenario.settled_history())
 
 
 @then("each turn has a log of its own")
@@ -114,4 +114,4 @@ def stored_answer_reads(scenario: Scenario, text: str) -> None:
 
 @then("the turn is not yet reported as stored")
 def not_yet_stored(scenario: Scenario) -> None:
-    threads.expect_not_stored(scenario)
+    conversations.expect_not_stored(scenario)

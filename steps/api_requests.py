@@ -1,7 +1,7 @@
 """Requests that the backend may turn down, and its replies."""
 
 from turnspec.harness import Scenario, actions, checks
-from turnspec.harness.contract import requests, threads
+from turnspec.harness.contract import conversations, requests
 from turnspec.harness.reference import storage
 from turnspec.harness.sentences import then, when
 
@@ -69,19 +69,19 @@ def same_turn(scenario: Scenario) -> None:
 
 @then("the conversation is first in the list of conversations")
 def listed_first(scenario: Scenario) -> None:
-    threads.expect_listed_first(scenario)
+    conversations.expect_listed_first(scenario)
 
 
 @then("opening it {size:Number} turns at a time shows every turn in order")
 def opens_in_pages(scenario: Scenario, size: int) -> None:
-    threads.expect_paged(scenario, size)
+    conversations.expect_paged(scenario, size)
 
 
 @then("nothing of the conversation can be found")
 def is_gone(scenario: Scenario) -> None:
     if scenario.backend.offers("contract"):
-        threads.expect_gone(scenario)
+        conversations.expect_gone(scenario)
         storage.expect_logs_gone(scenario)
     else:
         scenario.do(actions.LookForDeleted())
-        checks.nothing_is_learnt(scenario.history)
+        checks.nothing_is_given_away(scenario.history)

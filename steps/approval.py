@@ -6,17 +6,17 @@ from turnspec.harness.sentences import given, then, when
 
 @given("the model will use a tool that needs approval")
 def will_ask(scenario: Scenario) -> None:
-    scenario.do(actions.WillAskApproval())
+    scenario.do(actions.WillNeedApproval())
 
 
 @given("the model will use a tool that needs approval, {times:Times} at once")
 def will_ask_several(scenario: Scenario, times: int) -> None:
-    scenario.do(actions.WillAskApproval(times))
+    scenario.do(actions.WillNeedApproval(times))
 
 
 @given("the model will use a tool that needs approval, and at once one that does not")
 def will_ask_beside_a_tool(scenario: Scenario) -> None:
-    scenario.do(actions.WillAskApprovalBesideTool())
+    scenario.do(actions.WillNeedApprovalBesideTool())
 
 
 @when("the reader allows the call")
@@ -56,12 +56,12 @@ def is_still_asked(scenario: Scenario) -> None:
 
 @then("the tool that needs approval has not run")
 def has_not_run(scenario: Scenario) -> None:
-    checks.held_tool_ran(scenario.settled_history(), 0)
+    checks.approval_tool_ran(scenario.settled_history(), 0)
 
 
 @then("the tool that needs approval has run {times:Times}")
 def has_run(scenario: Scenario, times: int) -> None:
-    checks.held_tool_ran(scenario.settled_history(), times)
+    checks.approval_tool_ran(scenario.settled_history(), times)
 
 
 @then("the model is sent the result of the allowed call")

@@ -41,7 +41,7 @@ def has_seen_part(scenario: Scenario, prompt: str, words: str) -> None:
 
 @given('the reader has asked "{prompt:Text}" and been told "{answer:Text}"')
 def has_been_told(scenario: Scenario, prompt: str, answer: str) -> None:
-    scenario.do(actions.AskAndHear(prompt, answer))
+    scenario.do(actions.AskAndBeTold(prompt, answer))
 
 
 @given('the reader has asked "{prompt:Text}" and the tool is running')
@@ -66,7 +66,7 @@ def another_has_seen_part(scenario: Scenario, prompt: str, words: str) -> None:
 
 @given("someone else has been answered in the meantime")
 def another_was_answered(scenario: Scenario) -> None:
-    scenario.do(actions.AnswerBystander())
+    scenario.do(actions.AnswerSomeoneElse())
 
 
 @given("{people:Number} people are each halfway through an answer of their own")

@@ -19,7 +19,7 @@ def has_asked_anyhow(scenario: Scenario, prompt: str) -> None:
 
 @given("the reader has asked a question of {size:Size}, come what may")
 def has_asked_at_length(scenario: Scenario, size: int) -> None:
-    scenario.do(actions.AskAtLength(size))
+    scenario.do(actions.AskLongQuestion(size))
 
 
 @when("{count:Number} short turns follow")
@@ -29,17 +29,17 @@ def short_turns(scenario: Scenario, count: int) -> None:
 
 @when("{count:Number} turns follow, each with one more tool call than the last")
 def busier_turns(scenario: Scenario, count: int) -> None:
-    scenario.do(actions.BusierTurns(count))
+    scenario.do(actions.TurnsWithMoreCalls(count))
 
 
 @when("{count:Number} turns follow, each with {size:Size} of words before a tool call")
 def wordy_turns(scenario: Scenario, count: int, size: int) -> None:
-    scenario.do(actions.WordyToolTurns(count, size))
+    scenario.do(actions.TurnsWithWordsBeforeCalls(count, size))
 
 
 @then("every turn is completed")
-def all_completed(scenario: Scenario) -> None:
-    checks.all_completed(scenario.settled_history())
+def every_turn_is_completed(scenario: Scenario) -> None:
+    checks.every_turn_is_completed(scenario.settled_history())
 
 
 @then("the model is still sent the turn before")

@@ -36,7 +36,7 @@ def call_is_closed(scenario: Scenario) -> None:
 
 @then("the backend waited at least {seconds:Seconds} before each retry")
 def waited(scenario: Scenario, seconds: float) -> None:
-    checks.retries_wait(scenario.settled_turn(), seconds)
+    checks.retries_wait_at_least(scenario.settled_turn(), seconds)
 
 
 @when("others ask the same, until it is clear how the backend retries")

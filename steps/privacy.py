@@ -26,5 +26,5 @@ def reader_tries(scenario: Scenario) -> None:
 
 
 @then("nothing of the conversation is given away")
-def nothing_is_learnt(scenario: Scenario) -> None:
-    checks.nothing_is_learnt(scenario.settled_history())
+def nothing_is_given_away(scenario: Scenario) -> None:
+    checks.nothing_is_given_away(scenario.settled_history())

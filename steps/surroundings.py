@@ -17,7 +17,7 @@ def limits_silence(scenario: Scenario) -> None:
 
 @given('the reader has asked "{prompt:Text}" and the model has yet to begin')
 def waits_on_the_model(scenario: Scenario, prompt: str) -> None:
-    scenario.do(actions.AskSlowModel(prompt))
+    scenario.do(actions.AskUntilModelIsCalled(prompt))
 
 
 @when("nothing happens for a long time")
@@ -31,8 +31,8 @@ def silence_outlasts_limit(scenario: Scenario) -> None:
 
 
 @then("the proxy has no cause to hang up")
-def line_is_kept_alive(scenario: Scenario) -> None:
-    checks.line_is_kept_alive(scenario.history)
+def stream_is_kept_alive(scenario: Scenario) -> None:
+    checks.stream_is_kept_alive(scenario.history)
 
 
 @then("the stream asks not to be buffered")
@@ -58,7 +58,7 @@ def sends_half(scenario: Scenario) -> None:
 
 @when("the reader tries to rejoin a conversation that never began")
 def rejoins_nothing(scenario: Scenario) -> None:
-    scenario.do(actions.RejoinNothing())
+    scenario.do(actions.RejoinUnknownConversation())
 
 
 @then("the backend replies without an error of its own")

@@ -26,7 +26,7 @@ def has_secret(scenario: Scenario) -> None:
 
 @given('the caller has a tool of its own called "{name:Text}"')
 def caller_has_tool(scenario: Scenario, name: str) -> None:
-    scenario.do(actions.OfferTool(name))
+    scenario.do(actions.OfferCallerTool(name))
 
 
 @given("the model will use a tool")
@@ -42,7 +42,7 @@ def will_keep_using(scenario: Scenario, times: int) -> None:
 
 @given("the model will use a tool with broken arguments")
 def will_garble(scenario: Scenario) -> None:
-    scenario.do(actions.WillGarbleCall())
+    scenario.do(actions.WillBreakArguments())
 
 
 @given('the model will call "{name:Text}" with {arguments:Json}')
@@ -140,7 +140,7 @@ def call_was_cancelled(scenario: Scenario) -> None:
 @then("the reader is told that the running tool was cancelled")
 def run_was_cancelled(scenario: Scenario) -> None:
     scenario.need("contract")
-    checks.holds_in_order(scenario.settled_turn(), "tool call, cancellation")
+    checks.turn_holds(scenario.settled_turn(), "tool call, cancellation")
 
 
 @then('the caller is asked to run "{name:Text}" with {arguments:Json}')

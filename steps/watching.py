@@ -2,8 +2,8 @@
 
 from turnspec.client import HydrationError, MalformedEvent, SchemaViolation, StreamTimeout
 from turnspec.harness import Scenario, actions, checks
-from turnspec.harness.contract import browsing, hydrating
-from turnspec.harness.reference import stalling, storage
+from turnspec.harness.contract import browser, client_library
+from turnspec.harness.reference import stalled_readers, storage
 from turnspec.harness.sentences import then, when
 
 LIBRARY_ERRORS = {
@@ -40,17 +40,17 @@ def others_join(scenario: Scenario, count: int) -> None:
 
 @when("{count:Number} more readers join and then stop reading")
 def others_stall(scenario: Scenario, count: int) -> None:
-    stalling.others_stall(scenario, count)
+    stalled_readers.join(scenario, count)
 
 
 @when("a browser watches the turn and loses its connection once")
 def browser_watches(scenario: Scenario) -> None:
-    browsing.watch_in_browser(scenario)
+    browser.watch_in_browser(scenario)
 
 
-@when("the client library reads the turn, and {fault}", fault=[*hydrating.NETWORK_FAULTS])
+@when("the client library reads the turn, and {fault}", fault=[*client_library.NETWORK_FAULTS])
 def library_reads(scenario: Scenario, fault: str) -> None:
-    hydrating.read_through(scenario, fault)
+    client_library.read_through(scenario, fault)
 
 
 @then("the reader who comes back is not left waiting")
@@ -80,7 +80,7 @@ def all_agree(scenario: Scenario) -> None:
 
 @then("each of them got more than {count:Number} events")
 def got_many_events(scenario: Scenario, count: int) -> None:
-    checks.onlookers_got_more_events_than(scenario.settled_turn(), count)
+    checks.other_readers_got_more_events_than(scenario.settled_turn(), count)
 
 
 @then("the stream is closed")
@@ -96,19 +96,19 @@ def has_one_ending(scenario: Scenario) -> None:
 
 @then("the server's memory has grown by less than {size:Size}")
 def memory_is_bounded(scenario: Scenario, size: int) -> None:
-    stalling.expect_memory_growth_below(scenario, size)
+    stalled_readers.expect_memory_growth_below(scenario, size)
 
 
 @then('the browser shows "{text:Text}" and has stopped reconnecting')
 def browser_shows(scenario: Scenario, text: str) -> None:
-    browsing.browser_shows(scenario.history, text)
+    browser.browser_shows(scenario.history, text)
 
 
 @then('the library gives the answer "{text:Text}"')
 def library_answers(scenario: Scenario, text: str) -> None:
-    hydrating.library_answers(scenario.history, text)
+    client_library.library_answers(scenario.history, text)
 
 
 @then('the library reports {error}, with the answer so far "{text:Text}"', error=LIBRARY_ERRORS)
 def library_reports(scenario: Scenario, error: type[HydrationError], text: str) -> None:
-    hydrating.library_reports(scenario.history, error, text)
+    client_library.library_reports(scenario.history, error, text)

@@ -9,7 +9,7 @@ from benchmarks.soak._player import Player
 from turnspec._explorer.judging import play
 from turnspec.harness import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness._scenario.model import Model
-from turnspec.harness.actions import Action, AskAndHear
+from turnspec.harness.actions import Action, AskAndBeTold
 from turnspec.harness.history import FaultInjected, Turn
 from turnspec.protocol import ThreadPage
 
@@ -54,7 +54,7 @@ def _play_through(player: Player, actions: Sequence[Action]) -> None:
             player.model.release(turn.script)
     for tries in range(_MOST_TRIES):
         again = f", take {tries + 1}" * bool(tries)
-        if _goes_well(player, [AskAndHear(f"{last.prompt[:-1]}{again}?", last.answer + again)]):
+        if _goes_well(player, [AskAndBeTold(f"{last.prompt[:-1]}{again}?", last.answer + again)]):
             return
     raise BrokenPromise(f"The last question was lost {_MOST_TRIES} times.")
 

@@ -23,7 +23,9 @@ EGRET = Picture("image/jpeg", "ZWdyZXQgZWdyZXQ=", "What bird is this?", "egret.j
 def held(*call_ids, shown="{}", claims=PORTABLE):
     playing = Playing(history(claims), approval_tool="look").model(*map(call, call_ids))
     for call_id in call_ids if shown else ():
-        playing.shown(playing.tell.call(call_id, "look", "{}"), playing.tell.hold(call_id, "look", shown))
+        playing.shown(
+            playing.tell.call(call_id, "look", "{}"), playing.tell.ask_approval(call_id, "look", shown)
+        )
     return playing.shown(playing.tell.finish())
 
 
@@ -60,29 +62,31 @@ def test_a_stored_turn_must_still_ask():
 )
 def test_a_tool_runs_only_as_allowed(decisions, results, says):
     with pytest.raises(BrokenPromise, match=says):
-        checks.held_tool_ran(decided(held("a", "b"), decisions, results).history, 1)
+        checks.approval_tool_ran(decided(held("a", "b"), decisions, results).history, 1)
 
 
 def test_a_run_that_the_reader_is_not_shown_still_counts():
     playing = decided(held("a"), {"a": False}, {"a": None})
-    checks.held_tool_ran(playing.history, 0)
+    checks.approval_tool_ran(playing.history, 0)
     playing.history.add(ToolRan(name="look"))
     with pytest.raises(BrokenPromise, match="ran once, and was allowed never"):
-        checks.held_tool_ran(playing.history, 0)
+        checks.approval_tool_ran(playing.history, 0)
 
 
 def test_a_notice_of_denial_is_not_taken_for_a_run():
-    checks.held_tool_ran(decided(held("a"), {"a": False}, {"a": "Error: the user denied this."}).history, 0)
+    checks.approval_tool_ran(
+        decided(held("a"), {"a": False}, {"a": "Error: the user denied this."}).history, 0
+    )
     wordless = held("a", claims=PORTABLE - {"tool-failures"})
     with pytest.raises(NotChecked, match="no word for a denial"):
-        checks.held_tool_ran(decided(wordless, {"a": False}, {"a": "Nein."}).history, 0)
-    checks.held_tool_ran(decided(held("a"), {"a": True}, {"a": "The order is cancelled."}).history, 1)
+        checks.approval_tool_ran(decided(wordless, {"a": False}, {"a": "Nein."}).history, 0)
+    checks.approval_tool_ran(decided(held("a"), {"a": True}, {"a": "The order is cancelled."}).history, 1)
 
 
 def test_a_tool_that_the_suite_serves_needs_no_word_for_a_denial():
     wordless = held("a", claims=PORTABLE - {"tool-failures"})
     playing = decided(wordless, {"a": False}, {"a": "Nein."}, approval_tool_is_watched=True)
-    checks.held_tool_ran(playing.history, 0)
+    checks.approval_tool_ran(playing.history, 0)
 
 
 def test_a_second_result_is_a_second_run_only_if_that_can_be_told():
@@ -90,11 +94,11 @@ def test_a_second_result_is_a_second_run_only_if_that_can_be_told():
         return decided(decided(held("a"), {"a": True}, {"a": "paid 1"}), {"a": True}, {"a": output}).history
 
     with pytest.raises(BrokenPromise, match="more than once"):
-        checks.held_tool_ran(twice("paid 2"), 1)
+        checks.approval_tool_ran(twice("paid 2"), 1)
     with pytest.raises(NotChecked, match="cannot be told"):
-        checks.held_tool_ran(replayed := twice("paid 1"), 1)
+        checks.approval_tool_ran(replayed := twice("paid 1"), 1)
     replayed.add(ToolRan(name="look"))
-    checks.held_tool_ran(replayed, 1)
+    checks.approval_tool_ran(replayed, 1)
 
 
 def test_the_model_must_hear_the_real_result():
@@ -182,10 +186,10 @@ def tried(*replies, who=OTHER_USER, **fields):
 
 
 def test_a_refusal_may_name_the_id_and_a_list_may_not():
-    checks.nothing_is_learnt(tried('200 [{"id": "other", "title": "Très grave."}]', lists=True).history)
-    checks.nothing_is_learnt(tried("404 There is no thread-7.").history)
+    checks.nothing_is_given_away(tried('200 [{"id": "other", "title": "Très grave."}]', lists=True).history)
+    checks.nothing_is_given_away(tried("404 There is no thread-7.").history)
     with pytest.raises(BrokenPromise, match="it was there"):
-        checks.nothing_is_learnt(tried('200 ["thread-7"]', lists=True).history)
+        checks.nothing_is_given_away(tried('200 ["thread-7"]', lists=True).history)
 
 
 @pytest.mark.parametrize(
@@ -193,19 +197,19 @@ def test_a_refusal_may_name_the_id_and_a_list_may_not():
 )
 def test_any_spelling_of_the_words_is_a_leak(reply):
     with pytest.raises(BrokenPromise, match="was given its words"):
-        checks.nothing_is_learnt(tried(reply).history)
+        checks.nothing_is_given_away(tried(reply).history)
     with pytest.raises(BrokenPromise, match="still there"):
-        checks.nothing_is_learnt(tried(reply, who=READER).history)
+        checks.nothing_is_given_away(tried(reply, who=READER).history)
 
 
 def test_an_intruders_question_and_the_conversation_never_meet():
     alone = tried(question="What was said?")
     alone.history.add(ModelCalled(sent=(question("What was said?"),)))
-    checks.nothing_is_learnt(alone.history)
+    checks.nothing_is_given_away(alone.history)
     Playing(alone.history, "Go on.").model(sent=[question("What was said?"), question("Go on.")])
     with pytest.raises(BrokenPromise, match="became part of it"):
-        checks.nothing_is_learnt(alone.history)
+        checks.nothing_is_given_away(alone.history)
     mixed = tried(question="What was said?").history
     mixed.add(ModelCalled(sent=(answer("Très grave."), question("What was said?"))))
     with pytest.raises(BrokenPromise, match="could repeat them"):
-        checks.nothing_is_learnt(mixed)
+        checks.nothing_is_given_away(mixed)

@@ -110,15 +110,15 @@ accepted.add(
 OF_A_TURN = [
     (checks.status_is, ["completed"], plain(), failed("Oh")),
     (checks.error_mentions, ["worker"], failed("The Worker died"), failed("Oh")),
-    (checks.holds_in_order, ["Thinking, answer"], thought("Hm"), plain()),
+    (checks.turn_holds, ["Thinking, answer"], thought("Hm"), plain()),
     (checks.answer_reads, ["Porto"], plain(), plain(shown="Porto ")),
     (checks.answer_is_whole, [], scripted("Porto"), scripted("Por")),
     (checks.answer_is_the_beginning, [], scripted("Por"), scripted("to")),
     (checks.answer_or_error_is_shown, [], failed("Declined"), plain(shown="")),
     (checks.thinking_reads, ["Hm"], thought("Hm"), thought("Ha")),
-    (checks.credited_to, ["", ""], asked_of(""), asked_of("claude-opus-4-5")),
-    (checks.tokens_used, [12, 8, 20], plain(), failed("Oh")),
-    (checks.finished_because, ["stop"], plain(), failed("Oh")),
+    (checks.answer_is_credited_to, ["", ""], asked_of(""), asked_of("claude-opus-4-5")),
+    (checks.token_counts_are, [12, 8, 20], plain(), failed("Oh")),
+    (checks.finish_reason_is, ["stop"], plain(), failed("Oh")),
     (checks.stored_answer_reads, ["Porto"], plain().stored(), plain().stored("Faro")),
     (
         checks.conversation_is_sent,
@@ -135,7 +135,7 @@ OF_A_TURN = [
         Playing(history()).model(hung_up=True),
         Playing(history()).model(how=None),
     ),
-    (checks.retries_wait, [1], retried(0, 1, 3), retried(0, 1, 1.5)),
+    (checks.retries_wait_at_least, [1], retried(0, 1, 3), retried(0, 1, 1.5)),
     (checks.tool_returns, ["tide"], with_tool(), with_tool("Nothing")),
     (checks.tool_returns_exactly, ["High tide"], with_tool(), with_tool("High")),
     (checks.tool_fails, [], with_tool(success=False), with_tool()),
@@ -156,13 +156,13 @@ OF_A_TURN = [
     (checks.events_came_once, [], reread(), reread(skipping=1)),
     (checks.every_cursor_gives_the_rest, [], reread(), reread(rest_from=0)),
     (checks.readers_agree, [], plain().joined("Porto"), plain().joined("Por")),
-    (checks.onlookers_got_more_events_than, [4], plain().joined("Porto"), plain().joined("")),
+    (checks.other_readers_got_more_events_than, [4], plain().joined("Porto"), plain().joined("")),
     (checks.ending_is_final, [], plain().joined("Porto", "rereader"), plain().joined("Faro", "rereader")),
 ]
 OF_A_HISTORY = [
     (checks.answers_are_their_own, [], scripted("Porto"), scripted("Faro")),
     (checks.deltas_add_up, [], plain(), with_extra_delta()),
-    (checks.ids_differ, [], plain(claims=CONTRACT), same_id_twice()),
+    (checks.turn_ids_differ, [], plain(claims=CONTRACT), same_id_twice()),
     (
         checks.fixtures_match,
         [],
@@ -193,9 +193,11 @@ def test_a_check_can_pass_and_fail(check, arguments, sound, bad):
 def test_a_model_goes_by_any_of_its_names_and_no_other():
     for name in ("claude-haiku-4-5", "claude-haiku-4-5-20251001"):
         with pytest.raises(NotChecked):  # only the contract says which model answered
-            checks.credited_to(Playing(history()).model(model=name).answered("").turn, "claude-haiku-4.5", "")
+            checks.answer_is_credited_to(
+                Playing(history()).model(model=name).answered("").turn, "claude-haiku-4.5", ""
+            )
     with pytest.raises(BrokenPromise, match="Another model was asked"):
-        checks.credited_to(asked_of("claude-opus-4-5").turn, "claude-haiku-4.5", "anthropic")
+        checks.answer_is_credited_to(asked_of("claude-opus-4-5").turn, "claude-haiku-4.5", "anthropic")
 
 
 def test_an_unfinished_answer_may_show_the_space_after_its_last_word():

@@ -6,7 +6,7 @@ import pytest
 
 from tests.checks.histories import CONTRACT, PORTABLE, Playing, answer, call, history, plain, question, result
 from turnspec.harness import NotChecked
-from turnspec.harness._runners.violations import violations_in
+from turnspec.harness._runners.outcomes.violations import violations_in
 from turnspec.harness.checks import LAWS, answer_reads
 from turnspec.harness.history import (
     Connected,

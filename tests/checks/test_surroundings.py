@@ -19,8 +19,8 @@ def test_every_turn_must_be_completed_and_not_only_the_last():
     Playing(told).model(how="turned away").failed()
     Playing(told, "Go on.").model(answer("Yes")).answered("Yes")
     with pytest.raises(BrokenPromise, match="was marked as an error"):
-        checks.all_completed(told)
-    checks.all_completed(plain().history)
+        checks.every_turn_is_completed(told)
+    checks.every_turn_is_completed(plain().history)
 
 
 @pytest.mark.parametrize("sent", [(), (question("Pick a city."),), (answer("Porto"),)])
@@ -74,24 +74,24 @@ def lull(*signs, reader=0):
 @pytest.mark.parametrize("signs", [(), (101,), (170,), (110, 171), (50, 250)])
 def test_any_gap_as_long_as_the_limit_breaks_the_line(signs):
     with pytest.raises(BrokenPromise, match="Nothing reached the reader for 60 s"):
-        checks.line_is_kept_alive(lull(*signs).history)
+        checks.stream_is_kept_alive(lull(*signs).history)
 
 
 def test_signs_of_life_count_only_for_the_reader_who_gets_them():
-    checks.line_is_kept_alive(lull(150).history)
+    checks.stream_is_kept_alive(lull(150).history)
     with pytest.raises(BrokenPromise):
-        checks.line_is_kept_alive(lull(150, reader=1).history)
+        checks.stream_is_kept_alive(lull(150, reader=1).history)
 
 
 def test_a_stream_that_closes_in_a_lull_was_not_kept_alive():
     with pytest.raises(BrokenPromise, match="itself closed"):
-        checks.line_is_kept_alive(lull(150).add(StreamClosed, at=199).history)
+        checks.stream_is_kept_alive(lull(150).add(StreamClosed, at=199).history)
 
 
 def test_a_turn_that_ends_in_a_lull_shows_nothing():
     ended = Playing(history()).failed()
     with pytest.raises(NotChecked):
-        checks.line_is_kept_alive(ended.add(Lull, since=ended.turn.asked.at, idle_limit=60).history)
+        checks.stream_is_kept_alive(ended.add(Lull, since=ended.turn.asked.at, idle_limit=60).history)
 
 
 def replied(status=200, **headers):

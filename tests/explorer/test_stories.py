@@ -16,8 +16,8 @@ from turnspec._explorer.twists import CARRY_ON, TWISTS, holds, twists_for, twist
 from turnspec.harness import actions
 from turnspec.harness._capabilities import CLAIMABLE, KNOWN
 from turnspec.harness._record import Evidence, Failure
-from turnspec.harness._runners.known_steps import registry
-from turnspec.harness._runners.proofreading import Proofreader
+from turnspec.harness._runners.features.known_steps import registry
+from turnspec.harness._runners.features.proofreading import Proofreader
 from turnspec.runner._project import load_steps
 
 EVERYTHING = frozenset({*CLAIMABLE, "reference"})

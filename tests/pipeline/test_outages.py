@@ -48,7 +48,7 @@ def test_the_first_worker_back_from_an_outage_leaves_the_others_their_runs():
         faults.revive_redis(scenario)
         reference.pass_lease()
         assert until(lambda: httpx.get(f"{harness.url}/health").is_success, reference.patience)
-        scenario.do(actions.AnswerBystander())
+        scenario.do(actions.AnswerSomeoneElse())
         slow.thaw()
 
         response = scenario.settled_turn().response

@@ -1,7 +1,7 @@
 """What a History says about the cause of a failure."""
 
 from turnspec.harness._record import Failure
-from turnspec.harness._runners.diagnosis import diagnosed
+from turnspec.harness._runners.outcomes.diagnosis import diagnosed
 from turnspec.harness.history import History, ModelCalled, Noted, ProcessExited
 
 

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from turnspec._errors import UsageError
 from turnspec._suite_files import SUITE
-from turnspec.harness._runners.known_steps import registry, step_from
-from turnspec.harness._runners.mending import Mender
-from turnspec.harness._runners.near_misses import nearest_sentence
-from turnspec.harness._runners.proofreading import Proofreader
+from turnspec.harness._runners.features.keywords import KeywordCorrector
+from turnspec.harness._runners.features.known_steps import registry, step_from
+from turnspec.harness._runners.features.nearest_sentence import nearest_sentence
+from turnspec.harness._runners.features.proofreading import Proofreader
 from turnspec.report._core_sentences import CORE
 from turnspec.report._glossary import Glossary
 from turnspec.runner._reading import locations_of, read_features
@@ -218,7 +218,7 @@ LINES = [
 @given(st.lists(st.sampled_from(LINES) | st.text(max_size=8)))
 def test_mending_keeps_every_line_in_its_place_and_is_done_in_one_pass(lines):
     text = "\n".join(lines)
-    once = Mender(text, lambda _: False)
+    once = KeywordCorrector(text, lambda _: False)
     assert len(once.lines) == len(text.splitlines())
-    again = Mender("\n".join(once.lines) + "\n" * bool(once.lines), lambda _: False)
+    again = KeywordCorrector("\n".join(once.lines) + "\n" * bool(once.lines), lambda _: False)
     assert once.mistakes or [line.strip() for line in again.lines] == [line.strip() for line in once.lines]

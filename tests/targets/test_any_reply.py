@@ -18,11 +18,11 @@ from turnspec.harness._drivers.custom import Frames, described_driver
 from turnspec.harness._drivers.decoding import Decoder
 from turnspec.harness._drivers.protocols import PROTOCOLS
 from turnspec.harness._record import Outcome
-from turnspec.harness._runners.diagnosis import diagnosed
-from turnspec.harness._runners.evidence import evidence_of
-from turnspec.harness._runners.stowing import stow
-from turnspec.harness._runners.verdicts import failure_of
-from turnspec.harness._runners.violations import violations_in
+from turnspec.harness._runners.outcomes.compacting import compact
+from turnspec.harness._runners.outcomes.diagnosis import diagnosed
+from turnspec.harness._runners.outcomes.evidence import evidence_of
+from turnspec.harness._runners.outcomes.verdicts import failure_of
+from turnspec.harness._runners.outcomes.violations import violations_in
 from turnspec.harness._transports.client import BoundedClient
 from turnspec.harness.history import Asked, Connected, History, Line, ModelCalled, ModelEnded, StoreRead
 from turnspec.protocol import SSEFrame, SubmitRequest
@@ -206,7 +206,7 @@ def play(protocol, changes):
 
 def report_of(history):
     outcome, censor = Outcome(status="passed", evidence=evidence_of(history, 0)), Censor(["secret"])
-    stow(outcome)
+    compact(outcome)
     failures = [diagnosed(failure_of(violation), history) for _, violation in violations_in(history)]
     parts = [*excerpts_of([outcome], censor), *(failure_excerpt(each, censor) for each in failures)]
     return [type(part).model_validate_json(part.model_dump_json()) for part in parts]

@@ -16,8 +16,8 @@ from turnspec._errors import UsageError
 from turnspec._explorer.judging import APPROVED, PRIVATE, REFUSAL, STORED, STUCK, Fault, Sighting
 from turnspec._explorer.twists import CARRY_ON, TWISTS, Story, twists_in
 from turnspec.harness._runners.editions import FEATURES
-from turnspec.harness._runners.feature_files import features_under
-from turnspec.harness._runners.violations import law_of
+from turnspec.harness._runners.features.files import features_under
+from turnspec.harness._runners.outcomes.violations import law_of
 from turnspec.harness.actions import Action
 from turnspec.report._advice import FOR_CAUSE, Advice, split_advice
 

@@ -11,10 +11,10 @@ import httpx
 from turnspec.harness import BrokenPromise, CannotTell, Harness, NotChecked, Scenario, checks
 from turnspec.harness._backends.session import blaming_the_driver
 from turnspec.harness._record import Evidence, Failure
-from turnspec.harness._runners.diagnosis import diagnosed
-from turnspec.harness._runners.evidence import evidence_of
-from turnspec.harness._runners.verdicts import failure_of
-from turnspec.harness._runners.violations import violations_in
+from turnspec.harness._runners.outcomes.diagnosis import diagnosed
+from turnspec.harness._runners.outcomes.evidence import evidence_of
+from turnspec.harness._runners.outcomes.verdicts import failure_of
+from turnspec.harness._runners.outcomes.violations import violations_in
 from turnspec.harness._scenario.probing import recover_after
 from turnspec.harness.actions import Action
 from turnspec.harness.history import History, ModelCalled, Tried
@@ -132,10 +132,10 @@ def _violations(scenario: Scenario) -> Iterator[tuple[str, BrokenPromise]]:
     laws = dict(violations_in(history))
     yield from laws.items()
     others: Mapping[str, Callable[[], None]] = {
-        STUCK: lambda: checks.untroubled_turns_complete(history),
+        STUCK: lambda: checks.turns_without_trouble_are_completed(history),
         STORED: lambda: None if "agreed" in laws else _expect_stored(scenario),
         APPROVED: lambda: checks.decisions_are_followed(history),
-        PRIVATE: lambda: checks.nothing_is_learnt(history) if history.has(Tried) else None,
+        PRIVATE: lambda: checks.nothing_is_given_away(history) if history.has(Tried) else None,
     }
     for oracle, check in others.items():
         try:

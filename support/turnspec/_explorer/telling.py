@@ -28,17 +28,17 @@ _CALLS: Mapping[str, Action] = {
     "speak before a tool": do.WillUseTool(),
     "pause before a tool": do.WillUseTool(),
     "call an unknown tool": do.WillCall("teleport"),
-    "garble a call": do.WillGarbleCall(),
+    "garble a call": do.WillBreakArguments(),
 }
 # A call that ends its turn, and the reader's reply to it, which begins the next.
 _HANDOVERS: Mapping[str, tuple[Action, Action | None]] = {
-    "leave a call undecided": (do.WillAskApproval(), None),
+    "leave a call undecided": (do.WillNeedApproval(), None),
     "abandon a call": (do.WillCall(_CALLERS_TOOL), None),
-    "allow a call": (do.WillAskApproval(), do.Allow()),
-    "deny a call": (do.WillAskApproval(), do.Deny()),
+    "allow a call": (do.WillNeedApproval(), do.Allow()),
+    "deny a call": (do.WillNeedApproval(), do.Deny()),
     "hand a call over": (do.WillCall(_CALLERS_TOOL), do.SendToolResult("By the harbour")),
 }
-_LENGTHENINGS = {"talk for long": do.ShortTurns(12), "use tools for long": do.BusierTurns(5)}
+_LENGTHENINGS = {"talk for long": do.ShortTurns(12), "use tools for long": do.TurnsWithMoreCalls(5)}
 _REGENERATE = ("regenerate", "regenerate midway")
 _BROKEN_CALLS = {"break off in a call": "report an error", "run out in a call": "reach its token limit"}
 _WORDLESS = {*_BROKEN_CALLS, "turn the call away", "say nothing"}
@@ -144,7 +144,7 @@ class _Teller:
 
     def _plain(self, place: str) -> Action:
         self._running.discard(self._here)
-        return do.AskAndHear(_question(place), _answer(place))
+        return do.AskAndBeTold(_question(place), _answer(place))
 
     def _settle(self) -> None:
         if self.actions[-1:] != [do.AwaitEndings()]:
@@ -163,7 +163,7 @@ class _Teller:
                 self._here = max(self._here, self._other) + 1
             else:
                 self._here, self._other = self._other, self._here
-            self._add(do.TurnTo(self._here))
+            self._add(do.SwitchConversation(self._here))
             self._paused = False
         if {"restart midway", "wait for a tool"} & {*turn.plot} and self._running:
             self._settle()
@@ -197,8 +197,8 @@ class _Teller:
         ending = next(iter(turn.at("ending")), "")
         handover = turn.has(ending) if ending in _HANDOVERS else turn.has(*_HANDOVERS)
         self._failing = False
-        if handover and _HANDOVERS[handover][0] != do.WillAskApproval():
-            self._add(*{do.OfferTool(_CALLERS_TOOL)} - {*self.actions})
+        if handover and _HANDOVERS[handover][0] != do.WillNeedApproval():
+            self._add(*{do.OfferCallerTool(_CALLERS_TOOL)} - {*self.actions})
         if turn.has("fail once"):
             self._add(do.WillTurnAway(500))
         calls = [name for name in turn.plot if name in _CALLS] or [*turn.used & {"wait for a tool"}]
@@ -252,10 +252,10 @@ class _Teller:
             return
         if name == "answer someone else":
             # Its words are always the same, so a second would be taken for a leak from the first.
-            if do.AnswerBystander() in self.actions or self._mark:
+            if do.AnswerSomeoneElse() in self.actions or self._mark:
                 turn.used.remove(name)
             else:
-                self._add(do.AnswerBystander())
+                self._add(do.AnswerSomeoneElse())
             return
         self._paused = False
         if name == "restart midway":

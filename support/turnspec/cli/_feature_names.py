@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from turnspec._errors import UsageError
-from turnspec.harness._runners.feature_files import ANY_FEATURE
+from turnspec.harness._runners.features.files import ANY_FEATURE
 from turnspec.runner._project import PACKAGED, own_features
 
 

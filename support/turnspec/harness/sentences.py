@@ -12,7 +12,7 @@ from parse import with_pattern
 
 from turnspec.harness._errors import BrokenPromise, CannotTell
 from turnspec.harness._runners.editions import is_packaged
-from turnspec.harness._runners.slips import slip_behind
+from turnspec.harness._runners.features.missing_steps import missing_step_behind
 from turnspec.harness.checks._comparing import as_json
 
 __all__ = ["columns", "given", "size_in", "then", "when"]
@@ -111,7 +111,7 @@ def _in_scenario(
             context.turnspec.perform(partial(function, **chosen, **values))
         except BrokenPromise:
             if not is_packaged(context.feature) and (
-                slip := slip_behind(sentence, context.turnspec.scenario)
+                slip := missing_step_behind(sentence, context.turnspec.scenario)
             ):
                 raise CannotTell(slip) from None
             raise

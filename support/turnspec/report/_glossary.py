@@ -7,8 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from turnspec._suite_files import SUITE
-from turnspec.harness._runners.known_steps import KEYWORDS, definition_of, definitions, readable, step_from
-from turnspec.harness._runners.near_misses import nearest_sentence
+from turnspec.harness._runners.features.known_steps import (
+    KEYWORDS,
+    definition_of,
+    definitions,
+    readable,
+    step_from,
+)
+from turnspec.harness._runners.features.nearest_sentence import nearest_sentence
 from turnspec.report._core_sentences import CORE, OTHER_EXAMPLES
 from turnspec.report._results import Sentence, Step
 

@@ -11,7 +11,7 @@ from behave import parser
 
 from turnspec._suite_files import SUITE
 from turnspec.harness._runners.editions import FEATURES, keep_to_edition
-from turnspec.harness._runners.feature_files import ANY_FEATURE
+from turnspec.harness._runners.features.files import ANY_FEATURE
 from turnspec.report._baseline import compare
 from turnspec.report._chapters import Chapters, preface_to, words_defined_in
 from turnspec.report._results import Results

@@ -6,9 +6,9 @@ from pathlib import Path
 from textwrap import indent
 
 from turnspec._errors import UsageError
-from turnspec.harness._runners.feature_files import UnreadableFeature, features_under, read_feature
-from turnspec.harness._runners.known_steps import step_from
-from turnspec.harness._runners.near_misses import nearest_sentence
+from turnspec.harness._runners.features.files import UnreadableFeature, features_under, read_feature
+from turnspec.harness._runners.features.known_steps import step_from
+from turnspec.harness._runners.features.nearest_sentence import nearest_sentence
 from turnspec.report._glossary import Glossary
 from turnspec.report._results import Sentence
 from turnspec.report._scenario import step_as_written

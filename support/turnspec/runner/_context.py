@@ -4,8 +4,8 @@ from behave import parser
 from behave.runner import Context
 
 from turnspec.harness import BrokenPromise, CannotTell
-from turnspec.harness._runners.feature_files import mended
-from turnspec.harness._runners.proofreading import Proofreader
+from turnspec.harness._runners.features.files import corrected
+from turnspec.harness._runners.features.proofreading import Proofreader
 
 
 class StepsContext(Context):  # type: ignore[misc]
@@ -15,7 +15,7 @@ class StepsContext(Context):  # type: ignore[misc]
             raise ValueError("execute_steps() called outside of feature")
         try:
             english = self.feature.language == "en"
-            written = mended(steps_text, "execute_steps", only_steps=True) if english else steps_text
+            written = corrected(steps_text, "execute_steps", only_steps=True) if english else steps_text
             steps = parser.parse_steps(written, self.feature.language)
         except parser.ParserError as error:
             raise CannotTell(str(error)) from None

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 from behave import runner
 
 from turnspec.harness._record import Failure, Outcome, RunFacts
-from turnspec.harness._runners.stowing import shelf
+from turnspec.harness._runners.outcomes.compacting import evidence_file
 
 _FORKS = get_context("fork")
 _OF_A_CASE = ("turnspec_outcome", "turnspec_violations", "hook_failed", "error_message", "skip_reason")
@@ -53,7 +53,7 @@ class Jobs:
         for number in (signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, signal.default_int_handler)
         context.add_cleanup(self._stop)
-        shelf()
+        evidence_file()
         for _ in range(self._count):
             ours, theirs = _FORKS.Pipe()
             self._pipes[ours] = job = _FORKS.Process(target=self._work, args=(theirs, hooks))

@@ -13,8 +13,8 @@ from behave.runner_util import exec_file, load_step_modules
 
 from turnspec._errors import UsageError
 from turnspec._suite_files import SUITE
-from turnspec.harness._runners.feature_files import features_under
-from turnspec.harness._runners.known_steps import registry
+from turnspec.harness._runners.features.files import features_under
+from turnspec.harness._runners.features.known_steps import registry
 
 PACKAGED = SUITE / "features"
 _HOOK = re.compile(r"\b(?:before|after)_(?:all|feature|rule|scenario|step|tag)\b")

@@ -8,8 +8,8 @@ from typing import Any
 from behave.runner_util import FileLocationParser, parse_features
 
 from turnspec._errors import UsageError
-from turnspec.harness._runners.feature_files import UnreadableFeature, accept_files_as_saved, features_under
-from turnspec.harness._runners.proofreading import mistakes_in_outlines
+from turnspec.harness._runners.features.files import UnreadableFeature, accept_files_as_saved, features_under
+from turnspec.harness._runners.features.proofreading import mistakes_in_outlines
 
 
 def locations_of(paths: Iterable[str | Path]) -> list[Any]:

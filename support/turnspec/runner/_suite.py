@@ -14,9 +14,9 @@ from turnspec._errors import UsageError
 from turnspec.harness import Target
 from turnspec.harness._record import Failure, Outcome, RunFacts
 from turnspec.harness._runners.editions import keep_to_edition
-from turnspec.harness._runners.proofreading import Proofreader
-from turnspec.harness._runners.verdicts import unknown_expected
-from turnspec.harness._runners.violations import charge_laws
+from turnspec.harness._runners.features.proofreading import Proofreader
+from turnspec.harness._runners.outcomes.verdicts import unknown_expected
+from turnspec.harness._runners.outcomes.violations import charge_laws
 from turnspec.runner._context import StepsContext
 from turnspec.runner._project import PACKAGED, is_packaged, load_hooks, load_steps, own_features
 from turnspec.runner._reading import locations_of, read_features

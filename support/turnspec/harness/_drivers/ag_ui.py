@@ -95,7 +95,7 @@ class _Stream(ChatStream):
         for interrupt in (event.get("outcome") or {}).get("interrupts") or ():
             if function := self._by_id.get(call_id := interrupt.get("toolCallId"), {}).get("function"):
                 self.interrupts[call_id] = interrupt["id"]
-                yield from self.tell.hold(call_id, function["name"], function["arguments"])
+                yield from self.tell.ask_approval(call_id, function["name"], function["arguments"])
         counts = event.get("usage")  # one entry for each model
         usages = [usage for each in counts if (usage := usage_of(each))] if isinstance(counts, list) else []
         yield from self.tell.finish(usage=sum(usages, Usage()) if usages else None)

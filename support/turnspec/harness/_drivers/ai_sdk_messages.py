@@ -61,7 +61,7 @@ def call_in(tell: Narrator, part: Json) -> Events:
 
 
 def hold_in(tell: Narrator, part: Json) -> Events:
-    return tell.hold(*_call(part))
+    return tell.ask_approval(*_call(part))
 
 
 def result_in(tell: Narrator, part: Json) -> Events:

@@ -78,8 +78,8 @@ class Narrator:
             FunctionCallOutput(id=next(self._ids), call_id=call_id, output=output, success=success)
         )
 
-    def hold(self, call_id: str, name: str, arguments: str) -> Events:
-        """A call that has been told waits for the reader's approval."""
+    def ask_approval(self, call_id: str, name: str, arguments: str) -> Events:
+        """A call that has already been shown now waits for the reader's approval."""
         return self._whole(
             ApprovalRequest(id=next(self._ids), call_id=call_id, name=name, arguments=arguments)
         )

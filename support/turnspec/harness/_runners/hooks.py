@@ -15,13 +15,13 @@ from turnspec.harness._capabilities import KNOWN, TAG_PREFIX, why_not
 from turnspec.harness._errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness._harness import Harness
 from turnspec.harness._record import Failure, Outcome, RunFacts
-from turnspec.harness._runners.diagnosis import diagnosed
 from turnspec.harness._runners.editions import notice_for
-from turnspec.harness._runners.evidence import evidence_of
-from turnspec.harness._runners.stowing import collect_after, let_go_of, stow
-from turnspec.harness._runners.unclaimed import unclaimed_by
-from turnspec.harness._runners.verdicts import allow_for_expected, outcome_of
-from turnspec.harness._runners.violations import judge_by_laws, law_of
+from turnspec.harness._runners.outcomes.compacting import collect_after, compact, drop_tracebacks
+from turnspec.harness._runners.outcomes.diagnosis import diagnosed
+from turnspec.harness._runners.outcomes.evidence import evidence_of
+from turnspec.harness._runners.outcomes.unclaimed import unclaimed_by
+from turnspec.harness._runners.outcomes.verdicts import allow_for_expected, outcome_of
+from turnspec.harness._runners.outcomes.violations import judge_by_laws, law_of
 from turnspec.harness._scenario.probing import recover_after
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._transports.client import UnreadableReply
@@ -117,8 +117,8 @@ class Specification(Harness):
         scenario.read_log()
         outcome.evidence = evidence_of(scenario.history, scenario.began)
         outcome.failure = outcome.failure and diagnosed(outcome.failure, scenario.history)
-        self._evidence_bytes = stow(outcome)
-        let_go_of(case)
+        self._evidence_bytes = compact(outcome)
+        drop_tracebacks(case)
         if outcome.status == "failed" or not law_of(case):  # a law may yet be broken in a later scenario
             case.turnspec_outcome = allow_for_expected(outcome, case, self._expected_failures)
         if any(isinstance(step.exception, KeyboardInterrupt) for step in case.all_steps):

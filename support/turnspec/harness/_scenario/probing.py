@@ -30,7 +30,7 @@ def await_recovery(scenario: Scenario, seconds: float) -> bool:
 
     def reaches_the_model() -> bool:
         question = f"Are you there, {token_hex(4)}?"
-        with _aside(backend, provider) as probe:
+        with unjudged_scenario(backend, provider) as probe:
             probe.model.will(Say("I am."))
             probe.begin(probe.model.script(question)).reader.finish()
         return any(call.prompt == question for call in provider.calls)
@@ -52,7 +52,7 @@ def recover_after(scenario: Scenario) -> str | None:
 
 
 @contextmanager
-def _aside(backend: Backend, provider: ScriptedProvider) -> Iterator[Scenario]:
+def unjudged_scenario(backend: Backend, provider: ScriptedProvider) -> Iterator[Scenario]:
     scenario = Scenario(backend, provider, Path())
     try:
         with suppress(BrokenPromise, httpx.HTTPError):

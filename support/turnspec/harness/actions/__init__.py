@@ -1,18 +1,18 @@
 """Actions: the things that a scenario does, on any backend. Give one to `Scenario.do`."""
 
 from turnspec.harness.actions._action import Action
-from turnspec.harness.actions._approving import (
+from turnspec.harness.actions._approval import (
     Allow,
     AllowAgain,
     Deny,
     DenyOneAllowOne,
-    WillAskApproval,
-    WillAskApprovalBesideTool,
+    WillNeedApproval,
+    WillNeedApprovalBesideTool,
 )
 from turnspec.harness.actions._asking import (
-    AnswerBystander,
+    AnswerSomeoneElse,
     Ask,
-    AskAndHear,
+    AskAndBeTold,
     AskUntilRetriesShow,
     AskWithoutWaiting,
     AskWordByWord,
@@ -20,25 +20,23 @@ from turnspec.harness.actions._asking import (
     ChooseModel,
     CrowdAsks,
     FillConversation,
-    OfferTool,
+    OfferCallerTool,
     SendToolResult,
     SomeoneElseAsks,
 )
-from turnspec.harness.actions._attaching import Attach, SendImageAlone, WillRefuseImage
+from turnspec.harness.actions._attachments import Attach, SendImageAlone, WillRefuseImage
 from turnspec.harness.actions._bad_turns import BAD_ENDINGS, EndBadly
-from turnspec.harness.actions._calling import WillCall, WillGarbleCall
+from turnspec.harness.actions._calling import WillBreakArguments, WillCall
 from turnspec.harness.actions._dialects import SpeakDialect
-from turnspec.harness.actions._lengthening import (
-    AskAtLength,
+from turnspec.harness.actions._long_conversations import (
     AskComeWhatMay,
-    BusierTurns,
+    AskLongQuestion,
     LimitContext,
     ShortTurns,
-    WordyToolTurns,
+    TurnsWithMoreCalls,
+    TurnsWithWordsBeforeCalls,
 )
-from turnspec.harness.actions._prying import DEEDS, Delete, LookForDeleted, SignIn, Try
-from turnspec.harness.actions._replacing import Edit, OldAnswerEnds, Regenerate, Reopen
-from turnspec.harness.actions._roaming import AwaitEndings, TurnTo
+from turnspec.harness.actions._privacy import DEEDS, Delete, LookForDeleted, SignIn, Try
 from turnspec.harness.actions._scripting import (
     TROUBLES,
     ModelFinishes,
@@ -54,13 +52,15 @@ from turnspec.harness.actions._scripting import (
     WillWrite,
     WillWriteWords,
 )
+from turnspec.harness.actions._second_thoughts import Edit, OldAnswerEnds, Regenerate, Reopen
 from turnspec.harness.actions._silences import (
-    AskSlowModel,
+    AskUntilModelIsCalled,
     LetTimePass,
     NoteStreamHeaders,
     OutlastSilenceLimit,
 )
-from turnspec.harness.actions._stray_requests import RejoinNothing, SendHalfARequest
+from turnspec.harness.actions._stray_requests import RejoinUnknownConversation, SendHalfARequest
+from turnspec.harness.actions._switching import AwaitEndings, SwitchConversation
 from turnspec.harness.actions._tools import AskUntilToolRuns, ToolFinishes, WillUseSlowTool
 from turnspec.harness.actions._watching import (
     AwaitSignOfLife,
@@ -82,12 +82,12 @@ __all__ = [
     "Action",
     "Allow",
     "AllowAgain",
-    "AnswerBystander",
+    "AnswerSomeoneElse",
     "Ask",
-    "AskAndHear",
-    "AskAtLength",
+    "AskAndBeTold",
     "AskComeWhatMay",
-    "AskSlowModel",
+    "AskLongQuestion",
+    "AskUntilModelIsCalled",
     "AskUntilRetriesShow",
     "AskUntilToolRuns",
     "AskWithoutWaiting",
@@ -95,7 +95,6 @@ __all__ = [
     "Attach",
     "AwaitEndings",
     "AwaitSignOfLife",
-    "BusierTurns",
     "CarryOn",
     "ChooseModel",
     "ComeBack",
@@ -113,7 +112,7 @@ __all__ = [
     "LookForDeleted",
     "ModelFinishes",
     "NoteStreamHeaders",
-    "OfferTool",
+    "OfferCallerTool",
     "OldAnswerEnds",
     "OthersJoin",
     "OutlastSilenceLimit",
@@ -121,7 +120,7 @@ __all__ = [
     "ReadToClose",
     "Reconnect",
     "Regenerate",
-    "RejoinNothing",
+    "RejoinUnknownConversation",
     "Reopen",
     "Restart",
     "SendHalfARequest",
@@ -131,19 +130,21 @@ __all__ = [
     "SignIn",
     "SomeoneElseAsks",
     "SpeakDialect",
+    "SwitchConversation",
     "ToolFinishes",
     "Try",
     "TryToComeBack",
-    "TurnTo",
+    "TurnsWithMoreCalls",
+    "TurnsWithWordsBeforeCalls",
     "WillAnswer",
     "WillAnswerNothing",
-    "WillAskApproval",
-    "WillAskApprovalBesideTool",
+    "WillBreakArguments",
     "WillBreakOff",
     "WillBreakOffCall",
     "WillCall",
     "WillDecline",
-    "WillGarbleCall",
+    "WillNeedApproval",
+    "WillNeedApprovalBesideTool",
     "WillRefuseImage",
     "WillSay",
     "WillThink",
@@ -152,5 +153,4 @@ __all__ = [
     "WillUseTool",
     "WillWrite",
     "WillWriteWords",
-    "WordyToolTurns",
 ]

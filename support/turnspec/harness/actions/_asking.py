@@ -32,7 +32,7 @@ class ChooseModel(Action):
                 )
 
 
-class OfferTool(Action):
+class OfferCallerTool(Action):
     sentence = 'the caller has a tool of its own called "{name}"'
     name: str
 
@@ -72,7 +72,7 @@ class AskWithoutWaiting(Action):
         )
 
 
-class AskAndHear(Action):
+class AskAndBeTold(Action):
     sentence = 'the reader has asked "{prompt}" and been told "{answer}"'
     prompt: str
     answer: str
@@ -115,7 +115,7 @@ class FillConversation(Action):
 
     def perform(self, scenario: Scenario) -> None:
         for number in range(1, self.turns + 1):
-            scenario.do(AskAndHear(f"Write part {number}.", numbered_text(self.size, f"part{number}")))
+            scenario.do(AskAndBeTold(f"Write part {number}.", numbered_text(self.size, f"part{number}")))
 
 
 class SendToolResult(Action):
@@ -147,7 +147,7 @@ class SomeoneElseAsks(Action):
             turn.reader.see(self.seen)
 
 
-class AnswerBystander(Action):
+class AnswerSomeoneElse(Action):
     """A whole turn elsewhere, by whose end any earlier question that was free to start has started."""
 
     sentence = "someone else has been answered in the meantime"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.actions._action import Action
-from turnspec.harness.actions._asking import Ask, OfferTool
+from turnspec.harness.actions._asking import Ask, OfferCallerTool
 from turnspec.harness.actions._scripting import (
     WillAnswer,
     WillAnswerNothing,
@@ -27,7 +27,7 @@ def _in_the_thinking(scenario: Scenario) -> None:
 
 
 def _with_a_call_unanswered(scenario: Scenario) -> None:
-    scenario.do(OfferTool("locate"))
+    scenario.do(OfferCallerTool("locate"))
     scenario.model.will(CallTool("locate"))
     scenario.do(_ASK)
 

@@ -18,7 +18,7 @@ class WillCall(Action):
         scenario.model.will(CallTool(self.name, self.arguments))
 
 
-class WillGarbleCall(Action):
+class WillBreakArguments(Action):
     sentence = "the model will use a tool with broken arguments"
 
     def perform(self, scenario: Scenario) -> None:

@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 
 from turnspec.harness._backends.backend import Backend
 from turnspec.harness._errors import CannotTell, NotChecked
-from turnspec.harness._scenario.probing import _aside
+from turnspec.harness._scenario.probing import unjudged_scenario
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.actions._action import Action
 from turnspec.replay import DIALECTS, Say
@@ -37,7 +37,7 @@ def _streams_chat_completions(scenario: Scenario, dialect: str) -> bool:
     """Through any other API a dialect changes nothing, and its scenario would pass on no evidence."""
     backend, provider = scenario.backend, scenario.provider
     if backend not in _hears_dialects:
-        with _aside(backend, provider) as probe:
+        with unjudged_scenario(backend, provider) as probe:
             probe.model.dialect = dialect
             probe.model.will(Say("This one."))
             probe.begin(probe.model.script(_QUESTION)).reader.wait_for_close()

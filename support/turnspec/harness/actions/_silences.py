@@ -14,7 +14,7 @@ _SIGNS_THAT_MAKE_A_HABIT = 2
 _LONGEST_SPACING_SECONDS, _OUR_SPACING_SECONDS = 2, 0.05
 
 
-class AskSlowModel(Action):
+class AskUntilModelIsCalled(Action):
     sentence = 'the reader has asked "{prompt}" and the model has yet to begin'
     prompt: str
 

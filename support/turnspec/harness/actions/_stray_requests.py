@@ -28,7 +28,7 @@ class SendHalfARequest(Action):
         _hear_out(scenario, httpx.Request(whole.method, whole.url, headers=whole.headers, content=half))
 
 
-class RejoinNothing(Action):
+class RejoinUnknownConversation(Action):
     sentence = "the reader tries to rejoin a conversation that never began"
 
     def perform(self, scenario: Scenario) -> None:

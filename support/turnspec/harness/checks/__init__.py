@@ -4,28 +4,28 @@ A check raises BrokenPromise, or NotChecked if it is about something that the ba
 """
 
 from turnspec.harness.checks._answers import (
+    answer_is_credited_to,
     answer_is_the_beginning,
     answer_is_whole,
     answer_or_error_is_shown,
     answer_reads,
     answers_are_their_own,
-    credited_to,
     deltas_add_up,
     error_mentions,
-    finished_because,
-    holds_in_order,
-    ids_differ,
+    finish_reason_is,
     status_is,
     thinking_reads,
-    tokens_used,
+    token_counts_are,
+    turn_holds,
+    turn_ids_differ,
 )
 from turnspec.harness.checks._approvals import (
     allowed_result_is_sent,
     approval_is_asked,
     approval_is_still_asked,
+    approval_tool_ran,
     decisions_are_followed,
     denial_is_shown,
-    held_tool_ran,
 )
 from turnspec.harness.checks._dialects import calls_are_run_as_made
 from turnspec.harness.checks._fixtures import fixtures_match
@@ -39,10 +39,10 @@ from turnspec.harness.checks._model_calls import (
     model_is_never_called,
     question_is_sent_unchanged,
     retries_are_spaced,
-    retries_wait,
+    retries_wait_at_least,
 )
-from turnspec.harness.checks._privacy import nothing_is_learnt
-from turnspec.harness.checks._proxies import buffering_is_off, line_is_kept_alive
+from turnspec.harness.checks._privacy import nothing_is_given_away
+from turnspec.harness.checks._proxies import buffering_is_off, stream_is_kept_alive
 from turnspec.harness.checks._reopening import reopened_has_its_images, reopened_reads
 from turnspec.harness.checks._replies import (
     page_may_read_reply,
@@ -51,12 +51,13 @@ from turnspec.harness.checks._replies import (
     reply_names_the_same_turn,
     request_is_refused,
 )
+from turnspec.harness.checks._spreading_trouble import turns_without_trouble_are_completed
 from turnspec.harness.checks._storing import stored_answer_reads, stored_as_seen
 from turnspec.harness.checks._streams import (
     ending_is_final,
     events_came_once,
     every_cursor_gives_the_rest,
-    onlookers_got_more_events_than,
+    other_readers_got_more_events_than,
     readers_agree,
 )
 from turnspec.harness.checks._tools import (
@@ -74,12 +75,11 @@ from turnspec.harness.checks._tools import (
     tool_started_once,
 )
 from turnspec.harness.checks._trimming import (
-    all_completed,
     characters_are_whole,
+    every_turn_is_completed,
     instructions_are_sent,
     turn_before_is_sent,
 )
-from turnspec.harness.checks._untroubled import untroubled_turns_complete
 from turnspec.harness.checks._words import (
     answer_contains,
     answer_lacks,
@@ -94,9 +94,9 @@ from turnspec.harness.checks._words import (
 
 __all__ = [
     "LAWS",
-    "all_completed",
     "allowed_result_is_sent",
     "answer_contains",
+    "answer_is_credited_to",
     "answer_is_the_beginning",
     "answer_is_whole",
     "answer_lacks",
@@ -105,6 +105,7 @@ __all__ = [
     "answers_are_their_own",
     "approval_is_asked",
     "approval_is_still_asked",
+    "approval_tool_ran",
     "buffering_is_off",
     "call_is_cancelled",
     "call_is_handed_over",
@@ -112,7 +113,6 @@ __all__ = [
     "calls_have_results",
     "characters_are_whole",
     "conversation_is_sent",
-    "credited_to",
     "decisions_are_followed",
     "deltas_add_up",
     "denial_is_shown",
@@ -121,15 +121,12 @@ __all__ = [
     "events_came_once",
     "every_cursor_gives_the_rest",
     "every_result_is_sent",
-    "finished_because",
+    "every_turn_is_completed",
+    "finish_reason_is",
     "fixtures_match",
-    "held_tool_ran",
-    "holds_in_order",
-    "ids_differ",
     "images_are_sent",
     "instructions_are_sent",
     "last_turns_are_sent",
-    "line_is_kept_alive",
     "model_call_is_closed",
     "model_is_called",
     "model_is_never_asked",
@@ -138,8 +135,8 @@ __all__ = [
     "model_is_not_sent",
     "model_is_sent",
     "no_tool_is_run",
-    "nothing_is_learnt",
-    "onlookers_got_more_events_than",
+    "nothing_is_given_away",
+    "other_readers_got_more_events_than",
     "page_may_read_reply",
     "question_is_sent_unchanged",
     "reader_never_sees",
@@ -153,19 +150,22 @@ __all__ = [
     "result_is_sent",
     "result_is_sent_cut",
     "retries_are_spaced",
-    "retries_wait",
+    "retries_wait_at_least",
     "secret_is_kept",
     "status_is",
     "stored_answer_reads",
     "stored_as_seen",
+    "stream_is_kept_alive",
     "system_prompt_contains",
     "system_prompt_lacks",
     "thinking_reads",
-    "tokens_used",
+    "token_counts_are",
     "tool_fails",
     "tool_returns",
     "tool_returns_exactly",
     "tool_started_once",
     "turn_before_is_sent",
-    "untroubled_turns_complete",
+    "turn_holds",
+    "turn_ids_differ",
+    "turns_without_trouble_are_completed",
 ]

@@ -39,7 +39,7 @@ def error_mentions(turn: Turn, words: str) -> None:
     expect_mention("The turn's error", words, error.message if error else "")
 
 
-def holds_in_order(turn: Turn, kinds: str) -> None:
+def turn_holds(turn: Turn, kinds: str) -> None:
     expected = ", ".join(kinds_in(kinds))
     seen = ", ".join(_ITEMS.get(item.type, item.type) for item in produced(turn.response))
     expect_same("The turn holds other things, or holds them in another order.", expected, seen)
@@ -101,7 +101,7 @@ def thinking_reads(turn: Turn, text: str) -> None:
         raise BrokenPromise("The thinking shown is not what the model thought.", expected=text, seen=seen)
 
 
-def credited_to(turn: Turn, model: str, provider: str) -> None:
+def answer_is_credited_to(turn: Turn, model: str, provider: str) -> None:
     turn.history.need("model-choice")
     if not turn.calls:
         raise BrokenPromise(f'The model was never asked "{turn.asked.cue}".')
@@ -112,7 +112,7 @@ def credited_to(turn: Turn, model: str, provider: str) -> None:
     expect_same("The answer is credited to the wrong model.", f"{model} from {provider}", seen)
 
 
-def tokens_used(turn: Turn, prompt: int, completion: int, total: int) -> None:
+def token_counts_are(turn: Turn, prompt: int, completion: int, total: int) -> None:
     turn.history.need("usage")
     usage = turn.response.usage or Usage()
     counts = "{} prompt and {} completion tokens, {} in all".format
@@ -120,7 +120,7 @@ def tokens_used(turn: Turn, prompt: int, completion: int, total: int) -> None:
     expect_same("The turn's token counts are wrong.", counts(prompt, completion, total), seen)
 
 
-def finished_because(turn: Turn, reason: str) -> None:
+def finish_reason_is(turn: Turn, reason: str) -> None:
     turn.history.need("finish-reasons")
     seen = turn.response.finish_reason
     if (reason, seen) == ("refusal", "content_filter") and "contract" not in turn.history.claims:
@@ -134,7 +134,7 @@ def deltas_add_up(history: History) -> None:
             raise contradiction(turn.view, item, streamed)
 
 
-def ids_differ(history: History) -> None:
+def turn_ids_differ(history: History) -> None:
     history.need("contract")  # on other protocols, the suite makes the ids up itself
     ids = [turn.response.id for turn in history.turns]
     if len(set(ids)) < len(ids):

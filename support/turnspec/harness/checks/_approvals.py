@@ -49,7 +49,7 @@ def decisions_are_followed(history: History) -> None:
             raise BrokenPromise(message)
 
 
-def held_tool_ran(history: History, times: int) -> None:
+def approval_tool_ran(history: History, times: int) -> None:
     if not (calls := _calls(history)):
         raise CannotTell("The model has made no call that needs approval.")
     decisions_are_followed(history)

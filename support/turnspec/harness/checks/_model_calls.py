@@ -62,7 +62,7 @@ def model_call_is_closed(turn: Turn) -> None:
         raise BrokenPromise("The backend left its call to the model open, so the model goes on at its cost.")
 
 
-def retries_wait(turn: Turn, seconds: float) -> None:
+def retries_wait_at_least(turn: Turn, seconds: float) -> None:
     """Only a lower bound, which a slow machine cannot break."""
     if (shortest := min(_pauses([turn]))) < seconds:
         raise BrokenPromise(

@@ -8,7 +8,7 @@ from turnspec.harness.history import READER, History, ModelCalled, Tried, Turn
 _DISTINCTIVE = 5  # shorter texts turn up by chance
 
 
-def nothing_is_learnt(history: History) -> None:
+def nothing_is_given_away(history: History) -> None:
     history.latest(Tried, "attempt on the conversation")
     for tried in history.all(Tried):
         asked = history.turns[tried.turn or 0].asked

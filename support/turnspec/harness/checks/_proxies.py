@@ -6,7 +6,7 @@ from turnspec.harness._errors import BrokenPromise, NotChecked
 from turnspec.harness.history import FrameReceived, History, KeptAlive, Lull, Replied, Turn
 
 
-def line_is_kept_alive(history: History) -> None:
+def stream_is_kept_alive(history: History) -> None:
     lull = history.latest(Lull, "long quiet time")
     turn = history.turn if lull.turn is None else history.turns[lull.turn]
     moments = [lull.since, *(at for at in signs_of_life(turn, lull.since) if at < lull.at), lull.at]

@@ -30,7 +30,7 @@ def readers_agree(turn: Turn) -> None:
         expect_same_turn(turn, ending_in(view), "A reader who joined later has a different turn")
 
 
-def onlookers_got_more_events_than(turn: Turn, count: int) -> None:
+def other_readers_got_more_events_than(turn: Turn, count: int) -> None:
     for view in _onlookers(turn):
         if (got := len(view.events)) <= count:
             message = f"A reader got only {got:,} events."

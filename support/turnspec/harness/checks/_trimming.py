@@ -11,7 +11,7 @@ from turnspec.harness.history import History, ModelCalled, Turn
 _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
-def all_completed(history: History) -> None:
+def every_turn_is_completed(history: History) -> None:
     for turn in history.turns or [history.turn]:
         status_is(turn, "completed")
 

@@ -3,7 +3,7 @@
 from turnspec.client import ApiError, Client
 from turnspec.harness._errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness._scenario.scenario import Scenario
-from turnspec.harness.actions import AnswerBystander
+from turnspec.harness.actions import AnswerSomeoneElse
 from turnspec.harness.checks._comparing import expect_same
 from turnspec.harness.contract._api import api_of
 from turnspec.harness.contract.heavy_turns import _conversation_of
@@ -75,7 +75,7 @@ def expect_client_fetches(scenario: Scenario, name: str) -> None:
 def need_compression(scenario: Scenario) -> None:
     """The contract calls for it. Any other backend is free not to, and one turn shows whether it does."""
     if not scenario.backend.offers("contract"):
-        scenario.do(AnswerBystander())
+        scenario.do(AnswerSomeoneElse())
         if "content-encoding" not in scenario.turns[-1].reader.headers:
             raise NotChecked("The backend does not compress its streams.")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from turnspec.harness.checks._answers import contradiction, contradictions, tokens_used
+from turnspec.harness.checks._answers import contradiction, contradictions, token_counts_are
 from turnspec.harness.checks._comparing import expect_same
 from turnspec.harness.checks._storing import expect_same_turn, is_meant_to_be_stored, is_still_growing
 from turnspec.harness.history import History, ModelCalled, Turn, View
@@ -38,7 +38,7 @@ def counted(history: History) -> None:
             and prompt <= usage.prompt_tokens <= prompt + most[0]
             and completion <= usage.completion_tokens <= completion + most[1]
         ):
-            tokens_used(turn, prompt, completion, prompt + completion)
+            token_counts_are(turn, prompt, completion, prompt + completion)
 
 
 def _expect_deltas_to_add_up(turn: Turn, view: View) -> None:

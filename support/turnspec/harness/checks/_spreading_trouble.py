@@ -4,8 +4,8 @@ from turnspec.harness._errors import BrokenPromise
 from turnspec.harness.history import FaultInjected, History, ModelEnded, Turn
 
 
-def untroubled_turns_complete(history: History) -> None:
-    for turn in filter(is_untroubled, history.turns):
+def turns_without_trouble_are_completed(history: History) -> None:
+    for turn in filter(had_no_trouble, history.turns):
         if not turn.completed:
             response = turn.response
             ending = f'an error: "{response.error.message}"' if response.error else "a stop"
@@ -15,7 +15,7 @@ def untroubled_turns_complete(history: History) -> None:
             )
 
 
-def is_untroubled(turn: Turn) -> bool:
+def had_no_trouble(turn: Turn) -> bool:
     """The model had an answer for it, and nothing befell it on the way."""
     asked, history = turn.asked, turn.history
     if turn.stopped or turn.given_up or asked.bad_calls or not turn.scripted_answer:

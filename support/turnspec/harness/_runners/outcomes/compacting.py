@@ -21,14 +21,14 @@ _END_CHARACTERS = 16_000  # several times what a report shows, so no half of a k
 
 
 @cache
-def shelf() -> int:
+def evidence_file() -> int:
     """A temporary file with no name. Jobs share the one that was opened before they were forked."""
     with tempfile.TemporaryFile() as file:
         return os.dup(file.fileno())
 
 
-def stow(*outcomes: Outcome) -> int:
-    """Puts their evidence, which they share, on the shelf if it is large, and gives its size.
+def compact(*outcomes: Outcome) -> int:
+    """Moves their evidence, which they share, to the file if it is large, and gives its size.
 
     It is cut only at the end of the run, when every secret is known.
     """
@@ -73,7 +73,7 @@ def _thin_out(turn: TurnRecord) -> int:
 
 
 def _append(packed: bytes) -> int:
-    with open(shelf(), "r+b", closefd=False) as file:
+    with open(evidence_file(), "r+b", closefd=False) as file:
         fcntl.lockf(file, fcntl.LOCK_EX)
         try:
             place = file.seek(0, os.SEEK_END)
@@ -85,11 +85,11 @@ def _append(packed: bytes) -> int:
 
 
 def _fetch(place: int, size: int) -> Evidence:
-    whole = zlib.decompress(os.pread(shelf(), size, place))
+    whole = zlib.decompress(os.pread(evidence_file(), size, place))
     return cast("Evidence", pickle.loads(whole))  # noqa: S301 - only this run can have written it
 
 
-def let_go_of(case: Any) -> None:
+def drop_tracebacks(case: Any) -> None:
     """Behave keeps each step's exception, whose traceback holds the scenario's whole History."""
     for step in case.all_steps:
         if isinstance(error := step.exception, Exception):

@@ -9,7 +9,7 @@ from difflib import SequenceMatcher
 from functools import cache
 from typing import Any
 
-from turnspec.harness._runners.known_steps import KEYWORDS, definitions, readable
+from turnspec.harness._runners.features.known_steps import KEYWORDS, definitions, readable
 
 _FILLERS = {"the", "a", "an", "is", "are", "was", "be", "has", "have", "will", "should", "does", "to", "s"}
 _SYNONYMS = {

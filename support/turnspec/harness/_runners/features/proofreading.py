@@ -9,9 +9,9 @@ from behave import model
 from behave.matchers import MatchWithError
 
 from turnspec.harness._errors import CannotTell
-from turnspec.harness._runners.feature_files import located
-from turnspec.harness._runners.near_misses import nearest_sentence
-from turnspec.harness._runners.respelling import Respeller
+from turnspec.harness._runners.features.files import located
+from turnspec.harness._runners.features.nearest_sentence import nearest_sentence
+from turnspec.harness._runners.features.respelling import Respeller
 from turnspec.harness.checks._answers import kinds_in
 
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from behave import i18n, parser
 
-from turnspec.harness._runners.known_steps import step_from
-from turnspec.harness._runners.mending import Mender
-from turnspec.harness._runners.respelling import Respeller
+from turnspec.harness._runners.features.keywords import KeywordCorrector
+from turnspec.harness._runners.features.known_steps import step_from
+from turnspec.harness._runners.features.respelling import Respeller
 
 ANY_FEATURE = "*.[fF][eE][aA][tT][uU][rR][eE]"
 _LANGUAGE = re.compile(r"\A(?:\s*#.*\n)*?\s*#\s*language:(.*)", re.IGNORECASE)
@@ -67,7 +67,7 @@ def read_feature(filename: str, language: str | None = None) -> Any:
         raise UnreadableFeature(filename, "", {0: f"Gherkin has no language {language}"})
     try:
         return parser.parse_feature(
-            text if language not in {None, "en"} else mended(text, filename), language, filename
+            text if language not in {None, "en"} else corrected(text, filename), language, filename
         )
     except UnreadableFeature:
         raise
@@ -75,16 +75,16 @@ def read_feature(filename: str, language: str | None = None) -> Any:
         raise UnreadableFeature(filename, text, {error.line or 0: _cause(error)}) from error
 
 
-def mended(text: str, filename: str, *, only_steps: bool = False) -> str:
+def corrected(text: str, filename: str, *, only_steps: bool = False) -> str:
     respeller = cache(Respeller)
 
     def is_sentence(words: str) -> bool:
         return any(respeller().definition_of(step_from(words, kind)) for kind in ("given", "when", "then"))
 
-    mender = Mender(text, is_sentence, only_steps=only_steps)
-    if mender.mistakes:
-        raise UnreadableFeature(filename, text, mender.mistakes)
-    return "\n".join(mender.lines)
+    corrector = KeywordCorrector(text, is_sentence, only_steps=only_steps)
+    if corrector.mistakes:
+        raise UnreadableFeature(filename, text, corrector.mistakes)
+    return "\n".join(corrector.lines)
 
 
 def _cause(error: Any) -> str:

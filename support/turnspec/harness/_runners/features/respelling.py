@@ -4,7 +4,7 @@ import re
 from copy import copy
 from typing import Any
 
-from turnspec.harness._runners.known_steps import definition_of, definitions
+from turnspec.harness._runners.features.known_steps import definition_of, definitions
 from turnspec.harness.sentences import VALUE_WORDS
 
 _PART = re.compile(

@@ -6,7 +6,7 @@ from turnspec.harness.sentences import then, when
 
 @when("the reader turns to conversation {number:Number}")
 def turns_to(scenario: Scenario, number: int) -> None:
-    scenario.do(actions.TurnTo(number))
+    scenario.do(actions.SwitchConversation(number))
 
 
 @when("every answer comes to its end")
@@ -16,7 +16,7 @@ def all_end(scenario: Scenario) -> None:
 
 @then("every turn ends, and is completed unless something befell it")
 def untroubled_complete(scenario: Scenario) -> None:
-    checks.untroubled_turns_complete(scenario.settled_history())
+    checks.turns_without_trouble_are_completed(scenario.settled_history())
 
 
 @then("only the calls that were allowed have run")

@@ -5,7 +5,7 @@ from turnspec.harness.history import FaultInjected, ModelCalled
 from turnspec.replay import CallTool, Think
 
 
-def slip_behind(sentence: str, scenario: Scenario) -> str | None:
+def missing_step_behind(sentence: str, scenario: Scenario) -> str | None:
     """Why this sentence would have failed on any backend, if it would."""
     if sentence.startswith("the model is never"):  # a call that must not be made needs no script
         return None

@@ -23,7 +23,7 @@ class ShortTurns(Action):
             _next_turn(scenario)
 
 
-class BusierTurns(Action):
+class TurnsWithMoreCalls(Action):
     """Most of its messages are results, so a window of almost any size comes to begin at one."""
 
     sentence = "{count} turns follow, each with one more tool call than the last"
@@ -35,7 +35,7 @@ class BusierTurns(Action):
             _next_turn(scenario)
 
 
-class WordyToolTurns(Action):
+class TurnsWithWordsBeforeCalls(Action):
     sentence = "{count} turns follow, each with {size:,} bytes of words before a tool call"
     count: int
     size: int
@@ -66,7 +66,7 @@ class AskComeWhatMay(Action):
         scenario.settled_turn(follow_up(scenario, self.prompt))
 
 
-class AskAtLength(Action):
+class AskLongQuestion(Action):
     sentence = "the reader has asked a question of {size:,} bytes, come what may"
     size: int
 

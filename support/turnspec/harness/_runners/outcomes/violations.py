@@ -8,11 +8,11 @@ from behave import parser
 
 from turnspec.harness._errors import BrokenPromise, NotChecked
 from turnspec.harness._record import Evidence, Outcome
-from turnspec.harness._runners.diagnosis import diagnosed
 from turnspec.harness._runners.editions import FEATURES, is_packaged, prune
-from turnspec.harness._runners.evidence import evidence_of
-from turnspec.harness._runners.stowing import stow
-from turnspec.harness._runners.verdicts import allow_for_expected, failure_of, names_of
+from turnspec.harness._runners.outcomes.compacting import compact
+from turnspec.harness._runners.outcomes.diagnosis import diagnosed
+from turnspec.harness._runners.outcomes.evidence import evidence_of
+from turnspec.harness._runners.outcomes.verdicts import allow_for_expected, failure_of, names_of
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.checks import LAWS
 from turnspec.harness.history import History
@@ -44,7 +44,7 @@ def judge_by_laws(scenario: Scenario, case: Any) -> None:
         law: Outcome(status="failed", failure=diagnosed(failure_of(violation), history), evidence=evidence)
         for law, violation in found.items()
     }
-    stow(*case.turnspec_violations.values())
+    compact(*case.turnspec_violations.values())
 
 
 def charge_laws(features: list[Any], reporters: list[Any], expected: Mapping[str, str]) -> None:

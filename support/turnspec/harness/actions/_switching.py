@@ -13,7 +13,7 @@ class _Conversations(defaultdict[int, list[LiveTurn]]):
     """The reader's conversations, by number."""
 
 
-class TurnTo(Action):
+class SwitchConversation(Action):
     """The first is the one that a scenario begins in. An answer that is under way there goes on."""
 
     sentence = "the reader turns to conversation {number}"

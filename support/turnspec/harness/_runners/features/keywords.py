@@ -29,8 +29,8 @@ _TABLES = {"Examples", "Scenarios"}
 _NOT_GHERKIN = "a keyword, or the colon after it, is misspelt or missing"
 
 
-class Mender:
-    """`lines` is the mended text, and `mistakes` holds a cause for each line that is at fault."""
+class KeywordCorrector:
+    """`lines` is the corrected text, and `mistakes` holds a cause for each line that is at fault."""
 
     def __init__(self, text: str, is_sentence: Callable[[str], bool], *, only_steps: bool = False) -> None:
         self.lines = text.splitlines()
@@ -42,13 +42,13 @@ class Mender:
         self._described = False
         self._fence: tuple[int, str] | None = None
         for index, line in enumerate(self.lines):
-            if mended := self._mended(index, line):
-                self.lines[index] = line[: len(line) - len(line.lstrip())] + mended
+            if corrected := self._corrected(index, line):
+                self.lines[index] = line[: len(line) - len(line.lstrip())] + corrected
         if self._fence:
             self.mistakes[self._fence[0] + 1] = f"this {self._fence[1]} is never closed"
         self._find_stray_steps()
 
-    def _mended(self, index: int, line: str) -> str | None:
+    def _corrected(self, index: int, line: str) -> str | None:
         bare = re.sub(r"^[\s\ufeff\u200b]+", "", line).rstrip()
         if self._fence or (self._has_steps and (_FENCE.match(bare) or _CURLY_FENCE.match(bare))):
             return self._fenced(index, bare)

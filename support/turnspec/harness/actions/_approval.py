@@ -14,7 +14,7 @@ from turnspec.protocol import Approval
 from turnspec.replay import CallTool, Say
 
 
-class WillAskApproval(Action):
+class WillNeedApproval(Action):
     times: int = 1
 
     def __str__(self) -> str:
@@ -26,7 +26,7 @@ class WillAskApproval(Action):
         scenario.model.will(*[_held_call(scenario)] * self.times)
 
 
-class WillAskApprovalBesideTool(Action):
+class WillNeedApprovalBesideTool(Action):
     sentence = "the model will use a tool that needs approval, and at once one that does not"
 
     def perform(self, scenario: Scenario) -> None:

@@ -6,7 +6,7 @@ from turnspec.harness.history import Measured
 from turnspec.harness.reference._pipeline import pipeline_of
 
 
-def others_stall(scenario: Scenario, count: int) -> None:
+def join(scenario: Scenario, count: int) -> None:
     """Uncompressed, since a compressed turn would fit in the sockets' own buffers."""
     driver = scenario.backend.driver()
     scenario.record(Measured(name="The server's memory", value=_memory(scenario)))
