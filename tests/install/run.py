@@ -1,25 +1,32 @@
 """`make test-install`: turnspec as a stranger gets it, each time into a new virtual environment.
 
-The wheel is installed with the oldest dependencies that it allows, and the git URL with the newest.
+The wheel is installed with the oldest dependencies that it allows, and the git URL with the newest. Each then
+follows the tutorial. The second also runs what users made with the first release.
 """
 
-import os
-import re
-import shutil
 import subprocess
-import sys
 import tempfile
+import time
 import tomllib
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
-PIP = ("-m", "pip", "--quiet", "--disable-pip-version-check")
-OUR_SETTINGS = ("TURNSPEC_", "REDIS_URL", "CONVEX_", "PYTHONPATH")
+from tests.install.installed import PIP, ROOT, Installed
+from tests.install.released import use_what_the_first_release_made
+from tests.install.tutorial import follow_the_tutorial
+
+# Some libraries are imported only when they are used, and no short run uses them all.
+IMPORT_EVERYTHING = """
+import importlib, pkgutil, turnspec
+for module in pkgutil.walk_packages(turnspec.__path__, "turnspec."):
+    if not module.name.endswith("__main__"):
+        importlib.import_module(module.name)
+"""
 
 
 def built_wheel(folder):
-    subprocess.run([sys.executable, *PIP, "wheel", "--no-deps", "--wheel-dir", folder, ROOT], check=True)
+    subprocess.run([*PIP, "wheel", "--no-deps", "--wheel-dir", folder, ROOT], check=True)
     (wheel,) = folder.glob("*.whl")
     with zipfile.ZipFile(wheel) as archive:
         names = archive.namelist()
@@ -34,45 +41,29 @@ def oldest_dependencies():
     return [requirement.split(",")[0].replace(">=", "==") for requirement in project["dependencies"]]
 
 
-def use(folder, requirements, features):
-    empty, programs = folder / "empty", folder / "venv" / "bin"
-    empty.mkdir(parents=True)
-    subprocess.run([sys.executable, "-m", "venv", programs.parent], check=True)
-    subprocess.run([programs / "python", *PIP, "install", *requirements], check=True)
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(OUR_SETTINGS)}
-    environment |= {
-        "PATH": str(programs),
-        "XDG_CACHE_HOME": str(folder / "cache"),
-        "TURNSPEC_DATA_DIR": str(folder / "data"),
-    }
-    assert not shutil.which("redis-server", path=environment["PATH"])
-    there = {"cwd": empty, "env": environment, "text": True}
-    turnspec = programs / "turnspec"
+def from_a_wheel(folder):
+    installed = Installed(folder, [built_wheel(folder), *oldest_dependencies(), "openai"])
+    follow_the_tutorial(installed)
+    installed.enter("empty")
+    installed.run(["python", "-c", IMPORT_EVERYTHING])
+    installed.check("happy_path", "tools")
+    with installed.serving() as url:
+        assert "Hello there!" in installed.run(["turnspec", "ask", "Say hello.", f"--url={url}"])
 
-    checked = subprocess.run([turnspec, "check", *features], capture_output=True, check=False, **there)
-    assert checked.returncode == 0, checked.stdout + checked.stderr
-    assert (empty / "reports" / "index.html").exists()
-    print(*checked.stdout.splitlines()[-3:-1], sep="\n")
 
-    with subprocess.Popen(
-        [turnspec, "serve", "--demo", "--port=0"], stderr=subprocess.PIPE, **there
-    ) as server:
-        try:
-            url = next(found[1] for line in server.stderr if (found := re.search(r"Serving on (\S+)", line)))
-            answer = subprocess.check_output([turnspec, "ask", "Say hello.", f"--url={url}"], **there)
-        finally:
-            server.terminate()
-    assert "Hello there!" in answer, answer
-    assert server.returncode == 0
+def from_a_git_url(folder):
+    installed = Installed(folder, [f"git+{ROOT.as_uri()}", "openai"])
+    follow_the_tutorial(installed)
+    use_what_the_first_release_made(installed)
 
 
 def main():
-    with tempfile.TemporaryDirectory(prefix="turnspec-install-") as name:
-        folder = Path(name)
-        print("From a wheel, with the oldest dependencies:", flush=True)
-        use(folder / "oldest", [built_wheel(folder), *oldest_dependencies()], [])
-        print("From a git URL, with the newest dependencies:", flush=True)
-        use(folder / "newest", [f"git+{ROOT.as_uri()}"], ["happy_path"])
+    began = time.monotonic()
+    with tempfile.TemporaryDirectory(prefix="turnspec-install-") as name, ThreadPoolExecutor() as pool:
+        runs = [pool.submit(way, Path(name) / way.__name__) for way in (from_a_wheel, from_a_git_url)]
+        for run in runs:
+            run.result()
+    print(f"Both installs work ({time.monotonic() - began:.0f} s).")
 
 
 if __name__ == "__main__":
