@@ -48,7 +48,7 @@ def test_a_leak_is_charged_to_its_law_in_edition_2_and_passes_in_edition_1(shell
 def test_a_project_can_write_steps_as_ours_are_written(shell):
     write_target(shell.folder)
     for name, text in {
-        "steps/own.py": sample("how-it-works/architecture.md", "python"),
+        "steps/own.py": sample("guides/own-steps.md", "python", "Scenario"),
         "features/own.feature": "Feature: Own\n"
         + "".join(
             f"Scenario: {count}\nWhen the reader says thanks\nThen the answer has at most {count} words\n"

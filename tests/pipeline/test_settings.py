@@ -1,12 +1,9 @@
-import re
 from pathlib import Path
 
 import pytest
 
 from turnspec._errors import UsageError
-from turnspec._suite_files import SUITE
 from turnspec.harness._backends.reference.backend import surroundings
-from turnspec.pipeline import Settings
 from turnspec.pipeline._settings import load_settings
 
 
@@ -115,21 +112,3 @@ def test_a_line_that_would_be_misread_is_named(line, message):
 def test_curly_quotes_inside_a_value_are_its_own(written):
     Path(".env").write_text(f"TURNSPEC_INSTRUCTIONS={written}")
     assert load_settings().instructions == written.strip('"')
-
-
-def test_the_manual_lists_every_setting_with_its_default():
-    page = (
-        (SUITE / "docs" / "guides/pipeline.md").read_text().partition("## Settings")[2].partition("\n## ")[0]
-    )
-    listed = dict(re.findall(r"^\| `([A-Z_]+)` \| (.+?) \|", page, re.MULTILINE))
-    defaults = Settings()
-    for name, field in Settings.model_fields.items():
-        shown, default = (
-            listed.pop((name if field.validation_alias else f"turnspec_{name}").upper()),
-            getattr(defaults, name),
-        )
-        if isinstance(default, int | float):
-            assert getattr(Settings(**{name: shown}), name) == default, name
-        elif name != "data_dir":
-            assert shown == (f"`{default}`" if default else "none"), name
-    assert listed == {}

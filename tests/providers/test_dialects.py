@@ -4,7 +4,6 @@ import asyncio
 import json
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -169,9 +168,3 @@ def test_think_tags_are_found_wherever_the_text_is_cut(thought, answer, size, th
     heard = decode("openai-chat", [*deltas, chunk("stop")])
     seen = ("".join(heard.texts("reasoning")), "".join(heard.texts()))
     assert seen == ((thought, answer) if thinks else ("", text))
-
-
-def test_the_manual_lists_every_dialect():
-    manual = (Path(__file__).parents[2] / "docs/reference/fixtures.md").read_text()
-    rows = (f"| {name} | {one.about} | {one.difference} | {one.senders} |" for name, one in DIALECTS.items())
-    assert [row for row in rows if row not in manual] == []

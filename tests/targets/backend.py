@@ -1,6 +1,6 @@
 """A small backend to check, on the standard library alone. It calls Chat Completions.
 
-Under /api/v2 it speaks the earlier generation's dialect, and at /ask the protocol of the manual's driver.
+Under /api/v2 it speaks the older form of our protocol, and at /ask the protocol of the manual's driver.
 Like a real app, it picks its own model, adds a system prompt, and asks the model for a title.
 """
 

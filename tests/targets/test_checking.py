@@ -13,7 +13,7 @@ from turnspec.harness._backends.external import free_port
 from turnspec.harness._drivers.protocols import PROTOCOLS
 
 BACKEND = [sys.executable, str(Path(__file__).with_name("backend.py"))]
-PAGE = "your-backend.md"
+STEPS_PAGE = "guides/own-steps.md"
 STARTED = f'url = "http://127.0.0.1:{{port}}"\ncommand = {json.dumps(BACKEND)}\n'
 PLAIN = STARTED + "capabilities = []\n"
 FIRST_CONDITION = ("happy_path", "--tags=TC-HP-01")
@@ -136,7 +136,7 @@ def test_the_command_can_have_a_redis_that_goes_with_the_run(shell):
 
 
 def test_the_manuals_driver_checks_a_protocol_of_its_own(shell):
-    write(shell, "plain_driver.py", sample(PAGE, "python", "class PlainDriver"))
+    write(shell, "plain_driver.py", sample("guides/own-driver.md", "python", "class PlainDriver"))
     done = check(shell, STARTED + 'driver = "plain_driver:PlainDriver"', "happy_path")
     assert done.returncode == 0, done.stdout
     assert [*done.statuses.values()].count("passed") == 2
@@ -144,16 +144,18 @@ def test_the_manuals_driver_checks_a_protocol_of_its_own(shell):
 
 def test_own_features_and_steps_run_beside_ours_and_reach_the_report(shell):
     assert shell.run("turnspec", "init").returncode == 0
-    write(shell, "steps/ours.py", sample(PAGE, "python", "from behave"))
+    write(shell, "steps/ours.py", sample(STEPS_PAGE, "python", "from behave"))
     write(
-        shell, "features/kindness.feature", sample(PAGE, "gherkin", "Feature:").replace("Be brief", "Be kind")
+        shell,
+        "features/kindness.feature",
+        sample(STEPS_PAGE, "gherkin", "Feature:").replace("Be brief", "Be kind"),
     )
     done = check(shell, PLAIN, "--tags=not @needs.* or @TC-HP-*", "features", "happy_path")
     assert done.returncode == 0, done.stdout
     assert done.statuses["A customer asks about opening hours"] == "passed"
     assert done.statuses["The house style reaches the model"] == "passed"
     assert "the model is told" in (shell.folder / "reports" / "index.html").read_text()
-    write(shell, "features/kindness.feature", sample(PAGE, "gherkin", "Feature:"))
+    write(shell, "features/kindness.feature", sample(STEPS_PAGE, "gherkin", "Feature:"))
     assert check(shell, PLAIN, "kindness").returncode == 1
 
 

@@ -3,7 +3,6 @@
 import json
 import os
 import shlex
-import shutil
 import socket
 import subprocess
 import sys
@@ -112,10 +111,8 @@ def test_a_sound_server_goes_from_init_to_a_clean_verdict(shell, many, kind):
 
 
 def test_the_manuals_command_finds_the_defect_of_a_tutorials_server(shell):
-    shutil.copy(SERVERS / "app.py", shell.folder)
-    _, *arguments = shlex.split(
-        sample("your-backend.md", "sh", "init").split("\nturnspec")[0].replace("\\\n", "")
-    )
+    (shell.folder / "app.py").write_text(sample("tutorial.md", "python", "FastAPI"))
+    _, *arguments = shlex.split(sample("your-backend.md", "sh", "init").replace("\\\n", ""))
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     assert shell.run("turnspec", *arguments, PATH=path).returncode == 0
     assert written(shell)["frames"] == {"text": "data.token", "ending": "raw == '[DONE]'"}

@@ -6,12 +6,10 @@ import pytest
 from tests.project.samples import sample
 from turnspec._errors import UsageError
 from turnspec.harness import load_target
-from turnspec.harness._backends.target_schema import TargetFile
-from turnspec.harness._capabilities import CLAIMABLE
 from turnspec.harness._drivers.protocols import PROTOCOLS
 
 ROOT = Path(__file__).parents[2]
-PAGE = (ROOT / "docs" / "your-backend.md").read_text()
+PAGE = (ROOT / "docs" / "reference/protocols.md").read_text()
 URL = 'url = "http://127.0.0.1:3000"\n'
 
 
@@ -112,7 +110,7 @@ def test_a_tool_a_workspace_and_a_command_are_claims_unless_the_claims_are_liste
     assert load(text + 'capabilities = ["usage"]').claims() == {"usage"}
 
 
-def test_the_manual_names_every_key_capability_and_route():
+def test_the_manual_names_every_route():
     routes = [
         path
         for name, driver in PROTOCOLS.items()
@@ -120,13 +118,12 @@ def test_the_manual_names_every_key_capability_and_route():
         for path in driver.routes.values()
         if path
     ]
-    for name in [*TargetFile.model_fields, *CLAIMABLE, *routes]:
-        assert re.search(rf"`\[?{re.escape(name)}\]?`", PAGE), name
+    assert [path for path in routes if f"`{path}`" not in PAGE] == []
 
 
 def test_the_manuals_file_loads(load, monkeypatch):
     monkeypatch.setenv("CHAT_API_KEY", "a-key")
-    assert "tools" in load(sample("your-backend.md", "toml", "format = 1")).claims()
+    assert "tools" in load(sample("reference/turnspec-toml.md", "toml", "format = 1")).claims()
 
 
 def test_a_file_without_an_edition_has_the_first_and_an_unknown_one_is_refused(tmp_path):

@@ -126,6 +126,7 @@ class _Run:
             * bool(coverage.cut_short),
             "It stopped early, since a fault spoils every story." * search.is_blocked,
             "It was interrupted." * self.was_interrupted,
+            "Nothing new was found." * (not search.findings),
         ]
         return " ".join(filter(None, sentences))
 

@@ -8,7 +8,7 @@ from typer import Option
 def serve(
     host: Annotated[str, Option(help="Any but loopback needs TURNSPEC_API_KEY.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 4010,
-    role: Annotated[Literal["all", "api", "worker"], Option(help="What this process does.")] = "all",
+    role: Annotated[Literal["all", "api", "worker"], Option(help="The api, a worker, or all.")] = "all",
     demo: Annotated[bool, Option("--demo", help="Answer from the packaged fixtures. Needs no key.")] = False,
     fd: Annotated[int | None, Option(help="Serve on an inherited socket, as under systemd.")] = None,
 ) -> None:

@@ -33,7 +33,7 @@ class ApiError(Exception):
 
 
 class _Accepted(Submission):
-    stream_url: str = ""  # the earlier generation sends none
+    stream_url: str = ""  # older servers send none
 
 
 class Client:

@@ -1,4 +1,4 @@
-"""Fixtures of the earlier generation, whose chunks are our own events with placeholders in them."""
+"""Fixtures for older servers, whose chunks are our own events with placeholders in them."""
 
 import json
 import re

@@ -34,7 +34,7 @@ class Fixture:
     prompt: str | None
     expected_response: dict[str, Any]
     calls: list[FixtureCall]
-    # A fixture of the earlier generation holds our own events in place of model calls.
+    # A fixture for older servers holds our own events in place of model calls.
     event_chunks: list[str] = field(default_factory=list)
 
 

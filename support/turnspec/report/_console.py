@@ -145,7 +145,7 @@ class ConsoleFormatter(base.Formatter):  # type: ignore[misc]
 
     def _unclaimed(self, verdict: Verdict) -> None:
         lines = [
-            f"{self._paint(capability.line or ''):<42} "
+            f"{self._paint(capability.line or ''):<41}  "
             + self._paint(f"to {CLAIMABLE[capability.name]} ({count_of(waiting, 'scenario')})", DIM)
             for capability, waiting in verdict.claimable
         ]

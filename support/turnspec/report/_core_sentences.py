@@ -1,6 +1,6 @@
 """The few sentences that most scenarios are made of. The glossary and `turnspec steps` put them first.
 
-Each is given as an example, with what it means exactly. docs/guides/writing-scenarios.md lists the same ones.
+Each is given as an example, with what it means exactly. The manual's tables are generated from these.
 """
 
 CORE = {

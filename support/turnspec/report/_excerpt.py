@@ -143,7 +143,7 @@ class _Cutter:
     def _turn(self, number: int, turn: TurnRecord) -> TurnExcerpt:
         response = turn.response or {}
         error, usage = response.get("error"), response.get("usage") or {}
-        # Servers of the earlier generation echo the prompt as an item.
+        # Older servers echo the prompt as an item.
         items = [item for item in response.get("output_items") or [] if item.get("origin") != "user"]
         names = {str(item["call_id"]): item["name"] for item in items if "call_id" in item and "name" in item}
         return TurnExcerpt(
