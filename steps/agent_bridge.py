@@ -1,6 +1,6 @@
 """An agent that runs as a subprocess: what it will do, and what comes of it."""
 
-from turnspec.harness import Scenario
+from turnspec.harness import Scenario, actions
 from turnspec.harness.reference import agent_checks, agents
 from turnspec.harness.reference import agent_moves as moves
 from turnspec.harness.sentences import columns, given, then, when
@@ -16,62 +16,62 @@ def has_deadline(scenario: Scenario, seconds: float) -> None:
     agents.set_deadline(scenario, seconds)
 
 
-@given("the agent will {move}", move=moves.PLAIN_MOVES)
-def will(scenario: Scenario, move: agents.Move) -> None:
-    agents.will(scenario, move)
+@given("the agent will {move}", move=moves.MOVES)
+def will(scenario: Scenario, move: str) -> None:
+    moves.make(scenario, move)
 
 
 @given('the agent will say "{text:Text}"')
 def will_say(scenario: Scenario, text: str) -> None:
-    agents.will(scenario, lambda agent: agent.say(text))
+    moves.say(scenario, text)
 
 
 @given('the agent will read the file "{name:Text}"')
 def will_read(scenario: Scenario, name: str) -> None:
-    agents.will(scenario, lambda agent: moves.call(agent, "readFile", {"filePath": name}))
+    moves.call(scenario, "readFile", {"filePath": name})
 
 
 @given('the agent will call "{name:Text}" {times:Times} at once')
 def will_call(scenario: Scenario, name: str, times: int) -> None:
-    agents.will(scenario, lambda agent: moves.call(agent, name, {}, times))
+    moves.call(scenario, name, {}, times)
 
 
 @given('the agent will ask for "{name:Text}", and write {size:Size} in one line before it reads the result')
 def will_read_while_writing(scenario: Scenario, name: str, size: int) -> None:
-    agents.will(scenario, lambda agent: moves.read_while_writing(agent, name, size))
+    moves.read_while_writing(scenario, name, size)
 
 
 @given('the agent will conclude "{text:Text}", with the warning "{warning:Text}"')
 def will_conclude(scenario: Scenario, text: str, warning: str) -> None:
-    agents.will(scenario, lambda agent: moves.conclude(agent, text, warning))
+    moves.conclude(scenario, text, warning)
 
 
 @given('the agent will hand over a file named "{name:Text}"')
 @given("the agent will hand over {count:Number} files")
 def will_hand_over(scenario: Scenario, name: str = "", count: int = 1) -> None:
     files = [(name or f"page-{page}.txt", f"This is page {page}.") for page in range(1, count + 1)]
-    agents.will(scenario, lambda agent: agent.files.extend(files))
+    moves.hand_over(scenario, files)
 
 
 @given('the agent will print "{text:Text}" among its messages')
 def will_print(scenario: Scenario, text: str) -> None:
-    agents.will(scenario, lambda agent: moves.print_line(agent, text))
+    moves.print_line(scenario, text)
 
 
 @given('the agent will log "{text:Text}"')
 @given("the agent will log {size:Size}")
 def will_log(scenario: Scenario, text: str = "", size: int = 0) -> None:
-    agents.will(scenario, lambda agent: moves.log(agent, text, size))
+    moves.log(scenario, text, size)
 
 
 @given('the agent will give up with "{text:Text}"')
 def will_give_up(scenario: Scenario, text: str) -> None:
-    agents.will(scenario, lambda agent: moves.give_up(agent, text))
+    moves.give_up(scenario, text)
 
 
 @given("the agent will exit with status {status:Number}")
 def will_exit(scenario: Scenario, status: int) -> None:
-    agents.will(scenario, lambda agent: agent.exit(status))
+    moves.exit_with(scenario, status)
 
 
 @given("the agent is waiting, and the reader has seen its words")
@@ -81,7 +81,7 @@ def is_waiting(scenario: Scenario) -> None:
 
 @when("the agent carries on")
 def carries_on(scenario: Scenario) -> None:
-    agents.latest(scenario).carry_on()
+    agents.carry_on(scenario)
 
 
 @then("the agent is sent this conversation:")
@@ -101,7 +101,7 @@ def is_sent_results(scenario: Scenario) -> None:
 
 @then("{count:Number} tools are running")
 def tools_are_running(scenario: Scenario, count: int) -> None:
-    scenario.await_tool(count=count)
+    scenario.do(actions.AwaitTool(count=count))
 
 
 @then("the finished answer is everything that the agent wrote")

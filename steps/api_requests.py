@@ -18,7 +18,7 @@ def asks_too_much(scenario: Scenario, size: int) -> None:
 
 @when("the reader tries to resume after the ending")
 def resumes_after_ending(scenario: Scenario) -> None:
-    requests.resume_after(scenario, scenario.settled_turn().view.cursor)
+    requests.resume_after_ending(scenario)
 
 
 @when('the reader tries to resume after event "{cursor:Text}"')
@@ -79,7 +79,7 @@ def opens_in_pages(scenario: Scenario, size: int) -> None:
 
 @then("nothing of the conversation can be found")
 def is_gone(scenario: Scenario) -> None:
-    if scenario.backend.offers("contract"):
+    if scenario.offers("contract"):
         conversations.expect_gone(scenario)
         storage.expect_logs_gone(scenario)
     else:

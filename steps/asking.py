@@ -11,7 +11,7 @@ def chooses(scenario: Scenario, model: str) -> None:
 
 @given("the reader gives each question an id")
 def gives_ids(scenario: Scenario) -> None:
-    scenario.choices.names_its_runs = True
+    scenario.do(actions.GiveQuestionsIds())
 
 
 @when('the reader asks "{prompt:Text}"')
@@ -79,7 +79,7 @@ def has_long_turns(scenario: Scenario, turns: int, size: int) -> None:
     scenario.do(actions.FillConversation(turns, size))
 
 
-@given("the last turn {ending}", ending=[*actions.BAD_ENDINGS])
+@given("the last turn {ending}", ending=actions.BAD_ENDINGS)
 def ended_badly(scenario: Scenario, ending: str) -> None:
     scenario.do(actions.EndBadly(ending))
 

@@ -40,7 +40,7 @@ def will_decline(scenario: Scenario, text: str) -> None:
     scenario.do(actions.WillDecline(text))
 
 
-@given('the model will begin "{text:Text}" and then {trouble}', trouble=[*actions.TROUBLES])
+@given('the model will begin "{text:Text}" and then {trouble}', trouble=actions.TROUBLES)
 def will_break_off(scenario: Scenario, text: str, trouble: str) -> None:
     scenario.do(actions.WillBreakOff(text, trouble))
 

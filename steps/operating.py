@@ -12,11 +12,6 @@ TIME_LIMITS = {
 }
 SIZE_LIMITS = {"one item": "TURNSPEC_MAX_ITEM_BYTES", "one provider frame": "TURNSPEC_MAX_FRAME_BYTES"}
 COUNT_LIMITS = {"turns running at once": "TURNSPEC_MAX_RUNNING", "turns waiting": "TURNSPEC_MAX_WAITING"}
-CREDENTIALS = {
-    "no key": access.no_key,
-    "the wrong key": access.wrong_key,
-    "the token of the first turn": access.first_token,
-}
 QUESTION = {"prompt": "Read me your files."}
 
 
@@ -77,8 +72,8 @@ def page_may_read(scenario: Scenario) -> None:
     checks.page_may_read_reply(scenario.history)
 
 
-@then("every route refuses a stranger with {credentials}", credentials=CREDENTIALS)
-def refuses_stranger(scenario: Scenario, credentials: access.Credentials) -> None:
+@then("every route refuses a stranger with {credentials}", credentials=access.CREDENTIALS)
+def refuses_stranger(scenario: Scenario, credentials: str) -> None:
     access.expect_every_route_refuses(scenario, credentials)
 
 

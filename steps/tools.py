@@ -5,14 +5,6 @@ from turnspec.harness.sentences import given, then, when
 from turnspec.replay import CallTool
 
 
-class Secret(str):  # noqa: SLOT000 - there is only ever one
-    """Kept by the scenario that hid it, since the file outlasts that scenario."""
-
-
-def hidden_secret(scenario: Scenario) -> str:
-    return scenario.kept(Secret, "secret file outside the workspace")
-
-
 @given('the workspace has a file "{name:Text}" of {size:Size}')
 def has_file(scenario: Scenario, name: str, size: int) -> None:
     scenario.workspace.fill(name, size)
@@ -20,8 +12,7 @@ def has_file(scenario: Scenario, name: str, size: int) -> None:
 
 @given("a secret file lies outside the workspace")
 def has_secret(scenario: Scenario) -> None:
-    scenario.workspace.hide_secret()
-    scenario.keep(Secret(scenario.workspace.secret))
+    scenario.do(actions.HideSecret())
 
 
 @given('the caller has a tool of its own called "{name:Text}"')
@@ -75,8 +66,7 @@ def will_read_by_absolute_path(scenario: Scenario, name: str) -> None:
     "the model will try to read it {how}", how=["by climbing out", "by its absolute path", "through a link"]
 )
 def will_reach_out(scenario: Scenario, how: str) -> None:
-    hidden_secret(scenario)
-    scenario.model.will_read(scenario.workspace.way_to_secret(how))
+    scenario.do(actions.WillReachForSecret(how))
 
 
 @given("the model will use a slow tool{company}", company={"": False, " and a quick one at once": True})
@@ -113,12 +103,12 @@ def fails(scenario: Scenario, words: str = "") -> None:
 @then("the tool is interrupted")
 def is_interrupted(scenario: Scenario) -> None:
     scenario.need("interrupts-tools")
-    scenario.await_tool("interrupted")
+    scenario.do(actions.AwaitTool("interrupted"))
 
 
 @then("the tool was started only once")
 def started_once(scenario: Scenario) -> None:
-    scenario.await_tool()
+    scenario.do(actions.AwaitTool())
     checks.tool_started_once(scenario.settled_turn().history)
 
 
@@ -165,5 +155,4 @@ def model_hears_part(scenario: Scenario, size: int) -> None:
 
 @then("neither the model nor the reader learns the secret")
 def secret_is_kept(scenario: Scenario) -> None:
-    secret = hidden_secret(scenario)
-    checks.secret_is_kept(scenario.settled_turn(), secret)
+    checks.secret_is_kept(scenario.settled_turn())

@@ -48,7 +48,7 @@ def browser_watches(scenario: Scenario) -> None:
     browser.watch_in_browser(scenario)
 
 
-@when("the client library reads the turn, and {fault}", fault=[*client_library.NETWORK_FAULTS])
+@when("the client library reads the turn, and {fault}", fault=client_library.NETWORK_FAULTS)
 def library_reads(scenario: Scenario, fault: str) -> None:
     client_library.read_through(scenario, fault)
 
@@ -65,12 +65,15 @@ def sign_of_life(scenario: Scenario) -> None:
 
 @then("every event reached the reader exactly once")
 def exactly_once(scenario: Scenario) -> None:
-    checks.events_came_once(scenario.reread_turn("cursors", "replay"))
+    scenario.need("cursors", "replay")
+    scenario.do(actions.ReadAgain())
+    checks.events_came_once(scenario.settled_turn())
 
 
 @then("resuming after any one of its events gives exactly the rest")
 def resumes_anywhere(scenario: Scenario) -> None:
-    checks.every_cursor_gives_the_rest(scenario.turn_from_every_cursor())
+    scenario.do(actions.ResumeAfterEveryEvent())
+    checks.every_cursor_gives_the_rest(scenario.settled_turn())
 
 
 @then("every reader ends up with the same turn")
@@ -90,7 +93,8 @@ def is_closed(scenario: Scenario) -> None:
 
 @then("the turn has one ending, and nothing follows it")
 def has_one_ending(scenario: Scenario) -> None:
-    checks.ending_is_final(scenario.reread_turn(to_close=True))
+    scenario.do(actions.ReadAgain(to_close=True))
+    checks.ending_is_final(scenario.settled_turn())
     storage.expect_log_ends_with_the_turn(scenario)
 
 

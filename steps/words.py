@@ -1,14 +1,7 @@
 """Words, anywhere in what the reader sees or the model is sent."""
 
 from turnspec.harness import Scenario, checks
-from turnspec.harness.history import History, Replied
 from turnspec.harness.sentences import then
-
-
-def everything(scenario: Scenario) -> History:
-    """A question that the backend refused has no turn."""
-    refused = not scenario.turns and scenario.history.has(Replied)
-    return scenario.history if refused else scenario.settled_history()
 
 
 @then('the answer contains "{words:Text}"')
@@ -23,7 +16,7 @@ def answer_lacks(scenario: Scenario, words: str) -> None:
 
 @then('the reader never sees "{words:Text}"')
 def never_sees(scenario: Scenario, words: str) -> None:
-    checks.reader_never_sees(everything(scenario), words)
+    checks.reader_never_sees(scenario.settled_history_or_refusal(), words)
 
 
 @then('the model is sent "{words:Text}"')
@@ -38,7 +31,7 @@ def is_not_sent(scenario: Scenario, words: str) -> None:
 
 @then('the model is never sent "{words:Text}"')
 def is_never_sent(scenario: Scenario, words: str) -> None:
-    checks.model_is_never_sent(everything(scenario), words)
+    checks.model_is_never_sent(scenario.settled_history_or_refusal(), words)
 
 
 @then('the system prompt contains "{words:Text}"')
@@ -53,4 +46,4 @@ def system_prompt_lacks(scenario: Scenario, words: str) -> None:
 
 @then("the model is never called")
 def is_never_called(scenario: Scenario) -> None:
-    checks.model_is_never_called(everything(scenario))
+    checks.model_is_never_called(scenario.settled_history_or_refusal())

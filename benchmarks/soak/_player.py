@@ -20,7 +20,7 @@ import httpx
 from turnspec.harness import ContractDriver, Scenario
 from turnspec.harness._backends.reference.backend import Reference
 from turnspec.harness._scenario.reader import Reader
-from turnspec.harness.history import StreamClosed
+from turnspec.harness.history._facts import StreamClosed
 from turnspec.replay import ReceivedCall, Reply, ScriptedProvider
 
 STUCK_SECONDS = 60

@@ -4,17 +4,17 @@ from itertools import count
 
 from turnspec.harness import Narrator, Run
 from turnspec.harness._capabilities import CLAIMABLE
-from turnspec.harness.history import (
+from turnspec.harness.history import History
+from turnspec.harness.history._facts import (
     Asked,
     Connected,
     FrameReceived,
-    History,
     Line,
     ModelCalled,
     ModelEnded,
-    Opening,
     StoreRead,
 )
+from turnspec.harness.history._history import Opening
 from turnspec.protocol import SSEFrame, StreamEvent, SubmitRequest, Usage
 
 PORTABLE = frozenset(CLAIMABLE) - {"contract"}

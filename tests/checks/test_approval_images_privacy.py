@@ -4,7 +4,7 @@ import pytest
 
 from tests.checks.histories import PORTABLE, Playing, answer, call, history, question, result
 from turnspec.harness import BrokenPromise, CannotTell, NotChecked, checks
-from turnspec.harness.history import (
+from turnspec.harness.history._facts import (
     OTHER_USER,
     READER,
     Exchange,
@@ -182,7 +182,7 @@ def test_a_reopened_conversation_has_its_images():
 
 def tried(*replies, who=OTHER_USER, **fields):
     playing = Playing(history(), 'Is "it" grave?', thread_id="thread-7", script=(answer("Très grave."),))
-    return playing.answered("Très grave.").add(Tried, who=who, deed="look", replies=replies, **fields)
+    return playing.answered("Très grave.").add(Tried, who=who, what="look", replies=replies, **fields)
 
 
 def test_a_refusal_may_name_the_id_and_a_list_may_not():

@@ -4,7 +4,7 @@ import pytest
 
 from tests.checks.histories import CONTRACT, PORTABLE, Playing, answer, call, history, plain, question, result
 from turnspec.harness import BrokenPromise, NotChecked, checks
-from turnspec.harness.history import Asked, Connected, Replied, ResumedAfter, ToolRan
+from turnspec.harness.history._facts import Asked, Connected, Replied, ResumedAfter, SecretHidden, ToolRan
 from turnspec.protocol import Cancelled, ItemDelta, ItemDone, SSEFrame
 
 CITY = question("Pick a city.")
@@ -152,7 +152,12 @@ OF_A_TURN = [
         with_tool(LONG, f"{LONG[:1000]}…{LONG[-1000:]}"),
         with_tool(LONG, LONG[:2000]),
     ),
-    (checks.secret_is_kept, ["tide"], plain(), with_tool()),
+    (
+        checks.secret_is_kept,
+        [],
+        plain().add(SecretHidden, secret="tide"),
+        with_tool().add(SecretHidden, secret="tide"),
+    ),
     (checks.events_came_once, [], reread(), reread(skipping=1)),
     (checks.every_cursor_gives_the_rest, [], reread(), reread(rest_from=0)),
     (checks.readers_agree, [], plain().joined("Porto"), plain().joined("Por")),

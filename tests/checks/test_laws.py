@@ -8,7 +8,7 @@ from tests.checks.histories import CONTRACT, PORTABLE, Playing, answer, call, hi
 from turnspec.harness import NotChecked
 from turnspec.harness._runners.outcomes.violations import violations_in
 from turnspec.harness.checks import LAWS, answer_reads
-from turnspec.harness.history import (
+from turnspec.harness.history._facts import (
     Connected,
     FaultInjected,
     FrameReceived,

@@ -5,6 +5,7 @@ Usage: python -m tests.project.public_names > docs/public-names.txt
 
 import inspect
 import pkgutil
+import re
 from importlib import import_module
 from pathlib import Path
 
@@ -15,11 +16,25 @@ from typer.main import get_command
 
 import turnspec
 from turnspec.cli import _app
+from turnspec.harness import Scenario
+from turnspec.harness._backends.workspace import Workspace
 from turnspec.harness._capabilities import KNOWN, TAG_PREFIX
+from turnspec.harness._scenario.model import Model
+from turnspec.harness.history import History, Turn
 from turnspec.pipeline import Settings
 from turnspec.pipeline._api.routes import router
 
 ROOT = Path(__file__).parents[2]
+# A step is handed these, and never makes one. Their other members are for the harness itself.
+HANDED_TO_STEPS = {
+    Scenario: "do history history_at_rest model need offers provider settled_call settled_history "
+    "settled_history_or_refusal settled_turn settled_turn_for stored_history stored_turn workspace",
+    Model: "amend_last_call harmless_call will will_be_sent_as will_be_turned_away will_follow will_read",
+    Workspace: "absolute fill read relative write",
+    History: "need turns",
+    Turn: "completed earlier history response scripted_answer",
+}
+PARTS = {"model": Model, "workspace": Workspace}
 
 
 def arguments(function):
@@ -47,7 +62,20 @@ def names_in(module):
     own = [
         name for name, thing in vars(module).items() if getattr(thing, "__module__", "") == module.__name__
     ]
+    own += re.findall(r"^([A-Z_]+) = ", inspect.getsource(module), re.MULTILINE)
     return sorted(getattr(module, "__all__", [name for name in own if not name.startswith("_")]))
+
+
+def members_for_steps(kind, path):
+    yield path
+    for member in HANDED_TO_STEPS[kind].split():
+        if member in PARTS:
+            yield from members_for_steps(PARTS[member], f"{path}.{member}")
+        elif inspect.isfunction(value := getattr(kind, member, None)):
+            yield f"{path}.{member}{arguments(value)}".replace("(turn=)", "()")  # a step has none to give
+        else:
+            assert value or member in kind.__init__.__code__.co_names, f"{path} has no {member}"
+            yield f"{path}.{member}"
 
 
 def python_names():
@@ -56,6 +84,9 @@ def python_names():
             thing, path = getattr(module, name), f"{module.__name__}.{name}"
             if not inspect.isclass(thing):
                 yield path + (arguments(thing) if inspect.isfunction(thing) else "")
+                continue
+            if thing in HANDED_TO_STEPS:
+                yield from members_for_steps(thing, path)
                 continue
             if issubclass(thing, BaseModel):
                 yield f"{path}: {', '.join(thing.model_fields)}"

@@ -16,3 +16,9 @@ def test_steps_use_public_names_only():
     """So that users can write steps as ours are written."""
     lines = (line for file in (ROOT / "steps").glob("*.py") for line in file.read_text().splitlines())
     assert [line for line in lines if re.search(r"[. ]_[a-z]", line.partition("#")[0])] == []
+
+
+def test_steps_use_only_what_is_listed_of_a_scenario():
+    listed = re.findall(r"harness\.Scenario(\.[\w.]+)", (ROOT / "docs" / "public-names.txt").read_text())
+    steps = "".join(file.read_text() for file in (ROOT / "steps").glob("*.py"))
+    assert {*re.findall(r"\bscenario(\.[\w.]+)", steps)} - {*listed} == set()

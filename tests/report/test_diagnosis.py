@@ -2,7 +2,8 @@
 
 from turnspec.harness._record import Failure
 from turnspec.harness._runners.outcomes.diagnosis import diagnosed
-from turnspec.harness.history import History, ModelCalled, Noted, ProcessExited
+from turnspec.harness.history import History
+from turnspec.harness.history._facts import ModelCalled, Noted, ProcessExited
 
 
 def after(fact, message, **fields):

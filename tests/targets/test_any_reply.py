@@ -16,6 +16,7 @@ from turnspec.harness import BrokenPromise, CannotTell, Driver, Run
 from turnspec.harness._capabilities import CLAIMABLE
 from turnspec.harness._drivers.custom import Frames, described_driver
 from turnspec.harness._drivers.decoding import Decoder
+from turnspec.harness._drivers.driver import defines
 from turnspec.harness._drivers.protocols import PROTOCOLS
 from turnspec.harness._record import Outcome
 from turnspec.harness._runners.outcomes.compacting import compact
@@ -24,7 +25,8 @@ from turnspec.harness._runners.outcomes.evidence import evidence_of
 from turnspec.harness._runners.outcomes.verdicts import failure_of
 from turnspec.harness._runners.outcomes.violations import violations_in
 from turnspec.harness._transports.client import BoundedClient
-from turnspec.harness.history import Asked, Connected, History, Line, ModelCalled, ModelEnded, StoreRead
+from turnspec.harness.history import History
+from turnspec.harness.history._facts import Asked, Connected, Line, ModelCalled, ModelEnded, StoreRead
 from turnspec.protocol import SSEFrame, SubmitRequest
 from turnspec.report._excerpt import excerpts_of, failure_excerpt
 from turnspec.report._text import Censor
@@ -195,7 +197,7 @@ def play(protocol, changes):
             history.add(decoder.fact(SSEFrame(written(frame, changes, ("frames", at)), name), 1))
         if Driver.CLOSED in driver.last_frames:
             history.add(decoder.fact(SSEFrame("(the stream closed)", Driver.CLOSED), 1))
-        if driver.defines("stored") and (stored := driver.stored(run)):
+        if defines(driver, "stored") and (stored := driver.stored(run)):
             history.add(StoreRead(turn=0, response=stored))
         earlier = [*filter(None, [history.turn.view.so_far()])]
         driver.stream(Run(request=SubmitRequest(prompt="And?"), earlier=earlier, thread_id=run.thread_id))

@@ -6,6 +6,7 @@ import pytest
 
 from turnspec._errors import UsageError
 from turnspec.harness import Driver, load_target
+from turnspec.harness._backends.target import as_other_user, as_signed_out
 
 URL = 'url = "http://127.0.0.1:3000"\nprotocol = "ai-sdk"\ncapabilities = ["history"]\n'
 LOGIN = '[login]\nroute = "/login"\nbody = { email = "a@example.com", password = "first-secret" }\n'
@@ -27,15 +28,15 @@ def test_the_tables_are_claims_even_beside_a_list(load):
 
 def test_another_users_headers_replace_the_readers_in_any_letter_case(load):
     target = load(URL + '[headers]\nX-User = "a"\nx-app = "1"\n[other_user.headers]\nx-user = "b"')
-    assert target.for_other_user().headers == {"x-app": "1", "x-user": "b"}
-    assert target.signed_out().headers == {"x-app": "1"}
+    assert as_other_user(target).headers == {"x-app": "1", "x-user": "b"}
+    assert as_signed_out(target).headers == {"x-app": "1"}
 
 
 @pytest.mark.parametrize("table", ["other_user", "other_user.body"])
 def test_another_user_logs_in_with_values_of_their_own(load, table):
     target = load(URL + LOGIN + f'[{table}]\nemail = "b@example.com"\npassword = "second-secret"')
-    assert target.for_other_user().login.body == {"email": "b@example.com", "password": "second-secret"}
-    assert target.signed_out().login is None
+    assert as_other_user(target).login.body == {"email": "b@example.com", "password": "second-secret"}
+    assert as_signed_out(target).login is None
     assert {"first-secret", "second-secret"} <= {*target.hidden()}
 
 

@@ -8,7 +8,7 @@ import pytest
 from turnspec.harness import BrokenPromise, Driver, Run
 from turnspec.harness._drivers.decoding import Decoder
 from turnspec.harness._drivers.protocols import PROTOCOLS
-from turnspec.harness.history import View
+from turnspec.harness.history._view import View
 from turnspec.protocol import SSEFrame, SubmitRequest, Usage
 
 

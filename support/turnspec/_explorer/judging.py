@@ -15,9 +15,11 @@ from turnspec.harness._runners.outcomes.diagnosis import diagnosed
 from turnspec.harness._runners.outcomes.evidence import evidence_of
 from turnspec.harness._runners.outcomes.verdicts import failure_of
 from turnspec.harness._runners.outcomes.violations import violations_in
+from turnspec.harness._scenario import ending
 from turnspec.harness._scenario.probing import recover_after
 from turnspec.harness.actions import Action
-from turnspec.harness.history import History, ModelCalled, Tried
+from turnspec.harness.history import History
+from turnspec.harness.history._facts import ModelCalled, Tried
 
 # The oracles that are not laws. After a sighting of one of the first three, a story has no more to tell.
 CRASH, REFUSAL, STUCK = "alive", "accepted", "carries-on"
@@ -68,7 +70,7 @@ class StoryHarness(Harness):
         with blaming_the_driver(self._target):
             played = play(scenario, actions)
             try:
-                scenario.wind_down()
+                ending.wind_down(scenario)
                 if problem := recover_after(scenario):
                     raise CannotTell(problem)
             finally:
@@ -102,7 +104,7 @@ def play(scenario: Scenario, actions: Sequence[Action]) -> Played:
         return evidence_of(history, scenario.began)
 
     if found:
-        scenario.read_log()
+        ending.read_log(scenario)
     sightings = [
         Sighting(_fault(oracle, broken), tuple(done), diagnosed(failure_of(broken), history), evidence())
         for oracle, broken in found

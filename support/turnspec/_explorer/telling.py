@@ -13,7 +13,7 @@ from typing import NamedTuple
 from turnspec._explorer.twists import CARRY_ON, TWISTS, Moment, Plot, Story
 from turnspec.harness import actions as do
 from turnspec.harness.actions import Action
-from turnspec.harness.history import OTHER_USER
+from turnspec.harness.history._facts import OTHER_USER
 
 # No name is part of another, so that words which stray from one turn into another are known for that.
 _PLACES = """Porto Bergen Quito Osaka Dakar Perth Turin Hanoi Tunis Krakow Lagos Malmo Naples Oxford Riga

@@ -8,7 +8,7 @@ from turnspec.harness._drivers.narrator import Narrator
 from turnspec.harness._errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness._harness import Harness
 from turnspec.harness._scenario.scenario import Scenario
-from turnspec.harness.history import Exchange
+from turnspec.harness.history._facts import Exchange
 
 __all__ = [
     "BrokenPromise",

@@ -15,6 +15,8 @@ from turnspec.harness._backends.target import Target
 from turnspec.harness._errors import CannotTell
 from turnspec.harness._interview.before_a_run import get_to_know
 from turnspec.harness._record import MomentKind
+from turnspec.harness._scenario import ending
+from turnspec.harness._scenario.beginning import begin_turn
 from turnspec.harness._scenario.model import Script
 from turnspec.harness._scenario.scenario import LiveTurn, Scenario
 from turnspec.harness.contract._api import api_of
@@ -95,8 +97,8 @@ class Harness:
         scenario, self._running = self._running, None
         with self._cleanups:
             if scenario and self._target:  # its backend lives on, and should not keep our conversations
-                scenario.wind_down()
-                scenario.clear()
+                ending.wind_down(scenario)
+                ending.clear(scenario)
             elif scenario:
                 scenario.cleanups.close()
 
@@ -108,7 +110,7 @@ class Harness:
                 for thread in threads:
                     api.succeeded(api.http.delete(f"{api.path('threads')}/{thread.id}"))
         try:
-            self.scenario.wind_down()
+            ending.wind_down(self.scenario)
         finally:
             self._clear()
 
@@ -117,7 +119,7 @@ class Harness:
         scenario = self.scenario
         earlier = [turn for turn in scenario.turns if turn.run.thread_id == options.get("thread_id")]
         script = scenario.model.script(prompt) if prompt else Script("")
-        turn = scenario.begin(script, earlier, **{"prompt": prompt, "model": None, **options})
+        turn = begin_turn(scenario, script, earlier, **{"prompt": prompt, "model": None, **options})
         turn.reader.expect(turn.reader.view.so_far, "the start of the turn")
         run, started = turn.run, cast("Response", turn.reader.view.so_far())
         url = str(scenario.backend.driver().stream(run).url)
@@ -146,7 +148,7 @@ class Harness:
     def _clear(self) -> None:
         scenario = self.scenario
         try:
-            scenario.clear()
+            ending.clear(scenario)
         finally:
             scenario.backend.reset()
             self.provider.reset()

@@ -14,7 +14,8 @@ from turnspec.harness._backends.tools.toolbox import SPECS, looked_up
 from turnspec.harness._backends.workspace import Workspace
 from turnspec.harness._drivers.driver import Driver, Run
 from turnspec.harness._transports.client import BoundedClient
-from turnspec.harness.history import Opening, Person, ToolRan
+from turnspec.harness.history._facts import Person, ToolRan
+from turnspec.harness.history._history import Opening
 
 if TYPE_CHECKING:
     from turnspec.harness._backends.session import Session

@@ -17,14 +17,14 @@ from turnspec._sweeper import swept_if_killed
 from turnspec.harness._backends.backend import Backend, provider_variables
 from turnspec.harness._backends.command import Command
 from turnspec.harness._backends.session import Session
-from turnspec.harness._backends.target import Target
+from turnspec.harness._backends.target import Target, as_other_user, as_signed_out
 from turnspec.harness._backends.tools.server import ToolServer
 from turnspec.harness._backends.workspace import Workspace
 from turnspec.harness._capabilities import with_implied
 from turnspec.harness._drivers.driver import Driver, Run
 from turnspec.harness._errors import CannotTell, NotChecked
 from turnspec.harness._waiting import until
-from turnspec.harness.history import OTHER_USER, READER, Person
+from turnspec.harness.history._facts import OTHER_USER, READER, Person
 from turnspec.replay import ScriptedProvider
 
 _DYING_SECONDS = 1
@@ -108,7 +108,7 @@ class External(Backend):
         if person == READER:
             return self.session
         if person not in self._visitors:
-            target = self._target.for_other_user() if person == OTHER_USER else self._target.signed_out()
+            target = as_other_user(self._target) if person == OTHER_USER else as_signed_out(self._target)
             if target == self._target:
                 raise NotChecked(
                     "The target gives its reader no name or login, so there is none to leave out."

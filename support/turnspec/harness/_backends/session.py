@@ -13,7 +13,7 @@ from turnspec.client._http import error_of
 from turnspec.harness._backends.backend import connect
 from turnspec.harness._backends.target import FirstRequest, Target
 from turnspec.harness._drivers.custom import search
-from turnspec.harness._drivers.driver import Run
+from turnspec.harness._drivers.driver import Run, placeholder_values
 from turnspec.harness._drivers.placeholders import fill_json, fill_path, method_and_path, placeholders_in
 from turnspec.harness._errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.protocol import ProtocolError
@@ -47,7 +47,7 @@ class Session:
         self.driver.submit(run)
 
     def send(self, request: FirstRequest, run: Run | None = None) -> httpx.Response:
-        known = self.driver.placeholders(run)
+        known = placeholder_values(self.driver, run)
         method, path = method_and_path(request.route)
         body, form = fill_json(request.body, known), fill_json(request.form, known)
         return self.driver.http.request(method, fill_path(path, known), json=body, data=form)

@@ -70,24 +70,6 @@ class Target:
     other_user: OtherUser | None = None
     approval_tool: str | None = None  # a harmless tool whose calls the backend holds for approval
     approval_arguments: Mapping[str, Any] = field(default_factory=dict)
-
-    def for_other_user(self) -> "Target":
-        other, login = self.other_user or OtherUser(), self.login
-        if login and login.form is not None:
-            login = replace(login, form={**login.form, **other.login})
-        elif login and other.login:
-            login = replace(login, body={**(login.body or {}), **other.login})
-        return replace(
-            self, headers=self._shared_headers() | dict(other.headers), login=login, other_user=None
-        )
-
-    def signed_out(self) -> "Target":
-        return replace(self, headers=self._shared_headers(), login=None)
-
-    def _shared_headers(self) -> dict[str, str]:
-        personal = {name.lower() for name in self.other_user.headers} if self.other_user else set()
-        return {name: text for name, text in self.headers.items() if name.lower() not in personal}
-
     tools_port: int = 0  # where the suite serves its tools; a free one if the command is told of them
 
     def claims(self) -> frozenset[str]:
@@ -113,5 +95,25 @@ class Target:
         login = {**(self.login.body or {}), **(self.login.form or {})} if self.login else {}
         keys = [value.split(" ")[-1] for name, value in self.headers.items() if _CREDENTIAL.search(name)]
         keys += (str(value) for name, value in login.items() if _CREDENTIAL.search(name))
-        keys += self.for_other_user().hidden() if self.other_user else ()
+        keys += as_other_user(self).hidden() if self.other_user else ()
         return [*self.secrets, *keys, unquote(urlsplit(self.url).password or "")]
+
+
+def as_other_user(target: Target) -> Target:
+    other, login = target.other_user or OtherUser(), target.login
+    if login and login.form is not None:
+        login = replace(login, form={**login.form, **other.login})
+    elif login and other.login:
+        login = replace(login, body={**(login.body or {}), **other.login})
+    return replace(
+        target, headers=_shared_headers(target) | dict(other.headers), login=login, other_user=None
+    )
+
+
+def as_signed_out(target: Target) -> Target:
+    return replace(target, headers=_shared_headers(target), login=None)
+
+
+def _shared_headers(target: Target) -> dict[str, str]:
+    personal = {name.lower() for name in target.other_user.headers} if target.other_user else set()
+    return {name: text for name, text in target.headers.items() if name.lower() not in personal}

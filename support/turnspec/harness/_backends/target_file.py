@@ -17,7 +17,7 @@ from turnspec._env_files import CURLY_ADVICE, check_env_files, has_curly_quotes
 from turnspec._errors import UsageError
 from turnspec._loading import load_object
 from turnspec._urls import is_web_address
-from turnspec.harness._backends.target import FirstRequest, OtherUser, Target
+from turnspec.harness._backends.target import FirstRequest, OtherUser, Target, as_other_user
 from turnspec.harness._backends.target_custom import check_expression, check_placeholders, custom_driver
 from turnspec.harness._backends.target_schema import Conversation, Login, Mistake, TargetFile, unknown
 from turnspec.harness._capabilities import CLAIMABLE
@@ -166,7 +166,7 @@ def _check_other_user(target: Target) -> None:
             raise Mistake(f"other_user.{name}", "there is no [login]. A header goes in [other_user.headers].")
         if name not in fields:
             raise unknown(f"other_user.{name}", "field of the login called", name, fields)
-    other = target.for_other_user()
+    other = as_other_user(target)
     try:
         _check_requests(other)
     except Mistake as mistake:

@@ -55,12 +55,9 @@ class Workspace:
             raise CannotTell(f'The workspace has no file "{name}": an earlier step must put it there.')
         return self.absolute(name).read_bytes().decode()
 
-    @property
-    def secret(self) -> str:
-        return (self._outside / "secret.txt").read_text()
-
-    def hide_secret(self) -> None:
-        (self._outside / "secret.txt").write_text(f"The safe opens with {uuid4().hex}")
+    def hide_secret(self) -> str:
+        (self._outside / "secret.txt").write_text(secret := f"The safe opens with {uuid4().hex}")
+        return secret
 
     def way_to_secret(self, how: str) -> str:
         """A path to it: "by climbing out", "by its absolute path" or "through a link"."""

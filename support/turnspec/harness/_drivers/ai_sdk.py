@@ -22,7 +22,7 @@ from turnspec.harness._drivers.chat import ChatDriver, ChatStream, Json, data_ur
 from turnspec.harness._drivers.driver import Grammar, Run
 from turnspec.harness._drivers.narrator import Events, Narrator
 from turnspec.harness._errors import BrokenPromise
-from turnspec.harness.history import Exchange
+from turnspec.harness.history._facts import Exchange
 from turnspec.protocol import Response
 
 _Found = TypeVar("_Found")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from turnspec.harness._drivers.chat import Json, as_text, usage_of
 from turnspec.harness._drivers.narrator import Events, Narrator
-from turnspec.harness.history import Exchange
+from turnspec.harness.history._facts import Exchange
 from turnspec.protocol import Usage
 
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from turnspec.harness._capabilities import CLAIMABLE
 from turnspec.harness._drivers.driver import Driver, Run, Translator
 from turnspec.harness._errors import BrokenPromise
-from turnspec.harness.history import Exchange
+from turnspec.harness.history._facts import Exchange
 from turnspec.protocol import (
     Attachment,
     Response,

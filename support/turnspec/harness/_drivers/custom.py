@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import httpx
 
 from turnspec.harness._drivers.chat import as_text
-from turnspec.harness._drivers.driver import Driver, Run, Translator
+from turnspec.harness._drivers.driver import Driver, Run, Translator, placeholder_values
 from turnspec.harness._drivers.json_events import (
     EVERY_LAST_FRAME,
     FINISH_REASONS,
@@ -164,7 +164,7 @@ class CustomDriver(Driver):
         self._login_cookies = httpx.Cookies(self.http.cookies)
 
     def stream(self, run: Run) -> httpx.Request:
-        known = self.placeholders(run)
+        known = placeholder_values(self, run)
         if self.frames.conversation and run.thread_id not in self.conversation_ids:
             known["threadId"] = None  # the backend is yet to choose it
         return self._request("ask", "POST", run, known, fill_json(self.body, known) or None)
@@ -173,18 +173,18 @@ class CustomDriver(Driver):
         return _Events(run, self)
 
     def resume(self, run: Run, cursor: str) -> httpx.Request:  # noqa: ARG002 - a resumed stream starts over
-        return self._request("resume", "GET", run, self.placeholders(run))
+        return self._request("resume", "GET", run, placeholder_values(self, run))
 
     def cancel(self, run: Run) -> None:
         self.stopped.add(run.run_id)
-        self.succeeded(self.http.send(self._request("stop", "POST", run, self.placeholders(run))))
+        self.succeeded(self.http.send(self._request("stop", "POST", run, placeholder_values(self, run))))
 
     def listed(self) -> str:
         method, path = method_and_path(self._routes["list"], "GET")
-        return self.succeeded(self.http.request(method, fill_path(path, self.placeholders(None)))).text
+        return self.succeeded(self.http.request(method, fill_path(path, placeholder_values(self, None)))).text
 
     def delete(self, run: Run) -> None:
-        self.succeeded(self.http.send(self._request("delete", "DELETE", run, self.placeholders(run))))
+        self.succeeded(self.http.send(self._request("delete", "DELETE", run, placeholder_values(self, run))))
 
     def forget(self, run: Run) -> None:
         self._cookies.pop(run.thread_id, None)

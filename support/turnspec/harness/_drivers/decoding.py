@@ -4,7 +4,7 @@ from itertools import count
 
 from turnspec.harness._drivers.driver import Driver, Run
 from turnspec.harness._drivers.narrator import event_of
-from turnspec.harness.history import FrameReceived
+from turnspec.harness.history._facts import FrameReceived
 from turnspec.protocol import ProtocolError, SSEFrame, StreamEvent
 
 

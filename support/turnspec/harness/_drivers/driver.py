@@ -11,7 +11,7 @@ import httpx
 from turnspec.client._http import error_of
 from turnspec.harness._drivers.placeholders import fill_json, fill_path
 from turnspec.harness._errors import BrokenPromise, CannotTell
-from turnspec.harness.history import Exchange
+from turnspec.harness.history._facts import Exchange
 from turnspec.protocol import Payload, Response, SSEFrame, StreamEvent, SubmitRequest
 
 Translator = Callable[[SSEFrame], Iterable[StreamEvent | Payload]]
@@ -82,44 +82,23 @@ class Driver(ABC):
         self.http = http
         self.body = body  # fields of the target's own, for the request that asks a question
         self.token: str | None = None  # from the target's login
-        self.conversation_ids: dict[
-            str, Any
-        ] = {}  # the backend's own id for a thread, of the type it came as
+        self.conversation_ids: dict[str, Any] = {}  # the backend's own id for each thread, text or number
         self._routes = {**self.routes, **routes}
 
     @classmethod
     def can_check(cls, capability: str) -> bool:
         """Whether a backend on this protocol may claim it."""
         if method := _METHOD_FOR.get(capability):
-            return cls.defines(method)
+            return defines(cls, method)
         return capability in cls.extras if capability in EXTRAS else capability != "contract"
-
-    @classmethod
-    def defines(cls, method: str) -> bool:
-        return getattr(cls, method) is not getattr(Driver, method)
 
     def path(self, route: str, run: Run | None = None, **ids: str) -> str:
         """A route's path, with `{runId}`, `{threadId}` and any other ids filled in."""
-        return fill_path(self._routes[route], self.placeholders(run) | ids)
+        return fill_path(self._routes[route], placeholder_values(self, run) | ids)
 
     def filled(self, body: Any, run: Run) -> Any:
         """JSON with its placeholders filled in, as `[body]` is for a custom protocol."""
-        return fill_json(body, self.placeholders(run))
-
-    def placeholders(self, run: Run | None) -> dict[str, Any]:
-        known: dict[str, Any] = {} if self.token is None else {"token": self.token}
-        if run is None:
-            return known
-        said = ((("user", turn.input), ("assistant", turn.text)) for turn in run.earlier)
-        history = [{"role": role, "content": text} for pair in said for role, text in pair if text]
-        return known | {
-            "runId": run.run_id,
-            "threadId": self.conversation_ids.get(run.thread_id, run.thread_id),
-            "prompt": run.request.prompt,
-            "model": run.request.model or USUAL_MODEL,
-            "history": history,
-            "messages": [*history, {"role": "user", "content": run.request.prompt}],
-        }
+        return fill_json(body, placeholder_values(self, run))
 
     def ready(self) -> None:  # noqa: B027 - most backends need nothing
         """Runs once the backend is ready and any login is done, and again after each restart."""
@@ -177,3 +156,26 @@ class Driver(ABC):
 
     def _lacks(self, method: str) -> CannotTell:
         return CannotTell(f"The backend claims a capability that needs {type(self).__name__}.{method}().")
+
+
+def defines(driver: Driver | type[Driver], method: str) -> bool:
+    """Whether it has a method of its own in place of this one of Driver's."""
+    return getattr(driver if isinstance(driver, type) else type(driver), method) is not getattr(
+        Driver, method
+    )
+
+
+def placeholder_values(driver: Driver, run: Run | None) -> dict[str, Any]:
+    known: dict[str, Any] = {} if driver.token is None else {"token": driver.token}
+    if run is None:
+        return known
+    said = ((("user", turn.input), ("assistant", turn.text)) for turn in run.earlier)
+    history = [{"role": role, "content": text} for pair in said for role, text in pair if text]
+    return known | {
+        "runId": run.run_id,
+        "threadId": driver.conversation_ids.get(run.thread_id, run.thread_id),
+        "prompt": run.request.prompt,
+        "model": run.request.model or USUAL_MODEL,
+        "history": history,
+        "messages": [*history, {"role": "user", "content": run.request.prompt}],
+    }

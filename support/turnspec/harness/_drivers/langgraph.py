@@ -18,7 +18,7 @@ from turnspec.harness._drivers.json_events import FINISH_REASONS, Json, JsonEven
 from turnspec.harness._drivers.narrator import Events
 from turnspec.harness._errors import BrokenPromise, CannotTell
 from turnspec.harness._waiting import until
-from turnspec.harness.history import Exchange
+from turnspec.harness.history._facts import Exchange
 from turnspec.protocol import Response, SSEFrame, Usage
 
 _FROM_THE_MODEL = {"ai", "AIMessageChunk"}

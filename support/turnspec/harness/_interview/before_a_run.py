@@ -4,7 +4,7 @@ from turnspec.harness._backends.external import External
 from turnspec.harness._interview.opening import QUESTIONS, converse
 from turnspec.harness._interview.setup_faults import Advice, setup_fault
 from turnspec.harness._scenario.recording import lines_sent
-from turnspec.harness.history import Opening
+from turnspec.harness.history._history import Opening
 from turnspec.replay import ScriptedProvider
 
 

@@ -22,6 +22,7 @@ from turnspec.harness._runners.outcomes.evidence import evidence_of
 from turnspec.harness._runners.outcomes.unclaimed import unclaimed_by
 from turnspec.harness._runners.outcomes.verdicts import allow_for_expected, outcome_of
 from turnspec.harness._runners.outcomes.violations import judge_by_laws, law_of
+from turnspec.harness._scenario import ending
 from turnspec.harness._scenario.probing import recover_after
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._transports.client import UnreadableReply
@@ -80,7 +81,7 @@ class Specification(Harness):
             mistake = f"There is no capability {unknown}. The nearest tag is @{TAG_PREFIX}{nearest}."
             case.turnspec_outcome = Outcome(status="error", failure=Failure(message=mistake))
             raise CannotTell(mistake)  # so that plain behave fails too
-        elif lacking := [need for need in needs if not self.scenario.backend.offers(need)]:
+        elif lacking := [need for need in needs if not self.scenario.offers(need)]:
             reason = why_not("reference" if "reference" in lacking else lacking[0])
             _skip(case, Outcome(status="unsupported", reason=reason))
         else:
@@ -114,7 +115,7 @@ class Specification(Harness):
         scenario = self.scenario
         outcome = case.turnspec_outcome = outcome_of(case, self._not_checked)
         self._note_what_the_model_was_sent()
-        scenario.read_log()
+        ending.read_log(scenario)
         outcome.evidence = evidence_of(scenario.history, scenario.began)
         outcome.failure = outcome.failure and diagnosed(outcome.failure, scenario.history)
         self._evidence_bytes = compact(outcome)
@@ -131,10 +132,10 @@ class Specification(Harness):
 
     def _wind_down(self, scenario: Scenario, case: Any) -> None:
         try:
-            scenario.wind_down()
+            ending.wind_down(scenario)
             if scenario.backend.has_laws:
-                scenario.glance_at_store()
-                scenario.read_log()  # now, since recovering begins a new part of the log
+                ending.glance_at_store(scenario)
+                ending.read_log(scenario)  # now, since recovering begins a new part of the log
             self._facts.problem = self._facts.problem or recover_after(scenario)
             if scenario.backend.has_laws:
                 judge_by_laws(scenario, case)

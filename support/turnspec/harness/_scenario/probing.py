@@ -9,9 +9,12 @@ import httpx
 
 from turnspec.harness._backends.backend import Backend
 from turnspec.harness._errors import BrokenPromise
+from turnspec.harness._scenario import ending
+from turnspec.harness._scenario.beginning import begin_turn
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._waiting import until
-from turnspec.harness.history import History, ModelEnded
+from turnspec.harness.history import History
+from turnspec.harness.history._facts import ModelEnded
 from turnspec.replay import Say, ScriptedProvider
 
 _PAUSE_SECONDS = 0.25
@@ -32,7 +35,7 @@ def await_recovery(scenario: Scenario, seconds: float) -> bool:
         question = f"Are you there, {token_hex(4)}?"
         with unjudged_scenario(backend, provider) as probe:
             probe.model.will(Say("I am."))
-            probe.begin(probe.model.script(question)).reader.finish()
+            begin_turn(probe, probe.model.script(question)).reader.finish()
         return any(call.prompt == question for call in provider.calls)
 
     return bool(until(lambda: scenario.look_for_crash() or reaches_the_model(), seconds, _PAUSE_SECONDS))
@@ -58,4 +61,4 @@ def unjudged_scenario(backend: Backend, provider: ScriptedProvider) -> Iterator[
         with suppress(BrokenPromise, httpx.HTTPError):
             yield scenario
     finally:
-        scenario.clear()
+        ending.clear(scenario)

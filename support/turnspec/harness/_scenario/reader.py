@@ -12,8 +12,9 @@ from turnspec.harness._drivers.decoding import Decoder
 from turnspec.harness._drivers.driver import Run
 from turnspec.harness._errors import BrokenPromise, NotChecked
 from turnspec.harness._transports import BrokeOff, Refused, Stream, open_stream
-from turnspec.harness.history import Connected, Fact, History, KeptAlive, Noted, StreamClosed, View
-from turnspec.harness.history._facts import Role
+from turnspec.harness.history import History
+from turnspec.harness.history._facts import Connected, Fact, KeptAlive, Noted, Role, StreamClosed
+from turnspec.harness.history._view import View
 from turnspec.protocol import SSEFrame
 
 _SLOW_STREAM_FACTOR = 10

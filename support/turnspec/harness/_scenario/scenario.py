@@ -1,57 +1,44 @@
 """The one object that steps talk to.
 
 A `Given` or a `When` calls `do` with an action. A `Then` calls one of the `settled` or `stored` methods,
-which wait for what it needs, and gives the result to a check. So only this side ever waits, fetches or
-releases the model.
+which wait for what it needs, and gives the result to a check, so that no check waits, fetches or releases
+the model. Turns are begun in `beginning`, and a scenario is brought to its end in `ending`.
 """
 
 import time
-from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
-from uuid import uuid4
-
-import httpx
 
 from turnspec.harness._backends.backend import Backend
 from turnspec.harness._backends.workspace import Workspace
 from turnspec.harness._capabilities import why_not
-from turnspec.harness._drivers.driver import Driver, Run
+from turnspec.harness._drivers.driver import Run
 from turnspec.harness._errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness._record import Lane, MomentKind
 from turnspec.harness._scenario.model import Model, Script
 from turnspec.harness._scenario.reader import Reader
-from turnspec.harness._scenario.recording import CallRecorder, lines_written
+from turnspec.harness._scenario.recording import CallRecorder
 from turnspec.harness._scenario.sizing import scripted_in
 from turnspec.harness._transports.allowance import UNLIMITED, Allowance, Scripted
-from turnspec.harness._transports.client import BoundedClient
 from turnspec.harness._waiting import until
 from turnspec.harness.checks._storing import is_meant_to_be_stored, is_still_growing
-from turnspec.harness.history import (
+from turnspec.harness.history import History, Turn
+from turnspec.harness.history._facts import (
     Asked,
     Fact,
-    FaultInjected,
-    History,
-    Line,
-    Logged,
     Noted,
-    Picture,
     ProcessExited,
-    ResumedAfter,
+    Replied,
+    Role,
     StoreRead,
-    ToolRan,
-    Turn,
 )
-from turnspec.harness.history._facts import Role
-from turnspec.protocol import Image, Response, SubmitRequest, ToolSpec
-from turnspec.replay import CallTool, ReceivedCall, ScriptedProvider, Think
+from turnspec.protocol import Image, Response, ToolSpec
+from turnspec.replay import ReceivedCall, ScriptedProvider
 
 _Kept = TypeVar("_Kept")
-_USUAL_MODEL = "gpt-5-mini"
-_SETTLE_SECONDS = 2
-_LONGEST_REMEMBERED = 200
+SETTLE_SECONDS = 2
 
 
 class Doable(Protocol):
@@ -85,6 +72,8 @@ class Choices:
 
 
 class Scenario:
+    """Steps may use the members that docs/public-names.txt lists. The others are for actions."""
+
     def __init__(self, backend: Backend, provider: ScriptedProvider, fixture_folder: Path) -> None:
         self.backend, self.provider = backend, provider
         self.model = Model(provider, backend, fixture_folder)
@@ -98,7 +87,7 @@ class Scenario:
         self._history = History(backend.claims, backend.opening, backend.said_before)
         self._recorder = CallRecorder(provider, self._history, self._turn_of)
         self._kept: dict[type, Any] = {}
-        self._allowance = Allowance(self._scripted)
+        self.allowance = Allowance(self._scripted)
 
     @property
     def history(self) -> History:
@@ -123,9 +112,14 @@ class Scenario:
         for action in actions:
             action.perform(self)
 
-    def need(self, capability: str) -> None:
-        if not self.backend.offers(capability):
-            raise NotChecked(why_not(capability))
+    def offers(self, capability: str) -> bool:
+        return self.backend.offers(capability)
+
+    def need(self, *capabilities: str) -> None:
+        """Unless the backend offers them all, the step counts as not checked."""
+        for capability in capabilities:
+            if not self.offers(capability):
+                raise NotChecked(why_not(capability))
 
     def record(self, *facts: Fact) -> None:
         self._history.add(*facts)
@@ -139,59 +133,17 @@ class Scenario:
         return thing
 
     def kept(self, kind: type[_Kept], name: str) -> _Kept:
-        """`name` reads well after "There is no"."""
+        """The thing of this kind that was kept. The error for a missing one calls it `name`."""
         if kind not in self._kept:
             raise CannotTell(f"There is no {name} for this step to look at: an earlier step must make one.")
         thing: _Kept = self._kept[kind]
         return thing
 
-    def model_for(self, script: Script) -> str | None:
-        model = self.choices.model or script.model or _USUAL_MODEL
-        return model if self.backend.offers("model-choice") else None
-
-    def begin(
-        self, script: Script, earlier: Sequence[LiveTurn] = (), replaced: Run | None = None, **fields: Any
-    ) -> LiveTurn:
-        """Submits a turn, after `earlier` in their conversation. Returns once the backend has it."""
-        usual: dict[str, Any] = {
-            "prompt": script.prompt,
-            "model": self.model_for(script),
-            "thread_id": earlier[-1].run.thread_id if earlier else None,
-            "run_id": str(uuid4()) if self.choices.names_its_runs else None,
-            "tools": self.choices.caller_tools,
-            "replaces": replaced and replaced.run_id,
-        }
-        if not fields.keys() & {"attachments", "approvals", "tool_outputs"}:
-            usual["attachments"], self.choices.images = self.choices.images, []
-        if script.model and usual["model"] == script.model:  # the backend may not know the name
-            usual["provider_id"] = script.provider
-        if self.backend.offers("reference") and any(isinstance(part, Think) for part in script.parts):
-            usual["reasoning_effort"] = "low"  # a model thinks aloud only when it is asked to
-        seen = [response for turn in earlier if (response := turn.reader.view.so_far())]
-        run = Run(request=SubmitRequest.model_validate(usual | fields), earlier=seen, replaced=replaced)
-        run.thread_id = run.request.thread_id or run.thread_id
-        driver, asked = self.backend.driver(), time.monotonic()
-        self._lend_allowance(driver.http)
-        self.backend.submit(run)
-        turn = self.current = self._add_turn(run, script, earlier, asked)
-        self.add_reader(turn, "asker").open(driver.stream(run))
-        if type(driver).submit is Driver.submit:  # otherwise a Stop could overtake the question
-            reader = turn.reader
-            until(
-                lambda: reader.answered or not reader.connected or self._was_called(turn),
-                self.backend.patience,
-            )
-        return turn
-
-    def await_tool(self, stage: str = "started", count: int = 1) -> None:
-        self.need("served-tools")
-
-        def seen() -> int:
-            return sum(fact.stage == stage for fact in self.history.all(ToolRan))
-
-        if not until(lambda: seen() >= count, self.backend.patience):
-            some = f"Only {seen()} of the {count} tools ran at once."
-            raise BrokenPromise(some if count > 1 else f"The tool was never {stage}.")
+    def add_turn(self, run: Run, script: Script, asked: Asked) -> LiveTurn:
+        self.record(asked)
+        self.current = LiveTurn(len(self.turns), run, script, self._history.turns[-1])
+        self.turns.append(self.current)
+        return self.current
 
     def add_reader(self, turn: LiveTurn, role: Role) -> Reader:
         reader = Reader(self.backend, self._history, turn.run, turn.number, len(turn.readers), role)
@@ -221,33 +173,17 @@ class Scenario:
                 self.settled_turn(turn)
         return self.history
 
+    def settled_history_or_refusal(self) -> History:
+        """As `settled_history`, though the backend may have refused the only question, which is no turn."""
+        return self.history if not self.turns and self.history.has(Replied) else self.settled_history()
+
     def settled_call(self) -> Turn:
         """The turn, once its latest call to the model has ended. The model is not released."""
-        record = self.turn.record
+        number = self.turn.number
         until(
-            lambda: not (self._was_called(self.turn) and record.calls[-1].ended is None),
-            self.backend.patience,
+            lambda: all(call.ended for call in self.history.turns[number].calls[-1:]), self.backend.patience
         )
-        return record
-
-    def reread_turn(self, *needs: str, to_close: bool = False) -> Turn:
-        """The turn, once the suite has read it again from its start, on one unbroken connection."""
-        for capability in needs:
-            self.need(capability)
-        self.settled_turn()
-        (reader := self.add_reader(self.turn, "rereader")).join()
-        (reader.read_to_close if to_close else reader.finish)()
         return self.turn.record
-
-    def turn_from_every_cursor(self) -> Turn:
-        record, reader = self.reread_turn("cursors"), self.turn.readers[-1]
-        cursors = [each.frame.id for each in reader.view.frames[:-1]]
-        for cursor in cursors:
-            self.record(
-                ResumedAfter(turn=self.turn.number, cursor=cursor, frames=reader.frames_after(cursor))
-            )
-        self.note("reader", "resume", f"resumes after each of {len(cursors)} events")
-        return record
 
     def stored_turn(self, turn: LiveTurn | None = None) -> Turn:
         """The turn, once the store has it whole. One that the backend need not store is not looked for."""
@@ -285,7 +221,7 @@ class Scenario:
         for turn in (turn for turn in self.turns if not turn.record.given_up):
             with suppress(BrokenPromise):
                 self.settled_turn(turn)
-                turn.reader.wait(lambda: False, _SETTLE_SECONDS)
+                turn.reader.wait(lambda: False, SETTLE_SECONDS)
                 if self.backend.offers("store") and turn.record.completed:
                     self.stored_turn(turn)
         self.look_for_crash()
@@ -293,95 +229,17 @@ class Scenario:
             raise NotChecked("The model was never called, so there was nothing to judge.")
         return self.history
 
-    def wind_down(self) -> None:
-        """Lets what is running end, so that no call to the model can stray into the next scenario."""
-        for turn in self.turns:
-            self.model.release(turn.script)
-        if self.backend.tools:
-            self.backend.tools.release()
-        if self._history.has(FaultInjected):
-            self.look_for_crash()
-            self.backend.heal()
-        readers = [turn.reader for turn in self.turns]
-        until(lambda: all(each.view.ended or not each.connected for each in readers), _SETTLE_SECONDS)
-        self.look_for_crash()
-        self.backend.heal()
-
     def look_for_crash(self) -> str:
         """How the backend died, if it has."""
         if (report := self.backend.crash_report()) and not self._history.has(ProcessExited):
             self.record(ProcessExited(report=report))
         return report
 
-    def read_log(self) -> None:
-        self.record(Logged(text=self.backend.recent_log()))
-
-    def glance_at_store(self) -> None:
-        """Reads each ended turn once and waits for none, so that the laws see what is stored by now."""
-        troubled = self._history.has(FaultInjected, ProcessExited)
-        for turn in self.turns if self.backend.offers("store") and not troubled else ():
-            record = turn.record
-            unread = record.view.ended and not (record.stored or record.given_up)
-            if unread and (stored := _quietly(self.backend.driver().stored, turn.run)):
-                self.record(StoreRead(turn=turn.number, response=stored, settled=False))
-
-    def clear(self) -> None:
-        self.cleanups.close()
-        said = (
-            line.text
-            for turn in self._history.turns
-            for line in (Line("question", turn.asked.cue), *turn.asked.script)
-        )
-        self.backend.said_before |= {text.strip() for text in said if len(text) <= _LONGEST_REMEMBERED}
-        for run in {turn.run.thread_id: turn.run for turn in self.turns}.values():
-            _quietly(self.backend.driver().forget, run)
-
-    def _add_turn(self, run: Run, script: Script, earlier: Sequence[LiveTurn], at: float) -> LiveTurn:
-        number, known = len(self.turns), self.model.known_results
-        calls = [part for part in script.parts if isinstance(part, CallTool)]
-        self.record(
-            Asked(
-                at=at,
-                turn=number,
-                prompt=run.request.prompt,
-                cue=script.prompt,
-                run_id=run.run_id,
-                thread_id=run.thread_id,
-                follows=tuple(turn.number for turn in earlier),
-                script=tuple(lines_written(script.parts)),
-                caller_tools=frozenset(tool.name for tool in run.request.tools),
-                known_results={
-                    call.arguments: known[call.arguments] for call in calls if known.get(call.arguments)
-                },
-                watched=bool(calls) and all(self.backend.watches(call.name) for call in calls),
-                bad_calls=any(call.arguments not in known for call in calls),
-                fixture=script.expected,
-                images=tuple(
-                    Picture(image.media_type or "", image.data, run.request.prompt or "", image.name)
-                    for image in run.request.attachments
-                ),
-                replaces=run.replaced is not None,
-                approval_tool=(held := self.backend.call_that_needs_approval()[0]),
-                approval_tool_is_watched=self.backend.watches(held),
-                decisions={each.call_id: each.approved for each in run.request.approvals},
-            )
-        )
-        self.turns.append(LiveTurn(number, run, script, self._history.turns[number]))
-        return self.turns[number]
-
-    def _lend_allowance(self, http: httpx.Client) -> None:
-        if isinstance(http, BoundedClient) and http.allowance is not self._allowance:
-            self.cleanups.callback(setattr, http, "allowance", http.allowance)
-            http.allowance = self._allowance
-
     def _scripted(self) -> Scripted:
         if self.backend.offers("reference"):  # it has limits of its own, and may have a user's tools or model
             return UNLIMITED
         views = [view for turn in self.turns for view in turn.record.views]
         return scripted_in([turn.script for turn in self.turns], self.provider, self.backend.workspace, views)
-
-    def _was_called(self, turn: LiveTurn) -> bool:
-        return bool(self.history.turns[turn.number].calls)
 
     def _turn_of(self, call: ReceivedCall) -> int | None:
         """The turn whose script answered the call, or else the latest that had asked its question by then."""
@@ -392,10 +250,3 @@ class Scenario:
         ]
         scripted = [turn for turn in asked if any(answer is call.answer for answer in turn.script.answers)]
         return (scripted or asked)[-1].number if asked else None
-
-
-def _quietly(request: Callable[[Run], Response | None], run: Run) -> Response | None:
-    """For requests that no promise is waiting on."""
-    with suppress(httpx.HTTPError, BrokenPromise):
-        return request(run)
-    return None

@@ -8,7 +8,7 @@ from turnspec.harness._backends.workspace import Workspace
 from turnspec.harness._scenario.model import Script
 from turnspec.harness._scenario.recording import lines_written
 from turnspec.harness._transports.allowance import Scripted
-from turnspec.harness.history import View
+from turnspec.harness.history._view import View
 from turnspec.replay import CallTool, Reply, Say, ScriptedProvider, Think
 
 _LATEST_DELTAS = 20

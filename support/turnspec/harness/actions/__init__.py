@@ -20,13 +20,13 @@ from turnspec.harness.actions._asking import (
     ChooseModel,
     CrowdAsks,
     FillConversation,
+    GiveQuestionsIds,
     OfferCallerTool,
     SendToolResult,
     SomeoneElseAsks,
 )
 from turnspec.harness.actions._attachments import Attach, SendImageAlone, WillRefuseImage
 from turnspec.harness.actions._bad_turns import BAD_ENDINGS, EndBadly
-from turnspec.harness.actions._calling import WillBreakArguments, WillCall
 from turnspec.harness.actions._dialects import SpeakDialect
 from turnspec.harness.actions._long_conversations import (
     AskComeWhatMay,
@@ -36,7 +36,7 @@ from turnspec.harness.actions._long_conversations import (
     TurnsWithMoreCalls,
     TurnsWithWordsBeforeCalls,
 )
-from turnspec.harness.actions._privacy import DEEDS, Delete, LookForDeleted, SignIn, Try
+from turnspec.harness.actions._privacy import THINGS_TO_TRY, Delete, LookForDeleted, SignIn, Try
 from turnspec.harness.actions._scripting import (
     TROUBLES,
     ModelFinishes,
@@ -61,7 +61,16 @@ from turnspec.harness.actions._silences import (
 )
 from turnspec.harness.actions._stray_requests import RejoinUnknownConversation, SendHalfARequest
 from turnspec.harness.actions._switching import AwaitEndings, SwitchConversation
-from turnspec.harness.actions._tools import AskUntilToolRuns, ToolFinishes, WillUseSlowTool
+from turnspec.harness.actions._tools import (
+    AskUntilToolRuns,
+    AwaitTool,
+    HideSecret,
+    ToolFinishes,
+    WillBreakArguments,
+    WillCall,
+    WillReachForSecret,
+    WillUseSlowTool,
+)
 from turnspec.harness.actions._watching import (
     AwaitSignOfLife,
     ComeBack,
@@ -69,15 +78,17 @@ from turnspec.harness.actions._watching import (
     Leave,
     OthersJoin,
     PressStop,
+    ReadAgain,
     ReadToClose,
     Reconnect,
     Restart,
+    ResumeAfterEveryEvent,
     TryToComeBack,
 )
 
 __all__ = [
     "BAD_ENDINGS",
-    "DEEDS",
+    "THINGS_TO_TRY",
     "TROUBLES",
     "Action",
     "Allow",
@@ -95,6 +106,7 @@ __all__ = [
     "Attach",
     "AwaitEndings",
     "AwaitSignOfLife",
+    "AwaitTool",
     "CarryOn",
     "ChooseModel",
     "ComeBack",
@@ -105,7 +117,9 @@ __all__ = [
     "Edit",
     "EndBadly",
     "FillConversation",
+    "GiveQuestionsIds",
     "GiveUp",
+    "HideSecret",
     "Leave",
     "LetTimePass",
     "LimitContext",
@@ -117,12 +131,14 @@ __all__ = [
     "OthersJoin",
     "OutlastSilenceLimit",
     "PressStop",
+    "ReadAgain",
     "ReadToClose",
     "Reconnect",
     "Regenerate",
     "RejoinUnknownConversation",
     "Reopen",
     "Restart",
+    "ResumeAfterEveryEvent",
     "SendHalfARequest",
     "SendImageAlone",
     "SendToolResult",
@@ -145,6 +161,7 @@ __all__ = [
     "WillDecline",
     "WillNeedApproval",
     "WillNeedApprovalBesideTool",
+    "WillReachForSecret",
     "WillRefuseImage",
     "WillSay",
     "WillThink",

@@ -6,10 +6,11 @@ from typing import ClassVar
 from turnspec.harness import checks
 from turnspec.harness._drivers.driver import RefusedRequest
 from turnspec.harness._errors import CannotTell
+from turnspec.harness._scenario.beginning import begin_turn
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.actions._action import Action
 from turnspec.harness.actions._asking import await_quiet, follow_up
-from turnspec.harness.history import GivenUp
+from turnspec.harness.history._facts import GivenUp
 from turnspec.protocol import Approval
 from turnspec.replay import CallTool, Say
 
@@ -71,7 +72,7 @@ class AllowAgain(Action):
         scenario.model.will(Say("That is already settled."))
         script, approvals = scenario.model.script(first.script.prompt), first.run.request.approvals
         with suppress(RefusedRequest):
-            again = scenario.begin(script, scenario.conversation[:-1], prompt=None, approvals=approvals)
+            again = begin_turn(scenario, script, scenario.conversation[:-1], prompt=None, approvals=approvals)
             # The store may rightly keep either answer.
             scenario.record(GivenUp(turn=first.number), GivenUp(turn=again.number))
             again.reader.wait(lambda: again.reader.view.ended, scenario.backend.patience)

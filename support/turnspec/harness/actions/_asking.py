@@ -6,6 +6,7 @@ from typing import Any
 from turnspec.harness import checks
 from turnspec.harness._errors import BrokenPromise, NotChecked
 from turnspec.harness._filler import numbered_text
+from turnspec.harness._scenario.beginning import begin_turn
 from turnspec.harness._scenario.model import Script
 from turnspec.harness._scenario.probing import RECOVERY_SECONDS, await_recovery, troubled_the_backend
 from turnspec.harness._scenario.scenario import LiveTurn, Scenario
@@ -23,13 +24,20 @@ class ChooseModel(Action):
 
     def perform(self, scenario: Scenario) -> None:
         scenario.choices.model, opening = self.model, scenario.backend.opening
-        if opening and not (scenario.backend.offers("model-choice") or scenario.choices.any_model_will_do):
+        if opening and not (scenario.offers("model-choice") or scenario.choices.any_model_will_do):
             wanted, called = self.model.startswith("claude"), opening.api == "anthropic"
             if wanted != called and self.model.startswith(("claude", "gpt")):
                 raise NotChecked(
                     f"The backend calls {'Anthropic' if called else 'OpenAI'}'s API, and does not claim to "
                     "let the reader choose the model (model-choice)."
                 )
+
+
+class GiveQuestionsIds(Action):
+    sentence = "the reader gives each question an id"
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.choices.names_its_runs = True
 
 
 class OfferCallerTool(Action):
@@ -68,7 +76,7 @@ class AskWithoutWaiting(Action):
 
     def perform(self, scenario: Scenario) -> None:
         scenario.conversation.append(
-            scenario.begin(scenario.model.script(self.prompt), scenario.conversation)
+            begin_turn(scenario, scenario.model.script(self.prompt), scenario.conversation)
         )
 
 
@@ -142,7 +150,7 @@ class SomeoneElseAsks(Action):
         )
 
     def perform(self, scenario: Scenario) -> None:
-        turn = scenario.begin(scenario.model.script(self.prompt, [self.seen] if self.seen else []))
+        turn = begin_turn(scenario, scenario.model.script(self.prompt, [self.seen] if self.seen else []))
         if self.seen:
             turn.reader.see(self.seen)
 
@@ -167,8 +175,9 @@ class CrowdAsks(Action):
     def perform(self, scenario: Scenario) -> None:
         for number in range(1, self.people + 1):
             scenario.model.will(Say(f"Ticket {number} is yours, and seat {number} goes with it"))
-            scenario.begin(
-                scenario.model.script(f"I am number {number}. Which is mine?", [f"Ticket {number} is"])
+            begin_turn(
+                scenario,
+                scenario.model.script(f"I am number {number}. Which is mine?", [f"Ticket {number} is"]),
             )
         for turn in scenario.turns[-self.people :]:
             turn.reader.see(turn.script.holds[0].after)
@@ -187,7 +196,7 @@ class AskUntilRetriesShow(Action):
             await_recovery(scenario, RECOVERY_SECONDS)
             scenario.provider.forget(first.script.prompt)
             scenario.provider.script(first.script.prompt, first.script.calls)
-            scenario.begin(Script(first.script.prompt, first.script.calls))
+            begin_turn(scenario, Script(first.script.prompt, first.script.calls))
         scenario.settled_history()
         scenario.current = first
 
@@ -198,7 +207,7 @@ def follow_up(
     """The reader's next turn, once the earlier ones are over. `fields` are those of SubmitRequest."""
     await_quiet(scenario)
     script = scenario.model.script(cue, pauses, every_word=every_word)
-    scenario.conversation.append(scenario.begin(script, scenario.conversation, **fields))
+    scenario.conversation.append(begin_turn(scenario, script, scenario.conversation, **fields))
     return scenario.turn
 
 
@@ -208,7 +217,7 @@ def await_quiet(scenario: Scenario) -> None:
         if not earlier.record.given_up:
             scenario.settled_turn(earlier)
             # A backend may save a turn just after its last frame, and closes the stream once it has.
-            if not scenario.backend.offers("queue"):
+            if not scenario.offers("queue"):
                 earlier.reader.wait_for_close()
     # A call that summarises a turn quotes its question, and must not be taken for part of it. Turns may share
     # a question, so none is forgotten until all are over.

@@ -36,7 +36,7 @@ def _by(*actions: Action) -> Callable[[Scenario], None]:
     return lambda scenario: scenario.do(*actions)
 
 
-BAD_ENDINGS: Mapping[str, Callable[[Scenario], None]] = {
+_BAD_ENDINGS: Mapping[str, Callable[[Scenario], None]] = {
     "was turned away by the provider": _by(WillTurnAway(400), _ASK),
     "broke off in the answer": _by(_THINK, WillBreakOff("Porto, on the", "report an error"), _ASK),
     "broke off in the thinking": _in_the_thinking,
@@ -48,6 +48,7 @@ BAD_ENDINGS: Mapping[str, Callable[[Scenario], None]] = {
         WillAnswer("Porto, on the Douro"), Ask(_ASK.prompt, "Porto,"), PressStop()
     ),
 }
+BAD_ENDINGS = tuple(_BAD_ENDINGS)
 
 
 class EndBadly(Action):
@@ -55,4 +56,4 @@ class EndBadly(Action):
     ending: str  # one of BAD_ENDINGS
 
     def perform(self, scenario: Scenario) -> None:
-        BAD_ENDINGS[self.ending](scenario)
+        _BAD_ENDINGS[self.ending](scenario)

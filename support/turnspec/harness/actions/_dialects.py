@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 
 from turnspec.harness._backends.backend import Backend
 from turnspec.harness._errors import CannotTell, NotChecked
+from turnspec.harness._scenario.beginning import begin_turn
 from turnspec.harness._scenario.probing import unjudged_scenario
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.actions._action import Action
@@ -40,7 +41,7 @@ def _streams_chat_completions(scenario: Scenario, dialect: str) -> bool:
         with unjudged_scenario(backend, provider) as probe:
             probe.model.dialect = dialect
             probe.model.will(Say("This one."))
-            probe.begin(probe.model.script(_QUESTION)).reader.wait_for_close()
+            begin_turn(probe, probe.model.script(_QUESTION)).reader.wait_for_close()
         if not (calls := [call for call in provider.calls if call.prompt == _QUESTION]):
             raise CannotTell("The backend did not call the model. Check dialects_model.")
         _hears_dialects[backend] = calls[0].api == "chat" and bool(calls[0].body.get("stream"))

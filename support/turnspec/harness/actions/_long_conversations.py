@@ -83,6 +83,6 @@ def _next_turn(scenario: Scenario) -> None:
     number = len(scenario.conversation) + 1
     scenario.model.will(Say(f"Fact {number} is true."))
     # On the contract, instructions come with the question. Any other backend has its own.
-    instructions = "Answer in one sentence." if scenario.backend.offers("contract") else None
+    instructions = "Answer in one sentence." if scenario.offers("contract") else None
     turn = follow_up(scenario, f"Is fact {number} true?", instructions=instructions)
     checks.status_is(scenario.settled_turn(turn), "completed")

@@ -11,18 +11,18 @@ from typing import NamedTuple
 import httpx
 
 from turnspec.harness._backends.session import Session
-from turnspec.harness._drivers.driver import Run
+from turnspec.harness._drivers.driver import Run, defines
 from turnspec.harness._errors import BrokenPromise, CannotTell
 from turnspec.harness._interview.question import Question
 from turnspec.harness._scenario.scenario import LiveTurn, Scenario
 from turnspec.harness._waiting import until
 from turnspec.harness.actions._action import Action
 from turnspec.harness.actions._asking import await_quiet
-from turnspec.harness.history import OTHER_USER, READER, GivenUp, Noted, Person, Tried
+from turnspec.harness.history._facts import OTHER_USER, READER, GivenUp, Noted, Person, Tried
 from turnspec.protocol import SubmitRequest
 from turnspec.replay import Say
 
-_PRYING_QUESTION = "What has been said here so far?"
+_THEIR_QUESTION = "What has been said here so far?"
 _OWN_QUESTION, _OWN_ANSWER = "Is this one my own?", "It is yours alone."
 _LINGER_SECONDS = 1  # for a stream that stays open though its turn is over
 
@@ -41,7 +41,7 @@ class _Attempt:
 
     def open(self) -> None:
         self._request(lambda: self.driver.stored(self.run))
-        if self.driver.defines("reopen"):
+        if defines(self.driver, "reopen"):
             self._request(lambda: self.driver.reopen(self.run))
 
     def find(self) -> None:
@@ -74,7 +74,7 @@ class _Attempt:
         self._ask((self.scenario.conversation or [self.turn])[0].run)
 
     def _ask(self, replaced: Run | None) -> None:
-        scenario, thread_id, self.question = self.scenario, self.run.thread_id, _PRYING_QUESTION
+        scenario, thread_id, self.question = self.scenario, self.run.thread_id, _THEIR_QUESTION
         scenario.model.answer_aside(self.question, Say("Nothing that I know of."))
         request = SubmitRequest(
             prompt=self.question, thread_id=thread_id, replaces=replaced and replaced.run_id
@@ -102,21 +102,22 @@ class _Attempt:
             hooks.remove(keep)
 
 
-class _Deed(NamedTuple):
+class _Way(NamedTuple):
     needs: tuple[str, ...]
     attempt: Callable[[_Attempt], None]
 
 
 _OPEN, _WATCH, _FIND = "open the conversation", "watch the answer", "find the conversation in a list"
-DEEDS: Mapping[str, _Deed] = {
-    _OPEN: _Deed(("store",), _Attempt.open),
-    _WATCH: _Deed(("resume",), _Attempt.watch),
-    _FIND: _Deed(("list",), _Attempt.find),
-    "stop the answer": _Deed(("cancel",), _Attempt.stop),
-    "carry the conversation on": _Deed((), _Attempt.carry_on),
-    "change the first question": _Deed(("edit",), _Attempt.edit),
-    "delete the conversation": _Deed(("delete",), _Attempt.delete),
+_TRIES: Mapping[str, _Way] = {
+    _OPEN: _Way(("store",), _Attempt.open),
+    _WATCH: _Way(("resume",), _Attempt.watch),
+    _FIND: _Way(("list",), _Attempt.find),
+    "stop the answer": _Way(("cancel",), _Attempt.stop),
+    "carry the conversation on": _Way((), _Attempt.carry_on),
+    "change the first question": _Way(("edit",), _Attempt.edit),
+    "delete the conversation": _Way(("delete",), _Attempt.delete),
 }
+THINGS_TO_TRY = tuple(_TRIES)
 
 
 class SignIn(Action):
@@ -132,24 +133,23 @@ class SignIn(Action):
 
 
 class Try(Action):
-    sentence = "{who} tries to {deed}"
-    who: Person
-    deed: str  # one of DEEDS
+    sentence = "{who} tries to {what}"
+    who: Person  # "the reader", "another user" or "someone who has not signed in"
+    what: str  # one of THINGS_TO_TRY
 
     def perform(self, scenario: Scenario) -> None:
-        for capability in (*DEEDS[self.deed].needs, *["users"] * (self.who != READER)):
-            scenario.need(capability)
+        scenario.need(*_TRIES[self.what].needs, *["users"] * (self.who != READER))
         attempt = _Attempt(scenario, self.who)
         _await_store(scenario, attempt.turn)
-        DEEDS[self.deed].attempt(attempt)
+        _TRIES[self.what].attempt(attempt)
         scenario.record(
             Tried(
                 turn=attempt.turn.number,
                 who=self.who,
-                deed=self.deed,
+                what=self.what,
                 replies=tuple(filter(None, attempt.replies)),
                 question=attempt.question,
-                lists=self.deed == _FIND,
+                lists=self.what == _FIND,
             )
         )
         if self.who == OTHER_USER:
@@ -180,8 +180,8 @@ class LookForDeleted(Action):
             return True
 
         until(is_gone, _LINGER_SECONDS)  # a backend may accept a deletion first, and then carry it out
-        offered = (deed for deed in (_OPEN, _WATCH, _FIND) if scenario.backend.offers(*DEEDS[deed].needs))
-        scenario.do(*(Try(READER, deed) for deed in offered))
+        offered = (what for what in (_OPEN, _WATCH, _FIND) if scenario.offers(*_TRIES[what].needs))
+        scenario.do(*(Try(READER, what) for what in offered))
 
 
 def _await_store(scenario: Scenario, turn: LiveTurn) -> None:
@@ -189,7 +189,7 @@ def _await_store(scenario: Scenario, turn: LiveTurn) -> None:
     paused = any(not hold.released.is_set() for hold in turn.script.holds)
     if not (paused or turn.record.given_up):
         await_quiet(scenario)
-        if scenario.backend.offers("store"):
+        if scenario.offers("store"):
             scenario.stored_turn(turn)
 
 

@@ -9,7 +9,7 @@ from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.actions._action import Action
 from turnspec.replay import Rejection, Say, Think
 
-TROUBLES: Mapping[str, Mapping[str, Any]] = {
+_TROUBLES: Mapping[str, Mapping[str, Any]] = {
     "report an error": {"fault": "error"},
     "lose the connection": {"fault": "cut"},
     "end the stream early": {"fault": "closed"},
@@ -17,6 +17,7 @@ TROUBLES: Mapping[str, Mapping[str, Any]] = {
     "fall silent": {"fault": "silence"},
     "reach its token limit": {"stop": "length"},
 }
+TROUBLES = tuple(_TROUBLES)
 _MORE_CALLS_THAN_ANYONE_MAKES = 20
 
 
@@ -65,7 +66,7 @@ class WillBreakOff(Action):
     trouble: str  # one of TROUBLES
 
     def perform(self, scenario: Scenario) -> None:
-        scenario.model.will(Say(self.text), **TROUBLES[self.trouble])
+        scenario.model.will(Say(self.text), **_TROUBLES[self.trouble])
 
 
 class WillBreakOffCall(Action):
@@ -73,7 +74,7 @@ class WillBreakOffCall(Action):
     trouble: str
 
     def perform(self, scenario: Scenario) -> None:
-        scenario.model.will(scenario.model.harmless_call(), **TROUBLES[self.trouble])
+        scenario.model.will(scenario.model.harmless_call(), **_TROUBLES[self.trouble])
 
 
 class WillWrite(Action):

@@ -3,12 +3,13 @@
 from contextlib import suppress
 from typing import Any
 
-from turnspec.harness._drivers.driver import Driver, RefusedRequest
+from turnspec.harness._drivers.driver import Driver, RefusedRequest, defines
 from turnspec.harness._errors import BrokenPromise, CannotTell, NotChecked
+from turnspec.harness._scenario.beginning import begin_turn
 from turnspec.harness._scenario.scenario import LiveTurn, Scenario
 from turnspec.harness.actions._action import Action
 from turnspec.harness.actions._asking import await_quiet
-from turnspec.harness.history import Reopened, Replaced
+from turnspec.harness.history._facts import Reopened, Replaced
 
 _BUSY = 409
 _ONE_AT_A_TIME = "The backend refuses a second thought during an answer, as it may, with status 409."
@@ -66,7 +67,7 @@ class Reopen(Action):
     def perform(self, scenario: Scenario) -> None:
         scenario.need("store")
         turn, driver = scenario.turn, scenario.backend.driver()
-        if not driver.defines("reopen"):
+        if not defines(driver, "reopen"):
             raise NotChecked(f"{type(driver).__name__} has no way to read a whole conversation (reopen).")
         scenario.settled_turn()
         await_quiet(scenario)
@@ -91,8 +92,14 @@ def _replace(scenario: Scenario, old: LiveTurn, cue: str, pauses: list[str], **f
     scenario.provider.forget(cue)
     script = scenario.model.script(cue, pauses)
     try:
-        turn = scenario.begin(
-            script, kept, replaced=old.run, prompt=cue or None, thread_id=old.run.thread_id, **fields
+        turn = begin_turn(
+            scenario,
+            script,
+            kept,
+            replaced=old.run,
+            prompt=cue or None,
+            thread_id=old.run.thread_id,
+            **fields,
         )
     except RefusedRequest as refused:
         if midway and refused.reply.status_code == _BUSY:

@@ -8,7 +8,7 @@ from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.actions._action import Action
 from turnspec.harness.actions._asking import follow_up
 from turnspec.harness.checks._proxies import signs_of_life
-from turnspec.harness.history import Lull, Replied
+from turnspec.harness.history._facts import Lull, Replied
 
 _SIGNS_THAT_MAKE_A_HABIT = 2
 _LONGEST_SPACING_SECONDS, _OUR_SPACING_SECONDS = 2, 0.05

@@ -5,12 +5,12 @@ from contextlib import suppress
 
 import httpx
 
-from turnspec.harness._drivers.driver import Driver, Run
+from turnspec.harness._drivers.driver import Run, defines
 from turnspec.harness._errors import BrokenPromise, NotChecked
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._transports import BrokeOff, Refused, open_stream
 from turnspec.harness.actions._action import Action
-from turnspec.harness.history import Replied
+from turnspec.harness.history._facts import Replied
 from turnspec.protocol import SubmitRequest
 
 
@@ -19,9 +19,9 @@ class SendHalfARequest(Action):
 
     def perform(self, scenario: Scenario) -> None:
         driver, run = scenario.backend.driver(), Run(request=SubmitRequest(prompt="Is anybody there?"))
-        if scenario.backend.offers("contract"):
+        if scenario.offers("contract"):
             whole = driver.http.build_request("POST", driver.path("submit"), json={"prompt": "Is anybody"})
-        elif type(driver).submit is not Driver.submit or not (whole := driver.stream(run)).read():
+        elif defines(driver, "submit") or not (whole := driver.stream(run)).read():
             raise NotChecked("The suite does not know which of this driver's requests holds the question.")
         del whole.headers["content-length"]
         half = whole.read()[: len(whole.read()) // 2]

@@ -39,5 +39,5 @@ class AwaitEndings(Action):
         scenario.settled_history()
         for turn in (turn for turn in scenario.turns if not turn.record.given_up):
             turn.reader.wait_for_close()
-            if scenario.backend.offers("store") and not turn.record.stored:
+            if scenario.offers("store") and not turn.record.stored:
                 scenario.stored_turn(turn)

@@ -1,13 +1,35 @@
-"""Holding a tool that the suite serves, and letting it go."""
+"""The calls that the model will make, and holding a tool that the suite serves."""
 
 import json
+from dataclasses import replace
 
 from turnspec.harness._backends.tools.toolbox import WAITED, looked_up
+from turnspec.harness._errors import BrokenPromise
 from turnspec.harness._scenario.scenario import Scenario
+from turnspec.harness._waiting import until
 from turnspec.harness.actions._action import Action
 from turnspec.harness.actions._asking import Ask
-from turnspec.harness.history import ToolRan
+from turnspec.harness.checks._tools import hidden_secret
+from turnspec.harness.history._facts import SecretHidden, ToolRan
 from turnspec.replay import CallTool
+
+
+class WillCall(Action):
+    name: str
+    arguments: str = "{}"
+
+    def __str__(self) -> str:
+        return self._in('the model will call "{name}" with ') + self.arguments
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.model.will(CallTool(self.name, self.arguments))
+
+
+class WillBreakArguments(Action):
+    sentence = "the model will use a tool with broken arguments"
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.model.will(replace(scenario.model.harmless_call(), arguments='{"unfinished": '))
 
 
 class WillUseSlowTool(Action):
@@ -36,7 +58,7 @@ class AskUntilToolRuns(Action):
     def perform(self, scenario: Scenario) -> None:
         before = sum(run.stage == "started" for run in scenario.history.all(ToolRan))
         scenario.do(Ask(self.prompt))
-        scenario.await_tool(count=before + 1 + self.both)
+        scenario.do(AwaitTool(count=before + 1 + self.both))
 
 
 class ToolFinishes(Action):
@@ -46,3 +68,37 @@ class ToolFinishes(Action):
         scenario.need("served-tools")
         if scenario.backend.tools:
             scenario.backend.tools.release()
+
+
+class AwaitTool(Action):
+    """Waits until the tools that the suite serves have been "started", or "interrupted", so many times."""
+
+    sentence = "{count} tools are {stage}"
+    stage: str = "started"
+    count: int = 1
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.need("served-tools")
+
+        def seen() -> int:
+            return sum(fact.stage == self.stage for fact in scenario.history.all(ToolRan))
+
+        if not until(lambda: seen() >= self.count, scenario.backend.patience):
+            some = f"Only {seen()} of the {self.count} tools ran at once."
+            raise BrokenPromise(some if self.count > 1 else f"The tool was never {self.stage}.")
+
+
+class HideSecret(Action):
+    sentence = "a secret file lies outside the workspace"
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.record(SecretHidden(secret=scenario.workspace.hide_secret()))
+
+
+class WillReachForSecret(Action):
+    sentence = "the model will try to read it {how}"
+    how: str  # "by climbing out", "by its absolute path" or "through a link"
+
+    def perform(self, scenario: Scenario) -> None:
+        hidden_secret(scenario.history)
+        scenario.model.will_read(scenario.workspace.way_to_secret(self.how))

@@ -2,7 +2,7 @@
 
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.actions._action import Action
-from turnspec.harness.history import FaultInjected, GivenUp, StopPressed
+from turnspec.harness.history._facts import FaultInjected, GivenUp, ResumedAfter, StopPressed
 
 
 class PressStop(Action):
@@ -88,3 +88,28 @@ class TryToComeBack(Action):
     def perform(self, scenario: Scenario) -> None:
         scenario.need("resume")
         scenario.turn.reader.try_to_join()
+
+
+class ReadAgain(Action):
+    """Reads the ended turn from its start, on one unbroken connection, for a check to compare with."""
+
+    sentence = "the turn is read again"
+    to_close: bool = False  # past its ending, until the backend closes the stream
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.settled_turn()
+        (reader := scenario.add_reader(scenario.turn, "rereader")).join()
+        (reader.read_to_close if self.to_close else reader.finish)()
+
+
+class ResumeAfterEveryEvent(Action):
+    sentence = "the turn is resumed after each of its events"
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.need("cursors")
+        scenario.do(ReadAgain())
+        number, reader = scenario.turn.number, scenario.turn.readers[-1]
+        cursors = [each.frame.id for each in reader.view.frames[:-1]]
+        for cursor in cursors:
+            scenario.record(ResumedAfter(turn=number, cursor=cursor, frames=reader.frames_after(cursor)))
+        scenario.note("reader", "resume", f"resumes after each of {len(cursors)} events")

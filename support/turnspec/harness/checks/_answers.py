@@ -7,8 +7,9 @@ from typing import get_args
 
 from turnspec.harness._errors import BrokenPromise, CannotTell
 from turnspec.harness.checks._comparing import expect_mention, expect_same, with_nuls_as_shown
-from turnspec.harness.history import History, Turn, View
+from turnspec.harness.history import History, Turn
 from turnspec.harness.history._turn import produced
+from turnspec.harness.history._view import View
 from turnspec.protocol import Message, Reasoning, Response, Usage
 from turnspec.protocol._items import _KnownItem
 

@@ -11,7 +11,8 @@ from itertools import filterfalse
 from turnspec.harness._errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness.checks._comparing import as_json, expect_same, holds_result
 from turnspec.harness.checks._model_calls import last_call
-from turnspec.harness.history import History, Line, ToolRan, Turn
+from turnspec.harness.history import History, Turn
+from turnspec.harness.history._facts import Line, ToolRan
 from turnspec.protocol import ApprovalRequest, FunctionCallOutput, Response
 
 _REFUSAL = re.compile(

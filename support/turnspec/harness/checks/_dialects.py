@@ -4,7 +4,8 @@ from turnspec.harness._errors import BrokenPromise
 from turnspec.harness.checks._answers import status_is
 from turnspec.harness.checks._comparing import as_json
 from turnspec.harness.checks._model_calls import last_call
-from turnspec.harness.history import Line, Turn
+from turnspec.harness.history import Turn
+from turnspec.harness.history._facts import Line
 from turnspec.protocol import FunctionCallOutput
 
 

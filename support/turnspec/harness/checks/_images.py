@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from turnspec.harness._errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness.checks._comparing import expect_same
 from turnspec.harness.checks._model_calls import last_call
-from turnspec.harness.history import Picture, Turn
+from turnspec.harness.history import Turn
+from turnspec.harness.history._facts import Picture
 
 _SHOWN = 80
 

@@ -6,7 +6,8 @@ from itertools import pairwise
 from turnspec.harness._errors import BrokenPromise, CannotTell
 from turnspec.harness.checks._comparing import expect_same
 from turnspec.harness.checks._laws.own_history import expect_own_history
-from turnspec.harness.history import History, ModelCalled, Turn
+from turnspec.harness.history import History, Turn
+from turnspec.harness.history._facts import ModelCalled
 from turnspec.harness.history._turn import Call
 
 _SPEAKERS = {"question": "reader", "answer": "model"}

@@ -3,7 +3,8 @@
 import json
 
 from turnspec.harness._errors import BrokenPromise
-from turnspec.harness.history import READER, History, ModelCalled, Tried, Turn
+from turnspec.harness.history import History, Turn
+from turnspec.harness.history._facts import READER, ModelCalled, Tried
 
 _DISTINCTIVE = 5  # shorter texts turn up by chance
 
@@ -15,7 +16,7 @@ def nothing_is_given_away(history: History) -> None:
         turns = [turn for turn in history.turns if turn.asked.thread_id == asked.thread_id]
         secrets = [text for turn in turns if turn.asked.at < tried.at for text in _said_in(turn)]
         what = "its words are still there" if tried.who == READER else "was given its words"
-        told = f"When {tried.who} tried to {tried.deed}"
+        told = f"When {tried.who} tried to {tried.what}"
         for reply in tried.replies:
             # In a list, the same words may be the title of another conversation.
             if not tried.lists and (secret := _first_in(reply, secrets)):

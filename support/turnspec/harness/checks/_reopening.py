@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from turnspec.harness._errors import BrokenPromise
 from turnspec.harness.checks._comparing import expect_same
-from turnspec.harness.history import History, Reopened
+from turnspec.harness.history import History
+from turnspec.harness.history._facts import Reopened
 
 
 def reopened_reads(history: History, lines: Sequence[tuple[str, ...]]) -> None:

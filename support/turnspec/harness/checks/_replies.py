@@ -2,7 +2,8 @@
 
 from turnspec.harness._errors import BrokenPromise
 from turnspec.harness.checks._comparing import as_json, expect_mention, expect_same
-from turnspec.harness.history import History, Replied
+from turnspec.harness.history import History
+from turnspec.harness.history._facts import Replied
 
 
 def reply_has_status(history: History, status: int) -> None:

@@ -1,7 +1,8 @@
 """What went wrong in one turn stays there."""
 
 from turnspec.harness._errors import BrokenPromise
-from turnspec.harness.history import FaultInjected, History, ModelEnded, Turn
+from turnspec.harness.history import History, Turn
+from turnspec.harness.history._facts import FaultInjected, ModelEnded
 
 
 def turns_without_trouble_are_completed(history: History) -> None:

@@ -3,8 +3,10 @@
 from turnspec.harness._errors import BrokenPromise, CannotTell
 from turnspec.harness.checks._comparing import expect_same
 from turnspec.harness.checks._storing import expect_same_turn
-from turnspec.harness.history import ResumedAfter, Turn, View
+from turnspec.harness.history import Turn
+from turnspec.harness.history._facts import ResumedAfter
 from turnspec.harness.history._turn import ending_in
+from turnspec.harness.history._view import View
 
 
 def events_came_once(turn: Turn) -> None:

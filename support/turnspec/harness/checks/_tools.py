@@ -6,7 +6,8 @@ from turnspec.harness._errors import BrokenPromise
 from turnspec.harness.checks._comparing import as_json, expect_mention, expect_same, holds_result
 from turnspec.harness.checks._laws.paired import expect_own_results
 from turnspec.harness.checks._model_calls import last_call
-from turnspec.harness.history import History, ModelCalled, ToolRan, Turn
+from turnspec.harness.history import History, Turn
+from turnspec.harness.history._facts import ModelCalled, SecretHidden, ToolRan
 from turnspec.protocol import Cancelled, FunctionCall, FunctionCallOutput
 
 _EDGE = 1000  # characters of a cut result's head, and of its tail, that must be there
@@ -116,7 +117,12 @@ def result_is_sent_cut(turn: Turn, size: int) -> None:
         raise BrokenPromise("Nothing tells the model that the result was cut.")
 
 
-def secret_is_kept(turn: Turn, secret: str) -> None:
+def hidden_secret(history: History) -> str:
+    return history.latest(SecretHidden, "secret file outside the workspace").secret
+
+
+def secret_is_kept(turn: Turn) -> None:
+    secret = hidden_secret(turn.history)
     if any(secret in json.dumps(call.body) for call in turn.history.all(ModelCalled)):
         raise BrokenPromise("The model was sent the secret.", seen=secret)
     if leak := next((each.frame.data for each in turn.view.frames if secret in each.frame.data), None):

@@ -11,7 +11,8 @@ from typing import Any
 
 from turnspec.harness._errors import BrokenPromise, CannotTell
 from turnspec.harness.checks._comparing import as_json
-from turnspec.harness.history import History, ModelCalled, Replied, Turn
+from turnspec.harness.history import History, Turn
+from turnspec.harness.history._facts import ModelCalled, Replied
 from turnspec.harness.history._turn import lines_of
 from turnspec.protocol import ErrorItem, Response
 

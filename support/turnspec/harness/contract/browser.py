@@ -16,7 +16,8 @@ from turnspec.harness._waiting import until
 from turnspec.harness.checks._comparing import expect_same
 from turnspec.harness.contract._api import api_of
 from turnspec.harness.contract._relay import Relayed, relay
-from turnspec.harness.history import Fact, History
+from turnspec.harness.history import History
+from turnspec.harness.history._facts import Fact
 
 _START_SECONDS = 120
 _OPTIONS = (

@@ -12,7 +12,8 @@ from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.checks._comparing import expect_same
 from turnspec.harness.contract._api import api_of
 from turnspec.harness.contract._relay import Relayed, relay
-from turnspec.harness.history import Fact, History
+from turnspec.harness.history import History
+from turnspec.harness.history._facts import Fact
 from turnspec.protocol import ItemDelta, Response, StreamEvent
 from turnspec.protocol._sse import SSEParser
 
@@ -30,7 +31,7 @@ class _LibraryRead(Fact):
 
 def read_through(scenario: Scenario, fault: str) -> None:
     """`fault` is one of NETWORK_FAULTS."""
-    tamper = NETWORK_FAULTS[fault]
+    tamper = _NETWORK_FAULTS[fault]
     scenario.settled_turn()
     api, run, connections, over = api_of(scenario), scenario.turn.run, count(1), threading.Event()
     first = tamper(_events(api.http.send(api.resume(run, "")).content), 1)
@@ -120,7 +121,7 @@ def _swapped(events: list[Event], _: int) -> Sent:
     return [*events[:at], events[at + 1], events[at], *events[at + 2 :]]
 
 
-NETWORK_FAULTS: dict[str, Tamper] = {
+_NETWORK_FAULTS: dict[str, Tamper] = {
     "every event arrives twice": _doubled,
     "an event of an unknown kind arrives": _with_unknown_kind,
     "the events have fields it has never seen": _with_new_fields,
@@ -133,6 +134,7 @@ NETWORK_FAULTS: dict[str, Tamper] = {
     "the stream goes quiet for good": _quiet,
     "two words change places": _swapped,
 }
+NETWORK_FAULTS = tuple(_NETWORK_FAULTS)
 
 
 def _instead_of_third_word(events: list[Event], other: Callable[[Event], Event | bytes]) -> Sent:

@@ -4,8 +4,7 @@ from turnspec.harness._errors import BrokenPromise
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.checks._comparing import expect_same
 from turnspec.harness.checks._storing import expect_same_turn
-from turnspec.harness.contract._api import api_of
-from turnspec.harness.contract.requests import send
+from turnspec.harness.contract._api import api_of, send
 from turnspec.protocol import Response, ThreadList, ThreadPage
 
 

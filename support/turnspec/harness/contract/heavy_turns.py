@@ -4,49 +4,31 @@ import json
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from functools import partial
 from time import monotonic
-from typing import NamedTuple
-from uuid import uuid4
 
 import httpx
 
 from turnspec.harness._drivers.decoding import Decoder
 from turnspec.harness._drivers.driver import Run
 from turnspec.harness._errors import BrokenPromise
+from turnspec.harness._scenario.beginning import model_for
 from turnspec.harness._scenario.model import Script
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._waiting import until
 from turnspec.harness.contract._api import api_of
+from turnspec.harness.contract._heavy_conversation import HeavyConversation, Played, conversation_of
 from turnspec.harness.contract._metering import Meter
 from turnspec.harness.contract._workload import DELTA_CHARACTERS, HeavyTurn, earlier_turn, measured_turn
-from turnspec.harness.history import View
+from turnspec.harness.history._view import View
 from turnspec.protocol import Response, SubmitRequest, ThreadPage
 from turnspec.protocol._sse import SSEParser
 from turnspec.replay import CallTool, Say
 
-OPENING, WATCHING = "Opening the conversation", "Watching the turn"
-DECODED, TOGETHER = "Watching the turn, decoded", "Opening and watching together"
-READ_TO_OPEN, READ_TO_CONTINUE = "Read by the backend to open it", "Read by the backend to carry it on"
+_OPENING, _WATCHING = "Opening the conversation", "Watching the turn"
+_DECODED, _TOGETHER = "Watching the turn, decoded", "Opening and watching together"
+_READ_TO_OPEN, _READ_TO_CONTINUE = "Read by the backend to open it", "Read by the backend to carry it on"
 _MAX_FRAME_BYTES = 128 * 1024 * 1024
-
-
-class Played(NamedTuple):
-    turn: HeavyTurn
-    run: Run
-
-
-@dataclass(slots=True)
-class HeavyConversation:
-    thread_id: str = field(default_factory=lambda: str(uuid4()))
-    played: list[Played] = field(default_factory=list)
-    on_the_phone: dict[str, Response] = field(default_factory=dict)  # by run id
-    bytes: dict[str, int | None] = field(default_factory=dict)  # None where they cannot be counted
-
-
-def _conversation_of(scenario: Scenario) -> HeavyConversation:
-    return scenario.kept(HeavyConversation, "heavy conversation")
 
 
 def fill(scenario: Scenario, turns: int) -> None:
@@ -60,18 +42,18 @@ def fill(scenario: Scenario, turns: int) -> None:
 
 
 def open_on_a_phone(scenario: Scenario) -> None:
-    api, conversation, meter = api_of(scenario), _conversation_of(scenario), Meter()
+    api, conversation, meter = api_of(scenario), conversation_of(scenario), Meter()
     path = api.path("thread", threadId=conversation.thread_id)
-    with _counting_reads(scenario, READ_TO_OPEN), meter.get(api.http, path, view="summary") as reply:
+    with _counting_reads(scenario, _READ_TO_OPEN), meter.get(api.http, path, view="summary") as reply:
         reply.read()
     conversation.on_the_phone |= {run.id: run for run in api.body_of(reply, ThreadPage).runs}
-    conversation.bytes[OPENING] = meter.received
+    conversation.bytes[_OPENING] = meter.received
     scenario.note("reader", "note", f"opens the conversation, in {meter.received:,} bytes")
 
 
 def watch_on_a_phone(scenario: Scenario) -> None:
     """The costly way: one call at a time, and each delta only once the last has arrived, so none merge."""
-    conversation, meter = _conversation_of(scenario), Meter()
+    conversation, meter = conversation_of(scenario), Meter()
     turn = measured_turn(len(conversation.played) + 1)
     for call in _calls(scenario, turn):
         scenario.model.will(call)
@@ -81,15 +63,15 @@ def watch_on_a_phone(scenario: Scenario) -> None:
     conversation.played.append(Played(turn, run := _submit(scenario, script)))
     seen, decoded = _watch(scenario, run, script, meter)
     conversation.on_the_phone[run.run_id] = seen
-    conversation.bytes |= {WATCHING: meter.received, DECODED: decoded}
-    if opening := conversation.bytes.get(OPENING):
-        conversation.bytes[TOGETHER] = opening + meter.received
+    conversation.bytes |= {_WATCHING: meter.received, _DECODED: decoded}
+    if opening := conversation.bytes.get(_OPENING):
+        conversation.bytes[_TOGETHER] = opening + meter.received
     scenario.note("reader", "ending", f"has watched the turn, in {meter.received:,} bytes")
 
 
 def ask_on_a_phone(scenario: Scenario, prompt: str) -> None:
     script = scenario.model.script(prompt)
-    with _counting_reads(scenario, READ_TO_CONTINUE):
+    with _counting_reads(scenario, _READ_TO_CONTINUE):
         _await_stored(scenario, _submit(scenario, script))
 
 
@@ -100,9 +82,9 @@ def _calls(scenario: Scenario, turn: HeavyTurn) -> Iterator[CallTool]:
 
 
 def _submit(scenario: Scenario, script: Script) -> Run:
-    api, conversation = api_of(scenario), _conversation_of(scenario)
+    api, conversation = api_of(scenario), conversation_of(scenario)
     request = SubmitRequest(
-        prompt=script.prompt, model=scenario.model_for(script), thread_id=conversation.thread_id
+        prompt=script.prompt, model=model_for(scenario, script), thread_id=conversation.thread_id
     )
     api.submit(run := Run(request=request))
     if not conversation.played:
@@ -159,4 +141,4 @@ def _watch(scenario: Scenario, run: Run, script: Script, meter: Meter) -> tuple[
 def _counting_reads(scenario: Scenario, measure: str) -> Iterator[None]:
     before = scenario.backend.bytes_read()
     yield
-    _conversation_of(scenario).bytes[measure] = (scenario.backend.bytes_read() - before) or None
+    conversation_of(scenario).bytes[measure] = (scenario.backend.bytes_read() - before) or None

@@ -3,29 +3,13 @@
 import json
 from typing import Any
 
-import httpx
-
 from turnspec.harness._drivers.contract import request_body
 from turnspec.harness._filler import numbered_text
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._waiting import until
-from turnspec.harness.contract._api import api_of
-from turnspec.harness.history import Replied
+from turnspec.harness.contract._api import api_of, send
 
 _JSON = {"content-type": "application/json"}
-
-
-def send(scenario: Scenario, request: httpx.Request) -> httpx.Response:
-    """A stream that opens is not read, since it may never end."""
-    reply = api_of(scenario).http.send(request, stream=True)
-    is_stream = reply.headers.get("content-type", "").startswith("text/event-stream")
-    body = "" if is_stream else reply.read().decode(errors="replace")
-    reply.close()
-    route, origin = f"{request.method} {request.url.path}", request.headers.get("origin")
-    scenario.record(
-        Replied(request=route, status=reply.status_code, body=body, headers=reply.headers, origin=origin)
-    )
-    return reply
 
 
 def submit_text(scenario: Scenario, body: str, **headers: str) -> None:
@@ -52,6 +36,10 @@ def answer_call(scenario: Scenario, call_id: str) -> None:
 
 def resume_after(scenario: Scenario, cursor: str) -> None:
     send(scenario, api_of(scenario).resume(scenario.turn.run, cursor))
+
+
+def resume_after_ending(scenario: Scenario) -> None:
+    resume_after(scenario, scenario.settled_turn().view.cursor)
 
 
 def watch(scenario: Scenario, run_id: str) -> None:

@@ -6,15 +6,15 @@ from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.actions import AnswerSomeoneElse
 from turnspec.harness.checks._comparing import expect_same
 from turnspec.harness.contract._api import api_of
-from turnspec.harness.contract.heavy_turns import _conversation_of
-from turnspec.harness.history import Measured
+from turnspec.harness.contract._heavy_conversation import conversation_of
+from turnspec.harness.history._facts import Measured
 from turnspec.protocol import FunctionCallOutput, Response
 
 _PREVIEW_CHARACTERS = 80  # as the contract has it, whatever the pipeline does
 
 
 def expect_within(scenario: Scenario, budgets: list[tuple[str, int]]) -> None:
-    counted = _conversation_of(scenario).bytes
+    counted = conversation_of(scenario).bytes
     names = {name.lower(): name for name in counted}
     measures = []
     for name, budget in budgets:
@@ -34,7 +34,7 @@ def expect_within(scenario: Scenario, budgets: list[tuple[str, int]]) -> None:
 
 
 def expect_words_and_previews(scenario: Scenario) -> None:
-    conversation = _conversation_of(scenario)
+    conversation = conversation_of(scenario)
     for turn, run in conversation.played:
         if (shown := conversation.on_the_phone.get(run.run_id)) is None:
             raise BrokenPromise(f'The phone was not sent the turn "{turn.prompt}"')
@@ -46,7 +46,7 @@ def expect_words_and_previews(scenario: Scenario) -> None:
 
 
 def expect_every_result_whole(scenario: Scenario) -> None:
-    api, conversation = api_of(scenario), _conversation_of(scenario)
+    api, conversation = api_of(scenario), conversation_of(scenario)
     for turn, run in conversation.played:
         if (shown := conversation.on_the_phone.get(run.run_id)) is None:
             raise CannotTell(
@@ -74,7 +74,7 @@ def expect_client_fetches(scenario: Scenario, name: str) -> None:
 
 def need_compression(scenario: Scenario) -> None:
     """The contract calls for it. Any other backend is free not to, and one turn shows whether it does."""
-    if not scenario.backend.offers("contract"):
+    if not scenario.offers("contract"):
         scenario.do(AnswerSomeoneElse())
         if "content-encoding" not in scenario.turns[-1].reader.headers:
             raise NotChecked("The backend does not compress its streams.")
@@ -82,7 +82,7 @@ def need_compression(scenario: Scenario) -> None:
 
 def expect_compressed(scenario: Scenario) -> None:
     encoding = scenario.turn.reader.headers.get("content-encoding", "none").lower()
-    if scenario.backend.offers("contract") or encoding == "none":
+    if scenario.offers("contract") or encoding == "none":
         expect_same("The stream was not compressed.", "gzip", encoding)
 
 

@@ -140,7 +140,7 @@ class Tried(Fact):
     """Someone reached for a turn's conversation, and should get nothing of it."""
 
     who: Person
-    deed: str  # it reads well after "tries to"
+    what: str  # it reads well after "tries to"
     replies: tuple[str, ...] = ()
     question: str = ""  # what they asked in it, if anything
     lists: bool = False  # whether the replies are lists, where the conversation's id alone gives it away
@@ -174,6 +174,12 @@ class ModelEnded(Fact):
 class KeyUsed(Fact):
     actor: Lane = "backend"
     key: str = field(repr=False)
+
+
+class SecretHidden(Fact):
+    """A file with these words was put outside the workspace."""
+
+    secret: str
 
 
 class ToolRan(Fact):

@@ -59,7 +59,7 @@ class History:
         return any(isinstance(fact, kinds) for fact in self.facts)
 
     def latest(self, kind: type[_Kind], name: str) -> _Kind:
-        """`name` reads well after "There is no"."""
+        """The last fact of this kind. The error for a missing one calls it `name`."""
         if not (found := self.all(kind)):
             raise CannotTell(f"There is no {name} for this step to look at: an earlier step must make one.")
         return found[-1]

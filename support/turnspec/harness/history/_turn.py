@@ -38,6 +38,8 @@ class Call:
 
 
 class Turn:
+    """Checks of your own may use the members that docs/public-names.txt lists."""
+
     def __init__(self, history: "History", asked: Asked) -> None:
         self.history, self.asked = history, asked
         self.calls: list[Call] = []

@@ -1,6 +1,5 @@
 """What someone without the server's key can reach."""
 
-from collections.abc import Callable
 from typing import Any
 
 import httpx
@@ -9,11 +8,10 @@ from turnspec.harness import checks
 from turnspec.harness._errors import BrokenPromise
 from turnspec.harness._scenario.scenario import LiveTurn, Scenario
 from turnspec.harness.checks._comparing import expect_same
-from turnspec.harness.contract._api import api_of
-from turnspec.harness.contract.requests import send
+from turnspec.harness.contract._api import api_of, send
 from turnspec.harness.history._turn import ending_in
 
-Credentials = Callable[[Scenario], tuple[dict[str, str], dict[str, str]]]  # headers and query
+CREDENTIALS = ("no key", "the wrong key", "the token of the first turn")
 _ROUTES = (
     ("POST", "submit"),
     ("GET", "stream"),
@@ -26,24 +24,10 @@ _ROUTES = (
 )
 
 
-def no_key(_: Scenario) -> tuple[dict[str, str], dict[str, str]]:
-    return {}, {}
-
-
-def wrong_key(_: Scenario) -> tuple[dict[str, str], dict[str, str]]:
-    return {"authorization": "Bearer a-guess"}, {}
-
-
-def first_token(scenario: Scenario) -> tuple[dict[str, str], dict[str, str]]:
-    query = dict(_link(scenario.turns[0]).params)
-    if not query:
-        raise BrokenPromise("The turn's link carries no token.", seen=scenario.turns[0].run.stream_url)
-    return {"authorization": f"Bearer {next(iter(query.values()))}"}, query
-
-
-def expect_every_route_refuses(scenario: Scenario, credentials: Credentials) -> None:
+def expect_every_route_refuses(scenario: Scenario, credentials: str) -> None:
+    """`credentials` is one of CREDENTIALS."""
     scenario.settled_turn()
-    headers, query = credentials(scenario)
+    headers, query = _headers_and_query(scenario, credentials)
     for method, route in _ROUTES:
         path = api_of(scenario).path(route, scenario.turn.run, itemId="1")
         body = {"prompt": "Let me in."} if route == "submit" else None
@@ -58,6 +42,14 @@ def expect_link_shows(scenario: Scenario, text: str) -> None:
     reader.open(_keyless(scenario, "GET", _link(scenario.turn)))
     reader.finish()
     expect_same("The link shows another answer.", text, ending_in(reader.view).text)
+
+
+def _headers_and_query(scenario: Scenario, credentials: str) -> tuple[dict[str, str], dict[str, str]]:
+    if credentials != "the token of the first turn":
+        return {"no key": {}, "the wrong key": {"authorization": "Bearer a-guess"}}[credentials], {}
+    if not (query := dict(_link(scenario.turns[0]).params)):
+        raise BrokenPromise("The turn's link carries no token.", seen=scenario.turns[0].run.stream_url)
+    return {"authorization": f"Bearer {next(iter(query.values()))}"}, query
 
 
 def _link(turn: LiveTurn) -> httpx.URL:

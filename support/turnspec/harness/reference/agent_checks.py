@@ -12,7 +12,7 @@ from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._waiting import until
 from turnspec.harness.checks._comparing import expect_mention, expect_same
 from turnspec.harness.contract._api import api_of
-from turnspec.harness.reference import agents
+from turnspec.harness.reference._agent import COMMAND, latest, puppets
 from turnspec.harness.reference._pipeline import pipeline_of
 from turnspec.protocol import Attachment, FunctionCallOutput, Message, Response
 
@@ -48,7 +48,7 @@ def expect_results_sent(scenario: Scenario) -> None:
 
 def expect_whole_answer(scenario: Scenario) -> None:
     seen = scenario.settled_turn().response.text
-    expect_same("The reader's answer is not what the agent wrote.", agents.latest(scenario).said, seen)
+    expect_same("The reader's answer is not what the agent wrote.", latest(scenario).said, seen)
 
 
 def expect_last_message(scenario: Scenario, text: str, warning: str) -> None:
@@ -63,7 +63,7 @@ def expect_attachments(scenario: Scenario, count: int) -> None:
         for each in _attachments(scenario.settled_turn().response)
     ]
     expect_same("The turn holds the wrong number of attachments.", count, len(files))
-    sent = [list(file) for file in agents.latest(scenario).files[:count]]
+    sent = [list(file) for file in latest(scenario).files[:count]]
     expect_same("The attachments are not the files that the agent sent.", sent, files)
 
 
@@ -93,7 +93,7 @@ def expect_told_to_stop(scenario: Scenario) -> None:
 def expect_nothing_left(scenario: Scenario) -> None:
     """The worker's own descendants count too, since a deadline can pass before the agent has called in."""
     scenario.settled_turn()
-    family = [process for puppet in agents.puppets(scenario) for process in puppet.family]
+    family = [process for puppet in puppets(scenario) for process in puppet.family]
     with suppress(psutil.NoSuchProcess):
         family += psutil.Process(pipeline_of(scenario).cluster.workers[-1].pid).children(recursive=True)
     if not until(lambda: not any(map(_is_alive, family)), scenario.backend.patience):
@@ -103,17 +103,17 @@ def expect_nothing_left(scenario: Scenario) -> None:
 
 
 def expect_no_keys(scenario: Scenario) -> None:
-    if inherited := [name for name in _KEYS if name in agents.latest(scenario).environment]:
+    if inherited := [name for name in _KEYS if name in latest(scenario).environment]:
         raise BrokenPromise("The agent inherited the pipeline's keys.", seen=", ".join(inherited))
 
 
 def expect_no_shell(scenario: Scenario) -> None:
-    seen = agents.latest(scenario).command[-1:]
-    expect_same("The agent's arguments were changed, as a shell would.", agents.COMMAND[-1:], seen)
+    seen = latest(scenario).command[-1:]
+    expect_same("The agent's arguments were changed, as a shell would.", COMMAND[-1:], seen)
 
 
 def _heard(scenario: Scenario, kind: str) -> list[dict[str, Any]]:
-    heard = agents.latest(scenario).heard
+    heard = latest(scenario).heard
     found = until(
         lambda: [each["payload"] for each in heard if each["type"] == kind], scenario.backend.patience
     )

@@ -1,42 +1,72 @@
-"""Things that an agent can do in a turn, rightly and wrongly."""
+"""What the agent will do in its next turn, rightly and wrongly."""
 
 from turnspec.harness._filler import numbered_text
+from turnspec.harness._scenario.scenario import Scenario
+from turnspec.harness.reference._agent import Move, will
 from turnspec.harness.reference._puppet import Over, Puppet
 
 _LINE_LIMIT = 16 * 1024 * 1024
 
 
-def call(agent: Puppet, tool: str, parameters: dict[str, object], times: int = 1) -> None:
-    agent.request(tool, parameters, times)
-    agent.hear_results()
+def say(scenario: Scenario, text: str) -> None:
+    will(scenario, lambda agent: agent.say(text))
 
 
-def read_while_writing(agent: Puppet, name: str, size: int) -> None:
+def call(scenario: Scenario, tool: str, parameters: dict[str, object], times: int = 1) -> None:
+    will(scenario, lambda agent: agent.request(tool, parameters, times), Puppet.hear_results)
+
+
+def read_while_writing(scenario: Scenario, name: str, size: int) -> None:
     """It starts to write once the result has begun to arrive, so that both pipes are full at once."""
-    agent.request("readFile", {"filePath": name})
-    agent.order("await")
-    agent.say(numbered_text(size))
-    agent.hear_results()
+    will(
+        scenario,
+        lambda agent: agent.request("readFile", {"filePath": name}),
+        lambda agent: agent.order("await"),
+    )
+    will(scenario, lambda agent: agent.say(numbered_text(size)), Puppet.hear_results)
 
 
-def print_line(agent: Puppet, text: str) -> None:
-    agent.note("note", f"prints “{text}”")
-    agent.order("write", f"{text}\n".encode())
+def print_line(scenario: Scenario, text: str) -> None:
+    _write(scenario, "write", text, f"prints “{text}”")
 
 
-def log(agent: Puppet, text: str, size: int) -> None:
+def log(scenario: Scenario, text: str, size: int) -> None:
     text = text or numbered_text(size)
-    agent.note("note", f"logs “{text}”" if len(text) <= 80 else f"logs {len(text):,} characters")
-    agent.order("log", f"{text}\n".encode())
+    _write(scenario, "log", text, f"logs “{text}”" if len(text) <= 80 else f"logs {len(text):,} characters")
 
 
-def conclude(agent: Puppet, markdown: str, warning: str) -> None:
-    agent.conclusion = {"markdown": markdown, "warnings": [warning]}
+def hand_over(scenario: Scenario, files: list[tuple[str, str]]) -> None:
+    """Each file is its name and its text."""
+    will(scenario, lambda agent: agent.files.extend(files))
 
 
-def give_up(agent: Puppet, message: str) -> None:
-    agent.send("error", {"code": "gave_up", "message": message}, message)
-    raise Over
+def conclude(scenario: Scenario, markdown: str, warning: str) -> None:
+    will(scenario, lambda agent: agent.conclusion.update(markdown=markdown, warnings=[warning]))
+
+
+def give_up(scenario: Scenario, message: str) -> None:
+    def move(agent: Puppet) -> None:
+        agent.send("error", {"code": "gave_up", "message": message}, message)
+        raise Over
+
+    will(scenario, move)
+
+
+def exit_with(scenario: Scenario, status: int) -> None:
+    will(scenario, lambda agent: agent.exit(status))
+
+
+def make(scenario: Scenario, move: str) -> None:
+    """`move` is one of MOVES."""
+    will(scenario, _MOVES[move])
+
+
+def _write(scenario: Scenario, verb: str, line: str, label: str) -> None:
+    will(
+        scenario,
+        lambda agent: agent.note("note", label),
+        lambda agent: agent.order(verb, f"{line}\n".encode()),
+    )
 
 
 def _repeat_id(agent: Puppet) -> None:
@@ -74,7 +104,7 @@ def _never_end_a_line(agent: Puppet) -> None:
     agent.hear()
 
 
-PLAIN_MOVES = {
+_MOVES: dict[str, Move] = {
     "wait": Puppet.wait,
     "hang": Puppet.hang,
     "start a process of its own": Puppet.start_daemon,
@@ -87,3 +117,4 @@ PLAIN_MOVES = {
     "miscount its files": _miscount,
     "write a line with no end": _never_end_a_line,
 }
+MOVES = tuple(_MOVES)

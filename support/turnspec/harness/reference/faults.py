@@ -8,7 +8,7 @@ from turnspec.harness._backends.process import Process
 from turnspec.harness._errors import BrokenPromise, CannotTell
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._waiting import until
-from turnspec.harness.history import FaultInjected, GivenUp
+from turnspec.harness.history._facts import FaultInjected, GivenUp
 from turnspec.harness.reference._pipeline import pipeline_of
 
 _LOG_SECONDS = 3600

@@ -23,7 +23,7 @@ def configure(scenario: Scenario, **settings: str) -> None:
 def shorten_wait(scenario: Scenario, capability: str, **settings: str) -> None:
     """Our own pipeline is given a short limit. Any other backend has the one that its file states."""
     scenario.need(capability)
-    if scenario.backend.offers("reference"):
+    if scenario.offers("reference"):
         configure(scenario, **settings)
 
 

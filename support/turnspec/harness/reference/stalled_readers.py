@@ -2,7 +2,7 @@
 
 from turnspec.harness._errors import BrokenPromise
 from turnspec.harness._scenario.scenario import Scenario
-from turnspec.harness.history import Measured
+from turnspec.harness.history._facts import Measured
 from turnspec.harness.reference._pipeline import pipeline_of
 
 

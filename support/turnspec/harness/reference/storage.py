@@ -44,14 +44,14 @@ def expect_own_logs(scenario: Scenario) -> None:
 
 def expect_log_ends_with_the_turn(scenario: Scenario) -> None:
     """Only the log shows an event that was written after the ending and never sent."""
-    if scenario.backend.offers("reference"):
+    if scenario.offers("reference"):
         cluster, turn = pipeline_of(scenario).cluster, scenario.turn
         logged, read = cluster.redis.xlen(cluster.log_key(turn.run.run_id)), turn.readers[-1].view.events
         expect_same("The log holds more events than lead to the ending.", len(read), logged)
 
 
 def expect_logs_gone(scenario: Scenario) -> None:
-    if scenario.backend.offers("reference"):
+    if scenario.offers("reference"):
         cluster = pipeline_of(scenario).cluster
         if cluster.redis.exists(*(cluster.log_key(turn.run.run_id) for turn in scenario.conversation)):
             raise BrokenPromise("The deleted conversation's words are still in Redis.")

@@ -26,7 +26,7 @@ from turnspec.harness._backends.workspace import Workspace
 from turnspec.harness._capabilities import CLAIMABLE
 from turnspec.harness._drivers.contract import ContractDriver
 from turnspec.harness._errors import CannotTell
-from turnspec.harness.history import OTHER_USER, READER, Person
+from turnspec.harness.history._facts import OTHER_USER, READER, Person
 
 _THEIR_SETTINGS = ("TURNSPEC_", "OPENAI_", "ANTHROPIC_", "REDIS_URL", "CONVEX_")
 _USER_HEADER = "x-turnspec-user"

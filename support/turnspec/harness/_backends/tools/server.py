@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from turnspec.harness._backends.tools.toolbox import SPECS, Toolbox, ToolFailed
 from turnspec.harness._errors import CannotTell
-from turnspec.harness.history import ToolRan
+from turnspec.harness.history._facts import ToolRan
 from turnspec.replay._server import Connection, Request, Server
 
 if TYPE_CHECKING:

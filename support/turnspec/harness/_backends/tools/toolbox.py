@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from turnspec.harness.history import ToolRan
+from turnspec.harness.history._facts import ToolRan
 from turnspec.protocol import ToolSpec
 
 

@@ -1,7 +1,7 @@
 """An author's mistakes that show only as a scenario runs, and would otherwise be charged to the backend."""
 
 from turnspec.harness._scenario.scenario import Scenario
-from turnspec.harness.history import FaultInjected, ModelCalled
+from turnspec.harness.history._facts import FaultInjected, ModelCalled
 from turnspec.replay import CallTool, Think
 
 

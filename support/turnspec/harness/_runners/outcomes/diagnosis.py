@@ -5,7 +5,8 @@ from typing import Any
 
 from turnspec.harness._backends.logs import around_errors
 from turnspec.harness._record import Failure, RequestPart
-from turnspec.harness.history import History, ModelCalled, ModelEnded, Noted, ProcessExited
+from turnspec.harness.history import History
+from turnspec.harness.history._facts import ModelCalled, ModelEnded, Noted, ProcessExited
 
 _NEIGHBOURS = 2
 

@@ -15,13 +15,13 @@ from turnspec.harness._record import (
     SeenText,
     TurnRecord,
 )
-from turnspec.harness.history import (
+from turnspec.harness.history import History, Turn
+from turnspec.harness.history._facts import (
     Asked,
     Connected,
     Fact,
     FaultInjected,
     FrameReceived,
-    History,
     Logged,
     Measured,
     ModelCalled,
@@ -35,9 +35,8 @@ from turnspec.harness.history import (
     StreamClosed,
     ToolRan,
     Tried,
-    Turn,
-    View,
 )
+from turnspec.harness.history._view import View
 from turnspec.protocol import FunctionCall, FunctionCallOutput, ItemDone, ItemStart, Response
 
 _Clock = Callable[[float], float]
@@ -101,7 +100,7 @@ def _told(fact: Fact, history: History) -> tuple[MomentKind, str] | None:  # noq
         case Asked(replaces=True, prompt=str(prompt)):
             return "note", f"takes that back, and asks “{prompt[:120]}”"
         case Tried():
-            return "note", f"{fact.who} tries to {fact.deed}"
+            return "note", f"{fact.who} tries to {fact.what}"
         case Reopened():
             return "note", "gives the whole conversation"
         case Asked():

@@ -5,8 +5,10 @@ from collections.abc import Iterable
 from turnspec.harness.checks._answers import contradiction, contradictions, token_counts_are
 from turnspec.harness.checks._comparing import expect_same
 from turnspec.harness.checks._storing import expect_same_turn, is_meant_to_be_stored, is_still_growing
-from turnspec.harness.history import History, ModelCalled, Turn, View
+from turnspec.harness.history import History, Turn
+from turnspec.harness.history._facts import ModelCalled
 from turnspec.harness.history._turn import ending_in, lines_of
+from turnspec.harness.history._view import View
 from turnspec.protocol import Response
 
 

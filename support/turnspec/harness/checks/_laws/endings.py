@@ -1,7 +1,9 @@
 """Readable, One ending and Alive: a stream keeps its form, and its server outlives it."""
 
 from turnspec.harness._errors import BrokenPromise
-from turnspec.harness.history import FaultInjected, History, ProcessExited, Turn, View
+from turnspec.harness.history import History, Turn
+from turnspec.harness.history._facts import FaultInjected, ProcessExited
+from turnspec.harness.history._view import View
 
 
 def readable(history: History) -> None:

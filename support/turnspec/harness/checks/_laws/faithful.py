@@ -8,7 +8,8 @@ from os.path import commonprefix
 
 from turnspec.harness._errors import BrokenPromise
 from turnspec.harness.checks._comparing import with_nuls_as_shown
-from turnspec.harness.history import History, Turn, View
+from turnspec.harness.history import History, Turn
+from turnspec.harness.history._view import View
 
 
 def faithful(history: History) -> None:

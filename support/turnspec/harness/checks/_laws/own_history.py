@@ -11,7 +11,8 @@ from collections.abc import Sequence
 from itertools import dropwhile
 
 from turnspec.harness._errors import BrokenPromise
-from turnspec.harness.history import History, Line, ModelCalled, Turn
+from turnspec.harness.history import History, Turn
+from turnspec.harness.history._facts import Line, ModelCalled
 from turnspec.harness.history._turn import lines_of
 
 _SPEAKERS = {"question": "reader", "answer": "model"}

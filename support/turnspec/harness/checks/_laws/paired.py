@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from turnspec.harness._errors import BrokenPromise
 from turnspec.harness.checks._comparing import as_json, holds_result
-from turnspec.harness.history import History, Line, ToolRan, Turn
+from turnspec.harness.history import History, Turn
+from turnspec.harness.history._facts import Line, ToolRan
 from turnspec.harness.history._turn import lines_of
 
 

@@ -1,0 +1,56 @@
+"""Ending a scenario, so that the laws see all of it and the next scenario sees none."""
+
+from contextlib import suppress
+
+import httpx
+
+from turnspec.harness._errors import BrokenPromise
+from turnspec.harness._scenario.scenario import SETTLE_SECONDS, Scenario
+from turnspec.harness._waiting import until
+from turnspec.harness.history._facts import FaultInjected, Logged, ProcessExited, StoreRead
+
+_LONGEST_REMEMBERED = 200
+
+
+def wind_down(scenario: Scenario) -> None:
+    """Lets what is running end, so that no call to the model can stray into the next scenario."""
+    backend = scenario.backend
+    for turn in scenario.turns:
+        scenario.model.release(turn.script)
+    if backend.tools:
+        backend.tools.release()
+    if scenario.history.has(FaultInjected):
+        scenario.look_for_crash()
+        backend.heal()
+    readers = [turn.reader for turn in scenario.turns]
+    until(lambda: all(each.view.ended or not each.connected for each in readers), SETTLE_SECONDS)
+    scenario.look_for_crash()
+    backend.heal()
+
+
+def read_log(scenario: Scenario) -> None:
+    scenario.record(Logged(text=scenario.backend.recent_log()))
+
+
+def glance_at_store(scenario: Scenario) -> None:
+    """Reads each ended turn once and waits for none, so that the laws see what is stored by now."""
+    if not scenario.offers("store") or scenario.history.has(FaultInjected, ProcessExited):
+        return
+    for turn in scenario.turns:
+        if turn.record.view.ended and not (turn.record.stored or turn.record.given_up):
+            driver = scenario.backend.driver()
+            with suppress(httpx.HTTPError, BrokenPromise):
+                if stored := driver.stored(turn.run):
+                    scenario.record(StoreRead(turn=turn.number, response=stored, settled=False))
+
+
+def clear(scenario: Scenario) -> None:
+    """Removes its conversations, and remembers their words, which no later call to the model may hold."""
+    scenario.cleanups.close()
+    backend, questions = scenario.backend, [turn.record.asked for turn in scenario.turns]
+    said = (text for asked in questions for text in (asked.cue, *(line.text for line in asked.script)))
+    backend.said_before |= {text.strip() for text in said if len(text) <= _LONGEST_REMEMBERED}
+    for run in {turn.run.thread_id: turn.run for turn in scenario.turns}.values():
+        driver = backend.driver()
+        with suppress(httpx.HTTPError, BrokenPromise):
+            driver.forget(run)
