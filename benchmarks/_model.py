@@ -51,7 +51,7 @@ class Model(ScriptedProvider):
         self.calls.clear()
         self._sent = {prompt: [] for prompt in answers if per_second}
         self._holds = [Hold(pause_after)] if pause_after else []
-        self._reception.scripts.queues.clear()
+        self._dispatcher.scripts.queues.clear()
         for prompt, answer in answers.items():
             self.script(prompt, [Reply((Say(answer),), deltas_per_second=per_second)], self._holds)
 

@@ -8,6 +8,7 @@ from typer import secho
 
 from turnspec._errors import UsageError
 from turnspec._urls import is_web_address
+from turnspec._validation import first_problem
 from turnspec.client import ApiError, Client, HydrationError
 from turnspec.pipeline._settings import load_settings, reveal
 from turnspec.protocol import (
@@ -41,10 +42,7 @@ def stream_turn(url: str, prompt: str, **options: str | None) -> Response:
                 client.cancel(run.run_id)
                 raise
     except ValidationError as invalid:
-        problem = invalid.errors()[0]
-        raise UsageError(
-            ": ".join([*map(str, problem["loc"]), problem["msg"].removeprefix("Value error, ")])
-        ) from invalid
+        raise UsageError(str(first_problem(invalid))) from invalid
     except UnicodeEncodeError as error:
         raise UsageError("The prompt or the API key is not UTF-8 text that can be sent") from error
     except ApiError as error:

@@ -7,6 +7,7 @@ from urllib.parse import quote
 import httpx
 from pydantic import TypeAdapter, ValidationError
 
+from turnspec._validation import first_problem
 from turnspec.client._http import error_of
 from turnspec.client._hydrator import StreamHydrator
 from turnspec.protocol import (
@@ -136,8 +137,7 @@ def _read(reply: httpx.Response, validate: Callable[[bytes], _Body]) -> _Body:
     try:
         return validate(reply.content)
     except ValidationError as invalid:
-        problem = invalid.errors()[0]
-        cause = ": ".join([*map(str, problem["loc"]), problem["msg"]])
+        cause = first_problem(invalid)
         message = f"The reply to {reply.request.url.path} does not follow the protocol: {cause}"
         raise ApiError(message, status=reply.status_code) from invalid
 

@@ -25,6 +25,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from turnspec._env_files import CURLY_ADVICE, ENV_FILES, check_env_files, has_curly_quotes
 from turnspec._errors import UsageError
+from turnspec._validation import problem_of
 
 logger = logging.getLogger("turnspec")
 
@@ -200,7 +201,7 @@ def _validated() -> Settings:
         name = str(problem["loc"][0])
         field = Settings.model_fields.get(name)
         variable = f"TURNSPEC_{name}" if field and not field.validation_alias else name
-        why = problem["msg"].removeprefix("Value error, ")
+        why = problem_of(problem).why
         if problem["type"] == "int_parsing" and name.endswith("_bytes"):
             why = "give a number of bytes, or of KiB, MiB or GiB"
         raise UsageError(f"{variable.upper()} is not valid: {why}") from None

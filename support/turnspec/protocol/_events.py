@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, Field, ValidationError
 
+from turnspec._validation import problem_of
 from turnspec.protocol._items import ErrorDetail, OutputItem, Schema, Status, Usage, left_out_when_unset
 
 
@@ -124,8 +125,8 @@ def parse_event(source: str | bytes | Mapping[str, Any]) -> StreamEvent | None:
         kind = fields.get("type") if isinstance(fields, Mapping) else None
         if isinstance(kind, str) and kind not in _KNOWN_TYPES:
             return None
-        where = ".".join(map(str, problem["loc"])) or "event"
-        raise ProtocolError(f"An event breaks the schema at {where}: {problem['msg']}") from invalid
+        where, why = problem_of(problem)
+        raise ProtocolError(f"An event breaks the schema at {where or 'event'}: {why}") from invalid
     if event.type == event.payload.type:
         return event
     if event.type in _KNOWN_TYPES:

@@ -11,6 +11,7 @@ from typing import Annotated, Any, cast
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from turnspec._validation import first_problem
 from turnspec.providers import Part
 from turnspec.providers._models import api_id
 from turnspec.providers._providers import PROVIDERS
@@ -125,8 +126,7 @@ def _validated(document: object) -> _File:
     try:
         file = _File.model_validate(document)
     except ValidationError as invalid:
-        problem = invalid.errors()[0]
-        raise ValueError(f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}") from invalid
+        raise ValueError(str(first_problem(invalid))) from invalid
     for number, chunk in enumerate(file.chunks, 1):
         if not isinstance(chunk, str):
             raise BrokenChunk(number, "a chunk is a string that holds a frame")

@@ -8,9 +8,9 @@ import httpx
 
 from turnspec.replay._apis import APIS, api_at
 from turnspec.replay._capture import chunks_of
+from turnspec.replay._dispatcher import read_into
 from turnspec.replay._fixture_call import calls_in
 from turnspec.replay._ledger import Ledger
-from turnspec.replay._reception import read_into
 from turnspec.replay._reply import ReceivedCall
 from turnspec.replay._scripts import latest_prompts
 from turnspec.replay._server import Connection, Request, Server

@@ -11,8 +11,9 @@ from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote
 
 from turnspec.replay._apis import APIS, conversations
-from turnspec.replay._ledger import Ledger, Refused
+from turnspec.replay._ledger import Ledger
 from turnspec.replay._reply import Api
+from turnspec.replay._requests import Refused
 from turnspec.replay._size import characters_in, tokens_for
 from turnspec.replay._wire import Json
 

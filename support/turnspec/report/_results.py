@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
+from turnspec._validation import first_problem
 from turnspec.harness._capabilities import TAG_PREFIX
 from turnspec.harness._record import (
     Failure,
@@ -291,9 +292,8 @@ class Results(_Part):
         try:
             return cls.model_validate(data if "findings" in data else _with_crashes_named(data))
         except ValidationError as error:
-            first = error.errors()[0]
-            where = ".".join(map(str, first["loc"])) or "the top"
-            raise ValueError(f"{path} is damaged at {where}: {first['msg']}") from error
+            where, why = first_problem(error)
+            raise ValueError(f"{path} is damaged at {where or 'the top'}: {why}") from error
 
 
 def _with_crashes_named(data: dict[str, Any]) -> dict[str, Any]:

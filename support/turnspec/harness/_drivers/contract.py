@@ -6,6 +6,7 @@ from typing import Any, ClassVar, TypeVar
 import httpx
 from pydantic import BaseModel, ValidationError
 
+from turnspec._validation import first_problem
 from turnspec.harness._capabilities import CLAIMABLE
 from turnspec.harness._drivers.driver import Driver, Run, Translator
 from turnspec.harness._errors import BrokenPromise
@@ -25,7 +26,7 @@ _Body = TypeVar("_Body", bound=BaseModel)
 
 
 class _Accepted(BaseModel):
-    """The earlier generation sends no thread id, and may send no stream URL."""
+    """An older server sends no thread id, and may send no stream URL."""
 
     runId: str  # noqa: N815 - as on the wire
     threadId: str | None = None  # noqa: N815
@@ -68,7 +69,7 @@ class ContractDriver(Driver):
         if reply.is_success:
             self._needs_provider = bool(self._needs_provider)
         elif self._needs_provider is None and reply.status_code in {400, 422}:
-            # The earlier generation requires a provider. Other backends are left to choose their own.
+            # An older server requires a provider. Other backends are left to choose their own.
             again = self._post(run, with_provider=True)
             if again.is_success:
                 reply, self._needs_provider = again, True
@@ -132,10 +133,9 @@ class ContractDriver(Driver):
         try:
             return shape.model_validate_json(self.succeeded(reply).content)
         except ValidationError as invalid:
-            problem = invalid.errors()[0]
-            where = ".".join(map(str, problem["loc"])) or "the body"
+            where, why = first_problem(invalid)
             message = (
-                f"The reply to {reply.request.url.path} breaks the contract at {where}: {problem['msg']}."
+                f"The reply to {reply.request.url.path} breaks the contract at {where or 'the body'}: {why}."
             )
             raise BrokenPromise(message, event=reply.text) from invalid
 

@@ -14,6 +14,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.types import Receive, Scope, Send
 
+from turnspec._validation import problem_of
 from turnspec.protocol import ErrorDetail
 
 _GZIP = re.compile(r"\bgzip\b(?!\s*;\s*q=0(?:\.0*)?\s*(?:,|$))", re.IGNORECASE)
@@ -42,9 +43,8 @@ class ApiError(Exception):
 
 def invalid(problems: Sequence[Mapping[str, Any]]) -> ApiError:
     def sentence(problem: Mapping[str, Any]) -> str:
-        place = ".".join(map(str, problem["loc"]))[:200]
-        said = "not a field of this request" if problem["type"] == "extra_forbidden" else problem["msg"]
-        return f"{place}: {said}" if place else str(said).removeprefix("Value error, ")
+        stray = {"msg": "not a field of this request"} if problem["type"] == "extra_forbidden" else {}
+        return str(problem_of({**problem, **stray}))
 
     return ApiError(400, "invalid_request", "; ".join(map(sentence, problems[:5])))
 

@@ -13,6 +13,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import to_json
 
 from turnspec._errors import UsageError
+from turnspec._validation import problem_of
 from turnspec.pipeline._approval import is_marked
 from turnspec.pipeline._settings import Settings
 from turnspec.pipeline._worker.output import RunOutput, well_formed
@@ -136,7 +137,7 @@ class Toolbox:
         try:
             values = tool.parse(call.arguments)
         except ValidationError as invalid:
-            problems = (": ".join([*map(str, it["loc"]), it["msg"]]) for it in invalid.errors()[:5])
+            problems = (str(problem_of(each)) for each in invalid.errors()[:5])
             return f"The arguments are not valid. {'; '.join(problems)}", False
         if tool.needs_approval and not allowed:
             return "This tool needs the user's approval, which cannot be asked for here.", False

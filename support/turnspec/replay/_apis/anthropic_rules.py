@@ -12,7 +12,8 @@ from turnspec.providers._history import is_reasoning
 from turnspec.providers._models import claude_version
 from turnspec.replay._apis.thinking import still_binds
 from turnspec.replay._apis.user_content import image_in
-from turnspec.replay._ledger import Issued, Ledger, Place, Refused, instructions_in, keys_in, name_of, text_of
+from turnspec.replay._ledger import Issued, Ledger, name_of
+from turnspec.replay._requests import Place, Refused, instructions_in, keys_in, text_of
 from turnspec.replay._wire import Json
 
 _VERSIONS = ("2023-06-01", "2026-10-21")

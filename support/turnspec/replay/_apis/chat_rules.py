@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from turnspec.providers import CallPart, Part, ResultPart, TextPart
 from turnspec.replay._apis.openai_rules import check_key
 from turnspec.replay._apis.user_content import user_parts
-from turnspec.replay._ledger import Ledger, Place, Refused, instructions_in, text_of
+from turnspec.replay._ledger import Ledger
+from turnspec.replay._requests import Place, Refused, instructions_in, text_of
 from turnspec.replay._wire import Json
 
 _ASSISTANT_FIELDS = ("content", "tool_calls", "refusal", "reasoning_content")

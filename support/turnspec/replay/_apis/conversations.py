@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from secrets import token_hex
 
 from turnspec.providers import CallPart, TextPart
-from turnspec.replay._ledger import Conversation, Ledger, Refused
+from turnspec.replay._ledger import Conversation, Ledger
+from turnspec.replay._requests import Refused
 from turnspec.replay._wire import Json
 
 

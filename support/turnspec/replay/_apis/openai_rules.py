@@ -8,7 +8,8 @@ from turnspec.providers import CallPart, OpaquePart, Part, ResultPart, TextPart
 from turnspec.providers._history import is_reasoning
 from turnspec.replay._apis import conversations
 from turnspec.replay._apis.user_content import user_parts
-from turnspec.replay._ledger import Ledger, Place, Refused, instructions_in, name_of, text_of
+from turnspec.replay._ledger import Ledger, name_of
+from turnspec.replay._requests import Place, Refused, instructions_in, text_of
 from turnspec.replay._wire import Json, Wire
 
 

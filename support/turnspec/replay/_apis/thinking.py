@@ -7,8 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from turnspec.providers._models import claude_version
-from turnspec.replay._ledger import Ledger, Place, Prefix, Refused
+from turnspec.replay._ledger import Ledger, Prefix
 from turnspec.replay._reply import Api, Reply, Think
+from turnspec.replay._requests import Place, Refused
 from turnspec.replay._wire import Json
 
 _BINDING_BETA = "thinking-binding-controls-2026-08-01"

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NoReturn
 
-from turnspec.replay._ledger import Place, Refused
 from turnspec.replay._reply import Api
+from turnspec.replay._requests import Place, Refused
 from turnspec.replay._wire import Json
 
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,128}")

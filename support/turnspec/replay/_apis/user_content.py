@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from turnspec.providers import ImagePart, PromptPart
-from turnspec.replay._ledger import texts_of
+from turnspec.replay._requests import texts_of
 from turnspec.replay._wire import Json
 
 _DATA_URL = re.compile(r"data:([^;,]*)[^,]*;base64,(.*)", re.DOTALL)

@@ -10,8 +10,9 @@ from turnspec.replay._apis.openai_rules import remember
 from turnspec.replay._apis.thinking import as_asked, check_thinking, prefix_of
 from turnspec.replay._apis.tool_rules import check_tools
 from turnspec.replay._fixture import Fixture, calls_made, nearest_first
-from turnspec.replay._ledger import Ledger, Refused
+from turnspec.replay._ledger import Ledger
 from turnspec.replay._reply import ReceivedCall, Rejection, Reply
+from turnspec.replay._requests import Refused
 from turnspec.replay._routes import route_of
 from turnspec.replay._scripts import Entry, Scripts, best_match, is_masked, latest_prompts
 from turnspec.replay._side_calls import SideCalls
@@ -21,7 +22,7 @@ from turnspec.replay._size import TOO_LONG, characters_in, too_long_message
 from turnspec.replay._wire import Json, Wire
 
 
-class Reception:
+class Dispatcher:
     def __init__(
         self, fixtures: Sequence[Fixture], side_calls: SideCalls, *, lenient: bool, current_rules: bool
     ) -> None:
