@@ -124,9 +124,10 @@ def as_text(value: Any) -> str:
 
 def usage_of(counts: Any) -> Usage | None:
     """None unless they are token counts. An app may put anything under that name, and its client reads on."""
-    if not (isinstance(counts, dict) and counts):
+    names = "inputTokens", "outputTokens", "totalTokens"
+    if not (isinstance(counts, dict) and counts.keys() & names):
         return None
-    numbers = [counts.get(name) or 0 for name in ("inputTokens", "outputTokens", "totalTokens")]
+    numbers = [counts.get(name) or 0 for name in names]
     if not all(map(is_whole, numbers)):
         return None
     sent, written, total = map(int, numbers)

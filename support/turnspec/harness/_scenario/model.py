@@ -52,6 +52,12 @@ class Script:
     def parts(self) -> list[Say | Think | CallTool]:
         return [part for reply in self.answers if isinstance(reply, Reply) for part in reply.parts]
 
+    @property
+    def hands_over(self) -> bool:
+        """Whether it ends in a tool call, for a later turn to answer. One that breaks off may be retried."""
+        broke_off = any(isinstance(last, Reply) and last.fault for last in self.answers[-1:])
+        return bool(self.parts) and isinstance(self.parts[-1], CallTool) and not broke_off
+
 
 class Model:
     def __init__(self, provider: ScriptedProvider, backend: Backend, fixture_folder: Path) -> None:
@@ -146,8 +152,7 @@ class Model:
         if not ours:
             script.calls = [_releasing_whole_words(call, pauses) for call in script.calls]
         # A lenient provider would take one call too many for a side call, and not count it.
-        hands_over = script.parts and isinstance(script.parts[-1], CallTool)
-        spare = [] if ours or hands_over or not script.calls else [Reply((_UNEXPECTED,))]
+        spare = [] if ours or script.hands_over or not script.calls else [Reply((_UNEXPECTED,))]
         try:
             self._provider.script(prompt, [*script.calls, *spare], script.holds)
         except ValueError as error:
