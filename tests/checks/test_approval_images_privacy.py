@@ -44,6 +44,13 @@ def test_a_held_call_is_shown_with_its_arguments():
             checks.approval_is_asked(held("a", shown=shown).turn)
 
 
+def test_a_backend_may_ask_about_one_call_at_a_time():
+    playing = Playing(history(), approval_tool="look").model(call("a"), call("b"))
+    playing.shown(playing.tell.call("a", "look", "{}"), playing.tell.ask_approval("a", "look", "{}"))
+    with pytest.raises(NotChecked, match="one call at a time"):
+        checks.approval_is_asked(playing.shown(playing.tell.finish()).turn)
+
+
 def test_a_stored_turn_must_still_ask():
     checks.approval_is_still_asked(held("a").stored().turn)
     with pytest.raises(BrokenPromise, match="lost the request"):

@@ -240,6 +240,20 @@ def test_paired():
     breaks_only("paired", "ran 3 times", thrice)
 
 
+@pytest.mark.parametrize(("usage", "kept"), [((12, 8), True), ((24, 16), True), ((36, 24), False)])
+def test_the_counts_of_a_held_turn_may_come_after_the_decision(usage, kept):
+    held = Playing(history(), approval_tool="look").model(call("a"))
+    held.shown(held.tell.call("a", "look", "{}"), held.tell.finish())
+    after = Playing(held.history, decisions={"a": True}).model(answer("Done")).answered("Done", usage=usage)
+    assert ("counted" not in broken(after)) == kept
+
+
+def test_counts_that_are_missing_are_not_shown_as_zeros():
+    playing = Playing(history()).model(answer("Porto"))
+    playing.shown(playing.tell.say("Porto"), playing.tell.finish())
+    assert dict(violations_in(playing.history))["counted"].seen == "no counts at all"
+
+
 def test_counted():
     playing = Playing(history()).model(answer("Porto")).answered("Porto", usage=(24, 16))
     breaks_only("counted", "token counts are wrong", playing)

@@ -118,6 +118,8 @@ def token_counts_are(turn: Turn, prompt: int, completion: int, total: int) -> No
     usage = turn.response.usage or Usage()
     counts = "{} prompt and {} completion tokens, {} in all".format
     seen = counts(usage.prompt_tokens, usage.completion_tokens, usage.total_tokens)
+    if total and turn.response.usage is None:
+        seen = "no counts at all"
     expect_same("The turn's token counts are wrong.", counts(prompt, completion, total), seen)
 
 

@@ -23,6 +23,9 @@ _TIMES = {0: "never", 1: "once", 2: "twice"}
 
 def approval_is_asked(turn: Turn) -> None:
     decisions_are_followed(turn.history)
+    asked = [item.call_id for item in turn.response.output_items if isinstance(item, ApprovalRequest)]
+    if len(turn.calls_to_hold) > 1 and asked == [turn.calls_to_hold[0].call_id]:
+        raise NotChecked("The backend asks about one call at a time, so two cannot be decided together.")
     _expect_requests(turn, turn.response, "The reader was not asked to approve the call that the model made.")
 
 

@@ -1,6 +1,7 @@
 """Agreed and Counted: every account of a turn is the same, and its counts are the model's."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from turnspec.harness.checks._answers import contradiction, contradictions, token_counts_are
 from turnspec.harness.checks._comparing import expect_same
@@ -32,15 +33,25 @@ def counted(history: History) -> None:
         if not (turn.completed and answered and all(call.how == "finished" for call in answered)):
             continue
         prompt, completion = _total(call.called for call in answered)
-        most, usage = _total(side_calls), turn.response.usage
-        # A backend may also count what it spent on a title or a router.
+        usage = turn.response.usage
+        if usage is None and turn.calls_to_hold:
+            continue  # the counts may wait until the answer is over
+        # A backend may also count what it spent on a title, on a router, or before the reader's decision.
+        most = _total([*side_calls, *_calls_before_the_decision(turn)])
         if not (
             usage
-            and side_calls
+            and any(most)
             and prompt <= usage.prompt_tokens <= prompt + most[0]
             and completion <= usage.completion_tokens <= completion + most[1]
         ):
             token_counts_are(turn, prompt, completion, prompt + completion)
+
+
+def _calls_before_the_decision(turn: Turn) -> Iterator[ModelCalled]:
+    for later, earlier in pairwise([turn, *reversed(turn.earlier)]):
+        if not later.asked.decisions:
+            return
+        yield from (call.called for call in earlier.calls)
 
 
 def _expect_deltas_to_add_up(turn: Turn, view: View) -> None:
