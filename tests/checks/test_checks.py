@@ -3,8 +3,17 @@
 import pytest
 
 from tests.checks.histories import CONTRACT, PORTABLE, Playing, answer, call, history, plain, question, result
-from turnspec.harness import BrokenPromise, NotChecked, checks
-from turnspec.harness.history._facts import Asked, Connected, Replied, ResumedAfter, SecretHidden, ToolRan
+from turnspec.harness import BrokenPromise, CannotTell, NotChecked, checks
+from turnspec.harness.history._facts import (
+    Asked,
+    Connected,
+    Exchange,
+    Reopened,
+    Replied,
+    ResumedAfter,
+    SecretHidden,
+    ToolRan,
+)
 from turnspec.protocol import Cancelled, ItemDelta, ItemDone, SSEFrame
 
 CITY = question("Pick a city.")
@@ -228,3 +237,10 @@ def test_a_fallback_to_another_model_is_no_repeated_call():
         Playing(history()).model(how="turned away", model="gpt").model(how="turned away", model="claude")
     )
     checks.model_is_called(playing.turn, 1)
+
+
+@pytest.mark.parametrize("check", [checks.reopened_reads, checks.conversation_is_sent])
+def test_a_table_that_names_another_speaker_is_the_authors_mistake(check):
+    history = plain().add(Reopened, exchanges=(Exchange("Where?", "Porto"),)).history
+    with pytest.raises(CannotTell, match='write reader or model, not "user"'):
+        check(history if check is checks.reopened_reads else history.turn, [("user", "Where?")])

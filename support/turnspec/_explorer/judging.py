@@ -121,7 +121,7 @@ def _causes(scenario: Scenario, history: History, *, look: bool) -> Iterator[tup
     if look and (crash := scenario.look_for_crash()):
         yield CRASH, BrokenPromise(crash)
     for call in history.all(ModelCalled):
-        if call.refusal and "no script" in call.refusal:
+        if call.unscripted:
             complaint = f"The backend made a call that the scenario does not expect. {call.refusal}"
             yield REFUSAL, BrokenPromise(complaint)
         elif call.refusal:

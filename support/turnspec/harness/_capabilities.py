@@ -52,7 +52,7 @@ _OF_THE_CONTRACT = frozenset(
 
 
 def with_implied(claims: frozenset[str]) -> frozenset[str]:
-    """The contract leaves no choice in these, though other protocols do."""
+    """Adds the capabilities that the contract requires, and that other protocols leave optional."""
     return claims | _OF_THE_CONTRACT if "contract" in claims else claims
 
 

@@ -33,7 +33,7 @@ class Harness:
     and `settings` are more of its environment variables. `patience_seconds` bounds every wait.
     """
 
-    _CURRENT_RULES = False  # users' tests were written against a model that has none of them
+    _CURRENT_RULES = False  # turnspec 0.1.0 lacked these rules, and tests written for it must still pass
 
     def __init__(
         self,

@@ -10,9 +10,7 @@ from typing import Any, TypeVar
 import behave
 from parse import with_pattern
 
-from turnspec.harness._errors import BrokenPromise, CannotTell
-from turnspec.harness._runners.editions import is_packaged
-from turnspec.harness._runners.features.missing_steps import missing_step_behind
+from turnspec.harness._errors import CannotTell
 from turnspec.harness.checks._comparing import as_json
 
 __all__ = ["columns", "given", "size_in", "then", "when"]
@@ -31,7 +29,7 @@ def _number(text: str) -> int:
 
 
 def _json_as_written(text: str) -> str:
-    """A scenario may break its JSON on purpose, but nobody types curly quotes on purpose."""
+    """Passes JSON on unparsed, since a scenario may break it on purpose. Curly quotes are a mistake."""
     if re.search("[“”]|[{:,]\\s*\u2018", text) and as_json(text) is text:
         raise CannotTell('This JSON has curly quotes (“ ”). Retype them as straight ones (").')
     return text
@@ -67,9 +65,11 @@ def size_in(cell: str) -> int:
 def _declare(
     keyword: str, sentence: str, /, **choice: Mapping[str, object] | Collection[str]
 ) -> Callable[[_Step], _Step]:
-    """With a `choice`, each phrase makes a sentence, and the step is given the phrase or its value.
+    """Registers a sentence with behave.
 
-    A sentence that ends in quoted text may also end in a colon, with the text in a block below it.
+    A keyword argument names a blank and the phrases that may fill it. Each phrase makes a sentence of its
+    own, and the step is given the phrase, or its value if the phrases are a mapping. A sentence that ends in
+    quoted text may also end in a colon, with the text in a block below it.
     """
     # behave forgets its types before it loads each file of steps.
     behave.register_type(**{name: with_pattern(pattern)(read) for name, (pattern, read) in _KINDS.items()})
@@ -101,20 +101,13 @@ def _in_scenario(
     chosen: Mapping[str, object],
     text_below: str = "",
 ) -> Callable[..., None]:
-    """The attributes let a scenario be proofread before it is run."""
+    """Wraps a step so that it is handed the Scenario. The proofreader reads the wrapper's attributes."""
 
     @wraps(function)
     def run(context: Any, **values: object) -> None:
         values |= {"rows": [row.as_dict() for row in context.table]} if context.table else {}
         values |= {text_below: str(context.text)} if text_below else {}
-        try:
-            context.turnspec.perform(partial(function, **chosen, **values))
-        except BrokenPromise:
-            if not is_packaged(context.feature) and (
-                slip := missing_step_behind(sentence, context.turnspec.scenario)
-            ):
-                raise CannotTell(slip) from None
-            raise
+        context.turnspec.perform(sentence, partial(function, **chosen, **values))
 
     takes_table = "rows" in inspect.signature(function).parameters
     vars(run).update(usual_keyword=keyword, takes_text_below=bool(text_below), takes_table=takes_table)

@@ -11,8 +11,8 @@ from contextlib import suppress
 import uvloop
 
 from turnspec._errors import UsageError
+from turnspec._loopback import is_loopback
 from turnspec.pipeline._backend import Role, open_backend
-from turnspec.pipeline._loopback import is_loopback
 from turnspec.pipeline._model_choice import default_choice
 from turnspec.pipeline._settings import Settings
 

@@ -41,7 +41,7 @@ def compare(results: Results, baseline: Results) -> Comparison:
 
 
 def _worse(now: Scenario, then: Scenario) -> bool:
-    """A scenario that failed before must not hide a crash that is new."""
+    """Whether a scenario that was already failing now fails for a new reason that must not be hidden."""
     causes = [each.failure and each.failure.cause for each in (now, then)]
     return causes[0] in {"crash", "stale expectation"} and causes[0] != causes[1]
 

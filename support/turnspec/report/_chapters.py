@@ -13,7 +13,7 @@ from turnspec.report._advice import split_advice
 from turnspec.report._excerpt import excerpts_of
 from turnspec.report._glossary import Glossary
 from turnspec.report._results import Example, Feature, Rule, Scenario, Step
-from turnspec.report._scenario import outcome_of, scenario_result, step_as_written
+from turnspec.report._scenario import final_outcome, scenario_result, step_as_written
 from turnspec.report._text import Censor
 
 _PAGE_IDS = {
@@ -169,7 +169,7 @@ class Chapters:
     def _add(self, scenario: Any, example: Example, scenario_id: str) -> Scenario:
         result = scenario_result(scenario, self._facts, self._censor)
         result.id, result.example = scenario_id, example.id
-        self._outcomes.append(outcome_of(scenario))
+        self._outcomes.append(final_outcome(scenario))
         for step, shown in zip(scenario.all_steps, result.steps, strict=True):
             self.glossary.note_use(
                 step, self._step(step, shown), example.name, scenario_id, tags=scenario.effective_tags

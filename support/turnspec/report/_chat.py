@@ -35,24 +35,24 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Exchange:
+class ChatTurn:
     turn: TurnExcerpt
     blocks: list[Block | Gap]
     ended_at_ms: float
 
 
-def chats_of(evidence: Excerpt) -> dict[str, list[Exchange | Gap]]:
+def chats_of(evidence: Excerpt) -> dict[str, list[ChatTurn | Gap]]:
     """By who is reading."""
     moments = [moment for moment in evidence.timeline if isinstance(moment, Moment)]
-    chats: dict[str, list[Exchange | Gap]] = defaultdict(list)
+    chats: dict[str, list[ChatTurn | Gap]] = defaultdict(list)
     reader = reader_of(0)
     for turn in evidence.turns:
         reader = reader if isinstance(turn, Gap) else reader_of(turn.conversation)
-        chats[reader].append(turn if isinstance(turn, Gap) else _exchange(turn, moments))
+        chats[reader].append(turn if isinstance(turn, Gap) else _chat_turn(turn, moments))
     return chats
 
 
-def _exchange(turn: TurnExcerpt, moments: list[Moment]) -> Exchange:
+def _chat_turn(turn: TurnExcerpt, moments: list[Moment]) -> ChatTurn:
     arrivals = [each.at_ms for each in (*turn.frames, *turn.text) if not isinstance(each, Gap)]
     ended = turn.ended_at_ms or max(arrivals, default=turn.asked_at_ms or 0)
     entries = [each if isinstance(each, Gap) else Block(each) for each in turn.items]
@@ -75,7 +75,7 @@ def _exchange(turn: TurnExcerpt, moments: list[Moment]) -> Exchange:
             and turn.number == moment.turn is not None
         ):
             _interrupt(entries, Piece(moment.at_ms, _INTERRUPTIONS[moment.kind], moment.kind))
-    return Exchange(turn, entries, ended)
+    return ChatTurn(turn, entries, ended)
 
 
 def _fill(bubbles: list[Block], streamed: list[SeenText], ended: float) -> bool:

@@ -9,7 +9,7 @@ from turnspec.report._details import details_of, finding_in_full
 from turnspec.report._diff import word_diff
 from turnspec.report._excerpt import log_errors
 from turnspec.report._results import Results, Scenario, is_reference
-from turnspec.report._scenario import facts_of, outcome_of, scenario_result
+from turnspec.report._scenario import facts_of, final_outcome, scenario_result
 from turnspec.report._terminal import BOLD, COLOURS, DIM, MARKED, Terminal
 from turnspec.report._text import Censor, count_of, duration, shorten
 from turnspec.report._verdict import SCENARIO_WORDS, SCRIPTED, SYMBOLS, Verdict, standing
@@ -52,7 +52,7 @@ class ConsoleFormatter(base.Formatter):  # type: ignore[misc]
             self.config.turnspec_abort()
 
     def eof(self) -> None:
-        """Nothing marks the end of a scenario, so each is shown when the next thing begins."""
+        """Shows the scenario that has just ended. behave has no call for that, so the next call stands in."""
         scenario, self._running = self._running, None
         if scenario is None:
             return
@@ -65,7 +65,7 @@ class ConsoleFormatter(base.Formatter):  # type: ignore[misc]
         if self._style == "marks":
             self._mark(scenario.feature, result)
         else:
-            result.evidence.log_errors = log_errors(outcome_of(scenario).whole_evidence().log, censor)
+            result.evidence.log_errors = log_errors(final_outcome(scenario).whole_evidence().log, censor)
             self._list(scenario.feature, result)
 
     def close(self) -> None:

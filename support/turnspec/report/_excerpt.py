@@ -47,7 +47,7 @@ _ROOMY_TO_TIGHT = (
 
 
 def excerpts_of(outcomes: list[Outcome], censor: Censor) -> list[Excerpt]:
-    """Shares the room out. The smallest go first, so that what they leave goes to the larger."""
+    """Cuts each outcome's evidence to its share of the report. Small ones leave more room for large ones."""
     roomy, *tighter = (_Cutter(censor, limits) for limits in _ROOMY_TO_TIGHT)
     excerpts = [roomy.evidence(outcome.whole_evidence()) for outcome in outcomes]
     sizes = list(map(_size, excerpts))

@@ -38,6 +38,8 @@ class Finding(Record):
 
 @dataclass(frozen=True)
 class _Sighting:
+    """One failed scenario, with the advice of its promise."""
+
     scenario: "Scenario"
     failure: Failure
     advice: Advice
@@ -59,9 +61,8 @@ def findings_of(results: "Results") -> list[Finding]:
     """Worst first. Among equals a crash leads, and then the finding that explains the most."""
     rest = _sightings(results)
     crashed = [each for each in rest if each.failure.cause == "crash"]
-    usual = next(
-        filter(None, map(_last_error, crashed)), ""
-    )  # a crash that logged nothing is no second cause
+    # A crash that logged no error is grouped with the first that did.
+    usual = next(filter(None, map(_last_error, crashed)), "")
     crashes = _grouped(crashed, lambda each: _last_error(each) or usual)
     findings = [_crash(group, named=len(crashes) > 1) for group in crashes]
     rest = [each for each in rest if each.failure.cause != "crash"]
@@ -119,7 +120,11 @@ def _crash(group: list[_Sighting], *, named: bool) -> Finding:
 
 
 def _common_cause(group: list[_Sighting]) -> tuple[list[_Sighting], Advice] | None:
-    """Of failures in the same words, those that one fault explains better than their promises do."""
+    """Of failures in the same words, those that make one finding, with its advice.
+
+    That is so if they break different promises, and either share a recognised cause or include an ordinary
+    turn.
+    """
     first = group[0]
     if first.failure.cause == "refused call" and not first.ordinary:
         advice = first.advice  # an ordinary call is accepted, so the promise says best what spoils this one

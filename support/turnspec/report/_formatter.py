@@ -46,6 +46,6 @@ class Formatter(base.Formatter):  # type: ignore[misc]
             here = Path.cwd()
             last_line = f"Report: {page.relative_to(here) if page.is_relative_to(here) else page}"
         lines = [*(annotations(results) if on_github() else []), printable(last_line)]
-        self._watcher.last_words.append(
+        self._watcher.after_summary.append(
             lambda: Terminal(sys.stdout, coloured=False).write("\n".join(lines) + "\n")
         )

@@ -14,11 +14,8 @@ from turnspec.harness._runners.features.known_steps import (
     readable,
     step_from,
 )
-from turnspec.harness._runners.features.nearest_sentence import nearest_sentence
 from turnspec.report._core_sentences import CORE, OTHER_EXAMPLES
 from turnspec.report._results import Sentence, Step
-
-__all__ = ["Glossary", "nearest_sentence"]
 
 _SECTIONS = _CORE, _OWN, _MORE, _PIPELINE = ("Core", "Your own", "More", "The reference pipeline's own")
 _NOT_PORTABLE = {"needs.reference", "needs.contract"}

@@ -7,14 +7,13 @@ from typing import Any
 from behave.model import Rule
 from behave.model_type import Status
 
-from turnspec._suite_files import SUITE
 from turnspec.harness._record import Failure, Outcome, RunFacts
+from turnspec.harness._runners.editions import is_packaged
+from turnspec.harness._runners.features.nearest_sentence import nearest_sentence
 from turnspec.report._excerpt import failure_excerpt
-from turnspec.report._glossary import nearest_sentence
 from turnspec.report._results import Scenario, Step, StepStatus
 from turnspec.report._text import Censor
 
-_PACKAGED = (SUITE / "features").resolve()
 _UNDEFINED = {Status.undefined, Status.untested_undefined}
 
 
@@ -26,7 +25,7 @@ def was_interrupted(scenario: Any) -> bool:
     return any(isinstance(step.exception, KeyboardInterrupt) for step in scenario.all_steps)
 
 
-def outcome_of(scenario: Any) -> Outcome:
+def final_outcome(scenario: Any) -> Outcome:
     """The hooks' outcome, unless behave knows of trouble that they could not have seen."""
     recorded: Outcome | None = getattr(scenario, "turnspec_outcome", None)
     outcome = recorded or Outcome(status="not_run", reason=scenario.skip_reason)
@@ -78,21 +77,21 @@ def _step_status(step: Any, outcome: Outcome) -> StepStatus:
 def _file_name(scenario: Any, facts: RunFacts) -> str:
     """`turnspec check` knows its own chapters by name, wherever they are installed."""
     file = Path(scenario.filename)
-    packaged = facts.rerun.startswith("turnspec") and file.resolve().parent == _PACKAGED
+    packaged = facts.rerun.startswith("turnspec") and is_packaged(scenario)
     return file.name if packaged else str(file)
 
 
 def _rerun(scenario: Any, facts: RunFacts) -> str:
     """`turnspec check` runs from any folder, so the command names a user's own file in full."""
     name = _file_name(scenario, facts)
-    if facts.rerun.startswith("turnspec") and Path(scenario.filename).resolve().parent != _PACKAGED:
+    if facts.rerun.startswith("turnspec") and not is_packaged(scenario):
         name = str(Path(name).absolute())
     return f"{facts.rerun} {shlex.quote(f'{name}:{scenario.line}')}"
 
 
 def scenario_result(scenario: Any, facts: RunFacts, censor: Censor) -> Scenario:
     """All but its place in the report and its evidence, which depend on the rest of the run."""
-    outcome = outcome_of(scenario)
+    outcome = final_outcome(scenario)
     steps = []
     for index, step in enumerate(scenario.all_steps):
         shown = step_as_written(step, censor)

@@ -15,7 +15,7 @@ from turnspec.harness._runners.features.files import ANY_FEATURE
 from turnspec.report._baseline import compare
 from turnspec.report._chapters import Chapters, preface_to, words_defined_in
 from turnspec.report._results import Results
-from turnspec.report._scenario import facts_of, outcome_of, was_interrupted
+from turnspec.report._scenario import facts_of, final_outcome, was_interrupted
 from turnspec.report._text import Censor
 
 
@@ -27,7 +27,7 @@ class Watcher:
     """A behave reporter, since formatters are not told of the features that a stopped run never reached."""
 
     def __init__(self, config: Any) -> None:
-        self.last_words: list[Callable[[], None]] = []
+        self.after_summary: list[Callable[[], None]] = []
         self._config = config
         self._features: list[Any] = []
         self.started_at = datetime.now(UTC).replace(microsecond=0)
@@ -47,7 +47,7 @@ class Watcher:
 
     def end(self) -> None:
         """Called after every formatter has closed and behave has printed its own summary."""
-        for say in self.last_words:
+        for say in self.after_summary:
             say()
 
     @cached_property
@@ -109,6 +109,6 @@ class Watcher:
             return False
         # behave leaves a scenario untested only if it meant to run it; those filtered out are skipped.
         return any(
-            scenario.status.is_untested() and outcome_of(scenario).status == "not_run"
+            scenario.status.is_untested() and final_outcome(scenario).status == "not_run"
             for scenario in scenarios
         )

@@ -96,7 +96,7 @@ class Session:
 
 @contextmanager
 def blaming_the_driver(target: Target | None) -> Iterator[None]:
-    """Names the line of a user's driver at which it raised anything but a word about the backend."""
+    """Turns an unexpected error in a user's driver into CannotTell, naming the line that raised it."""
     try:
         yield
     except (BrokenPromise, CannotTell, NotChecked, ProtocolError, httpx.HTTPError):

@@ -16,7 +16,7 @@ class Surroundings(NamedTuple):
 
 
 def surroundings_of(backend: Backend) -> Surroundings:
-    """The reference pipeline is given short timers, so its patience covers both limits."""
+    """The reference pipeline's limits are set short for a scenario, so its patience stands in for them."""
     if not isinstance(backend, External):
         return Surroundings(backend.patience)
     target = backend.session.target

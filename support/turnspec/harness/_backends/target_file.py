@@ -1,7 +1,6 @@
 """Reading turnspec.toml."""
 
 import inspect
-import ipaddress
 import json
 import os
 import re
@@ -13,9 +12,10 @@ from typing import Any
 import httpx
 from dotenv import dotenv_values
 
-from turnspec._env_files import CURLY_ADVICE, check_env_files, has_curly_quotes
+from turnspec._env_files import CURLY_ADVICE, ENV_FILES, check_env_files, has_curly_quotes
 from turnspec._errors import UsageError
 from turnspec._loading import load_object
+from turnspec._loopback import is_loopback
 from turnspec._urls import is_web_address
 from turnspec.harness._backends.target import FirstRequest, OtherUser, Target, as_other_user
 from turnspec.harness._backends.target_custom import check_expression, check_placeholders, custom_driver
@@ -62,7 +62,7 @@ class _Secrets:
     def __init__(self, folder: Path, file: TargetFile) -> None:
         wanted = {name.upper() for name in _VARIABLE.findall(repr(file)) if name not in os.environ}
         check_env_files(folder, wanted.__contains__)
-        files = [dotenv_values(folder / name, encoding="utf-8-sig") for name in (".env", ".env.local")]
+        files = [dotenv_values(folder / name, encoding="utf-8-sig") for name in ENV_FILES]
         self._variables = {**files[0], **files[1], **os.environ}
         self.used: list[str] = []
 
@@ -155,7 +155,7 @@ def _other_user(file: TargetFile, secrets: _Secrets) -> OtherUser | None:
 
 
 def _check_other_user(target: Target) -> None:
-    """One who is really the reader would be given everything, and the backend would be blamed for it."""
+    """The other user must differ from the reader, or the backend would be blamed for trusting them."""
     if target.other_user is None:
         return
     fields = {**(target.login.body or {}), **(target.login.form or {})} if target.login else {}
@@ -229,19 +229,12 @@ def _check_surroundings(target: Target) -> None:
     for key, given in for_a_command.items():
         if given and not target.command:
             raise Mistake(key, f"{'{port}' if key == 'url' else 'this'} is for a backend that has a command.")
-    if not (target.command or _is_loopback(target.provider_host)):
+    if not (target.command or is_loopback(target.provider_host)):
         raise Mistake(
             "provider_host", "this needs a command, which is how the backend is given the run's key."
         )
     if target.workspace and not target.workspace.is_dir():
         raise Mistake("workspace", f"{target.workspace} is not a folder.")
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 def _check_claims(target: Target) -> None:

@@ -106,7 +106,7 @@ class TargetFile(_Table):
         try:
             return cls.model_validate(table)
         except ValidationError as invalid:
-            # A misspelt key is also a missing one, and the spelling is the news.
+            # A misspelt key also shows as a missing one. The misspelling is the more useful to report.
             problem = min(invalid.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
         place = [str(name) for name in problem["loc"]]
         key = ".".join(place[: 1 if place[0] == "command" else 2])
@@ -125,7 +125,7 @@ def unknown(key: str, kind: str, name: str, valid: Collection[str]) -> Mistake:
 
 
 def _refuse_strays(table: Mapping[str, Any]) -> None:
-    """A key added at the end of a TOML file lands in its last table."""
+    """Catches a top-level key that was added at the end of the file, where TOML puts it in the last table."""
     own_keys = {name: set(shape.model_fields) for name, shape in _TABLES.items()} | {
         "frames": {"conversation"}
     }

@@ -12,7 +12,7 @@ import httpx
 
 from turnspec.harness._backends.session import Session
 from turnspec.harness._drivers.contract import ContractDriver
-from turnspec.harness._drivers.driver import Driver, Run
+from turnspec.harness._drivers.driver import Run, defines
 from turnspec.harness._errors import BrokenPromise
 from turnspec.harness._interview.opening import OpeningConversation
 from turnspec.harness._interview.question import Question
@@ -193,7 +193,7 @@ def _cancel(trials: Trials) -> Iterator[str]:
 
 def _queue(trials: Trials) -> Iterator[str]:
     """Only a backend that accepts a question before it answers can be seen to have queued it."""
-    if type(trials.session.driver).submit is Driver.submit:
+    if not defines(trials.session.driver, "submit"):
         return
     first, release = trials.halfway()
     second = trials.begin(PLAIN, after=[first])

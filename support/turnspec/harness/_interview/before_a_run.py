@@ -2,7 +2,7 @@
 
 from turnspec.harness._backends.external import External
 from turnspec.harness._interview.opening import QUESTIONS, converse
-from turnspec.harness._interview.setup_faults import Advice, setup_fault
+from turnspec.harness._interview.setup_faults import SetupAdvice, setup_fault
 from turnspec.harness._scenario.recording import lines_sent
 from turnspec.harness.history._history import Opening
 from turnspec.replay import ScriptedProvider
@@ -12,7 +12,7 @@ def get_to_know(backend: External, provider: ScriptedProvider) -> str | None:
     """Learns its side calls and its habits. Gives the set-up fault, if nothing could be judged."""
     talk = converse(backend.session, provider, backend.patience)
     if not talk.was_answered or talk.questions[0].driver_failed:
-        return setup_fault(talk, backend, provider, Advice())
+        return setup_fault(talk, backend, provider, SetupAdvice())
     backend.said_before |= {*QUESTIONS}
     answer = next((call for call in talk.calls if not call.side_call), talk.calls[0])
     sent = tuple(lines_sent(answer.conversation))

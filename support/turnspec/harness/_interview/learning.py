@@ -28,11 +28,11 @@ from turnspec.harness._interview.abilities import (
 from turnspec.harness._interview.guesses import Table, guesses
 from turnspec.harness._interview.opening import QUESTIONS, OpeningConversation, converse, first_question
 from turnspec.harness._interview.question import Question
-from turnspec.harness._interview.setup_faults import Advice, excerpt, setup_fault
+from turnspec.harness._interview.setup_faults import SetupAdvice, excerpt, setup_fault
 from turnspec.protocol import SSEFrame
 from turnspec.replay import Rejection, Reply, Say, ScriptedProvider
 
-_ADVICE = Advice(
+_ADVICE = SetupAdvice(
     address="Give --url the whole address that takes a question.",
     credentials="Give it what it needs with --header or --login.",
     body="Give --body the JSON that it expects, with {prompt} and {threadId} where those go.",

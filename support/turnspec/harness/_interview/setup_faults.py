@@ -17,7 +17,7 @@ _SHOWN_CHARACTERS, _SHOWN_LINES = 900, 12
 
 
 @dataclass(frozen=True, kw_only=True)
-class Advice:
+class SetupAdvice:
     """What a person can change, which is a file for `check` and flags for `init`."""
 
     address: str = "Check `url`, `protocol` and [routes]."
@@ -29,7 +29,7 @@ class Advice:
 
 
 def setup_fault(
-    opening: OpeningConversation, backend: External, provider: ScriptedProvider, advice: Advice
+    opening: OpeningConversation, backend: External, provider: ScriptedProvider, advice: SetupAdvice
 ) -> str:
     question = opening.questions[0]
     if isinstance(question.problem, CannotTell):
@@ -48,7 +48,9 @@ def setup_fault(
     return f"{cause}\n{backend.log_tail()}".strip() if has_failed else cause
 
 
-def _cause(opening: OpeningConversation, provider: ScriptedProvider, advice: Advice, *, started: bool) -> str:
+def _cause(
+    opening: OpeningConversation, provider: ScriptedProvider, advice: SetupAdvice, *, started: bool
+) -> str:
     question = opening.questions[0]
     refusals = [f"POST {call.path} ({call.refusal})" for call in opening.calls if call.refusal]
     if not_served := [*provider.unserved, *refusals]:
@@ -73,7 +75,7 @@ def excerpt(text: str) -> str:
     return textwrap.indent("\n".join([*shown, *["…"] * cut]) or "(nothing)", "    ")
 
 
-def _before_any_call(question: Question, advice: Advice) -> str | None:
+def _before_any_call(question: Question, advice: SetupAdvice) -> str | None:
     problem = question.problem
     if question.refusal and question.refusal.status < 500:
         return _refused(question.refusal, advice)
@@ -86,7 +88,7 @@ def _before_any_call(question: Question, advice: Advice) -> str | None:
     return None
 
 
-def _refused(refusal: Refusal, advice: Advice) -> str:
+def _refused(refusal: Refusal, advice: SetupAdvice) -> str:
     request, said = f"{refusal.request.method} {refusal.request.url.path}", excerpt(refusal.summary)
     if 300 <= refusal.status < 400:
         return (
@@ -99,7 +101,7 @@ def _refused(refusal: Refusal, advice: Advice) -> str:
     return f"The backend refused {request}. {mend} It said:\n{said}"
 
 
-def _after_a_call(opening: OpeningConversation, advice: Advice) -> str:
+def _after_a_call(opening: OpeningConversation, advice: SetupAdvice) -> str:
     question = opening.questions[0]
     if opening.marks(question.raw) or (
         isinstance(question.problem, BrokenPromise | ProtocolError) and not question.refusal
@@ -112,7 +114,7 @@ def _after_a_call(opening: OpeningConversation, advice: Advice) -> str:
     )
 
 
-def _unreadable(question: Question, advice: Advice) -> str:
+def _unreadable(question: Question, advice: SetupAdvice) -> str:
     problem, reply = question.problem, question.raw
     why = str(problem).splitlines()[0].rstrip(".") if problem else "The answer was not found in it"
     if isinstance(problem, BrokenPromise):
@@ -121,7 +123,7 @@ def _unreadable(question: Question, advice: Advice) -> str:
     return f"The backend's reply could not be read. {why}. {advice.reading} It began:\n{excerpt(reply)}"
 
 
-def _never_called(question: Question, provider_url: str, advice: Advice, *, started: bool) -> str:
+def _never_called(question: Question, provider_url: str, advice: SetupAdvice, *, started: bool) -> str:
     variables = f"OPENAI_BASE_URL={provider_url}/v1 and ANTHROPIC_BASE_URL={provider_url}"
     mend = (
         f"It was started with {variables}. If it reads another variable, {advice.variable}."

@@ -15,7 +15,9 @@ from turnspec.harness._capabilities import KNOWN, TAG_PREFIX, why_not
 from turnspec.harness._errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness._harness import Harness
 from turnspec.harness._record import Failure, Outcome, RunFacts
-from turnspec.harness._runners.editions import notice_for
+from turnspec.harness._runners.editions import is_packaged, notice_for
+from turnspec.harness._runners.features.missing_steps import missing_step_behind
+from turnspec.harness._runners.outcomes.blame import explained, raise_if_a_call_was_refused
 from turnspec.harness._runners.outcomes.compacting import collect_after, compact, drop_tracebacks
 from turnspec.harness._runners.outcomes.diagnosis import diagnosed
 from turnspec.harness._runners.outcomes.evidence import evidence_of
@@ -25,7 +27,6 @@ from turnspec.harness._runners.outcomes.violations import judge_by_laws, law_of
 from turnspec.harness._scenario import ending
 from turnspec.harness._scenario.probing import recover_after
 from turnspec.harness._scenario.scenario import Scenario
-from turnspec.harness._transports.client import UnreadableReply
 from turnspec.harness.checks._laws.discreet import SHORTEST_KEY
 
 
@@ -89,11 +90,19 @@ class Specification(Harness):
             self.scenario.choices.any_model_will_do = _is_the_only_row_of_its_kind(case)
 
     def begin_step(self, step: Any) -> None:
-        """A step that another one runs is not among the scenario's, and counts as part of that one."""
+        """Notes which step is running. A step that another one runs counts as part of that one."""
         places = (index for index, each in enumerate(self._case.all_steps) if each is step)
         self._step = next(places, self._step)
 
-    def perform(self, step: Callable[[Scenario], object]) -> None:
+    def perform(self, sentence: str, step: Callable[[Scenario], object]) -> None:
+        try:
+            self._perform(step)
+        except BrokenPromise:
+            if not is_packaged(self._case) and (mistake := missing_step_behind(sentence, self.scenario)):
+                raise CannotTell(mistake) from None
+            raise
+
+    def _perform(self, step: Callable[[Scenario], object]) -> None:
         is_check = list(self._case.all_steps)[self._step].step_type == "then"
         try:
             with blaming_the_driver(self._target):
@@ -103,11 +112,11 @@ class Specification(Harness):
             if not is_check:
                 self._case.skip()
         except (BrokenPromise, httpx.TransportError) as error:
-            explained = self._explained(error)
-            self._blame_the_cause(str(explained).splitlines()[0])
-            raise explained from error
+            failure = explained(self.scenario, error)
+            raise_if_a_call_was_refused(self.scenario, str(failure).splitlines()[0])
+            raise failure from error
         if is_check:
-            self._blame_the_cause()
+            raise_if_a_call_was_refused(self.scenario)
 
     def end_scenario(self, case: Any) -> None:
         if self._running is None or hasattr(case, "turnspec_outcome"):
@@ -147,31 +156,6 @@ class Specification(Harness):
         secrets = self._facts.secrets
         secrets += [key for key in {*self.provider.keys} if len(key) >= SHORTEST_KEY and key not in secrets]
 
-    def _blame_the_cause(self, symptom: str = "") -> None:
-        """A step's own complaint is only a symptom if the model refused a call."""
-        scenario = self.scenario
-        if refused := next((call for call in self.provider.calls if call.refusal), None):
-            if "no script" not in (refused.refusal or ""):
-                cause = f"The provider refused the backend's call, as the real one would: {refused.refusal}"
-            elif any(not turn.script.calls for turn in scenario.turns):
-                raise CannotTell(f"{refused.refusal}. Say what the model will do before the reader asks.")
-            else:
-                cause = f"The backend made a call that the scenario does not expect. {refused.refusal}"
-            raise BrokenPromise(f"{cause}\n{symptom}".strip())
-
-    def _explained(self, error: BrokenPromise | httpx.TransportError) -> Exception:
-        crash = self.scenario.look_for_crash()
-        if isinstance(error, BrokenPromise):
-            message = f"{error.message}\n{crash}".strip()
-            return BrokenPromise(message, expected=error.expected, seen=error.seen, event=error.event)
-        request = f"{error.request.method} {error.request.url.path}"
-        if isinstance(error, UnreadableReply):
-            return BrokenPromise(f"{error}.")
-        if isinstance(error, httpx.ReadTimeout):
-            return BrokenPromise(f"The backend did not answer {request} in time.")
-        unreachable = f"The backend could not be reached for {request}: {error}\n{crash}".strip()
-        return BrokenPromise(unreachable) if " exited with " in crash else CannotTell(unreachable)
-
 
 def _skip(case: Any, outcome: Outcome) -> None:
     case.turnspec_outcome = outcome
@@ -179,7 +163,10 @@ def _skip(case: Any, outcome: Outcome) -> None:
 
 
 def _is_the_only_row_of_its_kind(case: Any) -> bool:
-    """Of two rows that differ only in their model, a backend that picks its own model would repeat one."""
+    """Whether this row of an outline differs from every other in more than its model.
+
+    Such a row is worth playing even on a backend that picks its own model. Any other would only repeat a row.
+    """
 
     def rest_of(each: Any) -> list[str]:
         return [cell for heading, cell in each._row.items() if heading != "model"]  # noqa: SLF001 - not public

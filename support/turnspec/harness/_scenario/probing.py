@@ -1,6 +1,6 @@
-"""Turns that the suite plays for its own information. No check or law judges them."""
+"""Turns that the suite plays only to learn the state of the backend. No check or law judges them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from secrets import token_hex
@@ -11,22 +11,26 @@ from turnspec.harness._backends.backend import Backend
 from turnspec.harness._errors import BrokenPromise
 from turnspec.harness._scenario import ending
 from turnspec.harness._scenario.beginning import begin_turn
-from turnspec.harness._scenario.scenario import Scenario
+from turnspec.harness._scenario.scenario import LiveTurn, Scenario
 from turnspec.harness._waiting import until
-from turnspec.harness.history import History
 from turnspec.harness.history._facts import ModelEnded
 from turnspec.replay import Say, ScriptedProvider
 
 _PAUSE_SECONDS = 0.25
-RECOVERY_SECONDS = 120
+_RECOVERY_SECONDS = 120
 
 
-def troubled_the_backend(history: History, since: float = 0) -> bool:
-    return any(end.how in {"turned away", "broke off"} and end.at > since for end in history.all(ModelEnded))
+def await_recovery_since(scenario: Scenario, turns: Sequence[LiveTurn]) -> None:
+    """Waits for the backend to recover, if a call to the model has failed since the last of these began."""
+    if turns and _a_call_failed(scenario, since=turns[-1].record.asked.at):
+        await_recovery(scenario)
 
 
-def await_recovery(scenario: Scenario, seconds: float) -> bool:
-    """After its provider has failed, a backend with a circuit breaker refuses questions for a while."""
+def await_recovery(scenario: Scenario, seconds: float = _RECOVERY_SECONDS) -> bool:
+    """Asks trivial questions until one reaches the model, and gives whether one did in time.
+
+    A backend with a circuit breaker refuses questions for a while after its provider has failed.
+    """
     backend, provider = scenario.backend, scenario.provider
     if backend.offers("reference") or backend.opening is None:
         return True
@@ -42,13 +46,13 @@ def await_recovery(scenario: Scenario, seconds: float) -> bool:
 
 
 def recover_after(scenario: Scenario) -> str | None:
-    """Sees that the backend is fit for the next scenario. Gives the reason if it cannot be made so."""
+    """Makes the backend fit for the next scenario. Gives the reason if that cannot be done."""
     backend = scenario.backend
-    if troubled_the_backend(scenario.history):
+    if _a_call_failed(scenario):
         can_restart = backend.offers("restart")
-        if not await_recovery(scenario, backend.patience if can_restart else RECOVERY_SECONDS):
+        if not await_recovery(scenario, backend.patience if can_restart else _RECOVERY_SECONDS):
             if not can_restart:
-                return f"The backend has not called the model for {RECOVERY_SECONDS} s, since a call failed."
+                return f"The backend has not called the model for {_RECOVERY_SECONDS} s, since a call failed."
             backend.restart()
         backend.heal()
     return None
@@ -56,9 +60,14 @@ def recover_after(scenario: Scenario) -> str | None:
 
 @contextmanager
 def unjudged_scenario(backend: Backend, provider: ScriptedProvider) -> Iterator[Scenario]:
+    """A scenario whose History is thrown away, and whose failures are ignored."""
     scenario = Scenario(backend, provider, Path())
     try:
         with suppress(BrokenPromise, httpx.HTTPError):
             yield scenario
     finally:
         ending.clear(scenario)
+
+
+def _a_call_failed(scenario: Scenario, since: float = 0) -> bool:
+    return any(end.failed and end.at > since for end in scenario.history.all(ModelEnded))

@@ -11,7 +11,7 @@ from turnspec.harness._backends.backend import Backend
 from turnspec.harness._drivers.decoding import Decoder
 from turnspec.harness._drivers.driver import Run
 from turnspec.harness._errors import BrokenPromise, NotChecked
-from turnspec.harness._transports import BrokeOff, Refused, Stream, open_stream
+from turnspec.harness._transports import BrokeOff, Refused, Stream, open_stream, stream_with_deadline
 from turnspec.harness.history import History
 from turnspec.harness.history._facts import Connected, Fact, KeptAlive, Noted, Role, StreamClosed
 from turnspec.harness.history._view import View
@@ -74,18 +74,14 @@ class Reader:
     def frames_after(self, cursor: str) -> tuple[SSEFrame, ...]:
         """The whole of the stream that a cursor gives, on a connection of its own."""
         driver, patience = self._backend.driver(), self._backend.patience
-        stream = open_stream(driver, driver.resume(self._run, cursor), patience)
-        deadline = threading.Timer(patience, stream.hang_up)
-        deadline.start()
         try:
-            stream.connect()
-            return tuple(frame for chunk in stream for frame in chunk.frames)
+            with stream_with_deadline(driver, driver.resume(self._run, cursor), patience) as stream:
+                stream.connect()
+                return tuple(frame for chunk in stream for frame in chunk.frames)
         except BrokeOff as error:
             raise BrokenPromise(
                 f"The stream after event {cursor} did not come to a close: {error}."
             ) from error
-        finally:
-            deadline.cancel()
 
     def leave(self) -> None:
         if stream := self._stream:
@@ -93,7 +89,7 @@ class Reader:
             stream.hang_up()
 
     def wait(self, condition: Callable[[], object], seconds: float) -> bool:
-        """Whether it came true. Waiting also ends when the stream does."""
+        """Waits until the condition holds, the stream ends or time is up. Gives whether it holds."""
         with self._history.changed:
             self._history.changed.wait_for(lambda: not self.connected or condition() or self._halt(), seconds)
             return bool(condition())
@@ -102,7 +98,11 @@ class Reader:
         self.wait(lambda: False, self._backend.patience)
 
     def expect(self, condition: Callable[[], object], what: str) -> None:
-        """Patience runs from the latest event, so that a long turn from a slow backend breaks no promise."""
+        """Waits for the condition, or raises BrokenPromise, saying that the reader never got `what`.
+
+        The backend's patience starts again at each event, so a long turn from a slow backend breaks no
+        promise.
+        """
         left = patience = self._backend.patience
         limit = time.monotonic() + _SLOW_STREAM_FACTOR * patience
         while not (happened := self.wait(condition, left)) and self.connected and self.view.events:
@@ -127,11 +127,13 @@ class Reader:
             )
 
     def see(self, words: str) -> None:
+        """Waits until the reader has been shown these words."""
         if self._backend.driver().transport == "json":
             raise NotChecked("The backend answers in one reply, so no reader sees an answer in progress.")
         self.expect(lambda: words in self.view.shown, f'the words "{words}" while the model paused')
 
     def finish(self) -> None:
+        """Waits for the turn's ending."""
         self.expect(lambda: self.view.ended, "an ending")
 
     def read_to_close(self) -> None:
@@ -139,14 +141,18 @@ class Reader:
         self.expect(lambda: not self.connected, "to the end of the stream after the turn's ending")
 
     def _halt(self) -> Exception | None:
-        """Where no laws apply to take the blame for a frame that cannot be read, the scenario takes it."""
+        """The error that should end any wait, if there is one.
+
+        A frame that cannot be read is normally charged to a law. In edition 1 there are no laws, so it fails
+        the scenario.
+        """
         objections = () if self._backend.has_laws else self.view.objections
         return self._problem or next(
             (each.broken_promise for each in objections if each.kind != "grammar"), None
         )
 
     def _too_slow_to_wait_for(self, limit: float) -> NotChecked | None:
-        """A backend may pace its words for the eye, and would then take many minutes over a long answer."""
+        """Gives up on a backend that slows its words down for display, if the rest would come too late."""
         now, pieces = time.monotonic(), self.view.pieces
         if len(pieces) < 2 or now - pieces[-1].at > self._backend.patience / 2:
             return None

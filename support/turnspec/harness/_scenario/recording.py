@@ -13,7 +13,10 @@ _STOPS = {"stop": "finished", "length": "cut short", "refusal": "declined", "con
 
 
 class CallRecorder:
-    """The provider fills its records in on a thread of its own, so each is copied once it is ready."""
+    """Copies the provider's calls into the History.
+
+    The provider fills in its records on a thread of its own, so each is copied only once it is ready.
+    """
 
     def __init__(
         self, provider: ScriptedProvider, history: History, turn_of: Callable[[ReceivedCall], int | None]

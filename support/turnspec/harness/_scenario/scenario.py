@@ -6,6 +6,7 @@ the model. Turns are begun in `beginning`, and a scenario is brought to its end 
 """
 
 import time
+from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -47,7 +48,7 @@ class Doable(Protocol):
 
 @dataclass(eq=False, slots=True)
 class LiveTurn:
-    """What it takes to act on a turn. Its `record` is the same turn in the History."""
+    """A turn with its request, its script and its readers. Its `record` is the same turn in the History."""
 
     number: int
     run: Run
@@ -58,6 +59,15 @@ class LiveTurn:
     @property
     def reader(self) -> Reader:
         return self.readers[0]
+
+    @property
+    def is_held(self) -> bool:
+        """Whether its script has a pause that has not been released."""
+        return any(not hold.released.is_set() for hold in self.script.holds)
+
+
+def not_given_up(turns: Iterable[LiveTurn]) -> list[LiveTurn]:
+    return [turn for turn in turns if not turn.record.given_up]
 
 
 @dataclass(slots=True)
@@ -103,6 +113,11 @@ class Scenario:
         return self.current
 
     @property
+    def readers_turn(self) -> LiveTurn:
+        """The reader's own latest turn, even if someone else has asked since."""
+        return self.conversation[-1] if self.conversation else self.turn
+
+    @property
     def workspace(self) -> Workspace:
         if self.backend.workspace is None:
             raise NotChecked(why_not("workspace"))
@@ -128,7 +143,7 @@ class Scenario:
         self.record(Noted(actor=actor, kind=kind, label=label))
 
     def keep(self, thing: _Kept) -> _Kept:
-        """Holds something that lives on between steps, such as a process. The past belongs in facts."""
+        """Keeps a live thing, such as a process, for later steps. What has happened is recorded as a fact."""
         self._kept[type(thing)] = thing
         return thing
 
@@ -168,9 +183,8 @@ class Scenario:
 
     def settled_history(self) -> History:
         """The History, once every turn has ended."""
-        for turn in self.turns or [self.turn]:
-            if not turn.record.given_up:
-                self.settled_turn(turn)
+        for turn in not_given_up(self.turns or [self.turn]):
+            self.settled_turn(turn)
         return self.history
 
     def settled_history_or_refusal(self) -> History:
@@ -194,6 +208,7 @@ class Scenario:
         return self.history.turns[turn.number]
 
     def read_store(self, turn: LiveTurn) -> Response:
+        """Waits until the store has the whole turn, and records what it has."""
         self.need("store")
         driver = self.backend.driver()
         reads: list[Response] = []
@@ -209,16 +224,16 @@ class Scenario:
         return reads[0]
 
     def stored_history(self) -> History:
+        """The History, once every turn has ended and is in the store."""
         self.need("store")
         self.settled_history()
-        for turn in self.turns:
-            if not turn.record.given_up:
-                self.stored_turn(turn)
+        for turn in not_given_up(self.turns):
+            self.stored_turn(turn)
         return self.history
 
     def history_at_rest(self) -> History:
         """The History once nothing more is happening, however the turns ended. It is what a law is shown."""
-        for turn in (turn for turn in self.turns if not turn.record.given_up):
+        for turn in not_given_up(self.turns):
             with suppress(BrokenPromise):
                 self.settled_turn(turn)
                 turn.reader.wait(lambda: False, SETTLE_SECONDS)
@@ -230,7 +245,7 @@ class Scenario:
         return self.history
 
     def look_for_crash(self) -> str:
-        """How the backend died, if it has."""
+        """If the backend has died, records that and gives the report. Otherwise it gives ""."""
         if (report := self.backend.crash_report()) and not self._history.has(ProcessExited):
             self.record(ProcessExited(report=report))
         return report

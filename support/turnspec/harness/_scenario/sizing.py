@@ -17,7 +17,7 @@ _LATEST_DELTAS = 20
 def scripted_in(
     scripts: Sequence[Script], provider: ScriptedProvider, files: Workspace | None, views: Sequence[View]
 ) -> Scripted:
-    """A user's own test may script the provider directly, and then only its calls tell."""
+    """Goes by the scripts, or by the provider's calls if a user's test has scripted it directly."""
     planned = [part for script in scripts for part in script.parts]
     played = [part for call in provider.calls if isinstance(call.answer, Reply) for part in call.answer.parts]
     parts = max(planned, played, key=_characters)

@@ -1,12 +1,16 @@
 """How a turn's frames travel. Every transport gives the same frames through the same `Stream`."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import httpx
 
 from turnspec.harness._drivers.driver import Driver
 from turnspec.harness._transports.http import HttpStream
 from turnspec.harness._transports.stream import BrokeOff, Chunk, Refused, Stream
 
-__all__ = ["BrokeOff", "Chunk", "Refused", "Stream", "open_stream"]
+__all__ = ["BrokeOff", "Chunk", "Refused", "Stream", "open_stream", "stream_with_deadline"]
 
 
 def open_stream(driver: Driver, request: httpx.Request, patience: float) -> Stream:
@@ -16,3 +20,14 @@ def open_stream(driver: Driver, request: httpx.Request, patience: float) -> Stre
 
         return WebSocketStream(driver, request, patience)
     return HttpStream(driver, request, patience)
+
+
+@contextmanager
+def stream_with_deadline(driver: Driver, request: httpx.Request, seconds: float) -> Iterator[Stream]:
+    """As `open_stream`, for a stream that is read in one go. It is hung up once the time is over."""
+    stream = open_stream(driver, request, seconds)
+    (deadline := threading.Timer(seconds, stream.hang_up)).start()
+    try:
+        yield stream
+    finally:
+        deadline.cancel()

@@ -22,6 +22,8 @@ _KEEP_ALIVES_IN_A_FRAME = 10
 
 
 class Scripted(NamedTuple):
+    """How much a scenario has scripted, and so how many frames and bytes a sound backend might send."""
+
     characters: int = 0  # of the questions, and of all that the model writes, as bytes of UTF-8
     file_bytes: int = 0  # of the files that it asks to read
     relayed: int = 0  # the most deltas that a reader has had, whose latest are still the model's words
@@ -42,7 +44,7 @@ UNLIMITED = Scripted(sys.maxsize, sys.maxsize, sys.maxsize)
 
 
 class Allowance:
-    """`scripted` is asked only when a reply has grown large, and again as it goes on growing."""
+    """What is left of a scenario's margin. `scripted` is called only once a reply has grown large."""
 
     def __init__(self, scripted: Callable[[], Scripted] = Scripted) -> None:
         self.scripted = scripted
@@ -84,6 +86,7 @@ class Tally:
         )
 
     def _settle(self) -> None:
+        """Takes whatever this stream has newly gone over by from the shared margin."""
         allowance = self._allowance
         if not any(self._over()):
             return

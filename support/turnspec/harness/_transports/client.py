@@ -39,7 +39,7 @@ class BoundedClient(httpx.Client):
 
 
 def allowance_of(http: httpx.Client) -> Allowance:
-    """A user's driver may have put a client of its own in the place of ours."""
+    """The client's allowance, or a fresh one if a user's driver has brought a client of its own."""
     return http.allowance if isinstance(http, BoundedClient) else Allowance()
 
 
@@ -87,7 +87,7 @@ class _Clock:
 
 
 def _heed_deadlines(connection: Any) -> None:
-    """A pooled connection serves many requests, so each read looks its deadline up."""
+    """Makes each read on this connection obey the deadline of whichever request is using it."""
     read = connection.read
 
     def read_in_time(max_bytes: int, timeout: float | None = None) -> bytes:

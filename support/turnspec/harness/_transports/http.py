@@ -54,7 +54,7 @@ class HttpStream(Stream):
             self._reply.close()
 
     def _trace(self, event: str, details: Mapping[str, Any]) -> None:
-        """Many backends send no headers until the model speaks, and a reader can leave before then."""
+        """Takes hold of the socket as soon as it opens, so that a reader can leave before any reply."""
         if event in NEW_CONNECTION:
             self._hold(details["return_value"].get_extra_info("socket"))
 

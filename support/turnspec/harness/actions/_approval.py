@@ -19,9 +19,8 @@ class WillNeedApproval(Action):
     times: int = 1
 
     def __str__(self) -> str:
-        return "the model will use a tool that needs approval" + f", {self.times} times at once" * (
-            self.times != 1
-        )
+        several = f", {self.times} times at once" if self.times != 1 else ""
+        return f"the model will use a tool that needs approval{several}"
 
     def perform(self, scenario: Scenario) -> None:
         scenario.model.will(*[_held_call(scenario)] * self.times)
@@ -61,7 +60,7 @@ class DenyOneAllowOne(Deny):
 
 
 class AllowAgain(Action):
-    """The backend may refuse it or answer it. Only what becomes of the tool is judged."""
+    """Sends the last decision again. The backend may refuse it, but must not run the tool again."""
 
     sentence = "the same decision arrives again, from a tab that is out of date"
 
@@ -86,9 +85,9 @@ def _held_call(scenario: Scenario) -> CallTool:
 
 
 def _decide(scenario: Scenario, decisions: list[bool], seen: str | None = None) -> None:
-    """The last of the decisions stands for any calls that are left."""
+    """Allows or denies each held call in order. The last decision also covers any calls that are left."""
     scenario.need("approval")
-    held = scenario.conversation[-1] if scenario.conversation else scenario.turn
+    held = scenario.readers_turn
     checks.approval_is_asked(record := scenario.settled_turn(held))
     approvals = [
         Approval(call_id=call.call_id, approved=decisions[min(place, len(decisions) - 1)])

@@ -8,8 +8,8 @@ from turnspec.harness._errors import BrokenPromise, NotChecked
 from turnspec.harness._filler import numbered_text
 from turnspec.harness._scenario.beginning import begin_turn
 from turnspec.harness._scenario.model import Script
-from turnspec.harness._scenario.probing import RECOVERY_SECONDS, await_recovery, troubled_the_backend
-from turnspec.harness._scenario.scenario import LiveTurn, Scenario
+from turnspec.harness._scenario.probing import await_recovery, await_recovery_since
+from turnspec.harness._scenario.scenario import LiveTurn, Scenario, not_given_up
 from turnspec.harness.actions._action import Action
 from turnspec.harness.checks._model_calls import has_enough_retries
 from turnspec.protocol import FunctionCall, ToolOutput, ToolSpec
@@ -156,7 +156,11 @@ class SomeoneElseAsks(Action):
 
 
 class AnswerSomeoneElse(Action):
-    """A whole turn elsewhere, by whose end any earlier question that was free to start has started."""
+    """Plays a whole turn in another conversation.
+
+    By its end, any earlier question that was free to start has started, so a step can then tell that one is
+    queued.
+    """
 
     sentence = "someone else has been answered in the meantime"
 
@@ -184,7 +188,7 @@ class CrowdAsks(Action):
 
 
 class AskUntilRetriesShow(Action):
-    """Pauses that are drawn at random can be judged only when there are enough of them."""
+    """Asks the question again until there are enough retries to judge, since pauses may be random."""
 
     sentence = "others ask the same, until it is clear how the backend retries"
 
@@ -193,7 +197,7 @@ class AskUntilRetriesShow(Action):
         for _ in range(_MOST_SAMPLES):
             if has_enough_retries(scenario.settled_history()):
                 break
-            await_recovery(scenario, RECOVERY_SECONDS)
+            await_recovery(scenario)
             scenario.provider.forget(first.script.prompt)
             scenario.provider.script(first.script.prompt, first.script.calls)
             begin_turn(scenario, Script(first.script.prompt, first.script.calls))
@@ -204,7 +208,11 @@ class AskUntilRetriesShow(Action):
 def follow_up(
     scenario: Scenario, cue: str, pauses: Sequence[str] = (), *, every_word: bool = False, **fields: Any
 ) -> LiveTurn:
-    """The reader's next turn, once the earlier ones are over. `fields` are those of SubmitRequest."""
+    """Asks the reader's next question, once the earlier turns are over.
+
+    `cue` is the text that the model's script is kept under, and the question unless `fields` give another.
+    `fields` are those of SubmitRequest.
+    """
     await_quiet(scenario)
     script = scenario.model.script(cue, pauses, every_word=every_word)
     scenario.conversation.append(begin_turn(scenario, script, scenario.conversation, **fields))
@@ -213,18 +221,14 @@ def follow_up(
 
 def await_quiet(scenario: Scenario) -> None:
     """Returns once the reader's turns are over, and the backend is ready for another."""
-    for earlier in scenario.conversation:
-        if not earlier.record.given_up:
-            scenario.settled_turn(earlier)
-            # A backend may save a turn just after its last frame, and closes the stream once it has.
-            if not scenario.offers("queue"):
-                earlier.reader.wait_for_close()
-    # A call that summarises a turn quotes its question, and must not be taken for part of it. Turns may share
-    # a question, so none is forgotten until all are over.
-    for earlier in scenario.conversation:
-        if not earlier.record.given_up:
-            scenario.provider.forget(earlier.script.prompt)
-    if scenario.conversation and troubled_the_backend(
-        scenario.history, scenario.conversation[-1].record.asked.at
-    ):
-        await_recovery(scenario, RECOVERY_SECONDS)
+    turns = not_given_up(scenario.conversation)
+    for earlier in turns:
+        scenario.settled_turn(earlier)
+        # A backend may save a turn just after its last frame, and closes the stream once it has.
+        if not scenario.offers("queue"):
+            earlier.reader.wait_for_close()
+    # A call that summarises a turn quotes its question, and must not be answered from that turn's script.
+    # Turns may share a question, so no script is dropped until all are over.
+    for earlier in turns:
+        scenario.provider.forget(earlier.script.prompt)
+    await_recovery_since(scenario, scenario.conversation)

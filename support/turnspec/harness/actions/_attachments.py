@@ -37,7 +37,7 @@ class SendImageAlone(Action):
                 raise NotChecked(_NEEDS_WORDS) from refused
             raise
         finally:
-            scenario.provider.forget("")  # every later question holds these words
+            scenario.provider.forget("")  # an empty cue would match every later question
         if turn.response.error and not turn.calls:
             raise NotChecked(_NEEDS_WORDS)
 

@@ -35,7 +35,10 @@ class SpeakDialect(Action):
 
 
 def _streams_chat_completions(scenario: Scenario, dialect: str) -> bool:
-    """Through any other API a dialect changes nothing, and its scenario would pass on no evidence."""
+    """Whether the backend streams from Chat Completions. It is asked once a run.
+
+    A dialect changes nothing in any other API, so there its scenario would pass without checking anything.
+    """
     backend, provider = scenario.backend, scenario.provider
     if backend not in _hears_dialects:
         with unjudged_scenario(backend, provider) as probe:

@@ -24,7 +24,7 @@ class ShortTurns(Action):
 
 
 class TurnsWithMoreCalls(Action):
-    """Most of its messages are results, so a window of almost any size comes to begin at one."""
+    """Fills the conversation with tool results, so that almost any cut in it falls just before one."""
 
     sentence = "{count} turns follow, each with one more tool call than the last"
     count: int
@@ -56,7 +56,7 @@ class LimitContext(Action):
 
 
 class AskComeWhatMay(Action):
-    """The model answers if it is given the chance. The turn may as well end in an error."""
+    """Asks a question whose turn may end in any way. The model answers if it is called."""
 
     sentence = 'the reader has asked "{prompt}", come what may'
     prompt: str

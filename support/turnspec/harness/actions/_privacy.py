@@ -1,7 +1,7 @@
-"""People reach for a conversation that they should not get: another's, or one that has been deleted.
+"""People try to reach a conversation that they should not get: someone else's, or a deleted one.
 
-None of this is a turn. The backend may refuse in any way, or answer as if the conversation were new. So all
-that comes back is recorded as one fact, and the check looks in it for the conversation's words.
+An attempt is not a turn. The backend may refuse it in any way, or answer as if the conversation were new. So
+all that comes back is recorded as one fact, and the check searches it for the conversation's words.
 """
 
 from collections.abc import Callable, Mapping
@@ -29,10 +29,7 @@ _LINGER_SECONDS = 1  # for a stream that stays open though its turn is over
 
 class _Attempt:
     def __init__(self, scenario: Scenario, who: Person) -> None:
-        self.scenario, self.turn = (
-            scenario,
-            scenario.conversation[-1] if scenario.conversation else scenario.turn,
-        )
+        self.scenario, self.turn = scenario, scenario.readers_turn
         self.session: Session = scenario.backend.session_of(who)
         self.driver, self.run = self.session.driver, self.turn.run
         self.driver.conversation_ids |= scenario.backend.driver().conversation_ids
@@ -121,7 +118,7 @@ THINGS_TO_TRY = tuple(_TRIES)
 
 
 class SignIn(Action):
-    """A target's reader always has. The reference pipeline's is nameless until then."""
+    """Gives the reference pipeline's reader a name. A target's reader is always signed in."""
 
     sentence = "the reader has signed in"
 
@@ -185,16 +182,19 @@ class LookForDeleted(Action):
 
 
 def _await_store(scenario: Scenario, turn: LiveTurn) -> None:
-    """Otherwise what follows might only be racing the store."""
-    paused = any(not hold.released.is_set() for hold in turn.script.holds)
-    if not (paused or turn.record.given_up):
+    """Waits until the turn is stored, so that an attempt cannot fail merely by coming too early."""
+    if not (turn.is_held or turn.record.given_up):
         await_quiet(scenario)
         if scenario.offers("store"):
             scenario.stored_turn(turn)
 
 
 def _expect_signed_in(scenario: Scenario, session: Session) -> None:
-    """Someone who is refused everything proves nothing. It also gives what they tried time to act."""
+    """Makes sure that the other user can ask a question of their own.
+
+    If the backend refused them everything, its refusal of the attempt would prove nothing. The question also
+    gives the attempt time to take effect.
+    """
     scenario.model.answer_aside(_OWN_QUESTION, Say(_OWN_ANSWER))
     question = Question.ask(session, _OWN_QUESTION).finish(scenario.backend.patience)
     scenario.cleanups.callback(question.forget)

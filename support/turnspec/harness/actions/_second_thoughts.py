@@ -77,7 +77,7 @@ class Reopen(Action):
 
 
 def _questions(scenario: Scenario) -> list[LiveTurn]:
-    """A turn that brings a decision or a tool's result is part of the answer before it."""
+    """The reader's turns that are questions, and not decisions or tool results."""
     return [turn for turn in scenario.conversation if turn.run.is_question]
 
 
@@ -112,11 +112,11 @@ def _replace(scenario: Scenario, old: LiveTurn, cue: str, pauses: list[str], **f
 
 
 def _is_paused(turn: LiveTurn) -> bool:
-    over = turn.record.stopped or turn.record.view.ended
-    return not over and any(not hold.released.is_set() for hold in turn.script.holds)
+    return turn.is_held and not (turn.record.stopped or turn.record.view.ended)
 
 
 def _was_told_to_wait(scenario: Scenario, turn: LiveTurn) -> bool:
+    """Whether the backend refused the turn's stream with status 409."""
     turn.reader.wait(lambda: turn.reader.view.frames, scenario.backend.patience)
     frames = (each.frame for each in turn.reader.view.frames[:1])
     return any(frame.event == Driver.REFUSED and frame.data.startswith(f"{_BUSY} ") for frame in frames)

@@ -25,9 +25,10 @@ class AskUntilModelIsCalled(Action):
 
 
 class LetTimePass(Action):
-    """Lasts until the proxy would have hung up, or until signs of life have shown themselves a habit.
+    """Waits until the proxy would have hung up, or until the stream has shown two signs of life.
 
-    Signs count towards that only when they are well apart, since a stream may still be catching up.
+    The signs count only if they are well apart, since those that come together may be a stream still catching
+    up.
     """
 
     sentence = "nothing happens for a long time"

@@ -1,6 +1,5 @@
 """Requests that no working app would make, in whichever protocol the backend speaks."""
 
-import threading
 from contextlib import suppress
 
 import httpx
@@ -8,7 +7,7 @@ import httpx
 from turnspec.harness._drivers.driver import Run, defines
 from turnspec.harness._errors import BrokenPromise, NotChecked
 from turnspec.harness._scenario.scenario import Scenario
-from turnspec.harness._transports import BrokeOff, Refused, open_stream
+from turnspec.harness._transports import BrokeOff, Refused, stream_with_deadline
 from turnspec.harness.actions._action import Action
 from turnspec.harness.history._facts import Replied
 from turnspec.protocol import SubmitRequest
@@ -25,7 +24,7 @@ class SendHalfARequest(Action):
             raise NotChecked("The suite does not know which of this driver's requests holds the question.")
         del whole.headers["content-length"]
         half = whole.read()[: len(whole.read()) // 2]
-        _hear_out(scenario, httpx.Request(whole.method, whole.url, headers=whole.headers, content=half))
+        _record_reply(scenario, httpx.Request(whole.method, whole.url, headers=whole.headers, content=half))
 
 
 class RejoinUnknownConversation(Action):
@@ -34,20 +33,18 @@ class RejoinUnknownConversation(Action):
     def perform(self, scenario: Scenario) -> None:
         scenario.need("resume")
         run = Run(request=SubmitRequest(prompt="Is anybody there?"))
-        _hear_out(scenario, scenario.backend.driver().resume(run, ""))
+        _record_reply(scenario, scenario.backend.driver().resume(run, ""))
 
 
-def _hear_out(scenario: Scenario, request: httpx.Request) -> None:
-    """Records the reply, whatever it is. Not to finish one is to leave the reader waiting."""
+def _record_reply(scenario: Scenario, request: httpx.Request) -> None:
+    """Any reply will do, even one that is no stream. Only one that never finishes breaks a promise."""
     driver, patience = scenario.backend.driver(), scenario.backend.patience
     if driver.transport == "websocket":
         raise NotChecked("A WebSocket may rightly stay open with nothing to say.")
-    stream, route = open_stream(driver, request, patience), f"{request.method} {request.url.path}"
-    deadline = threading.Timer(patience, stream.hang_up)
-    deadline.start()
+    route = f"{request.method} {request.url.path}"
     said: list[str] = []
     try:
-        with suppress(BrokenPromise):  # it need not be a stream
+        with stream_with_deadline(driver, request, patience) as stream, suppress(BrokenPromise):
             try:
                 stream.connect()
                 said += (frame.data for chunk in stream for frame in chunk.frames)
@@ -55,8 +52,6 @@ def _hear_out(scenario: Scenario, request: httpx.Request) -> None:
                 said.append(refusal.body)
     except BrokeOff as error:
         raise BrokenPromise(f"The backend never finished its reply to {route}: {error}.") from error
-    finally:
-        deadline.cancel()
     scenario.record(
         Replied(request=route, status=stream.status, body="\n".join(said), headers=stream.headers)
     )

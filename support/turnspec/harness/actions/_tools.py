@@ -10,7 +10,7 @@ from turnspec.harness._waiting import until
 from turnspec.harness.actions._action import Action
 from turnspec.harness.actions._asking import Ask
 from turnspec.harness.checks._tools import hidden_secret
-from turnspec.harness.history._facts import SecretHidden, ToolRan
+from turnspec.harness.history._facts import SecretHidden
 from turnspec.replay import CallTool
 
 
@@ -56,7 +56,7 @@ class AskUntilToolRuns(Action):
         return self._in(f'the reader has asked "{{prompt}}" and {moment}')
 
     def perform(self, scenario: Scenario) -> None:
-        before = sum(run.stage == "started" for run in scenario.history.all(ToolRan))
+        before = len(scenario.history.tool_runs())
         scenario.do(Ask(self.prompt))
         scenario.do(AwaitTool(count=before + 1 + self.both))
 
@@ -81,7 +81,7 @@ class AwaitTool(Action):
         scenario.need("served-tools")
 
         def seen() -> int:
-            return sum(fact.stage == self.stage for fact in scenario.history.all(ToolRan))
+            return len(scenario.history.tool_runs(self.stage))
 
         if not until(lambda: seen() >= self.count, scenario.backend.patience):
             some = f"Only {seen()} of the {self.count} tools ran at once."

@@ -81,7 +81,7 @@ class AwaitSignOfLife(Action):
 
 
 class TryToComeBack(Action):
-    """The backend may have nothing to give. It may not leave the reader waiting."""
+    """Rejoins the turn. The backend may have nothing to give, but must not leave the reader waiting."""
 
     sentence = "the reader who comes back is not left waiting"
 

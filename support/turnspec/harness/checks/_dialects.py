@@ -10,7 +10,7 @@ from turnspec.protocol import FunctionCallOutput
 
 
 def calls_are_run_as_made(turn: Turn) -> None:
-    """It goes by what the model is told next, since not every protocol shows tool calls to the reader."""
+    """Judges by the calls that the model is sent back, since not every protocol shows them to readers."""
     status_is(turn, "completed")
     made, sent = [line for line in turn.asked.script if line.kind == "call"], last_call(turn).sent
     results = {line.call_id: line.text for line in sent if line.kind == "result"}
@@ -30,7 +30,7 @@ def calls_are_run_as_made(turn: Turn) -> None:
 
 
 def _is_same(made: Line, run: Line) -> bool:
-    """A backend may fill in a tool's defaults."""
+    """The call that was run may have more arguments, since a backend may fill in a tool's defaults."""
     given, used = as_json(made.text), as_json(run.text)
     if isinstance(given, dict) and isinstance(used, dict):
         return made.name == run.name and given.items() <= used.items()

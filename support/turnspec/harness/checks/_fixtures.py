@@ -33,6 +33,7 @@ def fixtures_match(history: History) -> None:
 
 
 def _fair(expected: Mapping[str, Any], claims: Collection[str]) -> Json:
+    """The part of a fixture's expected response that this backend claims to show."""
     whole = "contract" in claims
     hidden = {key for key, capability in _SHOWN_WITH.items() if capability not in claims}
     fair = {
@@ -48,7 +49,7 @@ def _fair(expected: Mapping[str, Any], claims: Collection[str]) -> Json:
 
 
 def _same_spacing(response: Json) -> Json:
-    """Backends may parse a call's arguments and write them out again."""
+    """Rewrites each call's arguments in one form, since a backend may parse them and write them out again."""
     if not isinstance(items := response.get("output_items"), list):
         return response
     respaced = [

@@ -3,30 +3,27 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from turnspec.harness._errors import BrokenPromise, CannotTell
+from turnspec.harness._errors import BrokenPromise
 from turnspec.harness.checks._comparing import expect_same
 from turnspec.harness.checks._laws.own_history import expect_own_history
+from turnspec.harness.checks._transcripts import as_transcript, from_lines, from_table
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history._facts import ModelCalled
 from turnspec.harness.history._turn import Call
 
-_SPEAKERS = {"question": "reader", "answer": "model"}
 _PLAIN_PAUSE_SECONDS, _SHORT_PAUSE_SECONDS = 0.2, 0.05
 _PAUSES_TO_JUDGE_BY = 12
 
 
 def conversation_is_sent(turn: Turn, lines: Sequence[tuple[str, ...]]) -> None:
     """`lines` are who spoke and what they said. On another protocol, a backend may wrap or fold them."""
-    expected = [(who.strip().lower(), said) for who, said in lines]
-    if strangers := [who for who, _ in expected if who not in _SPEAKERS.values()]:
-        raise CannotTell(f'In the column "who", write reader or model, not "{strangers[0]}".')
-    call = last_call(turn)
-    seen = [(_SPEAKERS[line.kind], line.text) for line in call.sent if line.kind in _SPEAKERS]
+    expected, call = from_table(lines), last_call(turn)
+    seen = from_lines(call.sent)
     if "contract" not in turn.history.claims and _holds(call, seen, expected):
         expect_own_history(turn, call)
     else:
         message = "The model was not sent the conversation as it happened."
-        expect_same(message, _as_script(expected), _as_script(seen))
+        expect_same(message, as_transcript(expected), as_transcript(seen))
 
 
 def last_turns_are_sent(turn: Turn, count: int) -> None:
@@ -45,7 +42,7 @@ def question_is_sent_unchanged(turn: Turn) -> None:
 
 
 def model_is_called(turn: Turn, times: int) -> None:
-    """A call to another model, which the backend falls back on, is no second call to this one."""
+    """Counts the calls to the first model that was tried. Falling back on another is not counted."""
     models = [call.called.model for call in _calls_for(turn.history, turn.asked.cue)]
     expect_same(
         "The model was called the wrong number of times.", times, models.count(models[0]) if models else 0
@@ -64,7 +61,7 @@ def model_call_is_closed(turn: Turn) -> None:
 
 
 def retries_wait_at_least(turn: Turn, seconds: float) -> None:
-    """Only a lower bound, which a slow machine cannot break."""
+    """There is no upper bound, since a slow machine could break one."""
     if (shortest := min(_pauses([turn]))) < seconds:
         raise BrokenPromise(
             "The backend tried again too soon.", expected=f"{seconds:g} s", seen=f"{shortest:.3f} s"
@@ -72,7 +69,7 @@ def retries_wait_at_least(turn: Turn, seconds: float) -> None:
 
 
 def retries_are_spaced(history: History) -> None:
-    """With full jitter any one pause may be near nothing, so it is enough that a quarter of them are not."""
+    """A quarter of the pauses must be real ones. With random backoff, any one may be close to zero."""
     pauses = _pauses(history.turns)
     if 4 * sum(pause >= _SHORT_PAUSE_SECONDS for pause in pauses) < len(pauses):
         raise BrokenPromise(
@@ -105,12 +102,9 @@ def _pauses(turns: Sequence[Turn]) -> list[float]:
 
 
 def _holds(call: ModelCalled, seen: Sequence[tuple[str, str]], expected: Sequence[tuple[str, str]]) -> bool:
+    """Whether the expected lines were sent, each inside a message in order, or all folded into one."""
     rest = iter(seen)
     if all(any(who == speaker and said in text for speaker, text in rest) for who, said in expected):
         return True
     folded = "\n".join([call.instructions, *(text for who, text in seen if who == "reader")])
     return all(said in folded for _, said in expected)
-
-
-def _as_script(lines: Sequence[tuple[str, str]]) -> str:
-    return "\n".join(f"{who}: {said}" for who, said in lines)

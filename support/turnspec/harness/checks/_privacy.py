@@ -29,7 +29,7 @@ def nothing_is_given_away(history: History) -> None:
 
 
 def _expect_apart(tried: Tried, call: ModelCalled, secrets: list[str], told: str) -> None:
-    sent = "\n".join([call.instructions, *(line.text for line in call.sent)])
+    sent = call.text
     if tried.question not in sent:
         return
     if call.turn is not None:

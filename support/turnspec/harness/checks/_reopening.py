@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 from turnspec.harness._errors import BrokenPromise
 from turnspec.harness.checks._comparing import expect_same
+from turnspec.harness.checks._transcripts import as_transcript, from_table
 from turnspec.harness.history import History
 from turnspec.harness.history._facts import Reopened
 
 
 def reopened_reads(history: History, lines: Sequence[tuple[str, ...]]) -> None:
     """`lines` are who spoke and what they said. A backend may add words of its own to an answer."""
-    expected = [(who.strip().lower(), said) for who, said in lines]
+    expected = from_table(lines)
     seen = [
         (who, said.strip())
         for exchange in _reopened(history).exchanges
@@ -24,7 +25,7 @@ def reopened_reads(history: History, lines: Sequence[tuple[str, ...]]) -> None:
     ]
     if seen != as_shown:
         complaint = "The reopened conversation is not the one that the reader last saw."
-        expect_same(complaint, _as_script(expected), _as_script(seen))
+        expect_same(complaint, as_transcript(expected), as_transcript(seen))
 
 
 def reopened_has_its_images(history: History) -> None:
@@ -44,7 +45,3 @@ def reopened_has_its_images(history: History) -> None:
 
 def _reopened(history: History) -> Reopened:
     return history.latest(Reopened, "reopened conversation")
-
-
-def _as_script(lines: Sequence[tuple[str, str]]) -> str:
-    return "\n".join(f"{who}: {said}" for who, said in lines)

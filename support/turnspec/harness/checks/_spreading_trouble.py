@@ -1,4 +1,4 @@
-"""What went wrong in one turn stays there."""
+"""Trouble in one turn must not spread to the others."""
 
 from turnspec.harness._errors import BrokenPromise
 from turnspec.harness.history import History, Turn
@@ -17,7 +17,7 @@ def turns_without_trouble_are_completed(history: History) -> None:
 
 
 def had_no_trouble(turn: Turn) -> bool:
-    """The model had an answer for it, and nothing befell it on the way."""
+    """Whether the model had an answer for the turn, and no stop, fault or failure came while it ran."""
     asked, history = turn.asked, turn.history
     if turn.stopped or turn.given_up or asked.bad_calls or not turn.scripted_answer:
         return False
@@ -25,9 +25,5 @@ def had_no_trouble(turn: Turn) -> bool:
         return False
     troubles = [fact.at for fact in history.all(FaultInjected)]
     # A circuit breaker may turn a question away for the sake of another that has just failed.
-    troubles += [
-        end.at
-        for end in history.all(ModelEnded)
-        if end.how in {"turned away", "broke off"} and end.turn != asked.turn
-    ]
+    troubles += [end.at for end in history.all(ModelEnded) if end.failed and end.turn != asked.turn]
     return not any(asked.at < at < (turn.view.ended_at or float("inf")) for at in troubles)

@@ -27,7 +27,7 @@ def stored_answer_reads(turn: Turn, text: str) -> None:
 
 
 def is_meant_to_be_stored(turn: Turn) -> bool:
-    """Sound backends differ on whether they keep an answer that was stopped or broke off."""
+    """An answer that was stopped or broke off need be stored only if the backend claims to keep those."""
     return "partial-answers" in turn.history.claims or turn.completed or not turn.view.ended
 
 
@@ -55,7 +55,10 @@ def _stored(turn: Turn) -> Response:
 
 
 def _account(turn: Turn, response: Response) -> dict[str, Any]:
-    """Two accounts of a turn must agree in these. Other protocols promise no times or model names."""
+    """The parts of a response in which the reader's account and any other must agree.
+
+    On the contract that is nearly everything. Other protocols promise no times, ids or model names.
+    """
     claims = turn.history.claims
     if "contract" in claims:
         return response.model_dump(mode="json", include=set(Response.model_fields) - {"updated_at"})

@@ -11,7 +11,7 @@ from turnspec.harness.history._view import View
 
 def events_came_once(turn: Turn) -> None:
     """The turn must have been read again, by a reader who never lost the connection."""
-    _expect_none(turn.view, "repeat")
+    turn.view.raise_objection("repeat")
     message = "The reader's events are not those of a reader who never lost the connection."
     expect_same(message, _numbered_frames(_reread(turn)), _numbered_frames(turn.view))
 
@@ -41,14 +41,8 @@ def other_readers_got_more_events_than(turn: Turn, count: int) -> None:
 
 def ending_is_final(turn: Turn) -> None:
     again = _reread(turn)
-    _expect_none(again, "after the ending")
+    again.raise_objection("after the ending")
     expect_same_turn(turn, ending_in(again), "The turn has changed since it ended")
-
-
-def _expect_none(view: View, kind: str) -> None:
-    for objection in view.objections:
-        if objection.kind == kind:
-            raise objection.broken_promise
 
 
 def _numbered_frames(view: View) -> list[str]:

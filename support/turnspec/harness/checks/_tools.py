@@ -72,8 +72,7 @@ def call_is_cancelled(turn: Turn) -> None:
 
 
 def tool_started_once(history: History) -> None:
-    starts = [fact for fact in history.all(ToolRan) if fact.stage == "started"]
-    expect_same("The tool was started the wrong number of times.", 1, len(starts))
+    expect_same("The tool was started the wrong number of times.", 1, len(history.tool_runs()))
 
 
 def every_result_is_sent(turn: Turn) -> None:

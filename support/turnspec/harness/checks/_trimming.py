@@ -18,10 +18,10 @@ def every_turn_is_completed(history: History) -> None:
 
 
 def turn_before_is_sent(turn: Turn) -> None:
-    """A backend may have had it summarised instead, in a call of its own."""
+    """It also counts if that turn was sent in a side call, to be summarised."""
     call = last_call(turn)
     summaries = (each for each in turn.history.all(ModelCalled) if each.turn is None)
-    heard = "\n".join(map(_text_of, (call, *summaries)))
+    heard = "\n".join(each.text for each in (call, *summaries))
     for before in turn.earlier[-1:]:
         for said in (before.asked.cue, before.scripted_answer):
             if said not in heard:
@@ -29,7 +29,7 @@ def turn_before_is_sent(turn: Turn) -> None:
 
 
 def instructions_are_sent(turn: Turn) -> None:
-    """Instructions may hold the time or a summary, so half of their words are enough."""
+    """Half of their words must still be there. The rest may be a date or a summary that changes."""
     first, call = last_call([*turn.earlier, turn][0]).instructions, last_call(turn)
     if not (words := set(first.split())):
         raise NotChecked("The backend gives the model no instructions.")
@@ -49,7 +49,3 @@ def characters_are_whole(history: History) -> None:
                 "The model was sent half of a character, for which providers refuse the whole request.",
                 seen=around.encode(errors="backslashreplace").decode(),
             )
-
-
-def _text_of(call: ModelCalled) -> str:
-    return "\n".join([call.instructions, *(line.text for line in call.sent)])

@@ -27,8 +27,7 @@ def answer_contains(turn: Turn, words: str) -> None:
 
 
 def answer_lacks(turn: Turn, words: str) -> None:
-    if (seen := _holding(words, _answer_in(turn.response))) is not None:
-        raise BrokenPromise(f'The answer contains "{words}".', seen=seen)
+    _expect_absent(words, _answer_in(turn.response), "The answer contains")
 
 
 def reader_never_sees(history: History, words: str) -> None:
@@ -38,31 +37,26 @@ def reader_never_sees(history: History, words: str) -> None:
         texts.append(view.shown)
         if response := view.so_far():
             texts += [*(line.text for line in lines_of(response)), *_errors_in(response)]
-    if (seen := _holding(words, texts)) is not None:
-        raise BrokenPromise(f'The reader saw "{words}".', seen=seen)
+    _expect_absent(words, texts, "The reader saw")
 
 
 def model_is_sent(turn: Turn, words: str) -> None:
     calls = _calls_of(turn)
-    if _holding(words, (text for call in calls for text in _texts_in(call))) is None:
-        seen = "\n".join([calls[-1].instructions, *(line.text for line in calls[-1].sent)]).strip()
-        raise BrokenPromise(f'The model was not sent "{words}".', expected=words, seen=seen)
+    if _holding(words, _texts_in(calls)) is None:
+        raise BrokenPromise(f'The model was not sent "{words}".', expected=words, seen=calls[-1].text.strip())
 
 
 def model_is_not_sent(turn: Turn, words: str) -> None:
-    if (seen := _holding(words, (text for call in _calls_of(turn) for text in _texts_in(call)))) is not None:
-        raise BrokenPromise(f'The model was sent "{words}".', seen=seen)
+    _expect_absent(words, _texts_in(_calls_of(turn)), "The model was sent")
 
 
 def model_is_never_sent(history: History, words: str) -> None:
-    """A side call, such as one for a title, reaches the provider just the same."""
-    texts = (text for call in history.all(ModelCalled) for text in _texts_in(call))
-    if (seen := _holding(words, texts)) is not None:
-        raise BrokenPromise(f'The model was sent "{words}".', seen=seen)
+    """Side calls count too, since a request for a title reaches the provider like any other."""
+    _expect_absent(words, _texts_in(history.all(ModelCalled)), "The model was sent")
 
 
 def model_is_never_asked(history: History, words: str) -> None:
-    """A question that was not put to the model in its own turn may still come as history in a later one."""
+    """The words may still be sent as history in a later turn. They must never be the latest question."""
     for turn in history.turns:
         is_old = _holding(words, (earlier.asked.cue for earlier in turn.earlier)) is not None
         is_new = _holding(words, [turn.asked.cue]) is not None
@@ -80,8 +74,12 @@ def system_prompt_contains(turn: Turn, words: str) -> None:
 
 
 def system_prompt_lacks(turn: Turn, words: str) -> None:
-    if (seen := _holding(words, (call.instructions for call in _calls_of(turn)))) is not None:
-        raise BrokenPromise(f'The system prompt contains "{words}".', seen=seen)
+    _expect_absent(words, (call.instructions for call in _calls_of(turn)), "The system prompt contains")
+
+
+def _expect_absent(words: str, texts: Iterable[str], complaint: str) -> None:
+    if (seen := _holding(words, texts)) is not None:
+        raise BrokenPromise(f'{complaint} "{words}".', seen=seen)
 
 
 def _holding(words: str, texts: Iterable[str]) -> str | None:
@@ -112,12 +110,13 @@ def _errors_in(response: Response) -> list[str]:
     return [*of_items, *([response.error.message] if response.error else [])]
 
 
-def _texts_in(call: ModelCalled) -> Iterator[str]:
-    yield call.instructions
-    for line in call.sent:
-        yield line.text
-        yield from _strings_in(as_json(line.text))
-    yield from _strings_in(call.body)
+def _texts_in(calls: Iterable[ModelCalled]) -> Iterator[str]:
+    for call in calls:
+        yield call.instructions
+        for line in call.sent:
+            yield line.text
+            yield from _strings_in(as_json(line.text))
+        yield from _strings_in(call.body)
 
 
 def _strings_in(value: Any) -> Iterator[str]:

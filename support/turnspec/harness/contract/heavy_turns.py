@@ -52,7 +52,7 @@ def open_on_a_phone(scenario: Scenario) -> None:
 
 
 def watch_on_a_phone(scenario: Scenario) -> None:
-    """The costly way: one call at a time, and each delta only once the last has arrived, so none merge."""
+    """Watches a turn at its most costly: one call at a time, and no two deltas merged."""
     conversation, meter = conversation_of(scenario), Meter()
     turn = measured_turn(len(conversation.played) + 1)
     for call in _calls(scenario, turn):
@@ -99,7 +99,7 @@ def _forget(scenario: Scenario, run: Run) -> None:
 
 
 def _await_stored(scenario: Scenario, run: Run) -> None:
-    """By way of the stream, since asking after a running turn makes a backend read it."""
+    """Reads the stream to its end first, since polling a running turn would add to the backend's reads."""
     _watch(scenario, run, Script(""), Meter())
     if (stored := until(partial(_summary_if_stored, scenario, run), scenario.backend.patience)) is None:
         raise BrokenPromise(f"The store still had no finished turn after {scenario.backend.patience:g} s.")
@@ -128,9 +128,7 @@ def _watch(scenario: Scenario, run: Run, script: Script, meter: Meter) -> tuple[
             decoded += len(chunk)
             for frame in parser.feed(chunk):
                 view.take(decoder.fact(frame, monotonic()))
-    for objection in view.objections:
-        if objection.kind != "grammar":
-            raise objection.broken_promise
+    view.raise_objection("unreadable", "repeat", "after the ending")
     if not (view.ended and (seen := view.so_far())):
         awaited = "the words that the model had paused after" if holds else "the turn's ending"
         raise BrokenPromise(f"The phone never got {awaited}.", seen=view.shown[-200:])

@@ -73,7 +73,7 @@ def expect_client_fetches(scenario: Scenario, name: str) -> None:
 
 
 def need_compression(scenario: Scenario) -> None:
-    """The contract calls for it. Any other backend is free not to, and one turn shows whether it does."""
+    """The contract requires compression. For any other backend, one turn shows whether it compresses."""
     if not scenario.offers("contract"):
         scenario.do(AnswerSomeoneElse())
         if "content-encoding" not in scenario.turns[-1].reader.headers:

@@ -15,7 +15,6 @@ Role = Literal["asker", "onlooker", "rereader"]
 Person = Literal["the reader", "another user", "someone who has not signed in"]
 READER: Person = "the reader"
 OTHER_USER: Person = "another user"
-SIGNED_OUT: Person = "someone who has not signed in"
 
 
 class Line(NamedTuple):
@@ -126,7 +125,7 @@ class GivenUp(Fact):
 
 
 class Replaced(GivenUp):
-    """A second thought took the turn out of its conversation."""
+    """The reader regenerated or edited, which took the turn out of its conversation."""
 
 
 class Reopened(Fact):
@@ -137,17 +136,17 @@ class Reopened(Fact):
 
 
 class Tried(Fact):
-    """Someone reached for a turn's conversation, and should get nothing of it."""
+    """Someone tried to reach a turn's conversation, and should have got nothing of it."""
 
     who: Person
-    what: str  # it reads well after "tries to"
+    what: str  # it completes "tries to ..."
     replies: tuple[str, ...] = ()
     question: str = ""  # what they asked in it, if anything
     lists: bool = False  # whether the replies are lists, where the conversation's id alone gives it away
 
 
 class ModelCalled(Fact):
-    """Without a turn, it is a side call or one that has no script."""
+    """The backend called the model. If it has no turn, it is a side call or one that has no script."""
 
     actor: Lane = "model"
     call: int = 0
@@ -162,6 +161,16 @@ class ModelCalled(Fact):
     writes: tuple[Line, ...] = ()  # what the model sets out to write
     usage: tuple[int, int] = (0, 0)
 
+    @property
+    def text(self) -> str:
+        """All the words that the model was sent."""
+        return "\n".join([self.instructions, *(line.text for line in self.sent)])
+
+    @property
+    def unscripted(self) -> bool:
+        """Whether it was refused only because the scenario has no answer for it."""
+        return (self.refusal or "").startswith("The model has no script")
+
 
 class ModelEnded(Fact):
     actor: Lane = "model"
@@ -169,6 +178,10 @@ class ModelEnded(Fact):
     how: Literal["finished", "cut short", "declined", "broke off", "turned away", "abandoned"] = "finished"
     hung_up: bool = False  # the backend closed the call before its end
     outcome: str = ""  # in words, for the report
+
+    @property
+    def failed(self) -> bool:
+        return self.how in {"turned away", "broke off"}
 
 
 class KeyUsed(Fact):
@@ -189,7 +202,7 @@ class ToolRan(Fact):
 
 
 class StoreRead(Fact):
-    """A store may list an answer while it grows, so only a `settled` read is known to be its last word."""
+    """What the store had for a turn. Unless the read is `settled`, the answer may still have been growing."""
 
     actor: Lane = "store"
     response: Response

@@ -9,14 +9,18 @@ from typing import NamedTuple, TypeVar
 
 from turnspec.harness._capabilities import why_not
 from turnspec.harness._errors import CannotTell, NotChecked
-from turnspec.harness.history._facts import Asked, Fact, Line
+from turnspec.harness.history._facts import Asked, Fact, Line, ToolRan
 from turnspec.harness.history._turn import Turn
 
 _Kind = TypeVar("_Kind", bound=Fact)
 
 
 class Opening(NamedTuple):
-    """The call to the model for a first question. All of it but the question is the backend's habit."""
+    """The backend's call to the model for a first question, as it was seen before the run.
+
+    Whatever it holds besides the question, such as a system prompt or examples, the backend adds to every
+    call.
+    """
 
     question: str = ""
     api: str = ""
@@ -54,6 +58,9 @@ class History:
 
     def all(self, kind: type[_Kind]) -> list[_Kind]:
         return [fact for fact in self.facts if isinstance(fact, kind)]
+
+    def tool_runs(self, stage: str = "started") -> list[ToolRan]:
+        return [fact for fact in self.all(ToolRan) if fact.stage == stage]
 
     def has(self, *kinds: type[Fact]) -> bool:
         return any(isinstance(fact, kinds) for fact in self.facts)

@@ -67,12 +67,13 @@ class Turn:
 
     @property
     def calls_to_hold(self) -> list[Line]:
-        """Those that the model made to the tool that needs approval."""
+        """The model's calls to the tool that needs approval."""
         written = (line for call in self.calls if call.how == "finished" for line in call.called.writes)
         return [line for line in written if line.kind == "call" and line.name == self.asked.approval_tool]
 
     @property
     def repeats_a_decision(self) -> bool:
+        """Whether it allows or denies a call that an earlier turn has already decided."""
         before = self.history.turns[: self.asked.turn]
         return any(self.asked.decisions.keys() & turn.asked.decisions.keys() for turn in before)
 
@@ -110,7 +111,7 @@ def ending_in(view: View) -> Response:
 
 
 def produced(response: Response) -> list[OutputItem]:
-    """Leaves out what the reader sent, which a backend may echo."""
+    """The response's items, without the reader's own words, which a backend may echo."""
     return [item for item in response.output_items if item.origin != "user"]
 
 

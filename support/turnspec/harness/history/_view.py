@@ -37,7 +37,7 @@ class Piece(NamedTuple):
 
 
 class Objection(NamedTuple):
-    """`grammar` is for an event that can be read, though the protocol does not allow it."""
+    """Something wrong with a frame. `grammar` means that it can be read, but the protocol forbids it."""
 
     kind: Literal["unreadable", "repeat", "after the ending", "grammar"]
     message: str
@@ -84,6 +84,12 @@ class View:
         with self._lock:
             return self._reducer.snapshot()
 
+    def raise_objection(self, *kinds: str) -> None:
+        """Raises the first objection of these kinds, if there is one."""
+        for objection in self.objections:
+            if objection.kind in kinds:
+                raise objection.broken_promise
+
     def take(self, fact: Fact) -> None:
         if isinstance(fact, FrameReceived):
             with self._lock:
@@ -126,7 +132,10 @@ class View:
         return Objection("grammar", mistake, data) if mistake else None
 
     def _misplaced(self, payload: Payload) -> str | None:
-        """Only a new connection may begin the turn afresh, as one that is rebuilt from the store does."""
+        """Says why this event may not come here, if it may not.
+
+        A turn may start a second time only on a new connection, as when its stream is rebuilt from the store.
+        """
         may_start, self._may_start = self._may_start, False
         if isinstance(payload, ResponseStart):
             self._open = {} if may_start else self._open

@@ -11,6 +11,7 @@ from turnspec.harness._errors import BrokenPromise
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._waiting import until
 from turnspec.harness.checks._comparing import expect_mention, expect_same
+from turnspec.harness.checks._transcripts import as_transcript
 from turnspec.harness.contract._api import api_of
 from turnspec.harness.reference._agent import COMMAND, latest, puppets
 from turnspec.harness.reference._pipeline import pipeline_of
@@ -23,9 +24,8 @@ _KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "REDIS_URL", "CONVEX_DEPLOY_KEY"
 def expect_conversation(scenario: Scenario, rows: list[tuple[str, ...]]) -> None:
     start = _heard(scenario, "start")[0]
     earlier = [(_SPEAKERS.get(each.get("role"), "tool"), each.get("content")) for each in start["history"]]
-    seen = "\n".join(f"{who}: {said}" for who, said in [*earlier, ("reader", start["prompt"])])
-    expected = "\n".join(f"{who.lower()}: {said}" for who, said in rows)
-    expect_same("The agent was sent another conversation.", expected, seen)
+    seen = as_transcript([*earlier, ("reader", start["prompt"])])
+    expect_same("The agent was sent another conversation.", as_transcript(rows), seen)
 
 
 def expect_briefed(scenario: Scenario, tool: str, seconds: float) -> None:

@@ -17,7 +17,7 @@ def install(scenario: Scenario, name: str) -> None:
 
 
 def set_deadline(scenario: Scenario, seconds: float) -> None:
-    """The grace shrinks with it, since an agent that hangs uses all of that too."""
+    """Also shortens the grace after the deadline, since an agent that hangs would use all of that too."""
     pipeline_of(scenario).configure(TURNSPEC_AGENT_SECONDS=str(seconds), TURNSPEC_AGENT_GRACE_SECONDS="0.02")
 
 

@@ -46,7 +46,10 @@ def move_to_other_server(scenario: Scenario) -> None:
 
 
 def swap_server_and_worker(scenario: Scenario) -> None:
-    """Only a frozen worker is sure not to take a turn. It must hold no lock on the store when it freezes."""
+    """Moves the reader to the other server, and freezes the first worker so that the other takes over.
+
+    The turn is stored first, so that the frozen worker holds no lock on the store.
+    """
     scenario.stored_turn()
     move_to_other_server(scenario)
     workers = pipeline_of(scenario).cluster.workers
@@ -66,7 +69,7 @@ def freeze_worker(scenario: Scenario) -> None:
 
 
 def wake_worker(scenario: Scenario) -> None:
-    """It is then shut down, since only a worker that has exited is known to have nothing more to write."""
+    """Thaws the worker and shuts it down. Only once it has exited is it known to have no more to write."""
     scenario.note("backend", "resume", "the frozen worker wakes")
     _worker(scenario).thaw()
     _worker(scenario).signal(signal.SIGTERM)
@@ -138,7 +141,7 @@ def await_failed_write(scenario: Scenario) -> None:
 
 
 def expire_log(scenario: Scenario) -> None:
-    """Redis is about to do this anyway: the keys must be set to expire before they are removed early."""
+    """Checks that the turn's log is set to expire, and then deletes it, as Redis would later."""
     scenario.stored_turn()
     cluster = pipeline_of(scenario).cluster
     log = cluster.log_key(scenario.turn.run.run_id)
@@ -150,7 +153,7 @@ def expire_log(scenario: Scenario) -> None:
 
 
 def damage_log(scenario: Scenario) -> None:
-    """The number of entries stays the same, so that the worker can still end the turn."""
+    """Overwrites the turn's log with as many unreadable entries, so that the worker can still end it."""
     turn, cluster = scenario.turn, pipeline_of(scenario).cluster
     scenario.record(GivenUp(turn=turn.number))
     turn.reader.leave()

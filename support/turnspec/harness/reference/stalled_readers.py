@@ -7,7 +7,7 @@ from turnspec.harness.reference._pipeline import pipeline_of
 
 
 def join(scenario: Scenario, count: int) -> None:
-    """Uncompressed, since a compressed turn would fit in the sockets' own buffers."""
+    """Opens streams that are never read. They are not compressed, or they would fit in the buffers."""
     driver = scenario.backend.driver()
     scenario.record(Measured(name="The server's memory", value=_memory(scenario)))
     for _ in range(count):

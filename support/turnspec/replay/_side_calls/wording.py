@@ -1,4 +1,4 @@
-"""A guess at a side call from its wording, for when there has been no opening conversation to learn from."""
+"""Guesses from a call's wording that it is a side call. It is used only before any have been learnt."""
 
 import re
 

@@ -54,7 +54,7 @@ def accept_files_as_saved() -> None:
 
 
 def read_feature(filename: str, language: str | None = None) -> Any:
-    """Steps are told from prose by the known sentences, so those must be loaded first."""
+    """Parses a feature file. Load the steps first, since their sentences help to tell steps from prose."""
     try:
         text = Path(filename).read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:

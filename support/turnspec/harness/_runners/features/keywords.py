@@ -94,7 +94,7 @@ class KeywordCorrector:
         return f"{keyword}:{found['rest']}"
 
     def _is_meant_as(self, keyword: str, index: int) -> bool:
-        """A line of prose may well begin with "example:"."""
+        """Whether a loosely typed keyword is a heading. A line of prose may also begin with "example:"."""
         following = next((line.strip() for line in self.lines[index + 1 :] if line.strip()), "")
         if keyword in _FEATURES:
             return not self._heading
@@ -132,7 +132,7 @@ class KeywordCorrector:
         return bool(listed) and step["keyword"] != "Given" and not self._is_sentence(step["rest"])
 
     def _is_lost_step(self, bare: str) -> bool:
-        """A first step without its keyword would be taken for the scenario's description."""
+        """Whether this is a first step without its keyword, which behave would take for description."""
         text = re.sub(f"^{_BULLET}", "", bare)
         if (not self._described or '"' in text) and self._is_sentence(text):
             return True
@@ -141,7 +141,11 @@ class KeywordCorrector:
         return _keyword_like(text) in _STEP_WORDS and self._is_sentence(text.partition(" ")[2])
 
     def _find_stray_steps(self) -> None:
-        """Prose may begin with "When", but not be a known sentence, nor go on line by line to a "Then"."""
+        """Finds steps that stand under a Feature or a Rule, in no scenario.
+
+        Prose may begin with "When" too. Lines count as steps if one is a known sentence, or if they lead to a
+        "Then".
+        """
         lines = [(index, _STEP.match(text)) for index, text in self._prose.items()]
         for is_step, group in groupby(lines, key=lambda line: line[1] is not None):
             steps = [(index, step) for index, step in group if step]

@@ -10,7 +10,7 @@ KEYWORDS = {"given": "Given", "when": "When", "then": "Then", "step": "Any"}
 
 
 def definitions() -> list[Any]:
-    """Each sentence once: without its other form, which has the text in a block below."""
+    """The loaded steps, leaving out the second form of a sentence, which takes its text in a block below."""
     every = (definition for kind in KEYWORDS for definition in registry.steps[kind])
     return [definition for definition in every if not getattr(definition.func, "takes_text_below", False)]
 

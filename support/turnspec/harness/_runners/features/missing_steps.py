@@ -33,11 +33,7 @@ def _missing_premise(sentence: str, scenario: Scenario) -> str | None:
 
 def _gap_in_the_script(scenario: Scenario) -> str | None:
     """A call to the model that any sound backend would make, and that the scenario has no answer for."""
-    unanswered = [
-        call
-        for call in scenario.history.all(ModelCalled)
-        if call.turn is None or "no script" in (call.refusal or "")
-    ]
+    unanswered = [call for call in scenario.history.all(ModelCalled) if call.turn is None or call.unscripted]
     for turn in scenario.turns:
         script, record = turn.script, turn.record
         sent = [line for call in unanswered if call.at >= record.asked.at for line in call.sent]

@@ -72,7 +72,7 @@ def _fault_below(step: Any, function: Any) -> str | None:
 
 
 def mistakes_in_outlines(feature: Any) -> Iterator[str]:
-    """An outline without rows has no scenario to carry its mistake."""
+    """Mistakes in outlines as they are written. These are found apart, since one may have no rows to run."""
     for outline in feature.walk_scenarios(with_outlines=True):
         if not isinstance(outline, model.ScenarioOutline):
             continue
@@ -99,7 +99,7 @@ def _misnamed_blanks(step: Any, outline: Any, headings: list[str]) -> Iterator[t
 
 
 def _is_check(step: Any, definition: Any) -> bool:
-    """Our sentences work after any keyword, and say what they are. A user's own goes by its keyword."""
+    """Whether the step checks something. Ours say so themselves, and a user's own goes by its keyword."""
     usual = getattr(definition and definition.func, "usual_keyword", None)
     return bool(usual == "then" if usual else step.step_type == "then" or step.keyword == "*")
 

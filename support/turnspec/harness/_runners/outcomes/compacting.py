@@ -1,4 +1,4 @@
-"""A run keeps every scenario's outcome until its report is written. Here each is made small."""
+"""Keeps a run's memory small. Every scenario's outcome is held until the report is written."""
 
 import fcntl
 import gc
@@ -28,9 +28,10 @@ def evidence_file() -> int:
 
 
 def compact(*outcomes: Outcome) -> int:
-    """Moves their evidence, which they share, to the file if it is large, and gives its size.
+    """Shortens the outcomes, moves large evidence to a file, and gives the size that it had.
 
-    It is cut only at the end of the run, when every secret is known.
+    The outcomes share their evidence. It is cut to the report's size only at the end of the run, when every
+    secret is known.
     """
     for failure in filter(None, (outcome.failure for outcome in outcomes)):
         failure.message, failure.event = _ends(failure.message), failure.event and _ends(failure.event)
@@ -49,13 +50,16 @@ def compact(*outcomes: Outcome) -> int:
 
 
 def collect_after(evidence_bytes: int) -> None:
-    """A History is full of cycles, and Python counts objects, not bytes, to decide when to collect."""
+    """Collects garbage after a large scenario.
+
+    A History is full of cycles, and Python decides when to collect by counting objects, not bytes.
+    """
     if evidence_bytes > _COLLECT_AFTER_BYTES:
         gc.collect()
 
 
 def _thin_out(turn: TurnRecord) -> int:
-    """Drops what no report shows, and keeps what it counts. Gives the size that the frames had."""
+    """Drops the frames and text that no report shows, but keeps their counts. Gives the frames' old size."""
     size = sum(len(frame.data) for frame in turn.frames)
     if (middle := len(turn.frames) - 2 * _END_FRAMES) > 0:
         turn.frames[_END_FRAMES:-_END_FRAMES] = [turn.frames[_END_FRAMES]] * middle
@@ -90,7 +94,7 @@ def _fetch(place: int, size: int) -> Evidence:
 
 
 def drop_tracebacks(case: Any) -> None:
-    """Behave keeps each step's exception, whose traceback holds the scenario's whole History."""
+    """Frees the scenario's History, which behave would keep through each step's exception."""
     for step in case.all_steps:
         if isinstance(error := step.exception, Exception):
             step.exc_traceback = error.__traceback__ = error.__cause__ = error.__context__ = None

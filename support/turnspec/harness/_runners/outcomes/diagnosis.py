@@ -17,7 +17,7 @@ def diagnosed(failure: Failure, history: History) -> Failure:
         if exited.report in message:
             return _crash(message, exited, history)
     for call in history.all(ModelCalled):
-        if call.refusal and call.refusal in message and "no script" not in call.refusal:
+        if call.refusal and call.refusal in message and not call.unscripted:
             return failure.model_copy(update={"cause": "refused call", "request": _refused_part(call)})
     objections = (each for turn in history.turns for view in turn.views for each in view.objections)
     for objection in objections:
@@ -30,15 +30,15 @@ def diagnosed(failure: Failure, history: History) -> Failure:
 
 
 def _route_of(message: str, history: History) -> str:
-    """Some clients show an error status as the turn's own error, which does not say what was requested."""
+    """A line that names the refused request, for protocols whose clients report only its status."""
     answers = [each.label for each in history.all(Noted) if (each.actor, each.kind) == ("backend", "fault")]
     return f"\nThe backend {answers[-1]}." if answers and "to stream the turn: " in message else ""
 
 
 def _crash(message: str, exited: ProcessExited, history: History) -> Failure:
-    """Whatever the reader was shown until then was right, so nothing of it is marked as wrong."""
+    """A failure that tells of the crash alone, since all that the reader saw before it was right."""
     fate, _, log = exited.report.partition(". ")
-    troubles = [each for each in history.all(ModelEnded) if each.how in {"broke off", "turned away"}]
+    troubles = [each for each in history.all(ModelEnded) if each.failed]
     after = f", after the model {troubles[-1].outcome}" if troubles else ""
     symptom = message.replace(exited.report, "").strip()
     # The evidence shows the log's errors. Where it has none, its end is all there is to go by.

@@ -48,9 +48,9 @@ def evidence_of(history: History, began: float) -> Evidence:
         return round((at - began) * 1000, 2)
 
     moments = [
-        Moment(at_ms=ms(fact.at), lane=fact.actor, kind=told[0], label=told[1], turn=fact.turn)
+        Moment(at_ms=ms(fact.at), lane=fact.actor, kind=shown[0], label=shown[1], turn=fact.turn)
         for fact in history.facts
-        if (told := _told(fact, history))
+        if (shown := _kind_and_label(fact, history))
     ]
     moments += [moment for turn in history.turns for moment in _progress(turn, ms)]
     outcomes = {ended.call: ended.outcome for ended in history.all(ModelEnded)}
@@ -77,7 +77,7 @@ def evidence_of(history: History, began: float) -> Evidence:
 
 
 def _shallow(value: Any, depth: int = _DEEPEST) -> Any:
-    """A backend chooses how deeply its request is nested, and much of Python stops at a few hundred."""
+    """Cuts off deep nesting in a backend's request, which could overflow Python's stack."""
     if not isinstance(value, dict | list):
         return value
     if depth == 0:
@@ -87,7 +87,7 @@ def _shallow(value: Any, depth: int = _DEEPEST) -> Any:
     return {key: _shallow(entry, depth - 1) for key, entry in value.items()}
 
 
-def _told(fact: Fact, history: History) -> tuple[MomentKind, str] | None:  # noqa: C901, PLR0911, PLR0912
+def _kind_and_label(fact: Fact, history: History) -> tuple[MomentKind, str] | None:  # noqa: C901, PLR0911, PLR0912
     match fact:
         case Noted():
             return fact.kind, fact.label
@@ -107,14 +107,8 @@ def _told(fact: Fact, history: History) -> tuple[MomentKind, str] | None:  # noq
             return "note", f"asks “{fact.prompt[:120]}”" if fact.prompt else "sends a tool's result"
         case StopPressed():
             return "fault", "presses stop"
-        case StreamClosed(reader=0, how="left", turn=int(turn)) if not _ended_by(
-            history.turns[turn], fact.at
-        ):
-            return "drop", "loses the connection"
-        case StreamClosed(reader=0, how="broken", turn=int(turn)) if not _ended_by(
-            history.turns[turn], fact.at
-        ):
-            return "drop", "is cut off by the backend"
+        case StreamClosed(reader=0, how="left" | "broken") if not _had_ended(fact, history):
+            return "drop", "loses the connection" if fact.how == "left" else "is cut off by the backend"
         case StoreRead(settled=True):
             return "ending", f"has the turn, {fact.response.status}"
         case Replied():
@@ -128,8 +122,9 @@ def _told(fact: Fact, history: History) -> tuple[MomentKind, str] | None:  # noq
     return None
 
 
-def _ended_by(turn: Turn, at: float) -> bool:
-    return any(view.ended_at and view.ended_at <= at for view in turn.views if view.role == "asker")
+def _had_ended(closed: StreamClosed, history: History) -> bool:
+    views = _askers_views(history.turns[closed.turn or 0])
+    return any(view.ended_at and view.ended_at <= closed.at for view in views)
 
 
 def _progress(turn: Turn, ms: _Clock) -> Iterator[Moment]:
@@ -144,7 +139,7 @@ def _progress(turn: Turn, ms: _Clock) -> Iterator[Moment]:
 
 
 def _tool_runs(turn: Turn) -> Iterator[tuple[float, str]]:
-    """A backend's own tool cannot be watched, so each run is placed at the first sign of its round."""
+    """When each tool ran. That cannot be seen, so it is the first sign of any result from the same reply."""
     response, arrived = _latest_response(turn), _arrivals(turn)
     items = response.output_items if response else []
     names = {item.call_id: item.name for item in items if isinstance(item, FunctionCall)}
@@ -164,7 +159,7 @@ def _askers_views(turn: Turn) -> list[View]:
 
 
 def _latest_response(turn: Turn) -> Response | None:
-    """A reader who came back to nothing still has what they saw before."""
+    """The last Response that the reader had, even if they then rejoined and were sent nothing."""
     return next(filter(None, (view.so_far() for view in reversed(_askers_views(turn)))), None)
 
 

@@ -22,7 +22,7 @@ def unclaimed_by(target: Target, claims: frozenset[str]) -> list[Unclaimed]:
 
 
 def _line_for(capability: str, target: Target) -> str:
-    """Some claims need a setting too. While no capabilities are listed, that setting is claim enough."""
+    """What to add to turnspec.toml. If the file lists no capabilities, a setting alone makes the claim."""
     if key := _KEYS_THAT_CLAIM.get(capability):
         return key
     given, setting = {

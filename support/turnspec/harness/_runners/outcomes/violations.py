@@ -48,7 +48,7 @@ def judge_by_laws(scenario: Scenario, case: Any) -> None:
 
 
 def charge_laws(features: list[Any], reporters: list[Any], expected: Mapping[str, str]) -> None:
-    """Gives each law's scenario its outcome. One that is broken and was not to be run is brought in."""
+    """Gives each law's scenario its outcome. If a broken law's scenario was not in the run, it is added."""
     cases = [case for feature in features for case in feature.walk_scenarios()]
     broken: dict[str, Outcome] = {}  # with the evidence of its first violation
     for case in cases:

@@ -31,9 +31,7 @@ def alive(history: History) -> None:
 
 def _expect_no_objection(history: History, *kinds: str) -> None:
     for view in (view for turn in history.turns for view in turn.views):
-        for objection in view.objections:
-            if objection.kind in kinds:
-                raise objection.broken_promise
+        view.raise_objection(*kinds)
 
 
 def _was_cut_off(view: View) -> bool:

@@ -11,11 +11,11 @@ from collections.abc import Sequence
 from itertools import dropwhile
 
 from turnspec.harness._errors import BrokenPromise
+from turnspec.harness.checks._transcripts import SPEAKERS, as_transcript, from_lines
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history._facts import Line, ModelCalled
 from turnspec.harness.history._turn import lines_of
 
-_SPEAKERS = {"question": "reader", "answer": "model"}
 # Shorter texts turn up by chance inside other ones, so they count only as whole lines.
 _DISTINCTIVE, _UNMISTAKABLE = 5, 12
 
@@ -23,7 +23,7 @@ _DISTINCTIVE, _UNMISTAKABLE = 5, 12
 def own_history(history: History) -> None:
     for turn in history.turns:
         for call in turn.calls[:1] + turn.calls[1:][-1:]:
-            # A tab that is out of date has another conversation than the store, and either may be sent.
+            # A repeated decision comes from a stale tab. Its history or the store's may rightly be sent.
             if not (call.called.refusal or turn.repeats_a_decision):
                 expect_own_history(turn, call.called)
 
@@ -31,10 +31,13 @@ def own_history(history: History) -> None:
 def expect_own_history(turn: Turn, call: ModelCalled) -> None:
     request = _Request(turn, call)
     if complaint := request.foreign() or request.doubled() or request.misplaced() or request.invented():
-        raise BrokenPromise(complaint, expected=_as_script(request.own), seen=_as_script(request.sent))
+        expected, seen = (as_transcript(from_lines(lines)) for lines in (request.own, request.sent))
+        raise BrokenPromise(complaint, expected=expected, seen=seen)
 
 
 class _Request:
+    """One call to the model, beside the conversation that it should hold. Each method gives a complaint."""
+
     def __init__(self, turn: Turn, call: ModelCalled) -> None:
         opening = turn.history.opening
         self._turn, self._conversation = turn, [*turn.earlier, turn]
@@ -54,6 +57,7 @@ class _Request:
         self._all_there = False
 
     def foreign(self) -> str | None:
+        """Looks for words of another conversation."""
         history = self._turn.history
         ours = "\n".join(line.text for each in self._conversation for line in _said_in(each))
         others = (line for each in history.turns if each not in self._conversation for line in _said_in(each))
@@ -67,6 +71,7 @@ class _Request:
         return text and f'The model was sent "{text[:200]}", which is no part of this conversation.'
 
     def doubled(self) -> str | None:
+        """Looks for a line that was sent more often than it was said."""
         for line in dict.fromkeys(self.own):
             allowed = self._count(line, self.own)
             copies = self.sent.count(line) > allowed
@@ -79,7 +84,7 @@ class _Request:
         return None
 
     def misplaced(self) -> str | None:
-        """Works back from the newest line. Once one is missing, all that are older must be missing too."""
+        """Looks for a line out of order, or a hole. The oldest lines may be missing, but none in between."""
         owed = [line for each in self._whole_turns for line in _owed_of(each)]
         owed += _talk([_question_of(self._turn)])
         lines = self._lines
@@ -96,7 +101,11 @@ class _Request:
         return None
 
     def invented(self) -> str | None:
-        """A backend may well write a line of its own for a summary, a tool call or a turn that went wrong."""
+        """Looks for an answer that the model never gave.
+
+        It looks only in plain conversations, since a backend may write a line of its own for a summary, a
+        tool call or a turn that went wrong.
+        """
         said = [line for each in self._conversation for line in _said_in(each)]
         if not self._all_there or self._whole_turns != self._turn.earlier or any(line.name for line in said):
             return None
@@ -113,7 +122,7 @@ class _Request:
         return sum(line.text.count(wanted.text) for line in lines if self._folded or line.kind == wanted.kind)
 
     def _is_surely_in(self, wanted: Line, lines: Sequence[Line]) -> bool:
-        """Not when it is only a repeat of the same words later in the conversation, or the backend's own."""
+        """Whether the line is there, and not just as a later repeat or the backend's own wording."""
         later = self._count(wanted, self.own) - 1 if self._folded else 0
         distinctive = len(wanted.text) >= _DISTINCTIVE and wanted.text not in self._usual
         return (self._count(wanted, lines) if distinctive else lines.count(wanted)) > later
@@ -128,6 +137,7 @@ class _Request:
 
 
 def _is_owed(earlier: Turn, turn: Turn) -> bool:
+    """Whether the earlier turn had completed, with an answer, by the time that this one was asked."""
     ended_at = earlier.view.ended_at
     in_time = ended_at is not None and ended_at < turn.asked.at and not earlier.given_up
     finished = bool(earlier.calls) and earlier.calls[-1].how == "finished"
@@ -135,7 +145,7 @@ def _is_owed(earlier: Turn, turn: Turn) -> bool:
 
 
 def _question_of(turn: Turn) -> Line:
-    """A backend may hide the numbers in a question, and must then go on sending it in that form."""
+    """The turn's question, or the form in which it was first sent if the backend masked its numbers."""
     prompt = turn.asked.prompt or ""
     sent = [line for call in turn.calls[:1] for line in call.called.sent if line.kind == "question"]
     hidden = sent and re.search(r"[\d@]", prompt) and not any(prompt in line.text for line in sent)
@@ -147,17 +157,14 @@ def _owed_of(turn: Turn) -> list[Line]:
 
 
 def _said_in(turn: Turn) -> list[Line]:
-    """An agent's turn has no calls to the model, so there the reader's account has to do."""
+    """The turn's lines. An agent makes no calls to the model, so its lines are those that the reader saw."""
     response = None if turn.calls else turn.view.so_far()
     written = lines_of(response) if response else [line for call in turn.calls for line in call.called.writes]
     return [_question_of(turn), *written]
 
 
 def _talk(lines: Sequence[Line]) -> list[Line]:
+    """Only the questions and answers, trimmed."""
     return [
-        Line(line.kind, line.text.strip()) for line in lines if line.kind in _SPEAKERS and line.text.strip()
+        Line(line.kind, line.text.strip()) for line in lines if line.kind in SPEAKERS and line.text.strip()
     ]
-
-
-def _as_script(lines: Sequence[Line]) -> str:
-    return "\n".join(f"{_SPEAKERS[line.kind]}: {line.text}" for line in lines)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from turnspec.harness._errors import BrokenPromise
 from turnspec.harness.checks._comparing import as_json, holds_result
 from turnspec.harness.history import History, Turn
-from turnspec.harness.history._facts import Line, ToolRan
+from turnspec.harness.history._facts import Line
 from turnspec.harness.history._turn import lines_of
 
 
@@ -17,7 +17,7 @@ def paired(history: History) -> None:
             expect_own_results(turn)
     # An agent makes calls of its own, which only the reader's account shows.
     made = Counter(line.name for turn in history.turns for line in _calls_made(turn))
-    started = Counter(fact.name for fact in history.all(ToolRan) if fact.stage == "started")
+    started = Counter(fact.name for fact in history.tool_runs())
     for name, times in started.items():
         if times > made[name]:
             raise BrokenPromise(f'The tool "{name}" ran {times} times, though it was called {made[name]}.')
@@ -26,7 +26,7 @@ def paired(history: History) -> None:
 
 
 def expect_own_results(turn: Turn) -> None:
-    """A result may be cut or reworded for the model. It is wrong only when it is plainly another call's."""
+    """Fails only where a result is plainly another call's, since one may be cut or reworded."""
     shown = list(_pairs(lines_of(turn.response)))
     heard = list(_pairs(turn.calls[-1].called.sent)) if turn.calls else []
     known = {repr(as_json(arguments)): words for arguments, words in turn.asked.known_results.items()}
