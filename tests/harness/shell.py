@@ -28,7 +28,7 @@ class Shell:
 
     def start(self, program, *arguments, **variables):
         process = subprocess.Popen(
-            [Path(sys.executable).with_name(program), *map(str, arguments)],
+            [Path(sys.executable).parent / program, *map(str, arguments)],
             cwd=self.folder,
             env=self.environment | variables,
             stdin=subprocess.DEVNULL,

@@ -1,7 +1,6 @@
 """A run ends with a report, in bounded memory and with nothing left running."""
 
 import json
-import os
 import signal
 import sys
 from pathlib import Path
@@ -21,15 +20,18 @@ WAITING = (
     'Given the model will answer "Yes"\nWhen the reader asks "Well?"\nThen the stored answer reads "Yes"\n'
 )
 MOST_MEMORY = 400_000_000
+# A process starts with its parent's peak as its own. So a small one stands between the tests and the run.
+METER = """import os, subprocess, sys
+print(os.wait4(subprocess.Popen(sys.argv[1:], stdout=sys.stderr).pid, 0)[2].ru_maxrss)"""
 
 
-def start(shell, habit, *scenarios, settings="capabilities = []", options=()):
+def start(shell, habit, *scenarios, settings="capabilities = []", options=(), under=()):
     command = json.dumps([sys.executable, str(UNRULY), habit])
     target = f'edition = 2\nprotocol = "ai-sdk"\nurl = "http://127.0.0.1:{{port}}"\ncommand = {command}\n'
     (shell.folder / "turnspec.toml").write_text(target + settings)
     cases = "".join(f"Scenario: Number {number}\n{steps}" for number, steps in enumerate(scenarios))
     (shell.folder / "own.feature").write_text(f"Feature: Own\n{cases}")
-    return shell.start("turnspec", "check", "own.feature", *options)
+    return shell.start(*under, Path(sys.executable).with_name("turnspec"), "check", "own.feature", *options)
 
 
 def results(shell):
@@ -40,17 +42,15 @@ def own_scenarios(shell):
     return [each for each in results(shell)["scenarios"] if each["name"].startswith("Number")]
 
 
-def peak_memory(process):
-    assert "Traceback" not in process.stdout.read() + process.stderr.read()
-    return os.wait4(process.pid, 0)[2].ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-
-
 @pytest.mark.parametrize(
     ("habit", "times", "options"),
     [("deltas", 1, ["--jobs=1"]), ("large-deltas", 4, ["--jobs=1"]), ("line", 2, ["--jobs=2"])],
 )
 def test_a_stream_with_no_end_fails_in_bounded_memory(shell, habit, times, options):
-    assert peak_memory(start(shell, habit, *[SHORT] * times, options=options)) < MOST_MEMORY
+    peak = finish(
+        start(shell, habit, *[SHORT] * times, options=options, under=("python", "-c", METER))
+    ).stdout
+    assert int(peak) * (1 if sys.platform == "darwin" else 1024) < MOST_MEMORY
     scenarios = own_scenarios(shell)
     assert len(scenarios) == times
     for scenario in scenarios:
