@@ -11,24 +11,40 @@ each private Redis that is linked from there.
 import gc
 import json
 import os
-import shutil
 import signal
 import socket
 import sys
 import threading
 from contextlib import suppress
 from importlib import import_module
+from itertools import count
 from pathlib import Path
 
-from turnspec._redis_server import shut_down
+from turnspec._forker_start import importing, remove_run_folder
 
 _MOST_DESCRIPTORS = 3
+_FORKS_IN_A_SHORT_RUN = 2  # a server and a worker
+
+
+def _build_models() -> None:
+    """Pydantic builds each model at its first use, and every fork would do that for itself."""
+    pydantic = import_module("pydantic")
+    for module in [module for name, module in sys.modules.items() if name.startswith("turnspec.")]:
+        for value in vars(module).values():
+            if isinstance(value, pydantic.TypeAdapter):
+                value.rebuild()
+            elif isinstance(value, type) and pydantic.BaseModel in value.__mro__[1:]:
+                value.model_rebuild()  # type: ignore[attr-defined]
+    gc.freeze()
 
 
 def _await_requests(requests: socket.socket, folder: Path) -> list[int]:
     """Returns only in a fork."""
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    forks = count()
     while descriptors := socket.recv_fds(requests, 1, _MOST_DESCRIPTORS)[1]:
+        if next(forks) == _FORKS_IN_A_SHORT_RUN:
+            _build_models()
         if os.fork() == 0:
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             return descriptors
@@ -36,9 +52,7 @@ def _await_requests(requests: socket.socket, folder: Path) -> list[int]:
             os.close(descriptor)
     with suppress(ChildProcessError):
         os.wait()  # with SIGCHLD ignored, for all of them
-    for link in folder.glob("turnspec-redis-*"):
-        shut_down(link.readlink())
-    shutil.rmtree(folder, ignore_errors=True)
+    remove_run_folder(folder)
     sys.exit()
 
 
@@ -73,9 +87,9 @@ def _become(connection: int, log: int, *inherited: int) -> None:
 
 
 if __name__ == "__main__":
-    for name in sys.argv[3:]:
-        import_module(name)
-    gc.freeze()
+    with importing():
+        for name in sys.argv[3:]:
+            import_module(name)
     with socket.socket(fileno=int(sys.argv[1])) as harness:
         given = _await_requests(harness, Path(sys.argv[2]))
     _become(*given)

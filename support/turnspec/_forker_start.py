@@ -4,6 +4,7 @@ Its imports take longer than the happy path's scenarios. So this module imports 
 a head start while the run makes its own imports on another core.
 """
 
+import gc
 import os
 import shutil
 import signal
@@ -24,10 +25,11 @@ _PRELOADED = (
 
 
 class Forker:
-    """Its `folder` is for all that the run stores, and goes with it."""
+    """Its `folder` is for all that the run stores, and goes with it. The jobs of a run share one."""
 
     def __init__(self) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="turnspec-"))
+        self._owner = os.getpid()
         self.requests, theirs = socket.socketpair()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - it is closed with this object
         paths = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
@@ -44,6 +46,9 @@ class Forker:
                 start_new_session=True,
             )
 
+    def own_folder(self) -> Path:
+        return self.folder if os.getpid() == self._owner else Path(tempfile.mkdtemp(dir=self.folder))
+
     def complaint(self) -> str:
         """The end of its log, which is empty unless it could not start."""
         self._log.seek(0)
@@ -54,6 +59,8 @@ class Forker:
         import psutil  # noqa: PLC0415 - not while the forker is waiting to be started
 
         with self.requests, self._log:
+            if os.getpid() != self._owner:
+                return
             with suppress(ProcessLookupError, PermissionError, psutil.Error):
                 os.killpg(self._process.pid, signal.SIGSTOP)  # so that it forks no more
                 for fork in psutil.Process(self._process.pid).children(recursive=True):
@@ -62,19 +69,41 @@ class Forker:
                 os.killpg(self._process.pid, signal.SIGKILL)
             self._process.kill()
             self._process.wait()
-        shutil.rmtree(self.folder, ignore_errors=True)
+        remove_run_folder(self.folder)
+
+
+def remove_run_folder(folder: Path) -> None:
+    """Each private Redis is linked from it, in case the process that started that one is killed."""
+    from turnspec._redis_server import shut_down  # noqa: PLC0415 - as above
+
+    for link in folder.glob("turnspec-redis-*"):
+        shut_down(link.readlink())
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """What imports make is never garbage, and looking for some in it takes a fifth of their time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 _started_early: list[Forker] = []
 
 
 @contextmanager
-def head_start() -> Iterator[None]:
-    _started_early.append(Forker())
+def head_start(*, unless: object) -> Iterator[None]:
+    """For a run of the reference pipeline, which a turnspec.toml would take the place of."""
+    if not (unless or Path("turnspec.toml").exists()):
+        _started_early.append(Forker())
     try:
         yield
     finally:
-        if _started_early:  # the run had no use for it
+        if _started_early:  # it was not taken, or only by jobs
             _started_early.pop().close()
 
 

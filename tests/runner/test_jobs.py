@@ -60,7 +60,7 @@ def test_a_backend_that_is_already_running_cannot_be_shared(shell):
 def test_a_signal_stops_every_job(shell, number):
     (shell.folder / "stuck.feature").write_text(STUCK)
     running = shell.start("turnspec", "check", "stuck.feature", "--jobs", 2)
-    assert until(lambda: len([*shell.temporary.glob("turnspec-*/workspace/stuck")]) == 2, PATIENCE)
+    assert until(lambda: len([*shell.temporary.glob("turnspec-*/*/workspace/stuck")]) == 2, PATIENCE)
     running.send_signal(number)
     assert finish(running).returncode != 0
     assert shell.leftovers() == []

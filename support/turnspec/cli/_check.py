@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from turnspec._errors import UsageError
+from turnspec._forker_start import head_start, importing
 
 if TYPE_CHECKING:
     from turnspec.harness import Target
@@ -27,6 +28,7 @@ WorkspaceOption = Annotated[
 
 
 def check(
+    context: typer.Context,
     features: Annotated[
         list[str] | None,
         typer.Argument(
@@ -81,9 +83,11 @@ def check(
     ] = False,
 ) -> None:
     """Check a backend's promises. Exits 0 if all are kept, 1 if one is broken, 2 if it could not tell."""
-    from turnspec.cli._specification import run_specification
-    from turnspec.harness._backends.target_schema import LATEST_EDITION
-    from turnspec.report._baseline import read_baseline
+    context.with_resource(head_start(unless=config or target or dry_run))
+    with importing():
+        from turnspec.cli._specification import run_specification
+        from turnspec.harness._backends.target_schema import LATEST_EDITION
+        from turnspec.report._baseline import read_baseline
 
     if edition and edition > LATEST_EDITION:
         raise UsageError(f"--edition: this turnspec knows editions up to {LATEST_EDITION}, not {edition}")

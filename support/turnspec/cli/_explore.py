@@ -6,12 +6,14 @@ from typing import Annotated
 import typer
 
 from turnspec._errors import UsageError
+from turnspec._forker_start import head_start, importing
 from turnspec.cli._check import ConfigOption, ProviderPortOption, WorkspaceOption, _backend
 
 _MOST_SECONDS = 7 * 24 * 3600
 
 
 def explore(
+    context: typer.Context,
     *,
     seconds: Annotated[
         int, typer.Option(metavar="N", min=1, max=_MOST_SECONDS, help="How long to search and shrink.")
@@ -38,7 +40,9 @@ def explore(
     from dataclasses import replace
     from secrets import randbelow
 
-    from turnspec._explorer import command, findings
+    context.with_resource(head_start(unless=config or target))
+    with importing():
+        from turnspec._explorer import command, findings
 
     backend, again = _backend(config, target, provider_port, workspace)
     if backend and backend.edition < 2:  # the laws are the judge, and came with edition 2

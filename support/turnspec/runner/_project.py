@@ -9,9 +9,11 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+from behave.matchers import ParseMatcher
 from behave.runner_util import exec_file, load_step_modules
 
 from turnspec._errors import UsageError
+from turnspec._forker_start import importing
 from turnspec._suite_files import SUITE
 from turnspec.harness._runners.features.files import features_under
 from turnspec.harness._runners.features.known_steps import registry
@@ -33,9 +35,35 @@ def is_packaged(path: str | Path) -> bool:
     return Path(path).resolve().is_relative_to(PACKAGED.resolve())
 
 
+class _Packaged(ParseMatcher):  # type: ignore[misc]
+    """Most steps differ from it in their first words, and then its expression need not even be compiled."""
+
+    def __init__(self, function: Callable[..., None], pattern: str, keyword: str) -> None:
+        super().__init__(function, pattern, keyword)
+        self._first_words = pattern.partition("{")[0]
+
+    def match(self, step_text: str) -> Any:
+        return super().match(step_text) if step_text.startswith(self._first_words) else None
+
+
+def _load_packaged() -> None:
+    """Behave would compare each sentence with every other, at every start. A test does that for ours."""
+
+    def add(keyword: str, pattern: str, function: Callable[..., None]) -> None:
+        registry.steps[keyword].append(_Packaged(function, pattern, keyword))
+
+    registry.add_step_definition = add
+    try:
+        with importing():
+            load_step_modules([str(SUITE / "steps")])
+    finally:
+        del registry.add_step_definition
+
+
 def load_steps(folder: Path | None) -> None:
     """A project's sentence comes before one of ours with the same words, which may be the newer."""
-    load_step_modules([str(SUITE / "steps")])
+    if not any(isinstance(each, _Packaged) for each in registry.steps["step"]):
+        _load_packaged()
     ours, registry.steps["step"] = registry.steps["step"], []
     for place in _own(folder, "steps"):
         if place.is_dir():

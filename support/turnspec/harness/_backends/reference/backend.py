@@ -71,7 +71,7 @@ class Reference(Backend):
     def start(self) -> None:
         self._forker = take_forker()
         self._cleanups.callback(self._forker.close)
-        self._folder = self._forker.folder
+        self._folder = self._forker.own_folder()
         self.tools = ToolServer()
         self._cleanups.callback(self.tools.close)
         self._standing["SCENARIO_TOOLS_URL"] = self.tools.tools_url
@@ -222,6 +222,6 @@ class Reference(Backend):
     def _start_redis(self, data: Path | None) -> PrivateRedis:
         redis = PrivateRedis(data)
         self._cleanups.callback(redis.close)
-        (self._folder / redis.folder.name).symlink_to(redis.folder)  # for the forker, should we be killed
+        (self._forker.folder / redis.folder.name).symlink_to(redis.folder)  # should we be killed
         redis.start()
         return redis
