@@ -1,6 +1,6 @@
 """An agent that runs as a subprocess: what it will do, and what comes of it."""
 
-from turnspec.harness import Scenario, actions
+from turnspec.harness import Scenario, actions, checks
 from turnspec.harness.reference import agent_checks, agents
 from turnspec.harness.reference import agent_moves as moves
 from turnspec.harness.sentences import columns, given, then, when
@@ -111,7 +111,7 @@ def answer_is_whole(scenario: Scenario) -> None:
 
 @then('the last message reads "{text:Text}", with the warning "{warning:Text}"')
 def last_message_reads(scenario: Scenario, text: str, warning: str) -> None:
-    agent_checks.expect_last_message(scenario, text, warning)
+    agent_checks.last_message_reads(scenario.settled_turn(), text, warning)
 
 
 @then("the file is attached, with its name and contents unchanged")
@@ -127,7 +127,8 @@ def summary_has_no_body(scenario: Scenario) -> None:
 
 @then('the error names the agent\'s "{message:Text}" and the state "{state:Text}"')
 def refusal_names(scenario: Scenario, message: str, state: str) -> None:
-    agent_checks.expect_refusal_names(scenario, message, state)
+    checks.error_mentions(scenario.settled_turn(), message)
+    checks.error_mentions(scenario.settled_turn(), f"refused in state {state}")
 
 
 @then('the operator\'s log mentions "{words:Text}"')

@@ -5,12 +5,8 @@ from turnspec.harness.sentences import given, then, when
 
 
 @given("the model will use a tool that needs approval")
-def will_ask(scenario: Scenario) -> None:
-    scenario.do(actions.WillNeedApproval())
-
-
 @given("the model will use a tool that needs approval, {times:Times} at once")
-def will_ask_several(scenario: Scenario, times: int) -> None:
+def will_ask(scenario: Scenario, times: int = 1) -> None:
     scenario.do(actions.WillNeedApproval(times))
 
 
@@ -20,12 +16,8 @@ def will_ask_beside_a_tool(scenario: Scenario) -> None:
 
 
 @when("the reader allows the call")
-def allows(scenario: Scenario) -> None:
-    scenario.do(actions.Allow())
-
-
 @when('the reader allows the call and sees as far as "{words:Text}"')
-def allows_and_sees(scenario: Scenario, words: str) -> None:
+def allows(scenario: Scenario, words: str | None = None) -> None:
     scenario.do(actions.Allow(words))
 
 
@@ -55,12 +47,8 @@ def is_still_asked(scenario: Scenario) -> None:
 
 
 @then("the tool that needs approval has not run")
-def has_not_run(scenario: Scenario) -> None:
-    checks.approval_tool_ran(scenario.settled_history(), 0)
-
-
 @then("the tool that needs approval has run {times:Times}")
-def has_run(scenario: Scenario, times: int) -> None:
+def has_run(scenario: Scenario, times: int = 0) -> None:
     checks.approval_tool_ran(scenario.settled_history(), times)
 
 

@@ -14,11 +14,6 @@ def gives_ids(scenario: Scenario) -> None:
     scenario.do(actions.GiveQuestionsIds())
 
 
-@when('the reader asks "{prompt:Text}"')
-def asks(scenario: Scenario, prompt: str) -> None:
-    scenario.do(actions.Ask(prompt))
-
-
 @when('the reader asks "{prompt:Text}" without waiting')
 def asks_at_once(scenario: Scenario, prompt: str) -> None:
     scenario.do(actions.AskWithoutWaiting(prompt))
@@ -34,8 +29,9 @@ def asks_and_keeps_dropping(scenario: Scenario, prompt: str) -> None:
     scenario.do(actions.AskWordByWord(prompt, dropping=True))
 
 
+@when('the reader asks "{prompt:Text}"')
 @given('the reader has asked "{prompt:Text}" and seen as far as "{words:Text}"')
-def has_seen_part(scenario: Scenario, prompt: str, words: str) -> None:
+def asks(scenario: Scenario, prompt: str, words: str | None = None) -> None:
     scenario.do(actions.Ask(prompt, seen=words))
 
 
@@ -55,12 +51,8 @@ def waits_on_two_tools(scenario: Scenario, prompt: str) -> None:
 
 
 @when('someone else asks "{prompt:Text}"')
-def another_asks(scenario: Scenario, prompt: str) -> None:
-    scenario.do(actions.SomeoneElseAsks(prompt))
-
-
 @given('someone else has asked "{prompt:Text}" and seen as far as "{words:Text}"')
-def another_has_seen_part(scenario: Scenario, prompt: str, words: str) -> None:
+def another_asks(scenario: Scenario, prompt: str, words: str | None = None) -> None:
     scenario.do(actions.SomeoneElseAsks(prompt, seen=words))
 
 

@@ -5,12 +5,8 @@ from turnspec.harness.sentences import columns, then, when
 
 
 @when("the reader regenerates the answer")
-def regenerates(scenario: Scenario) -> None:
-    scenario.do(actions.Regenerate())
-
-
 @when('the reader regenerates the answer and sees as far as "{words:Text}"')
-def regenerates_and_sees(scenario: Scenario, words: str) -> None:
+def regenerates(scenario: Scenario, words: str | None = None) -> None:
     scenario.do(actions.Regenerate(words))
 
 

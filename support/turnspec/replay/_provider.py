@@ -177,7 +177,7 @@ class ScriptedProvider:
             return _error(api, Refused("The request does not carry this run's key.", status=401))
         if (service := service_at(request.method, route_of(request.target).path)) is None:
             self._not_served(named)
-            served = ", ".join(speech.path for speech in APIS.values())
+            served = ", ".join(spec.path for spec in APIS.values())
             return _error(api, Refused(f"{named} is not served. The model is at: POST {served}", status=404))
         self._progress.report("note", f"{named} is called")
         try:

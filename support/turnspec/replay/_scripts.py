@@ -56,7 +56,7 @@ def best_match(asked: str, known: Collection[str]) -> str | None:
 
 
 def is_masked(prompt: str, text: str) -> bool:
-    """Whether the text is the prompt with its numbers and addresses hidden, as a backend hides a card's."""
+    """Whether the text is the prompt with its numbers and addresses masked, as a card number might be."""
     words = prompt.split()
     kept = [word for word in words if not re.search(r"[\d@]", word)]
     rest = iter(re.findall(r"\w+", text))

@@ -13,13 +13,11 @@ from typing import Any, ClassVar
 import httpx
 
 from turnspec.harness._drivers.driver import EXTRAS, Driver, Run, Translator
+from turnspec.harness._drivers.json_events import EVERY_LAST_FRAME, Json, is_last, malformed_events_refused
 from turnspec.harness._drivers.narrator import Events, Narrator, well_formed
 from turnspec.harness._drivers.shapes import is_whole
 from turnspec.harness._errors import BrokenPromise
-from turnspec.protocol import Image, Payload, ProtocolError, SSEFrame, Usage
-
-Json = dict[str, Any]
-_LAST_FRAMES = frozenset({Driver.CLOSED, Driver.BROKE_OFF, Driver.REFUSED})
+from turnspec.protocol import Payload, ProtocolError, SSEFrame, Usage
 
 
 class ChatStream(ABC):
@@ -36,16 +34,8 @@ class ChatStream(ABC):
         if not frame.data:
             return []
         self.frames += 1
-        try:
+        with malformed_events_refused():
             return list(self.read(frame.data))
-        except (json.JSONDecodeError, RecursionError) as error:
-            raise ProtocolError("An event is not JSON") from error
-        except ProtocolError:
-            raise
-        except KeyError as error:
-            raise ProtocolError(f"An event lacks its field {error}") from error
-        except (AttributeError, TypeError, ValueError) as error:
-            raise ProtocolError("An event has a value of the wrong type") from error
 
     @abstractmethod
     def read(self, data: str) -> Events: ...
@@ -57,7 +47,7 @@ class ChatStream(ABC):
 
 class ChatDriver(Driver):
     stream_type: ClassVar[type[ChatStream]]
-    last_frames = _LAST_FRAMES
+    last_frames = EVERY_LAST_FRAME
     extras = EXTRAS
 
     def __init__(self, http: httpx.Client, routes: Mapping[str, str], body: Mapping[str, Any]) -> None:
@@ -102,24 +92,11 @@ def _as_a_browser_sends(messages: list[Json]) -> list[Json]:
         raise BrokenPromise("An earlier answer is nested too deeply to be sent back.") from error
 
 
-def is_last(frame: SSEFrame) -> bool:
-    """Whether it stands for the end of the connection, and is no event of the backend's."""
-    return frame.event in _LAST_FRAMES
-
-
 def opened(parts: Mapping[str, Json], key: str, kind: str) -> Json:
-    """The protocols' own clients stop at an event for something that is not open."""
+    """The open part with this key. The protocols' own clients stop at an event for any other."""
     if key not in parts:
         raise ProtocolError(f"A {kind} event is for {key!r}, which has not started or has ended")
     return parts[key]
-
-
-def data_url(image: Image) -> str:
-    return f"data:{image.media_type};base64,{image.data}"
-
-
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
 def usage_of(counts: Any) -> Usage | None:

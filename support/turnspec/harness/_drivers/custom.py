@@ -8,13 +8,13 @@ from typing import Any, ClassVar
 
 import httpx
 
-from turnspec.harness._drivers.chat import as_text
 from turnspec.harness._drivers.driver import Driver, Run, Translator, placeholder_values
 from turnspec.harness._drivers.json_events import (
     EVERY_LAST_FRAME,
     FINISH_REASONS,
     Json,
     JsonEvents,
+    as_text,
     message_of,
 )
 from turnspec.harness._drivers.narrator import Events, well_formed

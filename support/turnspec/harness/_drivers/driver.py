@@ -97,7 +97,7 @@ class Driver(ABC):
         return fill_path(self._routes[route], placeholder_values(self, run) | ids)
 
     def filled(self, body: Any, run: Run) -> Any:
-        """JSON with its placeholders filled in, as `[body]` is for a custom protocol."""
+        """JSON with its placeholders, such as `{prompt}`, filled in for this run."""
         return fill_json(body, placeholder_values(self, run))
 
     def ready(self) -> None:  # noqa: B027 - most backends need nothing

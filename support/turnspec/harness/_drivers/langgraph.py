@@ -12,9 +12,15 @@ from weakref import WeakKeyDictionary
 
 import httpx
 
-from turnspec.harness._drivers.chat import as_text, data_url
 from turnspec.harness._drivers.driver import Driver, Run, Translator
-from turnspec.harness._drivers.json_events import FINISH_REASONS, Json, JsonEvents, message_of
+from turnspec.harness._drivers.json_events import (
+    FINISH_REASONS,
+    Json,
+    JsonEvents,
+    as_text,
+    data_url,
+    message_of,
+)
 from turnspec.harness._drivers.narrator import Events
 from turnspec.harness._errors import BrokenPromise, CannotTell
 from turnspec.harness._waiting import until

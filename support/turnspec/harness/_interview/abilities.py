@@ -102,6 +102,7 @@ def observe(trials: Trials, opening: OpeningConversation) -> set[str]:
 
 
 def _is_quoted(answer: ReceivedCall, opening: OpeningConversation) -> bool:
+    """Whether the call for the second question was sent the answer to the first."""
     later = opening.questions[-1].text
     follow_ups = (
         call for call in opening.calls if call is not answer and call.marker and call.marker in later
@@ -192,7 +193,7 @@ def _cancel(trials: Trials) -> Iterator[str]:
 
 
 def _queue(trials: Trials) -> Iterator[str]:
-    """Only a backend that accepts a question before it answers can be seen to have queued it."""
+    """Tried only where asking is a request of its own, since otherwise no queueing can be seen."""
     if not defines(trials.session.driver, "submit"):
         return
     first, release = trials.halfway()
@@ -218,7 +219,7 @@ def _attachments(trials: Trials) -> Iterator[str]:
 
 
 def _replacing(trials: Trials) -> Iterator[str]:
-    """A backend that knows nothing of either takes the question for a follow-up."""
+    """Asks a question again in place of itself. A backend that cannot replace takes it for a follow-up."""
     old = trials.ask(PLAIN)
     _stored(trials, old)
     trials.provider.forget(prompt := old.run.request.prompt or "")

@@ -53,7 +53,7 @@ def reframed(transport: str, body: str) -> list[SSEFrame]:
 
 
 def find_words(frames: Sequence[SSEFrame], sayings: Collection[str]) -> Words | None:
-    """Where any of these is shown. A stream may also repeat its answer, or show a title like it."""
+    """Where the frames show any of these sayings. If several places do, it is the likeliest answer."""
     found = []
     for place, values in _values_by_place(frames).items():
         pieces = [value for value in values if isinstance(value, str) and value]
@@ -92,7 +92,7 @@ def find_ending(frames: Sequence[SSEFrame], words: Words) -> str | None:
 
 
 def last_message(frames: Sequence[SSEFrame], words: Words) -> str | None:
-    """On a connection that stays open, the turn can only end at what came last."""
+    """A test for the stream's last frame, to serve as the ending where the connection stays open."""
     document = searchable(frames[-1])
     if search(str(words.place), document):
         return str(words.place) if words.pieces == 1 else None
@@ -104,7 +104,10 @@ def last_message(frames: Sequence[SSEFrame], words: Words) -> str | None:
 def find_error(
     failures: Sequence[Sequence[SSEFrame]], success: Sequence[SSEFrame], text: str, said: str
 ) -> str | None:
-    """`text` is where the answer is shown, and `said` all that the model said in the turns that failed."""
+    """An expression that finds an error's message, from comparing failed turns with one that succeeded.
+
+    `text` is the expression for the answer, and `said` is all that the model said in the turns that failed.
+    """
     usual = {place for place, values in _values_by_place(success).items() if any(values)}
     failed = _values_by_place([frame for frames in failures for frame in frames])
     new = [place for place, values in failed.items() if place not in usual and any(values)]
@@ -213,5 +216,5 @@ def _spaced(name: str) -> str:
 
 
 def _squeezed(text: str) -> str:
-    """A backend that loses spaces has a defect, which the run will report."""
+    """Drops all spaces, so that the words are found even in a backend that loses some."""
     return "".join(text.split())

@@ -169,6 +169,7 @@ class _Learner:
         return guess
 
     def _hear_out(self, question: Question, *, is_custom: bool) -> None:
+        """Waits for the whole reply to a question, though it is not yet known how the backend ends one."""
         patience = self._backend.patience
         if not question.wait(lambda: question.problem or self._words(question), 3 * patience):
             return
@@ -257,7 +258,7 @@ def _fail(trials: Trials, trouble: Reply | Rejection) -> Question:
 
 
 def _progress(opening: OpeningConversation) -> tuple[bool, ...]:
-    """The guess that got furthest has the most to tell."""
+    """Ranks failed guesses. The one that got furthest explains the failure best."""
     question = opening.questions[0]
     is_there = not (question.refusal and question.refusal.status in {404, 405})
     return (

@@ -27,7 +27,7 @@ class OpeningConversation:
 
     @property
     def was_answered(self) -> bool:
-        """A backend that loses or alters some of the words has a defect, and is not set up wrongly."""
+        """Whether the model's words came through. If only some did, that is a defect and no set-up fault."""
         shown = self.questions[0].text.casefold()
         return bool(self.calls) and (self.marks(shown) or "grey herons" in shown)
 
@@ -54,7 +54,10 @@ def converse(session: Session, provider: ScriptedProvider, patience: float) -> O
 def first_question(
     session: Session, provider: ScriptedProvider, hear_out: Callable[[Question], object]
 ) -> tuple[OpeningConversation, int]:
-    """Also gives the choice that got past the backend's routers. The provider is left marking calls."""
+    """Asks the first question, with each choice in turn until one gets past the backend's routers.
+
+    It gives that choice too, and leaves the provider marking calls.
+    """
     for choice in range(_CHOICES):
         provider.reset()
         provider.mark_calls(QUESTIONS[0], choice=choice)

@@ -73,7 +73,7 @@ class Question:
 
     @property
     def driver_failed(self) -> bool:
-        """Whether the problem is none that a backend could have caused."""
+        """Whether the problem lies in the driver, since no backend could have caused it."""
         return not isinstance(self.problem, BrokenPromise | BrokeOff | ProtocolError | httpx.HTTPError | None)
 
     @property

@@ -61,9 +61,7 @@ class Script:
 
 class Model:
     def __init__(self, provider: ScriptedProvider, backend: Backend, fixture_folder: Path) -> None:
-        self.known_results: dict[
-            str, str
-        ] = {}  # the arguments of each harmless call, and words in its result
+        self.known_results: dict[str, str] = {}  # by a harmless call's arguments, words in its result
         self.dialect: str | None = None
         self._provider, self._backend, self._fixture_folder = provider, backend, fixture_folder
         self._parts: list[Say | Think | CallTool] = []
@@ -74,7 +72,7 @@ class Model:
         self._parts.append(part)
 
     def will(self, *parts: Say | CallTool, **manner: Any) -> None:
-        """Ends one call to the model with these parts. `manner` is the rest of a Reply."""
+        """Ends one call to the model with these parts. `manner` takes the other fields of a Reply."""
         named = (
             replace(
                 part,
@@ -111,7 +109,7 @@ class Model:
         self._fixtures.append(fixture)
 
     def will_be_sent_as(self, name: str) -> None:
-        """A fixture takes the place of what the steps before have said, which must be the same."""
+        """Plays a fixture in place of what the earlier steps scripted. The two must say the same."""
         if self._parts:
             self.will()
         said, self._calls = self._calls, []
@@ -126,13 +124,13 @@ class Model:
                 raise CannotTell(f"The call costs {other.usage} prompt and completion tokens in {name}.")
 
     def harmless_call(self, number: int = 0) -> CallTool:
-        """Calls with different numbers have different results, where the backend's tool allows it."""
+        """A call that should succeed. Different numbers give different results, where the tool allows."""
         name, arguments, words = self._backend.harmless_call(number)
         self.known_results[arguments] = words
         return CallTool(name, arguments)
 
     def script(self, prompt: str, pauses: Sequence[str] = (), *, every_word: bool = False) -> Script:
-        """Gives the provider all that has been said since the last question, as its script for this one."""
+        """Gives the provider all that was scripted since the last question, as the script for this one."""
         if self._parts:
             self.will()
         script = Script(prompt, [*self._calls])
@@ -160,7 +158,7 @@ class Model:
         return script
 
     def answer_aside(self, prompt: str, answer: Say) -> None:
-        """For a question that is no turn. What the model will say to the next turn is left as it is."""
+        """Scripts the answer to a question that is not a turn, leaving the next turn's script alone."""
         self._provider.forget(prompt)
         self._provider.script(prompt, [Reply((answer,))])
 
@@ -180,7 +178,7 @@ class Model:
             ]
 
     def _localised(self, part: Say | Think | CallTool) -> Say | Think | CallTool:
-        """A fixture that reads README.md reads the workspace's, or else calls the backend's harmless tool."""
+        """Points a fixture's reading of README.md at the workspace, or else at the harmless tool."""
         if not (isinstance(part, CallTool) and part.name == "readFile" and '"README.md"' in part.arguments):
             return part
         if workspace := self._backend.workspace:
@@ -215,7 +213,11 @@ def _gist(calls: Sequence[Reply | Rejection]) -> str:
 
 
 def _releasing_whole_words(call: _Call, pauses: Sequence[str]) -> _Call:
-    """Many backends hold a word back until they have the space after it, so that is where to pause."""
+    """Makes a call that pauses send the space after each word with it.
+
+    Many backends hold a word back until they have the space after it, and would not show the last word before
+    a pause.
+    """
     reply = call.reply if isinstance(call, FixtureCall) else call
     if isinstance(reply, Rejection):
         return call

@@ -6,9 +6,9 @@ from difflib import get_close_matches
 from typing import get_args
 
 from turnspec.harness._errors import BrokenPromise, CannotTell
-from turnspec.harness.checks._comparing import expect_mention, expect_same, with_nuls_as_shown
+from turnspec.harness.checks._comparing import error_note, expect_mention, expect_same, with_nuls_as_shown
 from turnspec.harness.history import History, Turn
-from turnspec.harness.history._turn import produced
+from turnspec.harness.history._turn import calls_of, produced
 from turnspec.harness.history._view import View
 from turnspec.protocol import Message, Reasoning, Response, Usage
 from turnspec.protocol._items import _KnownItem
@@ -64,10 +64,9 @@ def kinds_in(text: str) -> list[str]:
 def answer_reads(turn: Turn, text: str) -> None:
     response, view = turn.response, turn.view
     if not reads(turn, response.text, text):
-        why = f" The turn ended in an error: {response.error.message}" if response.error else ""
         contradicting = (view.closings.get(item.id) for item, _ in contradictions(view, response))
         raise BrokenPromise(
-            f"The reader's answer is not what the model said.{why}",
+            f"The reader's answer is not what the model said.{error_note(response)}",
             expected=text,
             seen=response.text,
             event=_first_to_stray(view, text) or next(contradicting, None) or view.last_frame,
@@ -104,9 +103,7 @@ def thinking_reads(turn: Turn, text: str) -> None:
 
 def answer_is_credited_to(turn: Turn, model: str, provider: str) -> None:
     turn.history.need("model-choice")
-    if not turn.calls:
-        raise BrokenPromise(f'The model was never asked "{turn.asked.cue}".')
-    if _family(asked := turn.calls[-1].called.model) != _family(model):
+    if _family(asked := calls_of(turn)[-1].model) != _family(model):
         raise BrokenPromise("Another model was asked than the reader chose.", expected=model, seen=asked)
     turn.history.need("contract")  # other protocols do not say which model answered
     seen = f"{turn.response.model_id} from {turn.response.provider_id}"
@@ -145,7 +142,11 @@ def turn_ids_differ(history: History) -> None:
 
 
 def reads(turn: Turn, seen: str, text: str) -> bool:
-    """A model that pauses has sent the space after its last word, which an unfinished answer may show."""
+    """Whether the text that was seen is the one expected.
+
+    An unfinished answer may also end in a space, since a model that pauses has sent the one after its last
+    word.
+    """
     text = text if "contract" in turn.history.claims else with_nuls_as_shown(text, seen)
     unfinished = not turn.calls or turn.calls[-1].how != "finished" or turn.stopped
     return seen == text or (unfinished and seen.startswith(text) and seen[len(text) :].isspace())

@@ -1,20 +1,24 @@
 """Calls that wait for the reader's approval.
 
-Where the suite sees a tool start, it counts that. Elsewhere a run shows only as a result that succeeded. Some
-backends close a denied call with such a result, so one that speaks of a refusal is not held against them.
+If the suite serves the tool, it counts the runs itself. Otherwise the only sign of a run is a result that
+succeeded. Some backends close a denied call with such a result, so one whose words tell of a refusal is not
+counted as a run.
 """
 
 import re
 from collections import Counter
 from itertools import filterfalse
+from typing import TypeVar
 
 from turnspec.harness._errors import BrokenPromise, CannotTell, NotChecked
-from turnspec.harness.checks._comparing import as_json, expect_same, holds_result
+from turnspec.harness.checks._comparing import as_json, error_note, expect_same, holds_result
 from turnspec.harness.checks._model_calls import last_call
+from turnspec.harness.checks._storing import stored_response
 from turnspec.harness.history import History, Turn
-from turnspec.harness.history._facts import Line, ToolRan
+from turnspec.harness.history._facts import Line
 from turnspec.protocol import ApprovalRequest, FunctionCallOutput, Response
 
+_Item = TypeVar("_Item", ApprovalRequest, FunctionCallOutput)
 _REFUSAL = re.compile(
     r"(?i)den(y|ied)|declin|reject|refus|cancel|skip|(not|n't|never) (been )?(run|allow|approv|execut)"
 )
@@ -30,9 +34,9 @@ def approval_is_asked(turn: Turn) -> None:
 
 
 def approval_is_still_asked(turn: Turn) -> None:
-    if turn.stored is None:
-        raise BrokenPromise("The store does not have the turn.")
-    _expect_requests(turn, turn.stored.response, "The stored conversation has lost the request for approval.")
+    _expect_requests(
+        turn, stored_response(turn), "The stored conversation has lost the request for approval."
+    )
 
 
 def decisions_are_followed(history: History) -> None:
@@ -85,7 +89,7 @@ def denial_is_shown(turn: Turn) -> None:
     history, decided = turn.history, _decisions(turn.history)
     decisions_are_followed(history)
     for call in _calls(history):
-        if decided.get(call.call_id) is False and not _results(history, call):
+        if decided.get(call.call_id) is False and not _items_about(history, call, FunctionCallOutput):
             raise BrokenPromise(f"The denied call is left open, as if it might still run.{_why_not(turn)}")
 
 
@@ -105,31 +109,33 @@ def _calls(history: History) -> list[Line]:
 
 
 def _decisions(history: History) -> dict[str, bool]:
-    """The first word on a call is the one that counts."""
+    """Whether each call was allowed, by its id. If it was decided twice, the first decision counts."""
     return {key: said for turn in reversed(history.turns) for key, said in turn.asked.decisions.items()}
 
 
-def _results(history: History, call: Line) -> list[FunctionCallOutput]:
+def _items_about(history: History, call: Line, kind: type[_Item]) -> list[_Item]:
+    """What the reader was shown of this call, in any turn."""
     responses = filter(None, (turn.view.so_far() for turn in history.turns))
     items = (item for response in responses for item in response.output_items)
-    return [item for item in items if isinstance(item, FunctionCallOutput) and item.call_id == call.call_id]
+    return [item for item in items if isinstance(item, kind) and item.call_id == call.call_id]
 
 
 def _outputs(history: History, call: Line) -> list[str]:
     """The results that look like the tool's own."""
-    outputs = [result.output for result in _results(history, call) if result.success]
+    outputs = [result.output for result in _items_about(history, call, FunctionCallOutput) if result.success]
     return outputs if _decisions(history).get(call.call_id) else [*filterfalse(_REFUSAL.search, outputs)]
 
 
 def _may_be_a_notice(history: History, call: Line) -> bool:
-    """With no word for failure, any result after the reader was asked may only say that the call is off."""
-    items = (item for turn in history.turns if (seen := turn.view.so_far()) for item in seen.output_items)
-    asked = any(isinstance(item, ApprovalRequest) and item.call_id == call.call_id for item in items)
-    return asked and "tool-failures" not in history.claims
+    """Whether a result for this call might only be saying that it did not run.
+
+    That is possible once the reader has been asked, on a protocol that cannot mark a result as failed.
+    """
+    return bool(_items_about(history, call, ApprovalRequest)) and "tool-failures" not in history.claims
 
 
 def _starts(history: History, name: str) -> int:
-    return sum(fact.name == name and fact.stage == "started" for fact in history.all(ToolRan))
+    return sum(fact.name == name for fact in history.tool_runs())
 
 
 def _times(count: int) -> str:
@@ -137,5 +143,4 @@ def _times(count: int) -> str:
 
 
 def _why_not(turn: Turn) -> str:
-    response = turn.view.so_far()
-    return f" The turn ended in an error: {response.error.message}" if response and response.error else ""
+    return error_note(turn.view.so_far())

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from turnspec.harness._errors import BrokenPromise
+from turnspec.protocol import Response
 
 
 def expect_same(message: str, expected: object, seen: object) -> None:
@@ -14,6 +15,11 @@ def expect_same(message: str, expected: object, seen: object) -> None:
 def expect_mention(subject: str, words: str, text: str) -> None:
     if words.casefold() not in text.casefold():
         raise BrokenPromise(f'{subject} does not mention "{words}".', expected=words, seen=text)
+
+
+def error_note(response: Response | None) -> str:
+    """A sentence to add to a complaint, if the turn ended in an error that may explain it."""
+    return f" The turn ended in an error: {response.error.message}" if response and response.error else ""
 
 
 def with_nuls_as_shown(text: str, shown: str) -> str:

@@ -9,7 +9,7 @@ from turnspec.harness.checks._laws.own_history import expect_own_history
 from turnspec.harness.checks._transcripts import as_transcript, from_lines, from_table
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history._facts import ModelCalled
-from turnspec.harness.history._turn import Call
+from turnspec.harness.history._turn import Call, calls_of
 
 _PLAIN_PAUSE_SECONDS, _SHORT_PAUSE_SECONDS = 0.2, 0.05
 _PAUSES_TO_JUDGE_BY = 12
@@ -85,9 +85,9 @@ def has_enough_retries(history: History) -> bool:
 
 
 def last_call(turn: Turn) -> ModelCalled:
-    if not (calls := turn.calls or _calls_for(turn.history, turn.asked.cue)):
-        raise BrokenPromise(f'The model was never asked "{turn.asked.cue}".')
-    return calls[-1].called
+    """The turn's last call to the model, or else the last for any turn that asked the same question."""
+    others = [] if turn.calls else _calls_for(turn.history, turn.asked.cue)
+    return others[-1].called if others else calls_of(turn)[-1]
 
 
 def _calls_for(history: History, cue: str) -> list[Call]:

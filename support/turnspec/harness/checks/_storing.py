@@ -14,7 +14,7 @@ def stored_as_seen(history: History) -> None:
     history.need("store")
     turns = [turn for turn in history.turns or [history.turn] if not turn.given_up]
     for turn in filter(is_meant_to_be_stored, turns):
-        expect_same_turn(turn, _stored(turn), "What is stored differs from what the reader saw")
+        expect_same_turn(turn, stored_response(turn), "What is stored differs from what the reader saw")
     if not all(map(is_meant_to_be_stored, turns)):
         history.need("partial-answers")
 
@@ -22,7 +22,7 @@ def stored_as_seen(history: History) -> None:
 def stored_answer_reads(turn: Turn, text: str) -> None:
     if not is_meant_to_be_stored(turn):
         turn.history.need("partial-answers")
-    if not reads(turn, seen := _stored(turn).text, text):
+    if not reads(turn, seen := stored_response(turn).text, text):
         raise BrokenPromise("The stored answer is not what the model said.", expected=text, seen=seen)
 
 
@@ -48,7 +48,7 @@ def is_still_growing(turn: Turn, stored: Response) -> bool:
     return begins_alike and len(_flat(part)) < len(_flat(whole))
 
 
-def _stored(turn: Turn) -> Response:
+def stored_response(turn: Turn) -> Response:
     if turn.stored is None:
         raise BrokenPromise("The store does not have the turn.")
     return turn.stored.response

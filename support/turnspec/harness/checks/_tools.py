@@ -3,7 +3,7 @@
 import json
 
 from turnspec.harness._errors import BrokenPromise
-from turnspec.harness.checks._comparing import as_json, expect_mention, expect_same, holds_result
+from turnspec.harness.checks._comparing import as_json, error_note, expect_mention, expect_same, holds_result
 from turnspec.harness.checks._laws.paired import expect_own_results
 from turnspec.harness.checks._model_calls import last_call
 from turnspec.harness.history import History, Turn
@@ -136,8 +136,7 @@ def _results(turn: Turn) -> list[FunctionCallOutput]:
     response = turn.response
     if results := [item for item in response.output_items if isinstance(item, FunctionCallOutput)]:
         return results
-    why = f" The turn ended in an error: {response.error.message}" if response.error else ""
-    raise BrokenPromise(f"The reader saw no tool result.{why}")
+    raise BrokenPromise(f"The reader saw no tool result.{error_note(response)}")
 
 
 def _sent_results(turn: Turn) -> list[str]:

@@ -13,7 +13,7 @@ from turnspec.harness._errors import BrokenPromise, CannotTell
 from turnspec.harness.checks._comparing import as_json
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history._facts import ModelCalled, Replied
-from turnspec.harness.history._turn import lines_of
+from turnspec.harness.history._turn import calls_of, lines_of
 from turnspec.protocol import ErrorItem, Response
 
 _NOT_WORDS = re.compile(r"(.*_)?(id|key)|type|role|model|status|signature|encrypted_content|data")
@@ -41,13 +41,13 @@ def reader_never_sees(history: History, words: str) -> None:
 
 
 def model_is_sent(turn: Turn, words: str) -> None:
-    calls = _calls_of(turn)
+    calls = calls_of(turn)
     if _holding(words, _texts_in(calls)) is None:
         raise BrokenPromise(f'The model was not sent "{words}".', expected=words, seen=calls[-1].text.strip())
 
 
 def model_is_not_sent(turn: Turn, words: str) -> None:
-    _expect_absent(words, _texts_in(_calls_of(turn)), "The model was sent")
+    _expect_absent(words, _texts_in(calls_of(turn)), "The model was sent")
 
 
 def model_is_never_sent(history: History, words: str) -> None:
@@ -67,14 +67,14 @@ def model_is_never_asked(history: History, words: str) -> None:
 
 
 def system_prompt_contains(turn: Turn, words: str) -> None:
-    for call in _calls_of(turn):
+    for call in calls_of(turn):
         if _holding(words, [call.instructions]) is None:
             message = f'The system prompt does not contain "{words}".'
             raise BrokenPromise(message, expected=words, seen=call.instructions)
 
 
 def system_prompt_lacks(turn: Turn, words: str) -> None:
-    _expect_absent(words, (call.instructions for call in _calls_of(turn)), "The system prompt contains")
+    _expect_absent(words, (call.instructions for call in calls_of(turn)), "The system prompt contains")
 
 
 def _expect_absent(words: str, texts: Iterable[str], complaint: str) -> None:
@@ -92,12 +92,6 @@ def _holding(words: str, texts: Iterable[str]) -> str | None:
 
 def _plain(text: str) -> str:
     return " ".join(text.casefold().split())
-
-
-def _calls_of(turn: Turn) -> list[ModelCalled]:
-    if not turn.calls:
-        raise BrokenPromise(f'The model was never asked "{turn.asked.cue}".')
-    return [call.called for call in turn.calls]
 
 
 def _answer_in(response: Response) -> list[str]:

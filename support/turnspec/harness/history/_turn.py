@@ -104,6 +104,13 @@ class Turn:
         self.given_up |= isinstance(fact, GivenUp)
 
 
+def calls_of(turn: Turn) -> list[ModelCalled]:
+    """The turn's calls to the model. There must have been at least one."""
+    if not turn.calls:
+        raise BrokenPromise(f'The model was never asked "{turn.asked.cue}".')
+    return [call.called for call in turn.calls]
+
+
 def ending_in(view: View) -> Response:
     if not (view.ended and (response := view.so_far())):
         raise BrokenPromise("The reader never got an ending.", seen=view.shown)

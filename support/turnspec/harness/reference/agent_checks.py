@@ -6,13 +6,13 @@ from typing import Any
 
 import psutil
 
-from turnspec.harness import checks
 from turnspec.harness._errors import BrokenPromise
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._waiting import until
 from turnspec.harness.checks._comparing import expect_mention, expect_same
 from turnspec.harness.checks._transcripts import as_transcript
 from turnspec.harness.contract._api import api_of
+from turnspec.harness.history import Turn
 from turnspec.harness.reference._agent import COMMAND, latest, puppets
 from turnspec.harness.reference._pipeline import pipeline_of
 from turnspec.protocol import Attachment, FunctionCallOutput, Message, Response
@@ -51,8 +51,8 @@ def expect_whole_answer(scenario: Scenario) -> None:
     expect_same("The reader's answer is not what the agent wrote.", latest(scenario).said, seen)
 
 
-def expect_last_message(scenario: Scenario, text: str, warning: str) -> None:
-    messages = [item for item in scenario.settled_turn().response.output_items if isinstance(item, Message)]
+def last_message_reads(turn: Turn, text: str, warning: str) -> None:
+    messages = [item for item in turn.response.output_items if isinstance(item, Message)]
     expect_same("The last message is not the conclusion.", text, messages[-1].content if messages else "")
     expect_same("The agent's warnings were not kept.", [warning], messages[-1].warnings)
 
@@ -73,11 +73,6 @@ def expect_summary_without_bodies(scenario: Scenario) -> None:
     reply = api.http.get(api.path("run", scenario.turn.run), params={"view": "summary"})
     seen = [[each.name, each.data] for each in _attachments(api.body_of(reply, Response))]
     expect_same("The summary does not give the name alone.", [[each.name, None] for each in whole], seen)
-
-
-def expect_refusal_names(scenario: Scenario, message: str, state: str) -> None:
-    checks.error_mentions(scenario.settled_turn(), message)
-    checks.error_mentions(scenario.settled_turn(), f"refused in state {state}")
 
 
 def expect_logged(scenario: Scenario, words: str) -> None:

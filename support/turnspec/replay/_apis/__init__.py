@@ -20,7 +20,7 @@ from turnspec.replay._wire import Json, Wire
 
 
 @dataclass(frozen=True, slots=True)
-class Speech:
+class ApiSpec:
     provider_id: ProviderId
     path: str
     delta_opening: bytes  # SDKs skip a frame whose name they do not know, however malformed it is
@@ -30,8 +30,8 @@ class Speech:
     error_body: Callable[..., Json]
 
 
-APIS: dict[Api, Speech] = {
-    "openai": Speech(
+APIS: dict[Api, ApiSpec] = {
+    "openai": ApiSpec(
         "openai",
         "/v1/responses",
         b"event: response.output_text.delta\ndata: ",
@@ -40,7 +40,7 @@ APIS: dict[Api, Speech] = {
         openai_reply.render,
         openai_reply.error_body,
     ),
-    "anthropic": Speech(
+    "anthropic": ApiSpec(
         "anthropic",
         "/v1/messages",
         b"event: content_block_delta\ndata: ",
@@ -49,7 +49,7 @@ APIS: dict[Api, Speech] = {
         anthropic_reply.render,
         anthropic_reply.error_body,
     ),
-    "chat": Speech(
+    "chat": ApiSpec(
         "openai-chat",
         "/v1/chat/completions",
         b"data: ",
@@ -63,4 +63,4 @@ APIS: dict[Api, Speech] = {
 
 def api_at(target: str) -> Api | None:
     path = route_of(target).path
-    return next((api for api, speech in APIS.items() if speech.path == path), None)
+    return next((api for api, spec in APIS.items() if spec.path == path), None)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from turnspec.harness._drivers.chat import Json
+from turnspec.harness._drivers.json_events import Json
 
 # The field that names what is being written, and the stage that adds to it.
 _FAMILIES = {

@@ -6,11 +6,10 @@ from typing import ClassVar
 
 import httpx
 
-from turnspec.harness._drivers.chat import as_text
 from turnspec.harness._drivers.driver import Grammar, Run, Translator
-from turnspec.harness._drivers.json_events import EVERY_LAST_FRAME, Json, JsonEvents, message_of
+from turnspec.harness._drivers.json_events import EVERY_LAST_FRAME, Json, JsonEvents, as_text, message_of
 from turnspec.harness._drivers.narrator import Events
-from turnspec.harness._drivers.openai_api import OpenAiDriver
+from turnspec.harness._drivers.openai.base import OpenAiDriver
 from turnspec.protocol import FunctionCall, ProtocolError, SSEFrame, Usage
 
 _THINKING = {"response.reasoning_summary_text.delta", "response.reasoning_text.delta"}

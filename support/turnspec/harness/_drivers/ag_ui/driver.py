@@ -6,10 +6,11 @@ from typing import ClassVar
 
 import httpx
 
-from turnspec.harness._drivers.ag_ui_chunks import Chunks
-from turnspec.harness._drivers.ag_ui_grammar import AgUiGrammar
-from turnspec.harness._drivers.chat import ChatDriver, ChatStream, Json, as_text, opened, usage_of
+from turnspec.harness._drivers.ag_ui.chunks import Chunks
+from turnspec.harness._drivers.ag_ui.grammar import AgUiGrammar
+from turnspec.harness._drivers.chat import ChatDriver, ChatStream, opened, usage_of
 from turnspec.harness._drivers.driver import Grammar, Run
+from turnspec.harness._drivers.json_events import Json, as_text
 from turnspec.harness._drivers.narrator import Events
 from turnspec.protocol import ProtocolError, Usage
 

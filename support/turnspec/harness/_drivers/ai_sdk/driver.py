@@ -7,21 +7,23 @@ from typing import Any, ClassVar, TypeVar
 
 import httpx
 
-from turnspec.harness._drivers.ai_sdk_grammar import AiSdkGrammar
-from turnspec.harness._drivers.ai_sdk_messages import (
+from turnspec.harness._drivers.ai_sdk.grammar import AiSdkGrammar
+from turnspec.harness._drivers.ai_sdk.messages import (
     Share,
+    approval_request_in,
     call_in,
     exchange_of,
     exchanges_in,
-    hold_in,
     result_in,
     retold,
     usage_in,
 )
-from turnspec.harness._drivers.chat import ChatDriver, ChatStream, Json, data_url, opened
+from turnspec.harness._drivers.chat import ChatDriver, ChatStream, opened
 from turnspec.harness._drivers.driver import Grammar, Run
+from turnspec.harness._drivers.json_events import Json, data_url
 from turnspec.harness._drivers.narrator import Events, Narrator
 from turnspec.harness._errors import BrokenPromise
+from turnspec.harness.checks._comparing import as_json
 from turnspec.harness.history._facts import Exchange
 from turnspec.protocol import Response
 
@@ -76,7 +78,7 @@ class _Stream(ChatStream):
         elif not self._over:
             yield from self._chunk(json.loads(data))
         elif not self._failed:  # the client would still show these words
-            match _parsed(data):
+            match as_json(data):
                 case {"type": "text-delta", "delta": str(words)}:
                     yield from self.tell.say(words)
 
@@ -150,7 +152,7 @@ class _Stream(ChatStream):
         if kind.startswith("tool-input"):
             yield from self._call(chunk)
         elif begun and call_id not in self._in_step:
-            yield from self._call(begun | {"input": _parsed("".join(begun["input"]))})
+            yield from self._call(begun | {"input": as_json("".join(begun["input"]))})
         part = opened(self._tools, call_id, kind)
         # A bad input is reported twice: as an error in the input, and then as one in the output.
         if kind == "tool-input-available" or chunk.get("preliminary") or part["state"] not in _OPEN_STATES:
@@ -174,7 +176,7 @@ class _Stream(ChatStream):
         part |= {"state": "approval-requested", "approval": {"id": chunk["approvalId"], **approval}}
         if not chunk.get("isAutomatic"):
             self._holds = True
-            yield from hold_in(self.tell, part)
+            yield from approval_request_in(self.tell, part)
 
     def _call(self, chunk: Json) -> Events:
         call_id, name = chunk["toolCallId"], chunk["toolName"]
@@ -303,9 +305,8 @@ class AiSdkDriver(ChatDriver):
         asked = [each["id"] for each in firsts if each["role"] == "user"]
         asked += [run.question_id] if run.is_question or not asked else []
         # A server may give the question an id of its own, and then only its place tells.
-        ours = [each for each in exchanges if each[0].get("id") == asked[-1]] or exchanges[len(asked) - 1 :][
-            :1
-        ]
+        by_place = exchanges[len(asked) - 1 : len(asked)]
+        ours = [each for each in exchanges if each[0].get("id") == asked[-1]] or by_place
         answers = [answer for _, answers in ours for answer in answers]
         if not answers or self._is_the_old_answer(run, answers):
             return None
@@ -339,10 +340,3 @@ def _merged(old: Any, new: Any) -> Any:
     if isinstance(old, dict) and isinstance(new, dict):
         return old | {key: _merged(old.get(key), value) for key, value in new.items()}
     return new
-
-
-def _parsed(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return text

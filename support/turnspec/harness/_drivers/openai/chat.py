@@ -9,7 +9,7 @@ import httpx
 from turnspec.harness._drivers.driver import Run, Translator
 from turnspec.harness._drivers.json_events import Json, JsonEvents, message_of
 from turnspec.harness._drivers.narrator import Events
-from turnspec.harness._drivers.openai_api import OpenAiDriver
+from turnspec.harness._drivers.openai.base import OpenAiDriver
 from turnspec.protocol import FunctionCall, SSEFrame, Usage
 
 

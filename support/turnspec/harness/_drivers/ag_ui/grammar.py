@@ -4,8 +4,8 @@ It is more forgiving than the client in two things: which subagent an event says
 is inside a snapshot, a patch or an outcome.
 """
 
-from turnspec.harness._drivers.ag_ui_chunks import CHUNKS, Chunks
-from turnspec.harness._drivers.chat import Json, is_last
+from turnspec.harness._drivers.ag_ui.chunks import CHUNKS, Chunks
+from turnspec.harness._drivers.json_events import Json, is_last
 from turnspec.harness._drivers.shapes import Shape, check_fields, parse_event
 from turnspec.protocol import ProtocolError, SSEFrame
 

@@ -7,14 +7,15 @@ that adds to it, so a turn is only a share of the stored message.
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from turnspec.harness._drivers.chat import Json, as_text, usage_of
+from turnspec.harness._drivers.chat import usage_of
+from turnspec.harness._drivers.json_events import Json, as_text
 from turnspec.harness._drivers.narrator import Events, Narrator
 from turnspec.harness.history._facts import Exchange
 from turnspec.protocol import Usage
 
 
 class Share(NamedTuple):
-    """What a turn's own stream showed of its place in the message. Each is the ids of tool calls."""
+    """Which part of a stored message is one turn's, as its stream showed. Each field holds call ids."""
 
     inherited: Collection[str] = ()  # from the turns before
     settled: Sequence[str] = ()  # those whose results it brought, in order
@@ -38,6 +39,7 @@ def exchange_of(question: Json, answers: list[Json]) -> Exchange:
 
 
 def retold(tell: Narrator, messages: list[Json], share: Share) -> Events:
+    """The events of one turn's share of these stored messages."""
     parts = [part for message in messages for part in message["parts"]]
     start = _end_of_step(parts, share.inherited) or 0
     before = {part.get("toolCallId"): part for part in parts[:start]}
@@ -50,7 +52,7 @@ def retold(tell: Narrator, messages: list[Json], share: Share) -> Events:
         elif "toolCallId" in part and part["state"] != "input-streaming":
             yield from call_in(tell, part)
             if part["state"] == "approval-requested":
-                yield from hold_in(tell, part)
+                yield from approval_request_in(tell, part)
             elif not share.left_at or part["toolCallId"] in share.settled:
                 yield from result_in(tell, part)
     yield from tell.finish(usage=usage_in(messages[-1]))
@@ -60,7 +62,7 @@ def call_in(tell: Narrator, part: Json) -> Events:
     return tell.call(*_call(part))
 
 
-def hold_in(tell: Narrator, part: Json) -> Events:
+def approval_request_in(tell: Narrator, part: Json) -> Events:
     return tell.ask_approval(*_call(part))
 
 

@@ -6,9 +6,8 @@ from typing import Any
 
 import httpx
 
-from turnspec.harness._drivers.chat import data_url
 from turnspec.harness._drivers.driver import USUAL_MODEL, Driver, Run
-from turnspec.harness._drivers.json_events import EVERY_LAST_FRAME, Json
+from turnspec.harness._drivers.json_events import EVERY_LAST_FRAME, Json, data_url
 from turnspec.protocol import FunctionCall, FunctionCallOutput, SubmitRequest
 
 

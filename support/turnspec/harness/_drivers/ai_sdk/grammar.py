@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from turnspec.harness._drivers.chat import Json, is_last, opened
+from turnspec.harness._drivers.chat import opened
+from turnspec.harness._drivers.json_events import Json, is_last
 from turnspec.harness._drivers.shapes import Shape, check_fields, parse_event
 from turnspec.protocol import ProtocolError, SSEFrame
 

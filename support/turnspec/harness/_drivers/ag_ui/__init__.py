@@ -1,0 +1,1 @@
+"""AG-UI: its driver, its grammar, and its shorthand for runs of events."""

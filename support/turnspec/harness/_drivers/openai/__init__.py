@@ -1,0 +1,1 @@
+"""OpenAI's two APIs, where a backend offers one of them to its own readers."""
