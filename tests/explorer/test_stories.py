@@ -65,7 +65,8 @@ def test_every_action_prints_as_a_sentence_that_runs_as_the_same_action(many):
     for action in told:
         done = []
         scenario = SimpleNamespace(do=lambda *each: done.extend(each))  # noqa: B023
-        context = SimpleNamespace(table=None, turnspec=SimpleNamespace(perform=lambda step: step(scenario)))  # noqa: B023
+        hooks = SimpleNamespace(perform=lambda _sentence, step: step(scenario))  # noqa: B023
+        context = SimpleNamespace(table=None, turnspec=hooks)
         (step,) = parser.parse_steps(f"When {action}")
         match = registry.find_match(step)
         assert match, action
