@@ -99,7 +99,7 @@ def test_shrinking_keeps_only_what_the_fault_needs():
         plain = tuple(tuple(name.replace("two tools at once", "a tool") for name in plot) for plot in tried)
         return tried if holds(plain, needed) else None
 
-    assert shrink(story, [*TWISTS], shows_fault) == needed
+    assert shrink(story, [*TWISTS], lambda some: next(filter(None, map(shows_fault, some)), None)) == needed
 
 
 def test_sightings_that_differ_only_in_their_particulars_are_one_fault():

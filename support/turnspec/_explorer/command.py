@@ -4,12 +4,12 @@ import signal
 import sys
 import time
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from turnspec._errors import UsageError
 from turnspec._explorer.findings import Finding, Known
-from turnspec._explorer.judging import StoryHarness
+from turnspec._explorer.players import Players
 from turnspec._explorer.reporting import Report
 from turnspec._explorer.search import Search
 from turnspec.harness import CannotTell, Target
@@ -29,6 +29,7 @@ def explore(
     *,
     seconds: float,
     seed: int,
+    jobs: int,
     out: Path,
     known: Collection[Known],
     report_folder: Path,
@@ -38,10 +39,11 @@ def explore(
         signal.signal(number, signal.default_int_handler)
     report = Report(report_folder, again)
     report.facts.secrets = target.hidden() if target else []
-    run = _Run(report, out, seconds)
+    players = Players(target, jobs)
+    run = _Run(players, report, out, seconds)
     try:
-        with StoryHarness(target, fixtures=()) as harness:
-            run.search_on(harness, seed, known)
+        with closing(players):
+            run.search(seed, known)
     except (CannotTell, UsageError) as error:
         report.facts.problem = str(error)
     except KeyboardInterrupt:
@@ -50,18 +52,18 @@ def explore(
 
 
 class _Run:
-    def __init__(self, report: Report, out: Path, seconds: float) -> None:
+    def __init__(self, players: Players, report: Report, out: Path, seconds: float) -> None:
         self.was_interrupted = False
-        self._report, self._out, self._seconds = report, out, seconds
+        self._players, self._report, self._out, self._seconds = players, report, out, seconds
         self._search: Search | None = None
         self._began = self._shown = self._ended = time.monotonic()
 
-    def search_on(self, harness: StoryHarness, seed: int, known: Collection[Known]) -> None:
-        backend, facts = harness.scenario.backend, self._report.facts
+    def search(self, seed: int, known: Collection[Known]) -> None:
+        backend, facts = self._players.start(), self._report.facts
         facts.backend, facts.store, facts.secrets = backend.description, backend.store, backend.secrets
-        if harness.setup_fault:
-            raise CannotTell(harness.setup_fault)
-        search = self._search = Search(harness, seed, known)
+        if backend.setup_fault:
+            raise CannotTell(backend.setup_fault)
+        search = self._search = Search(self._players, backend, seed, known)
         _say(f"Exploring {backend.description} for {self._seconds:g} s, with --seed {seed}")
         self._began = self._shown = time.monotonic()
         try:
@@ -71,7 +73,7 @@ class _Run:
                     _say(f"{elapsed:4.0f} s  {finding.title}, in {count_of(finding.steps, 'step')}: {file}")
         finally:
             self._ended = time.monotonic()
-            facts.secrets += [key for key in harness.provider.keys if len(key) >= SHORTEST_KEY]
+            facts.secrets += [key for key in [*self._players.keys] if len(key) >= SHORTEST_KEY]
 
     def conclude(self, target: Target | None) -> int:
         report, search = self._report, self._search
@@ -103,9 +105,8 @@ class _Run:
         now, live = time.monotonic(), sys.stdout.isatty()
         if now - self._shown >= (0.1 if live else _SECONDS_BETWEEN_LINES):
             self._shown, coverage = now, search.coverage
-            counts = (
-                f"stories {coverage.stories:,}, turns {coverage.turns:,}, findings {len(search.findings)}"
-            )
+            turns, findings = self._players.turns, len(search.findings)
+            counts = f"stories {coverage.stories:,}, turns {turns:,}, findings {findings}"
             _say(f"{now - self._began:4.0f} s  {counts}", end="\r" if live else "\n")
 
     def _summary(self, search: Search) -> str:
@@ -113,8 +114,8 @@ class _Run:
         stories = f"{coverage.stories:,} {'story' if coverage.stories == 1 else 'stories'}"
         sentences = [
             (
-                f"Played {stories} and {count_of(coverage.turns, 'turn')} in {seconds:.0f} s "
-                f"({coverage.turns / seconds:.0f} turns a second)."
+                f"Played {stories} and {count_of(self._players.turns, 'turn')} in {seconds:.0f} s "
+                f"({self._players.turns / seconds:.0f} turns a second)."
             ),
             (
                 f"Tried {len(coverage.pairs):,} of the {len(search.twists) ** 2:,} ordered pairs of "

@@ -46,7 +46,7 @@ class Sighting:
 class Played(NamedTuple):
     sightings: list[Sighting]
     turns: int
-    evidence: Callable[[], Evidence]
+    evidence: Evidence  # empty, unless it was asked for
     is_whole: bool  # whether every action could be played
 
 
@@ -64,11 +64,11 @@ class StoryHarness(Harness):
     def setup_fault(self) -> str | None:
         return self._setup_fault
 
-    def play(self, actions: Sequence[Action]) -> Played:
+    def play(self, actions: Sequence[Action], *, with_evidence: bool = False) -> Played:
         self._begin_afresh(self.scenario.backend)
         scenario = self.scenario
         with blaming_the_driver(self._target):
-            played = play(scenario, actions)
+            played = play(scenario, actions, with_evidence=with_evidence)
             try:
                 ending.wind_down(scenario)
                 if problem := recover_after(scenario):
@@ -78,7 +78,7 @@ class StoryHarness(Harness):
         return played
 
 
-def play(scenario: Scenario, actions: Sequence[Action]) -> Played:
+def play(scenario: Scenario, actions: Sequence[Action], *, with_evidence: bool = False) -> Played:
     done: list[Action] = []
     found: list[tuple[str, BrokenPromise]] = []
     is_whole = True
@@ -109,7 +109,7 @@ def play(scenario: Scenario, actions: Sequence[Action]) -> Played:
         Sighting(_fault(oracle, broken), tuple(done), diagnosed(failure_of(broken), history), evidence())
         for oracle, broken in found
     ]
-    return Played(sightings, len(scenario.turns), evidence, is_whole)
+    return Played(sightings, len(scenario.turns), evidence() if with_evidence else Evidence(), is_whole)
 
 
 def _fault(oracle: str, broken: BrokenPromise) -> Fault:

@@ -50,7 +50,7 @@ class Report:
         """The report shows what was covered, with one of the stories that passed."""
         lines = ["Feature: Exploration", f"  {summary}", "", "  Rule: The other stories showed no new fault"]
         lines += [
-            "    This is the last of them.",
+            "    This is one of them.",
             "",
             *scenario_lines(playable.story, playable.actions, CARRIES_ON),
         ]
@@ -58,7 +58,7 @@ class Report:
         (file := self._folder / "exploration.feature").write_text("\n".join(lines) + "\n", encoding="utf-8")
         feature = parser.parse_file(str(file))
         scenario = next(iter(feature.walk_scenarios()))
-        scenario.turnspec_outcome = Outcome(status="passed", evidence=played.evidence())
+        scenario.turnspec_outcome = Outcome(status="passed", evidence=played.evidence)
         for step in scenario.all_steps:
             step.status = Status.passed
         self._watcher.feature(feature)

@@ -1,13 +1,14 @@
-"""One story after another, until the time is up. Each new fault is shrunk as soon as it is seen."""
+"""Story after story, until the time is up. Each new fault is shrunk as soon as it is seen."""
 
 import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
 from turnspec._explorer.findings import Finding, Known
 from turnspec._explorer.inventing import stories
-from turnspec._explorer.judging import CRASH, REFUSAL, STUCK, Fault, Played, StoryHarness
+from turnspec._explorer.judging import CRASH, REFUSAL, STUCK, Fault, Played
+from turnspec._explorer.players import Players, Started
 from turnspec._explorer.shrinking import shrink
 from turnspec._explorer.telling import Playable, tell
 from turnspec._explorer.twists import Story, holds, pairs_in, twists_for, twists_in
@@ -23,7 +24,6 @@ class _OutOfTime(Exception):
 @dataclass
 class Coverage:
     stories: int = 0
-    turns: int = 0  # those played while shrinking too
     set_aside: int = 0  # stories that would only have shown a known fault, or did
     cut_short: int = 0  # stories with an action that the backend declined, as it may
     pairs: set[tuple[str, str]] = field(default_factory=set)
@@ -32,29 +32,20 @@ class Coverage:
 class Search:
     """It can be interrupted anywhere: `findings` always has the shortest story yet for each fault."""
 
-    def __init__(self, harness: StoryHarness, seed: int, known: Collection[Known]) -> None:
-        backend = harness.scenario.backend
-        self.twists = twists_for(backend.claims, streams=backend.driver().transport != "json")
+    def __init__(self, players: Players, backend: Started, seed: int, known: Collection[Known]) -> None:
+        self.twists = twists_for(backend.claims, streams=backend.streams)
         self.findings: dict[Fault, Finding] = {}
         self.coverage = Coverage()
-        self.sample: tuple[Playable, Played] | None = None  # the latest story in which nothing was seen
+        self.sample: tuple[Playable, Played] | None = None  # a story in which nothing was seen
         self.is_blocked = False
-        self._harness, self._seed, self._claims = harness, seed, backend.claims
+        self._players, self._seed, self._claims = players, seed, backend.claims
         self._known = [*known]
 
     def run(self, deadline: float, on_story: Callable[[], None]) -> Iterator[Finding]:
         """Yields each finding once it is shrunk. `on_story` is called after each story that is played."""
-        skipped = 0
-        for story in stories(self.twists, self._claims, self._seed):
-            self.is_blocked = skipped > _MOST_SET_ASIDE
-            if self.is_blocked or time.monotonic() >= deadline:
-                return
-            playable = tell(story, self._claims)
-            if any(_is_spoilt_by(known, playable.story) for known in self._known):
-                self.coverage.set_aside += 1
-                skipped += 1
-                continue
-            skipped, played = 0, self._play(playable, on_story)
+        # Twice as many as there are jobs are kept going, so that none is idle behind one long story.
+        for playable, played in self._players.play(self._to_play(deadline), 2 * (self._players.count - 1)):
+            on_story()
             self._cover(playable, played)
             fresh = [
                 Finding(sighting, playable.story, self._seed)
@@ -66,18 +57,29 @@ class Search:
                 self._shrink(finding, deadline, on_story)
                 self._known.append(Known(finding.fault, finding.story))
                 yield finding
+            if time.monotonic() >= deadline:
+                return
 
-    def _play(self, playable: Playable, on_story: Callable[[], None]) -> Played:
-        played = self._harness.play(playable.actions)
-        self.coverage.turns += played.turns
-        on_story()
-        return played
+    def _to_play(self, deadline: float) -> Iterator[Playable]:
+        skipped = 0
+        for story in stories(self.twists, self._claims, self._seed):
+            self.is_blocked = skipped > _MOST_SET_ASIDE
+            if self.is_blocked or time.monotonic() >= deadline:
+                return
+            playable = tell(story, self._claims)
+            if any(_is_spoilt_by(known, playable.story) for known in self._known):
+                self.coverage.set_aside += 1
+                skipped += 1
+            else:
+                skipped = 0
+                yield playable
 
     def _cover(self, playable: Playable, played: Played) -> None:
         self.coverage.stories += 1
         self.coverage.cut_short += not played.is_whole
-        if played.is_whole and not played.sightings:
+        if played.is_whole and not played.sightings and self._players.wants_evidence:
             self.sample = playable, played
+            self._players.wants_evidence = not twists_in(playable.story)
         if played.is_whole and all(each.actions == playable.actions for each in played.sightings):
             self.coverage.pairs.update(pairs_in(playable.story))
 
@@ -87,20 +89,25 @@ class Search:
     def _shrink(self, finding: Finding, deadline: float, on_story: Callable[[], None]) -> None:
         tried = {tell(finding.story, self._claims).actions}
 
-        def shows_fault(story: Story) -> Story | None:
-            if (playable := tell(story, self._claims)).actions in tried or not story:
-                return None
-            if time.monotonic() >= deadline:
-                raise _OutOfTime
-            tried.add(playable.actions)
-            for sighting in self._play(playable, on_story).sightings:
-                if sighting.fault == finding.fault:
-                    finding.sighting, finding.story = sighting, playable.story
-                    return playable.story
+        def untried(simpler: Iterator[Story]) -> Iterator[Playable]:
+            playables = (tell(story, self._claims) for story in simpler if story)
+            return (playable for playable in playables if playable.actions not in tried)
+
+        def first_to_show(simpler: Iterator[Story]) -> Story | None:
+            with closing(self._players.play(untried(simpler), self._players.count - 1)) as tries:
+                for playable, played in tries:
+                    on_story()
+                    tried.add(playable.actions)
+                    for sighting in played.sightings:
+                        if sighting.fault == finding.fault:
+                            finding.sighting, finding.story = sighting, playable.story
+                            return playable.story
+                    if time.monotonic() >= deadline:
+                        raise _OutOfTime
             return None
 
         with suppress(_OutOfTime):
-            shrink(finding.story, self.twists, shows_fault)
+            shrink(finding.story, self.twists, first_to_show)
             finding.is_shrunk = True
 
 

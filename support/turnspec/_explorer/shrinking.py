@@ -9,9 +9,11 @@ from collections.abc import Callable, Collection, Iterator
 from turnspec._explorer.twists import CARRY_ON, TWISTS, Story, twists_in
 
 
-def shrink(story: Story, twists: Collection[str], shows_fault: Callable[[Story], Story | None]) -> Story:
-    """`shows_fault` gives the story as it was played, if the fault showed in it."""
-    while simpler := next(filter(None, map(shows_fault, _simpler(story, twists))), None):
+def shrink(
+    story: Story, twists: Collection[str], first_to_show: Callable[[Iterator[Story]], Story | None]
+) -> Story:
+    """`first_to_show` gives the first of the stories in which the fault shows, as it was played."""
+    while simpler := first_to_show(_simpler(story, twists)):
         story = simpler
     return story
 

@@ -21,6 +21,15 @@ ProviderPortOption = Annotated[
     int | None,
     typer.Option(metavar="N", min=1, max=65535, help="The loopback port where it calls the model."),
 ]
+JobsOption = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N",
+        min=1,
+        max=64,
+        help="Share the work among N backends. Default: 1 for yours, and several for ours.",
+    ),
+]
 WorkspaceOption = Annotated[
     Path | None,
     typer.Option(metavar="DIR", exists=True, file_okay=False, help="The folder that its readFile reads."),
@@ -58,15 +67,7 @@ def check(
             metavar="N", min=1, help="Which promises apply to your backend, whatever its file says."
         ),
     ] = None,
-    jobs: Annotated[
-        int | None,
-        typer.Option(
-            metavar="N",
-            min=1,
-            max=64,
-            help="Share the scenarios among N backends. Default: 1 for yours, and several for ours.",
-        ),
-    ] = None,
+    jobs: JobsOption = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only read the scenarios. Exits 0, or 2 if one has a mistake.")
     ] = False,
@@ -91,16 +92,7 @@ def check(
 
     if edition and edition > LATEST_EDITION:
         raise UsageError(f"--edition: this turnspec knows editions up to {LATEST_EDITION}, not {edition}")
-    backend, again = _backend(config, target, provider_port, workspace)
-    if (
-        backend
-        and (jobs or 1) > 1
-        and ("{port}" not in backend.url or backend.provider_port or backend.tools_port)
-    ):
-        raise UsageError(
-            "--jobs starts a backend for each job, so it needs a command, {port} in the url, "
-            "and no provider_port or tools_port"
-        )
+    backend, again = _backend(config, target, provider_port, workspace, jobs)
     if backend and edition:
         backend = replace(backend, edition=edition)
         again += ["--edition", str(edition)]
@@ -120,7 +112,11 @@ def check(
 
 
 def _backend(
-    config: Path | None, target: str | None, provider_port: int | None, workspace: Path | None
+    config: Path | None,
+    target: str | None,
+    provider_port: int | None,
+    workspace: Path | None,
+    jobs: int | None,
 ) -> tuple["Target | None", list[str]]:
     """The backend that the options name, if not the reference pipeline, and the command for it."""
     from turnspec._urls import is_web_address
@@ -145,4 +141,13 @@ def _backend(
         file = place / FILE_NAME if place.is_dir() else place
         backend = load_target(file)
         again += ["--config", str(file.absolute())]  # so that it checks the same backend from any folder
+    if (
+        backend
+        and (jobs or 1) > 1
+        and ("{port}" not in backend.url or backend.provider_port or backend.tools_port)
+    ):
+        raise UsageError(
+            "--jobs starts a backend for each job, so it needs a command, {port} in the url, "
+            "and no provider_port or tools_port"
+        )
     return backend, again

@@ -1,5 +1,6 @@
 """`turnspec explore`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -7,9 +8,10 @@ import typer
 
 from turnspec._errors import UsageError
 from turnspec._forker_start import head_start, importing
-from turnspec.cli._check import ConfigOption, ProviderPortOption, WorkspaceOption, _backend
+from turnspec.cli._check import ConfigOption, JobsOption, ProviderPortOption, WorkspaceOption, _backend
 
 _MOST_SECONDS = 7 * 24 * 3600
+_MOST_JOBS = 8
 
 
 def explore(
@@ -34,6 +36,7 @@ def explore(
     ] = None,
     provider_port: ProviderPortOption = None,
     workspace: WorkspaceOption = None,
+    jobs: JobsOption = None,
     report: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the report.")] = Path("reports"),
 ) -> None:
     """Search for faults that no scenario was written for. Exits 0, 1 or 2, as check does."""
@@ -44,7 +47,7 @@ def explore(
     with importing():
         from turnspec._explorer import command, findings
 
-    backend, again = _backend(config, target, provider_port, workspace)
+    backend, again = _backend(config, target, provider_port, workspace, jobs)
     if backend and backend.edition < 2:  # the laws are the judge, and came with edition 2
         backend, again = replace(backend, edition=2), [*again, "--edition", "2"]
     if blocker := next((each for each in out.parents if each.is_file()), None):
@@ -53,6 +56,7 @@ def explore(
         backend,
         seconds=seconds,
         seed=randbelow(100_000) if seed is None else seed,
+        jobs=jobs or (1 if backend else min((os.cpu_count() or 1) + 1, _MOST_JOBS)),
         out=out,
         known=findings.known_in(known or []),
         report_folder=report,

@@ -36,7 +36,7 @@ def cut_mark(characters: int) -> str:
 
 def shorten(text: str, limit: int, *, head_share: float = 0.75) -> str:
     """Both ends of a long text, around a mark that says how much is missing."""
-    if len(text) <= limit + len(cut_mark(len(text))):
+    if len(text) <= limit or len(text) <= limit + len(cut_mark(len(text))):
         return text
     head = int(limit * head_share)
     tail = len(text) - limit + head

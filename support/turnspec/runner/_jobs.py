@@ -4,13 +4,10 @@ Each job is a fork that goes through the scenarios in order, and plays those tha
 parent plays none: it is told what became of each, and passes that to its formatters in the usual order.
 """
 
-import os
 import signal
-import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from multiprocessing import get_context
 from multiprocessing.connection import Connection, wait
 from typing import Any, NamedTuple
 
@@ -18,8 +15,8 @@ from behave import runner
 
 from turnspec.harness._record import Failure, Outcome, RunFacts
 from turnspec.harness._runners.outcomes.compacting import evidence_file
+from turnspec.runner._job_process import FORKS, follow_parent
 
-_FORKS = get_context("fork")
 _OF_A_CASE = ("turnspec_outcome", "turnspec_violations", "hook_failed", "error_message", "skip_reason")
 _OF_A_STEP = ("name", "status", "duration", "hook_failed", "error_message")
 _LOST = Outcome(status="error", failure=Failure(message="The job that was playing this scenario died."))
@@ -38,7 +35,7 @@ class Jobs:
 
     def __init__(self, run: Any, cases: Sequence[Any], count: int, *, one_by_one: bool) -> None:
         self._run, self._cases, self._count, self._one_by_one = run, cases, count, one_by_one
-        self._next = _FORKS.Value("i", 0)
+        self._next = FORKS.Value("i", 0)
         self._pipes: dict[Connection, Any] = {}
         self._played: dict[int, _Played] = {}
         self._heard_from: set[Connection] = set()
@@ -55,15 +52,14 @@ class Jobs:
         context.add_cleanup(self._stop)
         evidence_file()
         for _ in range(self._count):
-            ours, theirs = _FORKS.Pipe()
-            self._pipes[ours] = job = _FORKS.Process(target=self._work, args=(theirs, hooks))
+            ours, theirs = FORKS.Pipe()
+            self._pipes[ours] = job = FORKS.Process(target=self._work, args=(theirs, hooks))
             job.start()
             theirs.close()
             while self._one_by_one and ours in self._pipes and ours not in self._heard_from:
                 self._listen()
 
     def _stop(self) -> None:
-        """A job stops, as it would at Ctrl-C, when it is told anything or its pipe closes."""
         for pipe in self._pipes if self._run.aborted else ():
             with suppress(OSError):
                 pipe.send(None)
@@ -111,11 +107,9 @@ class Jobs:
         return played is None or played.failed
 
     def _work(self, pipe: Connection, hooks: dict[str, Any]) -> None:
-        os.setsid()  # so that Ctrl-C reaches it once, by way of the parent
         for inherited in self._pipes:
             inherited.close()
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        threading.Thread(target=_interrupt_when_told, args=(pipe,), daemon=True).start()
+        follow_parent(pipe)
         run = self._run
         run.hooks, run.formatters, run.config.reporters = hooks, [], []
         run.context = type(run.context)(run)
@@ -140,8 +134,3 @@ class Jobs:
 
 def _fields(part: Any, names: Sequence[str]) -> dict[str, Any]:
     return {name: value for name, value in vars(part).items() if name in names}
-
-
-def _interrupt_when_told(pipe: Connection) -> None:
-    pipe.poll(None)
-    os.kill(os.getpid(), signal.SIGTERM)  # which is handled as Ctrl-C is, and is never ignored

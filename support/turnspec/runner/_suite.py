@@ -1,5 +1,6 @@
 """The run that `turnspec check` and plain `behave` share: load, read, select, proofread, play."""
 
+import gc
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from functools import partial
@@ -88,6 +89,7 @@ class SuiteRunner(runner.Runner):  # type: ignore[misc]
             from turnspec.runner._jobs import Jobs  # noqa: PLC0415 - most short runs have one job
 
             Jobs(self, cases, jobs, one_by_one=target is not None).take_over()
+        gc.freeze()  # the features are never garbage, and each collection would go through them all
         return bool(self.run_model())
 
     def run_hook(self, hook_name: str, *args: Any) -> bool:
