@@ -3,18 +3,19 @@
 Usage: python -m tests.mutants.run [WORDS]
 """
 
+import gc
 import json
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from multiprocessing import get_context
 from pathlib import Path
 
 from tests.convex.gateway import running_gateway
 from tests.mutants.catalogue import PAGE, ROOT, edited, page, placed
+from tests.mutants.forking import behave, import_libraries
 
 PATIENCE_SECONDS = 6  # some defects show only as something that never happens
 SUITE_FILES = ("features", "fixtures", "steps", "environment.py", "behave.ini")
@@ -37,30 +38,17 @@ def defective_copy(defect):
 
 
 def play(place, defect):
-    with defective_copy(defect) as (copy, environment):
-        ran = subprocess.run(
-            [
-                sys.executable,
-                "-m",
-                "behave",
-                place.location,
-                "--stop",
-                f"-Dpatience_seconds={PATIENCE_SECONDS}",
-            ],
-            cwd=copy,
-            env=environment,
-            capture_output=True,
-            text=True,
-            check=False,
-        )
+    with defective_copy(defect) as (copy, environment), (copy / "log").open("w") as log:
+        behave([place.location, "--stop", f"-Dpatience_seconds={PATIENCE_SECONDS}"], copy, environment, log)
         results = copy / "reports" / "results.json"
         if not results.exists():
-            raise RuntimeError(ran.stdout + ran.stderr)
+            raise RuntimeError((copy / "log").read_text())
         return json.loads(results.read_text())
 
 
-def judge(place, defect):
+def judge(placed_defect):
     """Whether it was caught, and what the suite said."""
+    place, defect = placed_defect
     results = play(place, defect)
     own = (each for each in results["scenarios"] if each["rule"] == place.promise)  # not a law that it broke
     ran = [each for each in own if each["status"] != "not_run"]
@@ -75,8 +63,11 @@ def main():
     words = " ".join(sys.argv[1:]).lower()
     chosen = [pair for pair in placed() if words in f"{pair[0]} {pair[1].mistake}".lower()]
     caught = 0
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        verdicts = pool.map(lambda pair: judge(*pair), chosen)
+    import_libraries()
+    gc.freeze()
+    # Much of a run is waiting, so there are more of them than cores.
+    with get_context("fork").Pool(os.cpu_count() + 1) as pool:
+        verdicts = pool.imap(judge, chosen)
         for (place, defect), (was_caught, said) in zip(chosen, verdicts, strict=True):
             caught += was_caught
             print(

@@ -4,6 +4,7 @@ Usage: python -m tests.stranger.target FOLDER [PROTOCOL [SWITCH...]], then turns
 """
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -54,6 +55,7 @@ def write_target(folder, protocol="ai-sdk", switches=(), *, unclaimed=(), **keys
     }
     environment = {
         "PYTHONPATH": str(Path(__file__).parent),
+        "SSL_CERT_FILE": os.devnull,  # it needs no certificates, and loading them is a third of its start
         "STRANGER_DATA": str(folder),
         "STRANGER_WORKSPACE": str(folder / "workspace"),
         "STRANGER_SWITCHES": " ".join(switches),
