@@ -11,6 +11,7 @@ import httpx
 from turnspec.harness import BrokenPromise, CannotTell, Harness, NotChecked, Scenario, checks
 from turnspec.harness._backends.session import blaming_the_driver
 from turnspec.harness._record import Evidence, Failure
+from turnspec.harness._runners.outcomes.blame import complaint_about, explained
 from turnspec.harness._runners.outcomes.diagnosis import diagnosed
 from turnspec.harness._runners.outcomes.evidence import evidence_of
 from turnspec.harness._runners.outcomes.verdicts import failure_of
@@ -93,10 +94,9 @@ def play(scenario: Scenario, actions: Sequence[Action], *, with_evidence: bool =
     except BrokenPromise as broken:
         found = [(STUCK, broken)]
     except httpx.TransportError as error:
-        request = f"{error.request.method} {error.request.url.path}"
-        if not (scenario.look_for_crash() or isinstance(error, httpx.ReadTimeout)):
-            raise CannotTell(f"The backend could not be reached for {request}: {error}") from None
-        found = [(STUCK, BrokenPromise(f"The backend did not answer {request} in time."))]
+        if not isinstance(explanation := explained(scenario, error), BrokenPromise):
+            raise explanation from None
+        found = [(STUCK, explanation)]
     history = scenario.history
     found = [*_causes(scenario, history, look=bool(found))][:1] or found
 
@@ -121,12 +121,8 @@ def _causes(scenario: Scenario, history: History, *, look: bool) -> Iterator[tup
     if look and (crash := scenario.look_for_crash()):
         yield CRASH, BrokenPromise(crash)
     for call in history.all(ModelCalled):
-        if call.unscripted:
-            complaint = f"The backend made a call that the scenario does not expect. {call.refusal}"
-            yield REFUSAL, BrokenPromise(complaint)
-        elif call.refusal:
-            complaint = f"The provider refused the backend's call, as the real one would: {call.refusal}"
-            yield REFUSAL, BrokenPromise(complaint)
+        if call.refusal:
+            yield REFUSAL, BrokenPromise(complaint_about(call))
 
 
 def _violations(scenario: Scenario) -> Iterator[tuple[str, BrokenPromise]]:

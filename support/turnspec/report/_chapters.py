@@ -115,15 +115,16 @@ class Chapters:
     def borrow_examples(self, files: Iterable[Path]) -> None:
         """Gives the glossary examples from files that were not part of the run."""
         for path in files:
-            try:
-                feature = parser.parse_file(str(path))
+            try:  # without the corrections that a run makes, which take longer than the parsing
+                feature = parser.parse_feature(path.read_text(encoding="utf-8-sig"), filename=str(path))
             except (OSError, UnicodeError, parser.ParserError):
                 continue  # the run that includes it will say what is wrong with it
             for scenario in feature.walk_scenarios() if feature else []:
+                title, tags = self._censor.hide(scenario.name).split(" -- @")[0], scenario.effective_tags
                 for step in scenario.all_steps:
-                    shown = self._step(step, step_as_written(step, self._censor))
-                    title = self._censor.hide(scenario.name).split(" -- @")[0]
-                    self.glossary.note_use(step, shown, title, tags=scenario.effective_tags)
+                    if self.glossary.note_use(step, tags):
+                        shown = self._step(step, step_as_written(step, self._censor))
+                        self.glossary.set_example(step, shown, title)
 
     def _background(self, container: Any) -> list[Step]:
         steps = container.background.steps if container.background else []
@@ -171,8 +172,8 @@ class Chapters:
         result.id, result.example = scenario_id, example.id
         self._outcomes.append(final_outcome(scenario))
         for step, shown in zip(scenario.all_steps, result.steps, strict=True):
-            self.glossary.note_use(
-                step, self._step(step, shown), example.name, scenario_id, tags=scenario.effective_tags
-            )
+            self._step(step, shown)
+            if self.glossary.note_use(step, scenario.effective_tags):
+                self.glossary.set_example(step, shown, example.name, scenario_id)
         self.scenarios.append(result)
         return result

@@ -33,14 +33,16 @@ class Glossary:
     def values_in(self, step: Any) -> list[tuple[int, int]]:
         return self._match(step)[1]
 
-    def note_use(
-        self, step: Any, shown: Step, used_in: str, scenario_id: str | None = None, *, tags: Collection[str]
-    ) -> None:
+    def note_use(self, step: Any, tags: Collection[str]) -> bool:
+        """Whether its sentence has no example yet."""
         definition = self._match(step)[0]
-        self._examples.setdefault(definition, {"example": shown, "used_in": used_in, "scenario": scenario_id})
         self._keywords[definition][KEYWORDS[step.step_type]] = None
         if _NOT_PORTABLE.isdisjoint(tags):
             self._portable.add(definition)
+        return definition not in self._examples
+
+    def set_example(self, step: Any, shown: Step, used_in: str, scenario_id: str | None = None) -> None:
+        self._examples[self._match(step)[0]] = {"example": shown, "used_in": used_in, "scenario": scenario_id}
 
     def sentences(self) -> list[Sentence]:
         core = self._core()

@@ -57,7 +57,6 @@ def _glossary(folder: Path) -> Glossary:
             continue  # a run says what is wrong with it, and its author needs this list the most
         for scenario in feature.walk_scenarios() if feature else ():
             for step in scenario.all_steps:
-                glossary.note_use(
-                    step, step_as_written(step, censor), scenario.name, tags=scenario.effective_tags
-                )
+                if glossary.note_use(step, scenario.effective_tags):
+                    glossary.set_example(step, step_as_written(step, censor), scenario.name)
     return glossary

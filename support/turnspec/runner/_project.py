@@ -36,14 +36,16 @@ def is_packaged(path: str | Path) -> bool:
 
 
 class _Packaged(ParseMatcher):  # type: ignore[misc]
-    """Most steps differ from it in their first words, and then its expression need not even be compiled."""
+    """Most steps lack some of its words, and then its expression need not even be compiled."""
 
     def __init__(self, function: Callable[..., None], pattern: str, keyword: str) -> None:
         super().__init__(function, pattern, keyword)
-        self._first_words = pattern.partition("{")[0]
+        self._first_words, *self._other_words = re.split(r"\{.*?\}", pattern)
 
     def match(self, step_text: str) -> Any:
-        return super().match(step_text) if step_text.startswith(self._first_words) else None
+        if step_text.startswith(self._first_words) and all(words in step_text for words in self._other_words):
+            return super().match(step_text)
+        return None
 
 
 def _load_packaged() -> None:

@@ -11,13 +11,15 @@ from turnspec.harness.history._facts import ModelCalled
 def raise_if_a_call_was_refused(scenario: Scenario, symptom: str = "") -> None:
     """If the model refused a call, that is the cause, and the step's own complaint is only its symptom."""
     if refused := next((call for call in scenario.history.all(ModelCalled) if call.refusal), None):
-        if not refused.unscripted:
-            cause = f"The provider refused the backend's call, as the real one would: {refused.refusal}"
-        elif any(not turn.script.calls for turn in scenario.turns):
+        if refused.unscripted and any(not turn.script.calls for turn in scenario.turns):
             raise CannotTell(f"{refused.refusal}. Say what the model will do before the reader asks.")
-        else:
-            cause = f"The backend made a call that the scenario does not expect. {refused.refusal}"
-        raise BrokenPromise(f"{cause}\n{symptom}".strip())
+        raise BrokenPromise(f"{complaint_about(refused)}\n{symptom}".strip())
+
+
+def complaint_about(refused: ModelCalled) -> str:
+    if refused.unscripted:
+        return f"The backend made a call that the scenario does not expect. {refused.refusal}"
+    return f"The provider refused the backend's call, as the real one would: {refused.refusal}"
 
 
 def explained(scenario: Scenario, error: BrokenPromise | httpx.TransportError) -> Exception:
