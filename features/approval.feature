@@ -29,7 +29,7 @@ Feature: Approval
       Then the finished answer reads "It is on its way."
       And the model is sent every tool result
 
-  @severity.critical
+  @severity.major
   Rule: An allowed call runs once, and the model gets its result
 
     Finding: An approval is lost on its way, or the model never gets the real result

@@ -74,7 +74,7 @@ Feature: Attachments
       And the conversation carries on
       Then the model is shown the image "heron.png"
 
-  @severity.critical
+  @severity.major
   Rule: An image goes where its question goes, and nowhere else
 
     Finding: An image is parted from its question

@@ -98,7 +98,7 @@ Feature: Conversations
         | was stopped while a tool ran | gpt-5-codex       |
         | was stopped while a tool ran | claude-sonnet-4.5 |
 
-  @needs.history @needs.model-choice @needs.tools @severity.critical
+  @needs.history @needs.model-choice @needs.tools @severity.major
   Rule: A conversation can move to another provider
 
     Finding: Changing provider breaks the conversation

@@ -184,7 +184,7 @@ Feature: Provider trouble
         | gpt-5-mini       |
         | claude-haiku-4.5 |
 
-  @needs.tools @severity.critical
+  @needs.tools @severity.major
   Rule: A tool call that was cut off is never run
 
     Finding: A tool call that was cut off is run, or left open

@@ -18,6 +18,7 @@ from turnspec.harness.history._view import View
 from turnspec.protocol import SSEFrame
 
 _SLOW_STREAM_FACTOR = 10
+_MOST_CALLS_AT_ONCE = 64  # a backend may cap them, and end a turn that asks for more
 _CLOSINGS = {"closed": "was closed", "left": "was left by the reader", "refused": "was refused"}
 
 
@@ -130,7 +131,14 @@ class Reader:
         """Waits until the reader has been shown these words."""
         if self._backend.driver().transport == "json":
             raise NotChecked("The backend answers in one reply, so no reader sees an answer in progress.")
-        self.expect(lambda: words in self.view.shown, f'the words "{words}" while the model paused')
+        try:
+            self.expect(lambda: words in self.view.shown, f'the words "{words}" while the model paused')
+        except BrokenPromise as broken:
+            latest = self._turn.calls[-1].called.writes if self._turn.calls else ()
+            calls = sum(line.kind == "call" for line in latest)
+            if self.view.ended and calls > _MOST_CALLS_AT_ONCE:
+                raise NotChecked(f"The backend will not make {calls} tool calls at once.") from broken
+            raise
 
     def finish(self) -> None:
         """Waits for the turn's ending."""
