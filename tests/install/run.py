@@ -14,7 +14,7 @@ from pathlib import Path
 
 from tests.install.installed import PIP, ROOT, Installed
 from tests.install.released import use_what_the_first_release_made
-from tests.install.tutorial import follow_the_tutorial
+from tests.install.tutorial import finish_the_tutorial, follow_the_tutorial
 
 # Some libraries are imported only when they are used, and no short run uses them all.
 IMPORT_EVERYTHING = """
@@ -44,6 +44,7 @@ def oldest_dependencies():
 def from_a_wheel(folder):
     installed = Installed(folder, [built_wheel(folder), *oldest_dependencies(), "openai"])
     follow_the_tutorial(installed)
+    finish_the_tutorial(installed)
     installed.enter("empty")
     installed.run(["python", "-c", IMPORT_EVERYTHING])
     installed.check("happy_path", "tools")

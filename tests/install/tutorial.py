@@ -13,6 +13,7 @@ def command(words):
 
 
 def follow_the_tutorial(installed):
+    """Runs `init`, `check` and `explore`, and leaves the server mended."""
     installed.enter("chat")
     installed.write("app.py", app := sample(PAGE, "python", "FastAPI"))
     assert installed.run(command("turnspec init")) == sample(PAGE, "text", "Wrote")
@@ -23,10 +24,11 @@ def follow_the_tutorial(installed):
 
     mend = sample(PAGE, "python", "finish_reason")
     installed.write("app.py", re.sub(r"    async def events.*\n(        .*\n)+", lambda _: mend, app))
-    assert sample(PAGE, "text", "is kept") in installed.run(command("check --name"))
-
-    installed.write("features/orders.feature", sample(PAGE, "gherkin"))
-    installed.check(*command("check orders")[2:])
-
     explored = installed.run([*command("turnspec explore"), "--seconds=2", "--seed=1"])
     assert re.search(r"Played [1-9]", explored), explored
+
+
+def finish_the_tutorial(installed):
+    assert sample(PAGE, "text", "is kept") in installed.run(command("check --name"))
+    installed.write("features/orders.feature", sample(PAGE, "gherkin"))
+    installed.check(*command("check orders")[2:])
