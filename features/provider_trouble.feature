@@ -66,8 +66,8 @@ Feature: Provider trouble
 
     Finding: A broken answer is started again, or loses what was shown
     Harm: The reader gets the beginning of one answer joined to the whole of another.
-    Mend: Note when the first delta has been sent, and never retry that call afterwards. End the turn with an
-      error event, and leave the words so far in place.
+    Mend: Never retry a call once its first delta has been sent. If your framework does, turn off its retries of
+      errors inside a stream, and keep the others. End the turn with an error event, and leave the words in place.
 
     Scenario: The provider fails halfway, and would answer differently a second time
       Given the model will begin "Expect rain" and then lose the connection

@@ -244,3 +244,8 @@ def test_a_table_that_names_another_speaker_is_the_authors_mistake(check):
     history = plain().add(Reopened, exchanges=(Exchange("Where?", "Porto"),)).history
     with pytest.raises(CannotTell, match='write reader or model, not "user"'):
         check(history if check is checks.reopened_reads else history.turn, [("user", "Where?")])
+
+
+def test_a_backend_is_not_blamed_for_a_turn_with_few_events():
+    with pytest.raises(NotChecked, match="whole turn"):
+        checks.other_readers_got_more_events_than(plain().joined("Porto").turn, 2000)

@@ -260,7 +260,11 @@ def _fail(trials: Trials, trouble: Reply | Rejection) -> Question:
 def _progress(opening: OpeningConversation) -> tuple[bool, ...]:
     """Ranks failed guesses. The one that got furthest explains the failure best."""
     question = opening.questions[0]
-    is_there = not (question.refusal and question.refusal.status in {404, 405})
+    refusal = question.refusal
+    # A guess that was refused inside a conversation had got as far as opening one.
+    is_there = (
+        not refusal or refusal.status not in {404, 405} or question.run.thread_id in refusal.request.url.path
+    )
     return (
         opening.marks(question.raw),
         bool(opening.calls),

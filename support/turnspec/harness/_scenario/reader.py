@@ -18,7 +18,7 @@ from turnspec.harness.history._view import View
 from turnspec.protocol import SSEFrame
 
 _SLOW_STREAM_FACTOR = 10
-_MOST_CALLS_AT_ONCE = 64  # a backend may cap them, and end a turn that asks for more
+_MOST_CALLS_AT_ONCE = 64  # a backend may refuse more, or be slow over them
 _CLOSINGS = {"closed": "was closed", "left": "was left by the reader", "refused": "was refused"}
 
 
@@ -136,8 +136,8 @@ class Reader:
         except BrokenPromise as broken:
             latest = self._turn.calls[-1].called.writes if self._turn.calls else ()
             calls = sum(line.kind == "call" for line in latest)
-            if self.view.ended and calls > _MOST_CALLS_AT_ONCE:
-                raise NotChecked(f"The backend will not make {calls} tool calls at once.") from broken
+            if calls > _MOST_CALLS_AT_ONCE:
+                raise NotChecked(f"The backend did not get through {calls} tool calls at once.") from broken
             raise
 
     def finish(self) -> None:

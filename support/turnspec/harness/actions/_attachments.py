@@ -8,6 +8,7 @@ from turnspec.harness._pictures import picture_called
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.actions._action import Action
 from turnspec.harness.actions._asking import follow_up
+from turnspec.harness.actions._gateways import need_a_say_in_the_history
 from turnspec.protocol import Image
 
 _NEEDS_WORDS = "The backend refuses an image with no words before it calls the model, as it may."
@@ -47,6 +48,7 @@ class WillRefuseImage(Action):
     name: str
 
     def perform(self, scenario: Scenario) -> None:
+        need_a_say_in_the_history(scenario)
         scenario.provider.refuse_image(_encoded(self.name))
 
 

@@ -8,6 +8,7 @@ from turnspec.harness._filler import numbered_text
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.actions._action import Action
 from turnspec.harness.actions._asking import follow_up
+from turnspec.harness.actions._gateways import need_a_say_in_the_history
 from turnspec.harness.actions._scripting import WillUseTool
 from turnspec.replay import Say
 
@@ -52,6 +53,7 @@ class LimitContext(Action):
     size: int
 
     def perform(self, scenario: Scenario) -> None:
+        need_a_say_in_the_history(scenario)
         scenario.provider.limit_context(self.size)
 
 

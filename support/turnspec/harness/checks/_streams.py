@@ -1,6 +1,6 @@
 """The events themselves, and the connections that carry them."""
 
-from turnspec.harness._errors import BrokenPromise, CannotTell
+from turnspec.harness._errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness.checks._comparing import expect_same
 from turnspec.harness.checks._storing import expect_same_turn
 from turnspec.harness.history import Turn
@@ -33,7 +33,11 @@ def readers_agree(turn: Turn) -> None:
 
 
 def other_readers_got_more_events_than(turn: Turn, count: int) -> None:
-    for view in _onlookers(turn):
+    """A backend that caps its tool calls, or sends fewer events for each, has not made so long a turn."""
+    views = _onlookers(turn)
+    if (whole := len(turn.view.events)) <= count:
+        raise NotChecked(f"The whole turn has only {whole:,} events on this backend.")
+    for view in views:
         if (got := len(view.events)) <= count:
             message = f"A reader got only {got:,} events."
             raise BrokenPromise(message, expected=f"over {count:,}", seen=str(got))
