@@ -28,7 +28,7 @@ class Forker:
     """Its `folder` is for all that the run stores, and goes with it. The jobs of a run share one."""
 
     def __init__(self) -> None:
-        self.folder = Path(tempfile.mkdtemp(prefix="turnspec-"))
+        self.folder = Path(tempfile.gettempdir(), f"turnspec-{os.urandom(4).hex()}")
         self._owner = os.getpid()
         self.requests, theirs = socket.socketpair()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - it is closed with this object
@@ -36,7 +36,7 @@ class Forker:
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-m", "turnspec._forker", str(theirs.fileno()), self.folder, *_PRELOADED],
-                cwd=self.folder,
+                cwd="/",  # so that it imports nothing of the user's by accident
                 env=os.environ
                 | {"PYTHONPATH": os.pathsep.join(str(Path(path).absolute()) for path in paths)},
                 stdin=subprocess.DEVNULL,
@@ -45,6 +45,7 @@ class Forker:
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
             )
+        self.folder.mkdir(mode=0o700)  # only now that there is a process to remove it, if this one is killed
 
     def own_folder(self) -> Path:
         return self.folder if os.getpid() == self._owner else Path(tempfile.mkdtemp(dir=self.folder))
@@ -83,13 +84,18 @@ def remove_run_folder(folder: Path) -> None:
 
 @contextmanager
 def importing() -> Iterator[None]:
-    """What imports make is never garbage, and looking for some in it takes a fifth of their time."""
+    """What imports make is never garbage, and looking for some in it takes a fifth of their time.
+
+    Ctrl-C waits until they are done, since one that lands inside an import can end in a traceback.
+    """
+    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     gc.disable()
     try:
         yield
     finally:
         gc.freeze()
         gc.enable()
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
 
 _started_early: list[Forker] = []

@@ -66,7 +66,7 @@ def test_a_verdict_has_its_exit_code_and_leaves_nothing(shell, program, feature,
     [
         ("turnspec check", signal.SIGINT, "turnspec-*/workspace/stuck"),
         ("behave", signal.SIGTERM, "turnspec-*/workspace/stuck"),
-        ("turnspec check", signal.SIGTERM, "turnspec-*"),
+        ("turnspec check", signal.SIGTERM, "turnspec-*/workspace"),
         ("behave", signal.SIGINT, "turnspec-*/cluster-0"),
     ],
 )
@@ -78,6 +78,16 @@ def test_a_signal_leaves_no_process_folder_or_key(shell, redis_url, program, num
     with redis.from_url(redis_url) as raw:
         assert (shell.leftovers(), raw.keys()) == ([], [])
     assert results(shell)["interrupted"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_before_the_features_are_read_leaves_nothing(shell, number):
+    """The folder is made before the suite is imported, so there may be no report yet."""
+    running = start(shell, "turnspec check", STUCK)
+    assert until(lambda: any(shell.temporary.glob("turnspec-*")), PATIENCE)
+    running.send_signal(number)
+    assert finish(running).returncode != 0
+    assert shell.leftovers() == []
 
 
 def test_even_a_kill_leaves_no_process_or_folder(shell):
