@@ -18,7 +18,7 @@ from turnspec.harness.history._view import View
 from turnspec.protocol import SSEFrame
 
 _SLOW_STREAM_FACTOR = 10
-_MOST_CALLS_AT_ONCE = 64  # a backend may refuse more, or be slow over them
+_MOST_CALLS_IN_A_TURN = 64  # a backend may refuse more, or be slow over them
 _CLOSINGS = {"closed": "was closed", "left": "was left by the reader", "refused": "was refused"}
 
 
@@ -134,10 +134,9 @@ class Reader:
         try:
             self.expect(lambda: words in self.view.shown, f'the words "{words}" while the model paused')
         except BrokenPromise as broken:
-            latest = self._turn.calls[-1].called.writes if self._turn.calls else ()
-            calls = sum(line.kind == "call" for line in latest)
-            if calls > _MOST_CALLS_AT_ONCE:
-                raise NotChecked(f"The backend did not get through {calls} tool calls at once.") from broken
+            calls = sum(line.kind == "call" for line in self._turn.asked.script)
+            if calls > _MOST_CALLS_IN_A_TURN:
+                raise NotChecked(f"The backend did not get through {calls} tool calls in a turn.") from broken
             raise
 
     def finish(self) -> None:
