@@ -11,7 +11,7 @@ from tests.stranger.run import check
 
 _TURNS_A_SECOND, _SECONDS_TO_FIND, _STEPS = 20, 60, 12
 _PLAYED = re.compile(
-    r"Played ([\d,]+) stor\w+ and ([\d,]+) turns .*?\((\d+) turns a second\)\. (Tried .*?)\."
+    r"Played ([\d,]+) stor\w+ and ([\d,]+) turns .*?\((\d+) turns? a second\)\. (Tried .*?)\."
 )
 
 

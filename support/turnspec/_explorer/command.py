@@ -115,7 +115,7 @@ class _Run:
         sentences = [
             (
                 f"Played {stories} and {count_of(self._players.turns, 'turn')} in {seconds:.0f} s "
-                f"({self._players.turns / seconds:.0f} turns a second)."
+                f"({count_of(round(self._players.turns / seconds), 'turn')} a second)."
             ),
             (
                 f"Tried {len(coverage.pairs):,} of the {len(search.twists) ** 2:,} ordered pairs of "
