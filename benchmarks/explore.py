@@ -26,9 +26,9 @@ def speed(seconds: int, seed: int) -> bool:
     return int(rate) >= _TURNS_A_SECOND
 
 
-def finding(switch: str, seconds: int, seed: int) -> bool:
+def finding(switch: str, seconds: int, seed: int, jobs: int) -> bool:
     with tempfile.TemporaryDirectory() as folder:
-        run = explore(folder, "--seconds", seconds, "--seed", seed, switches=[switch])
+        run = explore(folder, "--seconds", seconds, "--seed", seed, "--jobs", jobs, switches=[switch])
     played = _PLAYED.search(run.output)
     if not (played and run.code == 1 and run.file):
         print(f"| `{switch}` | missed | | | |\n{run.output}", flush=True)
@@ -52,6 +52,7 @@ def main() -> int:
     parser.add_argument("words", nargs="*", help="only these: speed, written, or part of a defect's name")
     parser.add_argument("--seed", type=int, default=1, metavar="S")
     parser.add_argument("--seconds", type=int, default=_SECONDS_TO_FIND, metavar="N", help="for each defect")
+    parser.add_argument("--jobs", type=int, default=3, metavar="N", help="copies of the stranger")
     options = parser.parse_args()
 
     def is_wanted(name: str) -> bool:
@@ -60,7 +61,7 @@ def main() -> int:
     met = [speed(30, options.seed)] if is_wanted("speed") else []
     if switches := [*filter(is_wanted, HIDDEN)]:
         print("| Defect | Stories | Turns | Found and shrunk in | Steps |\n|---|--:|--:|--:|--:|")
-        met += [finding(switch, options.seconds, options.seed) for switch in switches]
+        met += [finding(switch, options.seconds, options.seed, options.jobs) for switch in switches]
     met += [hidden_from_the_scenarios()] if is_wanted("written") else []
     print(f"\n{sum(met)} of {len(met)} targets are met")
     return int(not (met and all(met)))

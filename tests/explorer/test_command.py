@@ -46,9 +46,9 @@ def test_its_file_passes_once_the_defect_is_mended(found, tmp_path):
     assert process.returncode == 0, output
 
 
-def test_the_search_goes_on_past_a_known_finding(found, tmp_path):
+def test_the_search_goes_on_past_a_known_finding_in_two_jobs(found, tmp_path):
     switches = ["failure-makes-the-chat-public", "stop-after-a-tool-loses-its-result"]
-    run = explore(tmp_path, *LONG_ENOUGH, "--known", found[1].file, switches=switches)
+    run = explore(tmp_path, *LONG_ENOUGH, "--known", found[1].file, "--jobs", 2, switches=switches)
     assert run.code == 1, run.output
     assert found[1].file.name not in [file.name for file in (tmp_path / "findings").iterdir()]
 

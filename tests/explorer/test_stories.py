@@ -132,3 +132,14 @@ def test_a_file_that_is_not_a_finding_is_refused(tmp_path, old, new, says):
     (file := tmp_path / "one.feature").write_text(finding_of((("stop",),)).as_feature().replace(old, new))
     with pytest.raises(UsageError, match=says):
         known_in([file])
+
+
+def test_a_fault_that_needs_many_turns_is_shown_with_one_long_talk():
+    story = (*[("think",), (), ("use a tool",)] * 3, ("edit the first question",), ("carry on",))
+
+    def shows_fault(story):
+        turns = len(story) + 12 * twists_in(story).count("talk for long")
+        return turns >= 10 and "edit the first question" in twists_in(story[1:])
+
+    shrunk = shrink(story, [*TWISTS], lambda some: next(filter(shows_fault, some), None))
+    assert shrunk == (("talk for long",), ("edit the first question",))
