@@ -85,7 +85,7 @@ def _rerun(scenario: Any, facts: RunFacts) -> str:
     """`turnspec check` runs from any folder, so the command names a user's own file in full."""
     name = _file_name(scenario, facts)
     if facts.rerun.startswith("turnspec") and not is_packaged(scenario):
-        name = str(Path(name).absolute())
+        name = str(Path(name).resolve())
     return f"{facts.rerun} {shlex.quote(f'{name}:{scenario.line}')}"
 
 
