@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from tests.field import page, verdicts
-from tests.field.verdicts import ROOT
+from tests.field.verdicts import ROOT, name_of
 from tests.report.example_page import expect_a_verdict_to_act_on
 from turnspec._explorer.findings import known_in
 from turnspec.report import Results
@@ -52,19 +52,18 @@ def explored(example, *, reuse):
 
 
 def unmended(example, results, *, reuse):
-    for key, verdict in example.findings.items():
-        if not verdict.patch:
-            continue
-        report = REPORTS / example.key / f"mended-{key}"
-        if not reuse:
-            places = [each.location for each in results.scenarios if verdict.covers(verdicts.name_of(each))]
-            with tempfile.TemporaryDirectory() as copy:
-                copy_example(example.folder, Path(copy))
-                subprocess.run(["git", "apply", example.folder / verdict.patch], cwd=copy, check=True)
-                turnspec("check", *places, "--config", copy, report=report)
-        played = [each for each in results_in(report).scenarios if each.status != "not_run"]
-        if {each.status for each in played} != {"passed"}:
-            yield f"The finding {key} outlasts {verdict.patch}: see {report}."
+    patches = [example.folder / each.patch for each in example.findings.values() if each.patch]
+    if not patches:
+        return
+    report = REPORTS / example.key / "mended"
+    if not reuse:
+        places = [each.location for each in results.scenarios if example.is_mended(name_of(each))]
+        with tempfile.TemporaryDirectory() as copy:
+            copy_example(example.folder, Path(copy))
+            subprocess.run(["git", "apply", *patches], cwd=copy, check=True)
+            turnspec("check", *places, "--config", copy, report=report)
+    if {each.status for each in results_in(report).scenarios} - {"not_run"} != {"passed"}:
+        yield f"A finding outlasts its patch: see {report}."
 
 
 def copy_example(folder, copy):
