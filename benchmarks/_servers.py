@@ -21,7 +21,7 @@ from benchmarks._turns import Invalid, Turn
 from turnspec._errors import UsageError
 from turnspec._redis_server import redis_program
 from turnspec.harness._backends.backend import provider_variables
-from turnspec.harness._backends.external import free_port
+from turnspec.harness._backends.ports import free_port
 from turnspec.harness._backends.process import Process
 from turnspec.protocol import Response
 

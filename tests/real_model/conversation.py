@@ -6,7 +6,6 @@ The file's name keeps it out of an ordinary run of pytest.
 import json
 import re
 import signal
-import socket
 import subprocess
 import threading
 from contextlib import contextmanager, suppress
@@ -18,17 +17,13 @@ from tests.harness.fixtures import *  # noqa: F403
 from tests.harness.shell import finish, shell_in
 from tests.real_model.llama import model_file, server_program
 from turnspec.client import Client
+from turnspec.harness._backends.ports import free_port
 from turnspec.harness._waiting import until
 from turnspec.protocol import Message
 
 PATIENCE = 180
 CONTEXT_TOKENS = 1024
 BRIEFLY = {"temperature": 0, "max_output_tokens": 24}
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def wait_until_healthy(url, process):

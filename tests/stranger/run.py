@@ -50,7 +50,7 @@ def try_defect(defect):
         scenarios = check([place.location], defect.protocol, [defect.switch], **patience)
     except SetUpFault as fault:
         caught = defect.stops_the_run and defect.says in str(fault)
-        return caught, f"{'caught' if caught else 'MISSED'}  {fault!s:.300}", None
+        return caught, f"{'caught' if caught else 'MISSED'}  {fault!s:.1000}", None
     judged = [each for each in scenarios if each["rule"] == promise and each["status"] != "not_run"]
     caught = any(each["status"] == "failed" and defect.says in _said(each) for each in judged)
     lines = [f"{'caught' if caught else 'MISSED'}  {defect.switch} over {defect.protocol}: {promise}"]

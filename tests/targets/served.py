@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx
 
 from turnspec.harness._backends.backend import provider_variables
-from turnspec.harness._backends.external import free_port
+from turnspec.harness._backends.ports import free_port
 from turnspec.harness._backends.reference.backend import _THEIR_SETTINGS
 from turnspec.harness._waiting import until
 from turnspec.report._results import Results

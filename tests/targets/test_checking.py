@@ -9,7 +9,7 @@ import pytest
 
 from tests.project.samples import sample
 from turnspec.harness import Harness, Target, load_target
-from turnspec.harness._backends.external import free_port
+from turnspec.harness._backends.ports import free_port
 from turnspec.harness._drivers.protocols import PROTOCOLS
 
 BACKEND = [sys.executable, str(Path(__file__).with_name("backend.py"))]

@@ -16,7 +16,7 @@ from tests.harness.shell import PATIENCE
 from tests.project.samples import sample
 from turnspec.harness import CannotTell, Harness
 from turnspec.harness._backends.backend import provider_variables
-from turnspec.harness._backends.external import free_port
+from turnspec.harness._backends.ports import free_port
 from turnspec.harness._backends.target_custom import TRANSPORTS
 from turnspec.harness._backends.target_file import target_of
 from turnspec.harness._interview.learning import learn

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import socket
 import sys
 from contextlib import ExitStack
 from functools import cached_property
@@ -16,6 +15,7 @@ from turnspec._redis_server import PrivateRedis
 from turnspec._sweeper import swept_if_killed
 from turnspec.harness._backends.backend import Backend, provider_variables
 from turnspec.harness._backends.command import Command
+from turnspec.harness._backends.ports import free_port
 from turnspec.harness._backends.session import Session
 from turnspec.harness._backends.target import Target, as_other_user, as_signed_out
 from turnspec.harness._backends.tools.server import ToolServer
@@ -197,8 +197,3 @@ class External(Backend):
                 return reply.status_code
         except httpx.TransportError:
             return 0
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
