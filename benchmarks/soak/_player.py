@@ -8,7 +8,7 @@ import re
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -20,6 +20,7 @@ import httpx
 from turnspec.harness import ContractDriver, Scenario
 from turnspec.harness._backends.reference.backend import Reference
 from turnspec.harness._scenario.reader import Reader
+from turnspec.harness.history import Turn
 from turnspec.harness.history._facts import StreamClosed
 from turnspec.replay import ReceivedCall, Reply, ScriptedProvider
 
@@ -123,15 +124,31 @@ class _Backend:
 
 
 class _Provider:
-    def __init__(self, shared: Shared, mark: str) -> None:
+    def __init__(self, shared: Shared, mark: str, was_lost: Callable[[str], bool]) -> None:
         self._shared, self._mark, self._random = shared, mark, Random(mark)
+        self._was_lost = was_lost
+        self._lost_prompts: set[str] = set()
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._shared.provider, name)
 
     @property
     def calls(self) -> list[ReceivedCall]:
-        return self._shared.calls_of(self._mark)
+        return [call for call in self._shared.calls_of(self._mark) if not self._is_late(call)]
+
+    def forget(self, prompt: str) -> None:
+        if self._was_lost(prompt):
+            self._lost_prompts.add(prompt)
+        self._shared.provider.forget(prompt)
+
+    def count_late_calls(self) -> None:
+        late = sum(map(self._is_late, self._shared.calls_of(self._mark)))
+        self._shared.counts["calls for a turn already lost"] += late
+
+    def _is_late(self, call: ReceivedCall) -> bool:
+        """A worker that is frozen as it makes a call finishes it on waking, which no lease can prevent."""
+        refusal = call.refusal or ""
+        return any(refusal.endswith(f"script for the prompt {each[:200]!r}") for each in self._lost_prompts)
 
     def paced(self, call: Any) -> Any:
         pace = self._random.choice(_DELTAS_PER_SECOND)
@@ -162,8 +179,9 @@ class _Persistent(Reader):
 
 class Player(Scenario):
     def __init__(self, shared: Shared, mark: str) -> None:
-        self._counts, provider = shared.counts, _Provider(shared, mark)
+        self._counts, provider = shared.counts, _Provider(shared, mark, self._was_lost)
         super().__init__(_Backend(shared, mark), provider, Path())
+        self.cleanups.callback(provider.count_late_calls)
         self.choices.names_its_runs = True  # so that a question which is sent twice counts once
 
     def do(self, *actions: Any) -> None:
@@ -178,3 +196,11 @@ class Player(Scenario):
         turn.readers.append(reader)
         self.cleanups.callback(reader.leave)
         return reader
+
+    def _was_lost(self, prompt: str) -> bool:
+        return any(turn.script.prompt == prompt and is_lost(turn.record) for turn in self.turns)
+
+
+def is_lost(turn: Turn) -> bool:
+    error = turn.response.error if turn.view.ended else None
+    return error is not None and error.code == "worker_lost"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import httpx
 
-from benchmarks.soak._player import Player
+from benchmarks.soak._player import Player, is_lost
 from turnspec._explorer.judging import play
 from turnspec.harness import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness._scenario.model import Model
@@ -21,7 +21,7 @@ def violations(player: Player, actions: Sequence[Action], exposed: Collection[st
     """`exposed` runs may have lost a worker."""
     try:
         _play_through(player, actions)
-        lost = [turn for turn in player.settled_history().turns if _is_lost(turn)]
+        lost = [turn for turn in player.settled_history().turns if is_lost(turn)]
         found = [
             f"{turn.asked.run_id} lost its worker, though none was killed or frozen while it ran."
             for turn in lost
@@ -44,7 +44,7 @@ def violations(player: Player, actions: Sequence[Action], exposed: Collection[st
 def ending_of(turn: Turn) -> str:
     if not turn.view.ended:
         return "replaced or deleted" if turn.given_up else "unfinished"
-    return "lost with a worker" if _is_lost(turn) else turn.response.status
+    return "lost with a worker" if is_lost(turn) else turn.response.status
 
 
 def _play_through(player: Player, actions: Sequence[Action]) -> None:
@@ -64,17 +64,12 @@ def _goes_well(player: Player, actions: Sequence[Action]) -> bool:
     try:
         player.do(*actions)
     except (BrokenPromise, CannotTell):
-        if not (player.turns and any(_is_lost(turn.record) for turn in (player.turn, player.turns[-1]))):
+        if not (player.turns and any(is_lost(turn.record) for turn in (player.turn, player.turns[-1]))):
             raise
         known, player.model = player.model.known_results, Model(player.provider, player.backend, Path())
         player.model.known_results = known
         return False
     return True
-
-
-def _is_lost(turn: Turn) -> bool:
-    error = turn.response.error if turn.view.ended else None
-    return error is not None and error.code == "worker_lost"
 
 
 def _missing_or_doubled(player: Player) -> Iterator[str]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from turnspec.pipeline._opening import Decided
 from turnspec.pipeline._settings import Settings
 from turnspec.pipeline._transcriber import KeptTurn, Transcriber
+from turnspec.pipeline._worker.lease import Lease
 from turnspec.pipeline._worker.output import RunFailure, RunOutput, well_formed
 from turnspec.pipeline._worker.tools import Toolbox
 from turnspec.protocol import ApprovalRequest, FunctionCall, SubmitRequest, Usage
@@ -38,6 +39,7 @@ class TurnContext:
     history: list[KeptTurn]  # cut down if the provider refuses it
     transcriber: Transcriber
     output: RunOutput
+    lease: Lease
     toolbox: Toolbox
     settings: Settings
 
@@ -191,6 +193,7 @@ async def _call_with_retries(
 ) -> tuple[str, list[FunctionCall]]:
     retries = 0
     while True:
+        await turn.lease.confirmed()
         call = _ModelCall(turn.output, turn.output.usage)
         try:
             return await call.play(adapter, request), call.calls

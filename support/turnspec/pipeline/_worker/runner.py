@@ -12,6 +12,7 @@ from turnspec.pipeline._transcriber import Transcriber
 from turnspec.pipeline._worker.agent_turn import play_agent_turn
 from turnspec.pipeline._worker.failures import for_readers
 from turnspec.pipeline._worker.history import HistoryLoader
+from turnspec.pipeline._worker.lease import Lease
 from turnspec.pipeline._worker.model_turn import TurnContext, play_model_turn, run_allowed_calls
 from turnspec.pipeline._worker.output import RunFailure, RunOutput, well_formed
 from turnspec.pipeline._worker.tools import Toolbox
@@ -25,6 +26,7 @@ logger = logging.getLogger("turnspec")
 @dataclass(frozen=True, slots=True)
 class Runner:
     writer: Writer
+    lease: Lease
     history: HistoryLoader
     models: ModelFactory
     toolbox: Toolbox
@@ -46,7 +48,7 @@ class Runner:
                 if request.thread_id:
                     answering = any(item.type != "attachment" for item in opening)  # it needs the calls
                     history = await self.history.before(record.thread_id, position, keep_latest=answering)
-                turn = TurnContext(request, history, transcriber, output, self.toolbox, settings)
+                turn = TurnContext(request, history, transcriber, output, self.lease, self.toolbox, settings)
                 if job.decided:
                     await run_allowed_calls(turn, job.decided)
                 reason = await self._play(record, turn)
@@ -60,6 +62,7 @@ class Runner:
 
     async def _play(self, record: RunRecord, turn: TurnContext) -> str:
         if record.provider_id == "agent":
+            await self.lease.confirmed()
             return await play_agent_turn(turn, record)
         return await play_model_turn(turn, self.models.create_adapter(record.provider_id, record.model))
 

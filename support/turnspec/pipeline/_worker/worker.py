@@ -19,6 +19,7 @@ from turnspec.pipeline._opening import Job
 from turnspec.pipeline._settings import Settings
 from turnspec.pipeline._stores.base import Store
 from turnspec.pipeline._worker.history import HistoryLoader
+from turnspec.pipeline._worker.lease import Lease
 from turnspec.pipeline._worker.persistence import Persistence
 from turnspec.pipeline._worker.runner import Runner
 from turnspec.pipeline._worker.tools import Toolbox
@@ -43,7 +44,8 @@ class Worker:
         self._writer = Writer(
             log, feeds, self._id, on_lost=self._abandon, full_seconds=settings.lease_seconds
         )
-        self._runner = Runner(self._writer, HistoryLoader(log, store, settings), models, toolbox, settings)
+        self._lease, history = Lease(settings.lease_seconds), HistoryLoader(log, store, settings)
+        self._runner = Runner(self._writer, self._lease, history, models, toolbox, settings)
         self._persistence = Persistence(log, store, settings)
         self._running: dict[str, _Running] = {}
         self._tasks: set[asyncio.Task[None]] = set()  # abandoned runs too, until they have cleaned up
@@ -141,6 +143,7 @@ class Worker:
         patient_until = 0.0
         while True:
             self._beat_due.clear()
+            asked_at = time.monotonic()
             try:
                 lost, expired = await self._log.heartbeat(self._id, list(self._running), taking=self._taking)
             except RedisError as error:
@@ -152,6 +155,7 @@ class Worker:
                 self._expired = expired if time.monotonic() > patient_until else []
                 for run_id in lost:
                     self._abandon(run_id)
+                self._lease.note_renewal(asked_at)
                 self.listening.set()
                 self._expired_due.set()
                 self._ready.set()
