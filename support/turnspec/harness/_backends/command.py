@@ -37,11 +37,17 @@ class Command(Process):
         finally:
             for end in ends:
                 os.close(end)
-        word, _, reason = self._report.readline().decode().strip().partition(" ")
+        try:
+            word, _, reason = self._report.readline().decode().strip().partition(" ")
+            os.set_blocking(report, False)
+        except KeyboardInterrupt:  # nobody has this object yet, so nobody else can stop the command
+            self._lifeline.close()
+            self._report.close()
+            warden.wait()
+            raise
         if word == "unstarted":
             warden.wait()
             raise CannotTell(f"{self.name} would not start: {reason}: {command[0]}")
-        os.set_blocking(report, False)
         return warden
 
     @property
