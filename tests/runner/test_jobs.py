@@ -3,10 +3,13 @@
 import json
 import signal
 
+import psutil
 import pytest
 
 from tests.harness.shell import PATIENCE, finish
 from tests.stranger.target import write_target
+from turnspec._explorer.judging import StoryHarness
+from turnspec.harness import load_target
 from turnspec.harness._waiting import until
 
 STUCK = "Feature: Tides\n" + "".join(
@@ -65,3 +68,15 @@ def test_a_signal_stops_every_job(shell, number):
     assert finish(running).returncode != 0
     assert shell.leftovers() == []
     assert number == signal.SIGKILL or results(shell)["interrupted"]
+
+
+def test_copies_of_the_stranger_share_no_journal(tmp_path):
+    """One that restarts ends every open turn in its journal, and would end another copy's too."""
+    target = load_target(write_target(tmp_path))
+    with StoryHarness(target, fixtures=()) as one, StoryHarness(target, fixtures=()) as other:
+        assert len({journal_of(one), journal_of(other)}) == 2
+
+
+def journal_of(harness):
+    (server,) = psutil.Process(harness.scenario.backend._process.pid).children()
+    return next(file.path for file in server.open_files() if file.path.endswith("journal.jsonl"))

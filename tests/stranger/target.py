@@ -41,7 +41,7 @@ CLAIMS = {
 
 
 def write_target(folder, protocol="ai-sdk", switches=(), *, unclaimed=(), **keys):
-    """Its journal and its workspace go in the folder too. `keys` are more top-level keys for the file."""
+    """Its workspace goes in the folder too. `keys` are more top-level keys for the file."""
     folder = Path(folder).resolve()
     (folder / "workspace").mkdir(parents=True, exist_ok=True)
     top = {
@@ -56,7 +56,7 @@ def write_target(folder, protocol="ai-sdk", switches=(), *, unclaimed=(), **keys
     environment = {
         "PYTHONPATH": str(Path(__file__).parent),
         "SSL_CERT_FILE": os.devnull,  # it needs no certificates, and loading them is a third of its start
-        "STRANGER_DATA": str(folder),
+        "STRANGER_DATA": "{scratch}",  # so that each job has a journal of its own
         "STRANGER_WORKSPACE": str(folder / "workspace"),
         "STRANGER_SWITCHES": " ".join(switches),
     }
