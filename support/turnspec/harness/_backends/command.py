@@ -41,9 +41,7 @@ class Command(Process):
             word, _, reason = self._report.readline().decode().strip().partition(" ")
             os.set_blocking(report, False)
         except KeyboardInterrupt:  # nobody has this object yet, so nobody else can stop the command
-            self._lifeline.close()
-            self._report.close()
-            warden.wait()
+            self._end_warden(warden)
             raise
         if word == "unstarted":
             warden.wait()
@@ -64,10 +62,14 @@ class Command(Process):
             for other in psutil.Process(self.pid).children(recursive=descendants):
                 with suppress(psutil.Error):
                     other.kill()
+        self._end_warden(self._popen)
+
+    def _end_warden(self, warden: Handle) -> None:
+        """Once its lifeline closes, it kills all that is left of the command."""
         self._lifeline.close()
         self._report.close()
-        if isinstance(self._popen, subprocess.Popen):
+        if isinstance(warden, subprocess.Popen):
             with suppress(subprocess.TimeoutExpired):
-                self._popen.wait(_KILLING_SECONDS)
-            self._popen.kill()
-        self._popen.wait()
+                warden.wait(_KILLING_SECONDS)
+            warden.kill()
+        warden.wait()
