@@ -21,6 +21,7 @@ from urllib.parse import quote
 from platformdirs import user_cache_path
 
 from turnspec._errors import UsageError
+from turnspec._interruptions import uninterrupted
 from turnspec._locks import locked
 
 _START_SECONDS = 60
@@ -50,10 +51,11 @@ class PrivateRedis:
         if self._data:
             self._data.mkdir(mode=0o700, parents=True, exist_ok=True)
             options += ["--appendonly", "yes", "--appendfsync", "always"]
-        with log.open("wb") as output:
+        program = redis_program()
+        with log.open("wb") as output, uninterrupted():
             # In a session of its own, Ctrl-C does not take Redis away from the workers that are draining.
             self._process = subprocess.Popen(
-                [redis_program(), *options],
+                [program, *options],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,

@@ -37,12 +37,8 @@ class Command(Process):
         finally:
             for end in ends:
                 os.close(end)
-        try:
-            word, _, reason = self._report.readline().decode().strip().partition(" ")
-            os.set_blocking(report, False)
-        except KeyboardInterrupt:  # nobody has this object yet, so nobody else can stop the command
-            self._end_warden(warden)
-            raise
+        word, _, reason = self._report.readline().decode().strip().partition(" ")
+        os.set_blocking(report, False)
         if word == "unstarted":
             warden.wait()
             raise CannotTell(f"{self.name} would not start: {reason}: {command[0]}")
@@ -62,13 +58,9 @@ class Command(Process):
             for other in psutil.Process(self.pid).children(recursive=descendants):
                 with suppress(psutil.Error):
                     other.kill()
-        self._end_warden(self._popen)
-
-    def _end_warden(self, warden: Handle) -> None:
-        """Once its lifeline closes, it kills all that is left of the command."""
-        self._lifeline.close()
+        self._lifeline.close()  # so that the warden kills all that is left of the command
         self._report.close()
-        if isinstance(warden, subprocess.Popen):
+        if isinstance(warden := self._popen, subprocess.Popen):
             with suppress(subprocess.TimeoutExpired):
                 warden.wait(_KILLING_SECONDS)
             warden.kill()

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 
 import httpx
 
+from turnspec._interruptions import uninterrupted
 from turnspec._redis_server import PrivateRedis
 from turnspec._sweeper import swept_if_killed
 from turnspec.harness._backends.backend import Backend, provider_variables
@@ -163,7 +164,8 @@ class External(Backend):
         target = self._target
         own = {name: self._filled(text) for name, text in target.environment.items()}
         command, environment = [*map(self._filled, target.command)], {**os.environ, **self._variables, **own}
-        self._process = Command("The backend", command, folder=target.folder, environment=environment)
+        with uninterrupted():
+            self._process = Command("The backend", command, folder=target.folder, environment=environment)
         self._process.await_start(self._is_ready, target.start_seconds)
         self.session.begin()
 

@@ -4,10 +4,12 @@ import os
 import queue
 import tempfile
 from collections.abc import Iterator
+from contextlib import ExitStack
 from urllib.parse import unquote
 
 import httpx
 
+from turnspec._interruptions import uninterrupted
 from turnspec.harness._backends.backend import find_browser
 from turnspec.harness._backends.process import Process
 from turnspec.harness._errors import BrokenPromise
@@ -70,13 +72,15 @@ def watch_in_browser(scenario: Scenario) -> None:
     url = scenario.cleanups.enter_context(relay(answer))
     profile = scenario.cleanups.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
     command = [find_browser() or "", *_OPTIONS, f"--user-data-dir={profile}", url]
-    browser = Process("The browser", command, folder=None, environment={**os.environ, "TMPDIR": profile})
-    try:
+    with ExitStack() as started:
+        with uninterrupted():
+            browser = Process(
+                "The browser", command, folder=None, environment=os.environ | {"TMPDIR": profile}
+            )
+            started.callback(browser.kill, descendants=True)
         browser.await_start(lambda: cursors, _START_SECONDS)
         if not until(closed.qsize, scenario.backend.patience):
             raise BrokenPromise(f"The browser never stopped reconnecting: it connected {len(cursors)} times.")
-    finally:
-        browser.kill(descendants=True)
     scenario.record(_BrowserShowed(text=closed.get()))
 
 

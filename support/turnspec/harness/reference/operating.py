@@ -5,6 +5,7 @@ from ipaddress import ip_address
 
 import psutil
 
+from turnspec._interruptions import uninterrupted
 from turnspec.harness._backends.reference.launcher import START_SECONDS, Serve
 from turnspec.harness._errors import BrokenPromise
 from turnspec.harness._scenario.scenario import Scenario
@@ -32,8 +33,10 @@ def require_key(scenario: Scenario) -> None:
 
 
 def start_server(scenario: Scenario, *options: str) -> None:
-    server = pipeline_of(scenario).cluster.serve("The server", "--role=api", "--port=0", *options)
-    scenario.cleanups.callback(server.kill)
+    cluster = pipeline_of(scenario).cluster
+    with uninterrupted():
+        server = cluster.serve("The server", "--role=api", "--port=0", *options)
+        scenario.cleanups.callback(server.kill)
     until(lambda: server.exit_code is not None or "Serving on" in server.log(), START_SECONDS)
     scenario.note("backend", "note", re.sub(r"^[\d :,-]+INFO ", "", server.log().strip()))
     scenario.keep(server)

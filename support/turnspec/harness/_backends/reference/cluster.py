@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from turnspec._forker_start import Forker
+from turnspec._interruptions import uninterrupted
 from turnspec.harness._backends.process import Process
 from turnspec.harness._backends.reference.launcher import START_SECONDS, Serve
 
@@ -56,10 +57,12 @@ class Cluster:
     def log_key(self, run_id: str) -> str:
         return f"{self.prefix}:run:{run_id}:events"
 
+    @uninterrupted()
     def add_server(self) -> None:
         listener = socket.create_server(("127.0.0.1", 0), backlog=2048)
         self.servers.append(Server(listener, self._serve_on(listener)))
 
+    @uninterrupted()
     def add_worker(self) -> None:
         self.workers.append(self.serve("The worker", "--role=worker"))
         self._starting.append((self.workers[-1], "The worker is ready"))
@@ -74,6 +77,7 @@ class Cluster:
         server.listener.close()
         self.servers.remove(server)
 
+    @uninterrupted()
     def restore(self) -> None:
         """Leaves one server and one worker that work, starting them if there are none."""
         for server in self.servers[1:]:
