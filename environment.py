@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from turnspec.harness._runners.hooks import Specification
-from turnspec.runner._plain import take_over
+from turnspec.runner.hooks import Specification
+from turnspec.runner.plain import take_over
 
 take_over()
 

@@ -18,7 +18,7 @@ from benchmarks._figures import Figure, shown
 from benchmarks._model import scripted_model
 from benchmarks._servers import AiSdk, DurablePipeline, Pipeline, Relay, Server
 from benchmarks._turns import Invalid
-from turnspec._errors import UsageError
+from turnspec.common.errors import UsageError
 from turnspec.harness import CannotTell
 
 _LOADS = {

@@ -10,7 +10,7 @@ from typing import Any, cast
 
 from turnspec.replay import Hold, ReceivedCall, Reply, Say, ScriptedProvider
 from turnspec.replay._scripts import Entry
-from turnspec.replay._server import Connection
+from turnspec.replay.server import Connection
 
 _DELTA = b"event: response.output_text.delta\n"
 _WORDS = ("the", "stream", "carries", "every", "word", "once", "and", "in", "order")

@@ -18,11 +18,11 @@ import psutil
 from redis import Redis
 
 from benchmarks._turns import Invalid, Turn
-from turnspec._errors import UsageError
-from turnspec._redis_server import redis_program
-from turnspec.harness._backends.backend import provider_variables
-from turnspec.harness._backends.ports import free_port
-from turnspec.harness._backends.process import Process
+from turnspec.common.errors import UsageError
+from turnspec.harness.backends.backend import provider_variables
+from turnspec.harness.backends.ports import free_port
+from turnspec.harness.backends.process import Process
+from turnspec.processes.redis_server import redis_program
 from turnspec.protocol import Response
 
 _HERE = Path(__file__).parent

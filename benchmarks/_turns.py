@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import aiohttp
 
-from turnspec.protocol._sse import SSEParser
+from turnspec.protocol.sse import SSEParser
 
 
 class Invalid(Exception):

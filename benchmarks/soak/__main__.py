@@ -14,10 +14,10 @@ from benchmarks.soak._deployment import Deployment, deployed
 from benchmarks.soak._levels import MIB, growth, leftovers, level_of, settled
 from benchmarks.soak._player import Player, Shared, mark_of
 from benchmarks.soak._playing import ending_of, violations
-from turnspec._errors import UsageError
-from turnspec._explorer.inventing import stories
-from turnspec._explorer.telling import tell
-from turnspec._explorer.twists import twists_for
+from turnspec.common.errors import UsageError
+from turnspec.explorer.inventing import stories
+from turnspec.explorer.telling import tell
+from turnspec.explorer.twists import twists_for
 from turnspec.harness import CannotTell
 from turnspec.replay import ScriptedProvider
 

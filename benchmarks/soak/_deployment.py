@@ -10,10 +10,10 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from random import Random
 
-from turnspec._redis_server import PrivateRedis
-from turnspec.harness._backends.process import Process
-from turnspec.harness._backends.reference.backend import Reference
 from turnspec.harness._waiting import until
+from turnspec.harness.backends.process import Process
+from turnspec.harness.backends.reference.backend import Reference
+from turnspec.processes.redis_server import PrivateRedis
 
 LEASE_SECONDS, LOG_SECONDS = 3, 5
 _START_SECONDS = 60

@@ -18,10 +18,10 @@ from typing import Any
 import httpx
 
 from turnspec.harness import ContractDriver, Scenario
-from turnspec.harness._backends.reference.backend import Reference
 from turnspec.harness._scenario.reader import Reader
+from turnspec.harness.backends.reference.backend import Reference
 from turnspec.harness.history import Turn
-from turnspec.harness.history._facts import StreamClosed
+from turnspec.harness.history.facts import StreamClosed
 from turnspec.replay import ReceivedCall, Reply, ScriptedProvider
 
 STUCK_SECONDS = 60

@@ -6,12 +6,12 @@ from pathlib import Path
 import httpx
 
 from benchmarks.soak._player import Player, is_lost
-from turnspec._explorer.judging import play
+from turnspec.explorer.judging import play
 from turnspec.harness import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness._scenario.model import Model
 from turnspec.harness.actions import Action, AskAndBeTold
 from turnspec.harness.history import Turn
-from turnspec.harness.history._facts import FaultInjected
+from turnspec.harness.history.facts import FaultInjected
 from turnspec.protocol import ThreadPage
 
 _MOST_TRIES = 10

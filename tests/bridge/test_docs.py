@@ -3,7 +3,7 @@ import sys
 from pathlib import Path
 
 from tests.project.samples import sample
-from turnspec.bridge._states import TRANSITIONS
+from turnspec.bridge.states import TRANSITIONS
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "reference/agent-bridge.md").read_text()

@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager
 import psutil
 import pytest
 
-from turnspec.bridge._pipes import BacklogFull
-from turnspec.bridge._process import AgentProcess
+from turnspec.bridge.pipes import BacklogFull
+from turnspec.bridge.process import AgentProcess
 
 # It ignores SIGTERM, and so do its child and a daemon: a grandchild, orphaned, in a session of its own.
 STUBBORN = """

@@ -4,7 +4,7 @@ from random import Random
 
 from tests.bridge.wire import PAYLOADS, message
 from turnspec.bridge import NDJSONProtocolError
-from turnspec.bridge._states import Exchange
+from turnspec.bridge.states import Exchange
 
 ANSWERS = {
     "tool_response": "tool_request",

@@ -128,7 +128,7 @@ def test_only_accepted_transfers_count():
 
 
 def test_a_turn_cannot_have_endless_messages(monkeypatch):
-    monkeypatch.setattr("turnspec.bridge._states.MAX_MESSAGES", 2)
+    monkeypatch.setattr("turnspec.bridge.states.MAX_MESSAGES", 2)
     wire = Wire(line("delta", "1"), line("delta", "2")).start()
     assert [wire.read()["id"], wire.read()["id"]] == ["1", "2"]
     assert "limit of 2 messages" in refused_line(wire, line("delta", "3"))

@@ -3,9 +3,10 @@
 from itertools import count
 
 from turnspec.harness import Narrator, Run
-from turnspec.harness._capabilities import CLAIMABLE
+from turnspec.harness.capabilities import CLAIMABLE
 from turnspec.harness.history import History
-from turnspec.harness.history._facts import (
+from turnspec.harness.history._history import Opening
+from turnspec.harness.history.facts import (
     Asked,
     Connected,
     FrameReceived,
@@ -14,7 +15,6 @@ from turnspec.harness.history._facts import (
     ModelEnded,
     StoreRead,
 )
-from turnspec.harness.history._history import Opening
 from turnspec.protocol import SSEFrame, StreamEvent, SubmitRequest, Usage
 
 PORTABLE = frozenset(CLAIMABLE) - {"contract"}

@@ -4,7 +4,7 @@ import pytest
 
 from tests.checks.histories import PORTABLE, Playing, answer, call, history, question, result
 from turnspec.harness import BrokenPromise, CannotTell, NotChecked, checks
-from turnspec.harness.history._facts import (
+from turnspec.harness.history.facts import (
     OTHER_USER,
     READER,
     Exchange,

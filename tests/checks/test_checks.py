@@ -4,7 +4,7 @@ import pytest
 
 from tests.checks.histories import CONTRACT, PORTABLE, Playing, answer, call, history, plain, question, result
 from turnspec.harness import BrokenPromise, CannotTell, NotChecked, checks
-from turnspec.harness.history._facts import (
+from turnspec.harness.history.facts import (
     Asked,
     Connected,
     Exchange,

@@ -6,9 +6,8 @@ import pytest
 
 from tests.checks.histories import CONTRACT, PORTABLE, Playing, answer, call, history, plain, question, result
 from turnspec.harness import NotChecked
-from turnspec.harness._runners.outcomes.violations import violations_in
 from turnspec.harness.checks import LAWS, answer_reads
-from turnspec.harness.history._facts import (
+from turnspec.harness.history.facts import (
     Connected,
     FaultInjected,
     FrameReceived,
@@ -18,6 +17,7 @@ from turnspec.harness.history._facts import (
     ToolRan,
 )
 from turnspec.protocol import ItemDelta, ItemDone, ItemStart, Message, ResponseDone, SSEFrame
+from turnspec.runner.violations import violations_in
 
 
 def broken(playing):

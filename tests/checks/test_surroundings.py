@@ -4,8 +4,8 @@ import pytest
 
 from tests.checks.histories import Playing, answer, call, history, plain, question, result
 from turnspec.harness import checks
-from turnspec.harness._errors import BrokenPromise, NotChecked
-from turnspec.harness.history._facts import KeptAlive, Lull, ModelCalled, Replied, StreamClosed
+from turnspec.harness.errors import BrokenPromise, NotChecked
+from turnspec.harness.history.facts import KeptAlive, Lull, ModelCalled, Replied, StreamClosed
 
 
 def two_turns(*sent, first="Be brief and kind.", later="Be brief and kind."):

@@ -4,7 +4,7 @@ import pytest
 
 from tests.checks.histories import Playing, answer, history, plain, question, result
 from turnspec.harness import BrokenPromise, CannotTell, checks
-from turnspec.harness.history._facts import ModelCalled
+from turnspec.harness.history.facts import ModelCalled
 
 CARD = "My card is 4111"
 

@@ -6,7 +6,7 @@ import pytest
 import redis
 
 from tests.harness.shell import PATIENCE, finish
-from turnspec._suite_files import SUITE
+from turnspec.common.suite_files import SUITE
 from turnspec.harness._waiting import until
 
 KEPT = """Feature: Tides

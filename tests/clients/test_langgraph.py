@@ -7,10 +7,10 @@ import pytest
 from langgraph_sdk.client import SyncLangGraphClient
 
 from turnspec.harness import CannotTell, Driver, Run
-from turnspec.harness._drivers.narrator import Narrator
-from turnspec.harness._drivers.protocols import PROTOCOLS
+from turnspec.harness.drivers.narrator import Narrator
+from turnspec.harness.drivers.protocols import PROTOCOLS
 from turnspec.protocol import SubmitRequest
-from turnspec.protocol._sse import SSEFrame, SSEParser
+from turnspec.protocol.sse import SSEFrame, SSEParser
 
 COUNTS = {"input_tokens": 5, "output_tokens": 2}
 CALLING = {"type": "ai", "id": "a", "content": "", "tool_calls": [{"id": "c", "name": "weather", "args": {}}]}

@@ -9,8 +9,8 @@ import openai
 import pytest
 
 from turnspec.harness import Driver, Run
-from turnspec.harness._drivers.narrator import Narrator
-from turnspec.harness._drivers.protocols import PROTOCOLS
+from turnspec.harness.drivers.narrator import Narrator
+from turnspec.harness.drivers.protocols import PROTOCOLS
 from turnspec.protocol import FunctionCall, ProtocolError, SSEFrame, SubmitRequest, ToolOutput, ToolSpec
 from turnspec.replay import CallTool, Reply, Say, ScriptedProvider, Think
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from tests.clients.streams import RUN, event, every_field_altered, streams
 from turnspec.harness import Driver, Run
-from turnspec.harness._drivers.protocols import PROTOCOLS
+from turnspec.harness.drivers.protocols import PROTOCOLS
 from turnspec.protocol import ProtocolError, SSEFrame, SubmitRequest
 
 BOTH = pytest.mark.parametrize("protocol", ["ai-sdk", "ag-ui"])

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import httpx
 
-from turnspec._locks import locked
-from turnspec._suite_files import SUITE
-from turnspec.harness._backends.reference.convex import ConvexDeployment
+from turnspec.common.suite_files import SUITE
+from turnspec.harness.backends.reference.convex import ConvexDeployment
+from turnspec.processes.locks import locked
 
 HERE = Path(__file__).parent
 NODE_MODULES = HERE / "node_modules"

@@ -10,7 +10,7 @@ import sys
 from uuid import uuid4
 
 from tests.convex.gateway import named_or_gateway
-from turnspec._suite_files import SUITE
+from turnspec.common.suite_files import SUITE
 from turnspec.pipeline._stores.base import StoreError
 from turnspec.pipeline._stores.convex import ConvexStore
 

@@ -4,7 +4,7 @@ import pytest
 from convex.http_client import ConvexExecutionError, ConvexHttpClient
 
 from tests.stores.runs import MIB, START, finished, noise
-from turnspec.harness._backends.reference.convex import ConvexDeployment
+from turnspec.harness.backends.reference.convex import ConvexDeployment
 from turnspec.pipeline._stores.convex import ConvexStore
 from turnspec.protocol import FunctionCallOutput, Message
 

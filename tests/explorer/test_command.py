@@ -9,14 +9,14 @@ import pytest
 from tests.stranger.exploring import explore, turnspec
 from tests.stranger.hidden import HIDDEN
 from tests.stranger.target import write_target
-from turnspec._explorer.findings import Finding
-from turnspec._explorer.inventing import stories
-from turnspec._explorer.judging import Fault, Sighting, StoryHarness
-from turnspec._explorer.reporting import Report
-from turnspec._explorer.telling import tell
-from turnspec._explorer.twists import CARRY_ON, twists_for
+from turnspec.explorer.findings import Finding
+from turnspec.explorer.inventing import stories
+from turnspec.explorer.judging import Fault, Sighting, StoryHarness
+from turnspec.explorer.reporting import Report
+from turnspec.explorer.telling import tell
+from turnspec.explorer.twists import CARRY_ON, twists_for
 from turnspec.harness import load_target
-from turnspec.harness._record import Evidence, Failure, Moment
+from turnspec.harness.outcome import Evidence, Failure, Moment
 
 LONG_ENOUGH = ("--seconds", 300, "--seed", 1)
 

@@ -6,19 +6,19 @@ from types import SimpleNamespace
 import pytest
 from behave import parser
 
-from turnspec._errors import UsageError
-from turnspec._explorer.findings import Finding, Known, _promises, known_in
-from turnspec._explorer.inventing import stories
-from turnspec._explorer.judging import Fault, Sighting, gist
-from turnspec._explorer.shrinking import shrink
-from turnspec._explorer.telling import tell
-from turnspec._explorer.twists import CARRY_ON, TWISTS, holds, twists_for, twists_in
+from turnspec.common.errors import UsageError
+from turnspec.explorer.findings import Finding, Known, _promises, known_in
+from turnspec.explorer.inventing import stories
+from turnspec.explorer.judging import Fault, Sighting, gist
+from turnspec.explorer.shrinking import shrink
+from turnspec.explorer.telling import tell
+from turnspec.explorer.twists import CARRY_ON, TWISTS, holds, twists_for, twists_in
+from turnspec.gherkin.known_steps import registry
+from turnspec.gherkin.proofreading import Proofreader
 from turnspec.harness import actions
-from turnspec.harness._capabilities import CLAIMABLE, KNOWN
-from turnspec.harness._record import Evidence, Failure
-from turnspec.harness._runners.features.known_steps import registry
-from turnspec.harness._runners.features.proofreading import Proofreader
-from turnspec.runner._project import load_steps
+from turnspec.harness.capabilities import CLAIMABLE, KNOWN
+from turnspec.harness.outcome import Evidence, Failure
+from turnspec.runner.project import load_steps
 
 EVERYTHING = frozenset({*CLAIMABLE, "reference"})
 

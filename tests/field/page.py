@@ -5,7 +5,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from tests.field.verdicts import name_of, sightings_in
-from turnspec.harness._runners.editions import FEATURES
+from turnspec.gherkin.editions import FEATURES
 from turnspec.report._verdict import SYMBOLS, Verdict, standing
 
 DEFECT, SOMETIMES, CHOICE, UNSUPPORTED = "**✗**", "(✗)", "◇", "·"

@@ -4,7 +4,7 @@ import pytest
 
 from tests.field import page
 from tests.field.verdicts import Example, disagreements, examples, unjudged
-from turnspec._explorer.judging import Fault
+from turnspec.explorer.judging import Fault
 from turnspec.report import Results
 
 WORDS = {"kind": "defect", "title": "Words are lost", "seen": "A gap.", "cause": "Ids repeat."}

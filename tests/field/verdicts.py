@@ -12,7 +12,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from turnspec.report._results import Scenario
+from turnspec.report.results import Scenario
 
 ROOT = Path(__file__).parents[2]
 FILE_NAME = "field.toml"

@@ -5,8 +5,8 @@ import os
 import pytest
 
 from tests.harness.shell import shell_in
-from turnspec._redis_server import PrivateRedis
-from turnspec.harness._backends.reference.backend import _THEIR_SETTINGS
+from turnspec.harness.backends.reference.backend import _THEIR_SETTINGS
+from turnspec.processes.redis_server import PrivateRedis
 
 __all__ = ["redis_url", "shell", "unconfigured"]
 

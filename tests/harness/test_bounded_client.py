@@ -11,9 +11,9 @@ import httpx
 import pytest
 
 from turnspec.harness import BrokenPromise, NotChecked
-from turnspec.harness._backends.backend import connect
 from turnspec.harness._transports.allowance import MARGIN_BYTES, MARGIN_FRAMES, Allowance, Scripted, Tally
 from turnspec.harness._transports.client import MAX_REFUSAL_BYTES, UnreadableReply
+from turnspec.harness.backends.backend import connect
 from turnspec.protocol import SSEFrame
 
 OK = b"HTTP/1.1 200 OK\r\n"

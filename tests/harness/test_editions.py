@@ -7,7 +7,7 @@ from behave import parser
 
 from tests.project.samples import sample
 from tests.stranger.target import write_target
-from turnspec.harness._runners.editions import FEATURES, keep_to_edition
+from turnspec.gherkin.editions import FEATURES, keep_to_edition
 
 RELEASED = Path(__file__).with_name("edition_1.txt")
 TROUBLE = ("--name", "The provider does not accept the key")

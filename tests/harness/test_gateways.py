@@ -5,8 +5,8 @@ import httpx
 import pytest
 
 from turnspec.harness import NotChecked
-from turnspec.harness._drivers.protocols import PROTOCOLS
 from turnspec.harness.actions import LimitContext, WillRefuseImage
+from turnspec.harness.drivers.protocols import PROTOCOLS
 
 
 def scenario_over(protocol):

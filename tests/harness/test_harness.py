@@ -80,7 +80,7 @@ def test_misuse_is_explained(harness):
 
 def test_it_loads_the_callers_modules_and_cleans_up_whatever_the_temporary_folder(tmp_path, monkeypatch):
     (tmp_path / "mine.py").write_text(
-        "from turnspec._suite_files import SUITE\n"
+        "from turnspec.common.suite_files import SUITE\n"
         "from turnspec.replay import MockModelFactory\n"
         "MODELS = MockModelFactory(SUITE / 'fixtures')\n"
         "def readFile(filePath: str): return 'my own'\n"

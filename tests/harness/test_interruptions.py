@@ -9,11 +9,11 @@ from contextlib import closing, suppress
 import psutil
 import pytest
 
-from turnspec._interruptions import uninterrupted
-from turnspec._redis_server import PrivateRedis, redis_program
 from turnspec.harness import Harness, Target
-from turnspec.harness._backends.process import Process
-from turnspec.harness._backends.reference.cluster import Cluster
+from turnspec.harness.backends.process import Process
+from turnspec.harness.backends.reference.cluster import Cluster
+from turnspec.processes.interruptions import uninterrupted
+from turnspec.processes.redis_server import PrivateRedis, redis_program
 
 
 @pytest.fixture(autouse=True)

@@ -8,8 +8,8 @@ import pytest
 from mcp import Client
 
 from turnspec.harness import CannotTell
-from turnspec.harness._backends.tools.server import ToolServer
 from turnspec.harness._waiting import until
+from turnspec.harness.backends.tools.server import ToolServer
 
 
 @pytest.fixture

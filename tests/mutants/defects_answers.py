@@ -65,7 +65,7 @@ DEFECTS = [
     ),
     Defect(
         "A rate limit is passed straight to the reader",
-        "providers/_rejections.py",
+        "providers/rejections.py",
         {"{408, 409, 429}": "{408, 409}"},
         "The provider turns the first try away",
         "should have been marked as completed",

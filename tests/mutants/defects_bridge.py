@@ -3,8 +3,8 @@
 from tests.mutants.defect import Defect
 
 TURN = "pipeline/_worker/agent_turn.py"
-STATES = "bridge/_states.py"
-PROCESS = "bridge/_process.py"
+STATES = "bridge/states.py"
+PROCESS = "bridge/process.py"
 
 DEFECTS = [
     Defect(
@@ -48,7 +48,7 @@ DEFECTS = [
     ),
     Defect(
         "Summary views carry the whole of an attachment",
-        "protocol/_items.py",
+        "protocol/items.py",
         {'update={"data": None, "truncated": True}': 'update={"truncated": True}'},
         "A file's name is a label, never a path",
         "The summary does not give the name alone",
@@ -80,7 +80,7 @@ DEFECTS = [
     ),
     Defect(
         "Writing to an agent waits until it reads",
-        "bridge/_pipes.py",
+        "bridge/pipes.py",
         {
             "self._closed = False\n        os.set_blocking(descriptor, False)": (
                 "self._closed = False\n        os.set_blocking(descriptor, True)"

@@ -3,7 +3,7 @@
 from tests.mutants.defect import Defect
 from tests.mutants.files import HISTORY, LUA, MODEL_TURN, OUTPUT, RUNNER, SUBMIT, TOOLS
 
-PROVIDER_HISTORY = "providers/_history.py"
+PROVIDER_HISTORY = "providers/history.py"
 READ_FILE = "pipeline/_worker/read_file.py"
 THREADS = "pipeline/_api/threads.py"
 

@@ -97,14 +97,14 @@ DEFECTS = [
     ),
     Defect(
         "Haiku is mapped to Opus",
-        "providers/_models.py",
+        "providers/models.py",
         {'"claude-haiku-4.5": "claude-haiku-4-5"': '"claude-haiku-4.5": "claude-opus-4-5"'},
         "A simple answer from Anthropic",
         "Another model was asked than the reader chose",
     ),
     Defect(
         "A preview is the end of a tool's result",
-        "protocol/_items.py",
+        "protocol/items.py",
         {"item.output[:PREVIEW_CHARACTERS]": "item.output[-PREVIEW_CHARACTERS:]"},
         "A turn is read straight from SQLite or Convex",
         "The database differs from what the reader saw, in its output_items",

@@ -147,7 +147,7 @@ DEFECTS = [
     ),
     Defect(
         "The server agrees to face the network with no key",
-        "pipeline/_serve.py",
+        "pipeline/serve.py",
         {"        _require_key(settings, host)\n": '        host = "127.0.0.1"\n'},
         "The server is told to listen to the network, with no key",
         "The server started",

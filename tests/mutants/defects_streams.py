@@ -135,7 +135,7 @@ DEFECTS = [
     ),
     Defect(
         "The client library applies a repeated event",
-        "protocol/_reducer.py",
+        "protocol/reducer.py",
         {"if event.event_id in self._seen:": "if False:"},
         "The network adds something",
         "The library showed other words while the answer was arriving",

@@ -3,7 +3,7 @@
 from tests.mutants.defect import Defect
 from tests.mutants.files import FEEDS, MODEL_TURN, OUTPUT, SUBMIT
 
-_CHAT_DECODER = "providers/_chat_decoder.py"
+_CHAT_DECODER = "providers/chat_decoder.py"
 _NOT_THE_ANSWER = "The reader's answer is not what the model said"
 
 DEFECTS = [
@@ -23,7 +23,7 @@ DEFECTS = [
     ),
     Defect(
         "A question that was too long stays in the history as an empty one",
-        "providers/_history.py",
+        "providers/history.py",
         {
             "        said: list[Said] = []\n": "        said: list[Said] = []\n        self._exchanges[-1].prompts += [] if turn.parts else ['']\n"
         },

@@ -70,7 +70,9 @@ def behave(arguments, copy, environment, log):
             del sys.modules[name]
         del sys.modules["behave.__main__"]
         sys.path.insert(0, str(copy / "support"))
-        import_module("turnspec._forker_start").subprocess = SimpleNamespace(Popen=Fork, DEVNULL=None)
+        import_module("turnspec.processes.forker_start").subprocess = SimpleNamespace(
+            Popen=Fork, DEVNULL=None
+        )
 
     command = [sys.executable, "-m", "behave", *arguments]
     Fork(command, cwd=copy, env=environment, stdout=log, prepare=import_from_the_copy).wait()

@@ -6,8 +6,8 @@ from redis import Redis
 from tests.harness.fixtures import *  # noqa: F403
 from tests.pipeline.deployed import *  # noqa: F403
 from tests.pipeline.served import served
-from turnspec._redis_server import PrivateRedis
 from turnspec.pipeline import Settings
+from turnspec.processes.redis_server import PrivateRedis
 from turnspec.replay import ScriptedProvider
 
 

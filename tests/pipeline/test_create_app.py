@@ -8,9 +8,9 @@ from fastapi import FastAPI
 from fastapi.testclient import TestClient
 from pydantic import BaseModel, Field
 
-from turnspec._errors import UsageError
-from turnspec._suite_files import SUITE
 from turnspec.client import StreamHydrator
+from turnspec.common.errors import UsageError
+from turnspec.common.suite_files import SUITE
 from turnspec.pipeline import Settings, create_app
 from turnspec.replay import CallTool, MockModelFactory, Reply, Say, ScriptedProvider
 

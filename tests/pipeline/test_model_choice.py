@@ -1,6 +1,6 @@
 import pytest
 
-from turnspec._errors import UsageError
+from turnspec.common.errors import UsageError
 from turnspec.pipeline import Settings, create_app
 from turnspec.pipeline._model_choice import Choice, complete
 from turnspec.replay import CallTool, Reply, Say, Think

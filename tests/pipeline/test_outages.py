@@ -4,7 +4,7 @@ import httpx
 from fastapi.testclient import TestClient
 from redis.exceptions import ConnectionError as RedisConnectionError
 
-from turnspec._suite_files import SUITE
+from turnspec.common.suite_files import SUITE
 from turnspec.harness import Harness, actions
 from turnspec.harness._waiting import until
 from turnspec.harness.reference import faults

@@ -9,8 +9,8 @@ import pytest
 from redis import Redis
 
 from tests.pipeline.served import eventually
-from turnspec._errors import UsageError
-from turnspec._redis_server import PrivateRedis
+from turnspec.common.errors import UsageError
+from turnspec.processes.redis_server import PrivateRedis
 from turnspec.replay import Reply, Say
 
 WAITING = "Redis is not taking events, so they wait"

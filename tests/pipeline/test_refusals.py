@@ -7,7 +7,7 @@ import socket
 import pytest
 
 from tests.pipeline.deployed import MODELS
-from turnspec.providers._rejections import rejection
+from turnspec.providers.rejections import rejection
 from turnspec.replay import CallTool, Rejection, Reply, Say
 
 BILLING = "Limit reached in organization org-Acme123, please check your plan and billing"

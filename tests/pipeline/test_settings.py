@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from turnspec._errors import UsageError
-from turnspec.harness._backends.reference.backend import surroundings
-from turnspec.pipeline._settings import load_settings
+from turnspec.common.errors import UsageError
+from turnspec.harness.backends.reference.backend import surroundings
+from turnspec.pipeline.settings import load_settings
 
 
 @pytest.fixture(autouse=True)

@@ -17,9 +17,9 @@ from typer.main import get_command
 import turnspec
 from turnspec.cli import _app
 from turnspec.harness import Scenario
-from turnspec.harness._backends.workspace import Workspace
-from turnspec.harness._capabilities import KNOWN, TAG_PREFIX
 from turnspec.harness._scenario.model import Model
+from turnspec.harness.backends.workspace import Workspace
+from turnspec.harness.capabilities import KNOWN, TAG_PREFIX
 from turnspec.harness.history import History, Turn
 from turnspec.pipeline import Settings
 from turnspec.pipeline._api.routes import router
@@ -34,6 +34,11 @@ HANDED_TO_STEPS = {
     History: "need turns",
     Turn: "completed earlier history response scripted_answer",
 }
+PUBLIC = {"bridge", "client", "harness", "pipeline", "protocol", "providers", "replay", "report", "runner"}
+PUBLIC |= {
+    f"harness.{name}" for name in ("actions", "checks", "contract", "history", "reference", "sentences")
+}
+WHOLE = {"turnspec.harness.contract", "turnspec.harness.reference"}
 PARTS = {"model": Model, "workspace": Workspace}
 
 
@@ -52,7 +57,9 @@ def ours(thing):
 
 def public_modules(package):
     for found in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
-        if "._" not in found.name and found.name != "turnspec.cli":
+        if found.name.removeprefix("turnspec.") in PUBLIC or (
+            "._" not in found.name and package.__name__ in WHOLE
+        ):
             yield (module := import_module(found.name))
             yield from public_modules(module) if found.ispkg else ()
 

@@ -16,9 +16,9 @@ from pydantic import BaseModel
 from typer.main import get_command
 
 from turnspec.cli import _app
-from turnspec.harness._backends.target_schema import TargetFile
-from turnspec.harness._capabilities import CLAIMABLE
-from turnspec.harness._drivers.protocols import PROTOCOLS
+from turnspec.harness.backends.target_schema import TargetFile
+from turnspec.harness.capabilities import CLAIMABLE
+from turnspec.harness.drivers.protocols import PROTOCOLS
 from turnspec.pipeline import Settings
 from turnspec.replay import DIALECTS
 from turnspec.report._core_sentences import CORE

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.protocol.events import seeded
 from turnspec.protocol import SSEFrame
-from turnspec.protocol._sse import FrameTooLarge, SSEParser
+from turnspec.protocol.sse import FrameTooLarge, SSEParser
 
 # What other parsers take for the end of a line, a field or the stream.
 lines = st.text("a :é😀\ufeff\u2028\u2029\x85\x0b\x0c\x1c", max_size=8)

@@ -19,7 +19,7 @@ from turnspec.providers import (
     TextStart,
     Turn,
 )
-from turnspec.providers._providers import PROVIDERS
+from turnspec.providers.catalogue import PROVIDERS
 from turnspec.replay._apis import APIS
 
 MODELS = {"openai": "gpt-5-mini", "anthropic": "claude-haiku-4.5", "openai-chat": "qwen3"}

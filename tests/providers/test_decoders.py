@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.providers.calls import MODELS, SPEECH, decode
 from turnspec.providers import TextDelta
-from turnspec.providers._providers import PROVIDERS
+from turnspec.providers.catalogue import PROVIDERS
 from turnspec.replay import CallTool, Reply, Say, Think
 from turnspec.replay._wire import frame
 

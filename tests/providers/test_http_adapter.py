@@ -9,10 +9,10 @@ import pytest
 
 from tests.providers.calls import KEY, MODELS, Heard, asking, call_model, factory_for, listen
 from turnspec.providers import DefaultModelFactory, ProviderError, TextDelta
-from turnspec.providers._providers import PROVIDERS
-from turnspec.providers._rejections import rejection
+from turnspec.providers.catalogue import PROVIDERS
+from turnspec.providers.rejections import rejection
 from turnspec.replay import Hold, Rejection, Reply, Say, ScriptedProvider
-from turnspec.replay._server import Server
+from turnspec.replay.server import Server
 
 each_provider = pytest.mark.parametrize("provider", MODELS)
 

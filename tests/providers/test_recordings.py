@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from tests.providers.calls import decode
-from turnspec.replay._capture import chunks_of, fixture_text
-from turnspec.replay._fixture import fixture_from
-from turnspec.replay._hydration import check_fixture
+from turnspec.replay.capture import chunks_of, fixture_text
+from turnspec.replay.fixture import fixture_from
+from turnspec.replay.hydration import check_fixture
 
 FOLDER = os.environ.get("TURNSPEC_RECORDINGS")
 STREAMS = sorted(Path(FOLDER).glob("*/*.sse")) if FOLDER else []

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from tests.providers.calls import KEY, MODELS, SPEECH, asking, decode
 from turnspec.protocol import ToolSpec
 from turnspec.providers import CallPart, ImagePart, ModelRequest, PromptPart, ResultPart, TextPart, Turn
-from turnspec.providers._models import api_id, provider_of
-from turnspec.providers._providers import PROVIDERS
+from turnspec.providers.catalogue import PROVIDERS
+from turnspec.providers.models import api_id, provider_of
 from turnspec.replay import CallTool, Reply, Say, Think
 from turnspec.replay._apis.anthropic_rules import check_thinking_is_kept
 from turnspec.replay._apis.tool_rules import check_tools

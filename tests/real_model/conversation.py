@@ -17,8 +17,8 @@ from tests.harness.fixtures import *  # noqa: F403
 from tests.harness.shell import finish, shell_in
 from tests.real_model.llama import model_file, server_program
 from turnspec.client import Client
-from turnspec.harness._backends.ports import free_port
 from turnspec.harness._waiting import until
+from turnspec.harness.backends.ports import free_port
 from turnspec.protocol import Message
 
 PATIENCE = 180

@@ -12,7 +12,7 @@ import pytest
 from tests.providers.calls import KEY, call_model
 from tests.replay.wire import FIXTURES, post, user
 from turnspec.replay import CallTool, Rejection, Reply, Say, Think, load_fixture
-from turnspec.replay._hydration import check_fixture
+from turnspec.replay.hydration import check_fixture
 
 TURNSPEC = Path(sys.executable).with_name("turnspec")
 SIMPLE = FIXTURES / "anthropic/simple-message.json"

@@ -8,10 +8,10 @@ from tests.providers.calls import asking, listen
 from tests.replay.wire import FIXTURES
 from turnspec.providers import ResultPart
 from turnspec.replay import FixtureError, MockModelFactory, _demo, difference, load_fixture
-from turnspec.replay._capture import chunks_of, fixture_text
-from turnspec.replay._fixture import fixture_from
-from turnspec.replay._hydration import check_fixture
 from turnspec.replay._wire import frame
+from turnspec.replay.capture import chunks_of, fixture_text
+from turnspec.replay.fixture import fixture_from
+from turnspec.replay.hydration import check_fixture
 
 SIMPLE = json.loads((FIXTURES / "openai/simple-message.json").read_bytes())
 

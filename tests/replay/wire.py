@@ -4,7 +4,7 @@ import json
 from contextlib import closing
 from http.client import HTTPConnection
 
-from turnspec._suite_files import SUITE
+from turnspec.common.suite_files import SUITE
 from turnspec.replay._apis import APIS
 
 FIXTURES = SUITE / "fixtures"

@@ -4,7 +4,7 @@ import json
 import re
 from functools import cache
 
-from turnspec.harness._record import Evidence, ModelCall, Moment, SeenFrame, SeenText, TurnRecord
+from turnspec.harness.outcome import Evidence, ModelCall, Moment, SeenFrame, SeenText, TurnRecord
 
 KEY = "sk-sample-0123456789abcdef"
 HOSTILE = (

@@ -2,9 +2,9 @@
 
 from datetime import UTC, datetime
 
-from turnspec.harness._record import Failure
-from turnspec.report._advice import Advice
-from turnspec.report._results import Example, Feature, Results, Rule, Scenario, Step
+from turnspec.harness.outcome import Failure
+from turnspec.report.advice import Advice
+from turnspec.report.results import Example, Feature, Results, Rule, Scenario, Step
 
 ADVICE = {
     "Stops": Advice(finding="Stop is ignored", harm="It runs on.", mend="Abort it.", severity="major"),

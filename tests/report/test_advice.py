@@ -4,7 +4,7 @@ import pytest
 from behave import parser
 
 from tests.report.sample import ROOT
-from turnspec.report._advice import Advice, split_advice
+from turnspec.report.advice import Advice, split_advice
 
 
 def advice_of(part):

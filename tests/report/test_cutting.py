@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.report.evidence import KEY, enormous_evidence, evidence_of, turn_of
-from turnspec.harness._record import Evidence, Failure, Outcome
+from turnspec.harness.outcome import Evidence, Failure, Outcome
 from turnspec.report._diff import word_diff
 from turnspec.report._excerpt import excerpts_of, failure_excerpt
-from turnspec.report._text import CUT_MARK, Censor
+from turnspec.report.text import CUT_MARK, Censor
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
 phrases = st.lists(st.sampled_from(["the", "train", " ", "  ", "\n", ".", "é", "🚂"])).map("".join)

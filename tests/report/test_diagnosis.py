@@ -1,9 +1,9 @@
 """What a History says about the cause of a failure."""
 
-from turnspec.harness._record import Failure
-from turnspec.harness._runners.outcomes.diagnosis import diagnosed
+from turnspec.harness.engine.diagnosis import diagnosed
 from turnspec.harness.history import History
-from turnspec.harness.history._facts import ModelCalled, Noted, ProcessExited
+from turnspec.harness.history.facts import ModelCalled, Noted, ProcessExited
+from turnspec.harness.outcome import Failure
 
 
 def after(fact, message, **fields):

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from tests.report.made import results_of, scenario
-from turnspec._errors import UsageError
+from turnspec.common.errors import UsageError
 from turnspec.report import Results
-from turnspec.report._baseline import read_baseline
-from turnspec.report._files import begin_report, write_report
+from turnspec.report.baseline import read_baseline
+from turnspec.report.files import begin_report, write_report
 
 PASSING = results_of(scenario("a", "Stops", "passed"))
 

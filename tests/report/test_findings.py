@@ -5,16 +5,16 @@ from xml.etree import ElementTree as ET
 import pytest
 
 from tests.report.made import results_of, scenario
-from turnspec.harness._backends.logs import around_errors
-from turnspec.harness._record import Unclaimed
-from turnspec.report._advice import Advice
-from turnspec.report._baseline import compare
+from turnspec.harness.backends.logs import around_errors
+from turnspec.harness.outcome import Unclaimed
 from turnspec.report._findings import findings_of
 from turnspec.report._github import annotations, without_commands
 from turnspec.report._junit import junit_files
 from turnspec.report._page import render_page, render_summary
-from turnspec.report._results import LogLine
 from turnspec.report._verdict import Verdict
+from turnspec.report.advice import Advice
+from turnspec.report.baseline import compare
+from turnspec.report.results import LogLine
 
 
 def found(*scenarios):

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from turnspec._suite_files import SUITE
+from turnspec.common.suite_files import SUITE
 
 KEPT = """
   Scenario: Asking

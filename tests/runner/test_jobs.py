@@ -8,7 +8,7 @@ import pytest
 
 from tests.harness.shell import PATIENCE, finish
 from tests.stranger.target import write_target
-from turnspec._explorer.judging import StoryHarness
+from turnspec.explorer.judging import StoryHarness
 from turnspec.harness import load_target
 from turnspec.harness._waiting import until
 

@@ -5,15 +5,15 @@ from behave.runner_util import load_step_modules
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from turnspec._errors import UsageError
-from turnspec._suite_files import SUITE
-from turnspec.harness._runners.features.keywords import KeywordCorrector
-from turnspec.harness._runners.features.known_steps import registry, step_from
-from turnspec.harness._runners.features.nearest_sentence import nearest_sentence
-from turnspec.harness._runners.features.proofreading import Proofreader
+from turnspec.common.errors import UsageError
+from turnspec.common.suite_files import SUITE
+from turnspec.gherkin.keywords import KeywordCorrector
+from turnspec.gherkin.known_steps import registry, step_from
+from turnspec.gherkin.nearest_sentence import nearest_sentence
+from turnspec.gherkin.proofreading import Proofreader
 from turnspec.report._core_sentences import CORE
-from turnspec.report._glossary import Glossary
-from turnspec.runner._reading import locations_of, read_features
+from turnspec.report.glossary import Glossary
+from turnspec.runner.reading import locations_of, read_features
 
 GIVEN, WHEN, THEN = 'the model will answer "Hi"', 'the reader asks "Hello"', 'the finished answer reads "No"'
 STEPS = f"Given {GIVEN}\nWhen {WHEN}\nThen {THEN}\n"

@@ -2,7 +2,7 @@
 
 from behave.step_registry import StepRegistry
 
-from turnspec.runner._project import load_steps, registry
+from turnspec.runner.project import load_steps, registry
 
 
 def test_each_sentence_compiles_and_none_could_be_taken_for_an_earlier_one():

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import httpx
 
-from turnspec.harness._backends.backend import provider_variables
-from turnspec.harness._backends.ports import free_port
-from turnspec.harness._backends.reference.backend import _THEIR_SETTINGS
 from turnspec.harness._waiting import until
-from turnspec.report._results import Results
+from turnspec.harness.backends.backend import provider_variables
+from turnspec.harness.backends.ports import free_port
+from turnspec.harness.backends.reference.backend import _THEIR_SETTINGS
+from turnspec.report.results import Results
 
 ROOT = Path(__file__).parents[2]
 TURNSPEC = [sys.executable, "-m", "turnspec"]

@@ -13,23 +13,23 @@ from hypothesis import strategies as st
 
 from tests.protocol import events as ours
 from turnspec.harness import BrokenPromise, CannotTell, Driver, Run
-from turnspec.harness._capabilities import CLAIMABLE
-from turnspec.harness._drivers.custom import Frames, described_driver
-from turnspec.harness._drivers.decoding import Decoder
-from turnspec.harness._drivers.driver import defines
-from turnspec.harness._drivers.protocols import PROTOCOLS
-from turnspec.harness._record import Outcome
-from turnspec.harness._runners.outcomes.compacting import compact
-from turnspec.harness._runners.outcomes.diagnosis import diagnosed
-from turnspec.harness._runners.outcomes.evidence import evidence_of
-from turnspec.harness._runners.outcomes.verdicts import failure_of
-from turnspec.harness._runners.outcomes.violations import violations_in
 from turnspec.harness._transports.client import BoundedClient
+from turnspec.harness.capabilities import CLAIMABLE
+from turnspec.harness.drivers.custom import Frames, described_driver
+from turnspec.harness.drivers.decoding import Decoder
+from turnspec.harness.drivers.driver import defines
+from turnspec.harness.drivers.protocols import PROTOCOLS
+from turnspec.harness.engine.compacting import compact
+from turnspec.harness.engine.diagnosis import diagnosed
+from turnspec.harness.engine.evidence import evidence_of
+from turnspec.harness.engine.verdicts import failure_of
 from turnspec.harness.history import History
-from turnspec.harness.history._facts import Asked, Connected, Line, ModelCalled, ModelEnded, StoreRead
+from turnspec.harness.history.facts import Asked, Connected, Line, ModelCalled, ModelEnded, StoreRead
+from turnspec.harness.outcome import Outcome
 from turnspec.protocol import SSEFrame, SubmitRequest
 from turnspec.report._excerpt import excerpts_of, failure_excerpt
-from turnspec.report._text import Censor
+from turnspec.report.text import Censor
+from turnspec.runner.violations import violations_in
 
 ODD = [
     *("null", "true", "0", "-1", "3.5", "1e308", "1e999", "NaN", "9" * 400, "9" * 4300, "9" * 5000),

@@ -9,8 +9,8 @@ import pytest
 
 from tests.project.samples import sample
 from turnspec.harness import Harness, Target, load_target
-from turnspec.harness._backends.ports import free_port
-from turnspec.harness._drivers.protocols import PROTOCOLS
+from turnspec.harness.backends.ports import free_port
+from turnspec.harness.drivers.protocols import PROTOCOLS
 
 BACKEND = [sys.executable, str(Path(__file__).with_name("backend.py"))]
 STEPS_PAGE = "guides/own-steps.md"

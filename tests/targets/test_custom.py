@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from turnspec._errors import UsageError
+from turnspec.common.errors import UsageError
 from turnspec.harness import Driver, Narrator, Run, load_target
-from turnspec.harness._drivers.custom import Frames, described_driver
-from turnspec.harness._interview import fields
+from turnspec.harness.discovery import fields
+from turnspec.harness.drivers.custom import Frames, described_driver
 from turnspec.protocol import SSEFrame, SubmitRequest
 
 URL = 'url = "http://127.0.0.1:3000"\n'

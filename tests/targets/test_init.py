@@ -15,12 +15,12 @@ import pytest
 from tests.harness.shell import PATIENCE
 from tests.project.samples import sample
 from turnspec.harness import CannotTell, Harness
-from turnspec.harness._backends.backend import provider_variables
-from turnspec.harness._backends.ports import free_port
-from turnspec.harness._backends.target_custom import TRANSPORTS
-from turnspec.harness._backends.target_file import target_of
-from turnspec.harness._interview.learning import learn
 from turnspec.harness._waiting import until
+from turnspec.harness.backends.backend import provider_variables
+from turnspec.harness.backends.ports import free_port
+from turnspec.harness.backends.target_custom import TRANSPORTS
+from turnspec.harness.backends.target_file import target_of
+from turnspec.harness.discovery.learning import learn
 
 SERVERS = Path(__file__).with_name("servers")
 PASSWORD = "correct-horse-battery"

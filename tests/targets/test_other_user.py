@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from turnspec._errors import UsageError
+from turnspec.common.errors import UsageError
 from turnspec.harness import Driver, load_target
-from turnspec.harness._backends.target import as_other_user, as_signed_out
+from turnspec.harness.backends.target import as_other_user, as_signed_out
 
 URL = 'url = "http://127.0.0.1:3000"\nprotocol = "ai-sdk"\ncapabilities = ["history"]\n'
 LOGIN = '[login]\nroute = "/login"\nbody = { email = "a@example.com", password = "first-secret" }\n'

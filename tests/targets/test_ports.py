@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from turnspec.harness._backends.ports import free_port
-from turnspec.harness._errors import CannotTell
+from turnspec.harness.backends.ports import free_port
+from turnspec.harness.errors import CannotTell
 
 _CHOOSE_AND_STAY = """
-from turnspec.harness._backends.ports import free_port
+from turnspec.harness.backends.ports import free_port
 print(*[free_port() for _ in range(200)], flush=True)
 input()
 """
@@ -39,6 +39,6 @@ def test_a_backend_needs_no_socket_option_to_take_the_port():
 
 def test_a_port_that_a_server_has_is_passed_over(monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as server:
-        monkeypatch.setattr("turnspec.harness._backends.ports._PORTS", [server.getsockname()[1]])
+        monkeypatch.setattr("turnspec.harness.backends.ports._PORTS", [server.getsockname()[1]])
         with pytest.raises(CannotTell, match="No port"):
             free_port()

@@ -6,8 +6,8 @@ import httpx
 import pytest
 
 from turnspec.harness import BrokenPromise, Driver, Run
-from turnspec.harness._drivers.decoding import Decoder
-from turnspec.harness._drivers.protocols import PROTOCOLS
+from turnspec.harness.drivers.decoding import Decoder
+from turnspec.harness.drivers.protocols import PROTOCOLS
 from turnspec.harness.history._view import View
 from turnspec.protocol import SSEFrame, SubmitRequest, Usage
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import httpx
 
-from turnspec.harness._backends.external import External
-from turnspec.harness._backends.target_file import load_target
+from turnspec.harness.backends.external import External
+from turnspec.harness.backends.target_file import load_target
 from turnspec.replay import ScriptedProvider
 
 COMMAND = f"""

@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from tests.project.samples import sample
-from turnspec._errors import UsageError
+from turnspec.common.errors import UsageError
 from turnspec.harness import load_target
-from turnspec.harness._drivers.protocols import PROTOCOLS
+from turnspec.harness.drivers.protocols import PROTOCOLS
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "reference/protocols.md").read_text()

@@ -4,9 +4,9 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
-from turnspec.bridge._errors import BridgeClosed, LineTooLong, NDJSONProtocolError
 from turnspec.bridge._messages import VERSION, Message, encode, find_message
-from turnspec.bridge._states import MAX_TRANSFERS, BridgeState, Exchange
+from turnspec.bridge.errors import BridgeClosed, LineTooLong, NDJSONProtocolError
+from turnspec.bridge.states import MAX_TRANSFERS, BridgeState, Exchange
 
 MAX_LINE_BYTES = 16 * 1024 * 1024
 logger = logging.getLogger("turnspec")

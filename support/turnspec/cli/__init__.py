@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-from turnspec._errors import UsageError
 from turnspec.cli import _convex, _fixture
 from turnspec.cli._ask import ask
 from turnspec.cli._check import check
@@ -16,6 +15,7 @@ from turnspec.cli._provider import provider
 from turnspec.cli._report import report
 from turnspec.cli._serve import serve
 from turnspec.cli._steps import steps
+from turnspec.common.errors import UsageError
 
 _app = typer.Typer(
     help="An executable specification for streaming agent backends, and a pipeline that keeps it.",

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from turnspec._errors import UsageError
-from turnspec._forker_start import head_start, importing
+from turnspec.common.errors import UsageError
+from turnspec.processes.forker_start import head_start, importing
 
 if TYPE_CHECKING:
     from turnspec.harness import Target
@@ -87,8 +87,8 @@ def check(
     context.with_resource(head_start(unless=config or target or dry_run))
     with importing():
         from turnspec.cli._specification import run_specification
-        from turnspec.harness._backends.target_schema import LATEST_EDITION
-        from turnspec.report._baseline import read_baseline
+        from turnspec.harness.backends.target_schema import LATEST_EDITION
+        from turnspec.report.baseline import read_baseline
 
     if edition and edition > LATEST_EDITION:
         raise UsageError(f"--edition: this turnspec knows editions up to {LATEST_EDITION}, not {edition}")
@@ -119,9 +119,9 @@ def _backend(
     jobs: int | None,
 ) -> tuple["Target | None", list[str]]:
     """The backend that the options name, if not the reference pipeline, and the command for it."""
-    from turnspec._urls import is_web_address
+    from turnspec.common.urls import is_web_address
     from turnspec.harness import Target, load_target
-    from turnspec.harness._backends.target_file import FILE_NAME
+    from turnspec.harness.backends.target_file import FILE_NAME
 
     backend, again = None, ["turnspec", "check"]
     if target and config:

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from turnspec._errors import UsageError
-from turnspec._suite_files import SUITE
+from turnspec.common.errors import UsageError
+from turnspec.common.suite_files import SUITE
 
 app = typer.Typer(help="Set up a Convex deployment as the store.", no_args_is_help=True)
 

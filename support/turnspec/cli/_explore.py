@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from turnspec._errors import UsageError
-from turnspec._forker_start import head_start, importing
 from turnspec.cli._check import ConfigOption, JobsOption, ProviderPortOption, WorkspaceOption, _backend
+from turnspec.common.errors import UsageError
+from turnspec.processes.forker_start import head_start, importing
 
 _MOST_SECONDS = 7 * 24 * 3600
 _MOST_JOBS = 8
@@ -45,7 +45,7 @@ def explore(
 
     context.with_resource(head_start(unless=config or target))
     with importing():
-        from turnspec._explorer import command, findings
+        from turnspec.explorer import command, findings
 
     backend, again = _backend(config, target, provider_port, workspace, jobs)
     if backend and backend.edition < 2:  # the laws are the judge, and came with edition 2

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
-from turnspec._errors import UsageError
-from turnspec.harness._runners.features.files import ANY_FEATURE
-from turnspec.runner._project import PACKAGED, own_features
+from turnspec.common.errors import UsageError
+from turnspec.gherkin.files import ANY_FEATURE
+from turnspec.runner.project import PACKAGED, own_features
 
 
 def paths_named(names: Sequence[str], project: Path | None) -> list[str]:

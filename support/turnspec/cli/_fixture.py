@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from turnspec._errors import UsageError
 from turnspec.cli._provider import DEFAULT_PORT, Port, directions, listening_on, say, wait_until
+from turnspec.common.errors import UsageError
 
 app = typer.Typer(help="Check fixtures, or make them from real traffic.", no_args_is_help=True)
 
@@ -18,7 +18,7 @@ Description = Annotated[str, typer.Option(help="What the fixture shows.")]
 def check(files: Annotated[list[Path], typer.Argument(help="Fixtures, or folders of them.")]) -> None:
     """Compare each fixture with its expected_response. Exits 1 on a difference, 2 if one cannot be read."""
     from turnspec.replay import FixtureError
-    from turnspec.replay._fixture import fixture_paths
+    from turnspec.replay.fixture import fixture_paths
 
     try:
         paths = [path for file in files for path in (fixture_paths(file) if file.is_dir() else [file])]
@@ -44,7 +44,7 @@ def import_(
     force: Force = False,
 ) -> None:
     """Make a fixture from a captured stream."""
-    from turnspec.replay._capture import chunks_of, fixture_text
+    from turnspec.replay.capture import chunks_of, fixture_text
 
     output = output or Path(f"{streams[0].stem}.json")
     _refuse_to_replace(output, force=force)
@@ -78,9 +78,9 @@ def record(
     ] = None,
 ) -> None:
     """Pass your backend's calls to the real provider, and save one turn. No key is saved."""
-    from turnspec.providers._providers import PROVIDERS
-    from turnspec.replay._capture import fixture_text
-    from turnspec.replay._recorder import Recorder
+    from turnspec.providers.catalogue import PROVIDERS
+    from turnspec.replay.capture import fixture_text
+    from turnspec.replay.recorder import Recorder
 
     _refuse_to_replace(output, force=force)
     if upstream is not None:
@@ -111,7 +111,7 @@ def record(
 
 def _check(path: Path) -> int:
     from turnspec.replay import FixtureError, load_fixture
-    from turnspec.replay._hydration import check_fixture
+    from turnspec.replay.hydration import check_fixture
 
     try:
         difference = check_fixture(load_fixture(path))

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from turnspec._errors import UsageError
+from turnspec.common.errors import UsageError
 
 _USUAL_URLS = {
     "turnspec": "http://127.0.0.1:4010",
@@ -58,7 +58,7 @@ def init(
 ) -> None:
     """Ask your backend a few scripted questions, and write the turnspec.toml that fits."""
     from turnspec.cli import _init_flags as flags
-    from turnspec.harness._backends.target_file import FILE_NAME
+    from turnspec.harness.backends.target_file import FILE_NAME
 
     if protocol is not None and (protocol := protocol.lower()) not in _USUAL_URLS:
         raise UsageError(f"--protocol is one of {', '.join(_USUAL_URLS)}, not {protocol}")
@@ -94,10 +94,10 @@ def init(
 
 
 def _write_starter(folder: Path, protocol: str, url: str | None) -> None:
-    from turnspec._urls import is_web_address
     from turnspec.cli._starter_files import render
-    from turnspec.harness._backends.target_file import PROVIDER_PORT
-    from turnspec.harness._drivers.protocols import PROTOCOLS
+    from turnspec.common.urls import is_web_address
+    from turnspec.harness.backends.target_file import PROVIDER_PORT
+    from turnspec.harness.drivers.protocols import PROTOCOLS
 
     if not is_web_address(url := url or _USUAL_URLS[protocol]):
         raise UsageError(f"--url should look like {_USUAL_URLS[protocol]}")
@@ -118,11 +118,11 @@ def _write_learned(
     import signal
 
     from turnspec.cli._starter_files import render
-    from turnspec.harness._backends.target_file import target_of
-    from turnspec.harness._backends.target_schema import Mistake
-    from turnspec.harness._errors import CannotTell
-    from turnspec.harness._interview.learning import learn
-    from turnspec.report._text import Censor
+    from turnspec.harness.backends.target_file import target_of
+    from turnspec.harness.backends.target_schema import Mistake
+    from turnspec.harness.discovery.learning import learn
+    from turnspec.harness.errors import CannotTell
+    from turnspec.report.text import Censor
 
     for number in (signal.SIGTERM, signal.SIGHUP):  # so that the backend is stopped, as after Ctrl-C
         signal.signal(number, signal.default_int_handler)
@@ -153,14 +153,14 @@ def _write_learned(
 
 
 def _claimable(driver: Any) -> dict[str, str]:
-    from turnspec.harness._capabilities import CLAIMABLE
+    from turnspec.harness.capabilities import CLAIMABLE
 
     return {name: meaning for name, meaning in CLAIMABLE.items() if driver.can_check(name)}
 
 
 def _write_project(folder: Path, target_file: str) -> None:
     from turnspec.cli._starter_files import render, write_new
-    from turnspec.harness._backends.target_file import FILE_NAME
+    from turnspec.harness.backends.target_file import FILE_NAME
 
     write_new(folder / "features" / "first.feature", render("first.feature"))
     write_new(folder / FILE_NAME, target_file)

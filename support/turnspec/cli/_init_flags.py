@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from typing import Any
 from urllib.parse import parse_qsl
 
-from turnspec._env_files import CURLY_ADVICE, has_curly_quotes
-from turnspec._errors import UsageError
-from turnspec._urls import is_web_address
+from turnspec.common.env_files import CURLY_ADVICE, has_curly_quotes
+from turnspec.common.errors import UsageError
+from turnspec.common.urls import is_web_address
 
 
 def origin_and_path(url: str) -> tuple[str, str]:

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from turnspec._errors import UsageError
+from turnspec.common.errors import UsageError
 
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on; 0 takes a free one.")]
 DEFAULT_PORT = 4020
@@ -26,9 +26,9 @@ def provider(
     ] = False,
 ) -> None:
     """Play the model from fixtures. It speaks OpenAI's and Anthropic's APIs."""
-    from turnspec._suite_files import SUITE
+    from turnspec.common.suite_files import SUITE
     from turnspec.replay import FixtureError, ScriptedProvider
-    from turnspec.replay._fixture import load_fixtures
+    from turnspec.replay.fixture import load_fixtures
 
     folder = fixtures or SUITE / "fixtures"
     try:
@@ -51,7 +51,7 @@ def provider(
 
 
 def say(text: str) -> None:
-    from turnspec.report._text import printable
+    from turnspec.report.text import printable
 
     typer.echo(printable(text))
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from turnspec._errors import UsageError
+from turnspec.common.errors import UsageError
 
 
 def report(
@@ -21,8 +21,8 @@ def report(
     ] = None,
 ) -> None:
     """Draw the report again from its results. Nothing is run."""
-    from turnspec.report._baseline import compare, read_baseline, read_results
-    from turnspec.report._files import write_pages
+    from turnspec.report.baseline import compare, read_baseline, read_results
+    from turnspec.report.files import write_pages
 
     read = read_results(results)
     if baseline:

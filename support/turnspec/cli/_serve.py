@@ -13,9 +13,9 @@ def serve(
     fd: Annotated[int | None, Option(help="Serve on an inherited socket, as under systemd.")] = None,
 ) -> None:
     """Run the reference pipeline. Settings come from the environment, .env and .env.local."""
-    from turnspec._suite_files import SUITE
-    from turnspec.pipeline._serve import serve as run
-    from turnspec.pipeline._settings import load_settings
+    from turnspec.common.suite_files import SUITE
+    from turnspec.pipeline.serve import serve as run
+    from turnspec.pipeline.settings import load_settings
 
     settings = load_settings()
     if demo:

@@ -11,14 +11,14 @@ from behave.configuration import Configuration
 from behave.formatter.base import StreamOpener
 from cucumber_tag_expressions import TagExpressionError
 
-from turnspec._errors import UsageError
 from turnspec.cli._feature_names import paths_named
+from turnspec.common.errors import UsageError
 from turnspec.harness import Target
 from turnspec.report import Results
-from turnspec.report._chapters import in_reading_order
-from turnspec.runner._project import has_own_hooks
-from turnspec.runner._reading import locations_of
-from turnspec.runner._suite import SuiteRunner
+from turnspec.report.chapters import in_reading_order
+from turnspec.runner.project import has_own_hooks
+from turnspec.runner.reading import locations_of
+from turnspec.runner.suite import SuiteRunner
 
 _SCENARIOS_WORTH_A_JOB, _MOST_JOBS = 25, 8
 _JOBS_A_CORE = 2  # much of a scenario is waiting

@@ -8,7 +8,7 @@ from typing import Any
 import typer
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from turnspec._errors import UsageError
+from turnspec.common.errors import UsageError
 
 
 def render(template: str, **values: Any) -> str:

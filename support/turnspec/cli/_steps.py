@@ -12,8 +12,8 @@ def steps(
     ] = None,
 ) -> None:
     """List the sentences that a scenario can use, the most useful first, each with an example."""
-    from turnspec.runner._catalogue import catalogue
-    from turnspec.runner._project import load_steps
+    from turnspec.runner.catalogue import catalogue
+    from turnspec.runner.project import load_steps
 
     load_steps(Path.cwd())
     typer.echo(catalogue(Path.cwd(), words or ()), nl=False)

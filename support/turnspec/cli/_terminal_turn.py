@@ -6,11 +6,11 @@ from contextlib import suppress
 from pydantic import ValidationError
 from typer import secho
 
-from turnspec._errors import UsageError
-from turnspec._urls import is_web_address
-from turnspec._validation import first_problem
 from turnspec.client import ApiError, Client, HydrationError
-from turnspec.pipeline._settings import load_settings, reveal
+from turnspec.common.errors import UsageError
+from turnspec.common.urls import is_web_address
+from turnspec.common.validation import first_problem
+from turnspec.pipeline.settings import load_settings, reveal
 from turnspec.protocol import (
     Attachment,
     FunctionCall,

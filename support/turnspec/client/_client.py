@@ -7,9 +7,9 @@ from urllib.parse import quote
 import httpx
 from pydantic import TypeAdapter, ValidationError
 
-from turnspec._validation import first_problem
-from turnspec.client._http import error_of
 from turnspec.client._hydrator import StreamHydrator
+from turnspec.client.http import error_of
+from turnspec.common.validation import first_problem
 from turnspec.protocol import (
     Approval,
     OutputItem,
@@ -20,7 +20,7 @@ from turnspec.protocol import (
     ThreadList,
     ThreadPage,
 )
-from turnspec.protocol._api import View
+from turnspec.protocol.api import View
 
 _Body = TypeVar("_Body")
 

@@ -8,10 +8,10 @@ from typing import Any
 import httpx
 
 from turnspec.client._errors import ConnectionFailed, MalformedEvent, SchemaViolation, StreamTimeout
-from turnspec.client._http import error_of, hang_up_after
+from turnspec.client.http import error_of, hang_up_after
 from turnspec.protocol import ProtocolError, Reducer, Response, SSEFrame, StreamEvent, parse_event
-from turnspec.protocol._events import NotJSON
-from turnspec.protocol._sse import FrameTooLarge, SSEParser
+from turnspec.protocol.events import NotJSON
+from turnspec.protocol.sse import FrameTooLarge, SSEParser
 
 Event = StreamEvent | Mapping[str, Any] | str | bytes
 _MAX_FRAME_BYTES = 128 * 1024 * 1024  # a 16 MiB item, with every character escaped

@@ -5,24 +5,24 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self, cast
 
-from turnspec._suite_files import SUITE
 from turnspec.client import StreamHydrator
-from turnspec.harness._backends.backend import Backend
-from turnspec.harness._backends.external import External
-from turnspec.harness._backends.model_provider import provider_for, start_provider
-from turnspec.harness._backends.reference.backend import Reference
-from turnspec.harness._backends.target import Target
-from turnspec.harness._errors import CannotTell
-from turnspec.harness._interview.before_a_run import get_to_know
-from turnspec.harness._record import MomentKind
+from turnspec.common.suite_files import SUITE
 from turnspec.harness._scenario import ending
 from turnspec.harness._scenario.beginning import begin_turn
 from turnspec.harness._scenario.model import Script
 from turnspec.harness._scenario.scenario import LiveTurn, Scenario
+from turnspec.harness.backends.backend import Backend
+from turnspec.harness.backends.external import External
+from turnspec.harness.backends.model_provider import provider_for, start_provider
+from turnspec.harness.backends.reference.backend import Reference
+from turnspec.harness.backends.target import Target
 from turnspec.harness.contract._api import api_of
+from turnspec.harness.discovery.before_a_run import get_to_know
+from turnspec.harness.errors import CannotTell
+from turnspec.harness.outcome import MomentKind
 from turnspec.protocol import Response, StreamEvent, Submission, ThreadList
 from turnspec.replay import Fixture, ScriptedProvider
-from turnspec.replay._fixture import load_fixtures
+from turnspec.replay.fixture import load_fixtures
 
 
 class Harness:

@@ -4,7 +4,7 @@ import hashlib
 import struct
 import zlib
 
-from turnspec.harness._errors import CannotTell
+from turnspec.harness.errors import CannotTell
 
 _SIDE = 32
 

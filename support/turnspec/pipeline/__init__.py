@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Literal
 
 from turnspec.pipeline._approval import needs_approval
-from turnspec.pipeline._settings import Settings
+from turnspec.pipeline.settings import Settings
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
@@ -29,7 +29,7 @@ def create_app(
     from turnspec.pipeline._api.app import build_app  # noqa: PLC0415
     from turnspec.pipeline._backend import open_backend  # noqa: PLC0415
     from turnspec.pipeline._model_choice import default_choice  # noqa: PLC0415
-    from turnspec.pipeline._settings import load_settings  # noqa: PLC0415
+    from turnspec.pipeline.settings import load_settings  # noqa: PLC0415
 
     chosen = settings or load_settings()
     default_choice(chosen)  # a default that no turn could use is a mistake in the settings

@@ -9,17 +9,17 @@ from typing import Literal
 
 from redis.exceptions import RedisError
 
-from turnspec._errors import UsageError
-from turnspec._loading import load_object
-from turnspec._redis_server import SharedRedis, shared_redis
+from turnspec.common.errors import UsageError
+from turnspec.common.loading import load_object
 from turnspec.pipeline._log.feeds import Feeds
 from turnspec.pipeline._log.log import Log
 from turnspec.pipeline._log.subscriptions import Subscriptions
-from turnspec.pipeline._settings import Settings, reveal
 from turnspec.pipeline._stores.base import Store, StoreError
 from turnspec.pipeline._stores.sqlite import SQLiteStore
 from turnspec.pipeline._worker.tools import Toolbox, Tools
 from turnspec.pipeline._worker.worker import Worker
+from turnspec.pipeline.settings import Settings, reveal
+from turnspec.processes.redis_server import SharedRedis, shared_redis
 from turnspec.providers import DefaultModelFactory, ModelFactory
 
 Role = Literal["all", "api", "worker"]

@@ -8,8 +8,8 @@ from turnspec.pipeline._log.entries import Envelope
 from turnspec.pipeline._log.log import Log
 from turnspec.pipeline._replayed import replay
 from turnspec.protocol import ErrorDetail, ItemCancelled, ItemDone, ResponseError, TurnAborted
-from turnspec.protocol._events import Payload
-from turnspec.protocol._reducer import OpenItem
+from turnspec.protocol.events import Payload
+from turnspec.protocol.reducer import OpenItem
 
 logger = logging.getLogger("turnspec")
 ABORT_REASON = "cancelled"

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from turnspec._errors import UsageError
-from turnspec.pipeline._settings import Settings
-from turnspec.providers._models import provider_of
-from turnspec.providers._providers import PROVIDERS
+from turnspec.common.errors import UsageError
+from turnspec.pipeline.settings import Settings
+from turnspec.providers.catalogue import PROVIDERS
+from turnspec.providers.models import provider_of
 
 _ONE_SERVER = frozenset({"openai", "openai-chat"})  # both are called at OPENAI_BASE_URL
 

@@ -16,7 +16,7 @@ from turnspec.protocol import (
     ResponseStart,
     SubmitRequest,
 )
-from turnspec.protocol._events import Payload
+from turnspec.protocol.events import Payload
 
 
 class Decided(BaseModel):

@@ -7,8 +7,8 @@ from turnspec.pipeline._log.entries import Private
 from turnspec.pipeline._log.log import Log, LoggedRun, LogView
 from turnspec.pipeline._transcriber import KeptTurn, Transcriber
 from turnspec.protocol import ItemDone, ItemStart, ProtocolError, Reducer, Response, Usage, parse_event
-from turnspec.protocol._api import View
-from turnspec.protocol._events import Payload
+from turnspec.protocol.api import View
+from turnspec.protocol.events import Payload
 
 logger = logging.getLogger("turnspec")
 

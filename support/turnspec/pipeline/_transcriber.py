@@ -16,8 +16,8 @@ from turnspec.protocol import (
     OutputItem,
     Reasoning,
 )
-from turnspec.providers._rejections import TOO_LONG
-from turnspec.providers._transcript import (
+from turnspec.providers.rejections import TOO_LONG
+from turnspec.providers.transcript import (
     CallPart,
     ImagePart,
     Native,

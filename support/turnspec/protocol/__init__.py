@@ -1,6 +1,6 @@
 """Events, items, the Response and the reducer. No I/O."""
 
-from turnspec.protocol._api import (
+from turnspec.protocol.api import (
     Approval,
     Image,
     Submission,
@@ -11,7 +11,7 @@ from turnspec.protocol._api import (
     ToolOutput,
     ToolSpec,
 )
-from turnspec.protocol._events import (
+from turnspec.protocol.events import (
     ItemCancelled,
     ItemDelta,
     ItemDone,
@@ -27,7 +27,7 @@ from turnspec.protocol._events import (
     UsageUpdate,
     parse_event,
 )
-from turnspec.protocol._items import (
+from turnspec.protocol.items import (
     ApprovalRequest,
     ApprovalResponse,
     Attachment,
@@ -43,8 +43,8 @@ from turnspec.protocol._items import (
     UnknownItem,
     Usage,
 )
-from turnspec.protocol._reducer import Reducer
-from turnspec.protocol._sse import SSEFrame
+from turnspec.protocol.reducer import Reducer
+from turnspec.protocol.sse import SSEFrame
 
 __all__ = [
     "Approval",

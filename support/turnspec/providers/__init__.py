@@ -1,7 +1,7 @@
 """Adapters that translate between a neutral conversation and each provider's API."""
 
 from turnspec.providers._factory import DefaultModelFactory
-from turnspec.providers._stream import (
+from turnspec.providers.stream import (
     CallStart,
     Finish,
     ModelEvent,
@@ -12,7 +12,7 @@ from turnspec.providers._stream import (
     TextEnd,
     TextStart,
 )
-from turnspec.providers._transcript import (
+from turnspec.providers.transcript import (
     CallPart,
     ImagePart,
     ModelRequest,

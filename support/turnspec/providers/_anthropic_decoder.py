@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from turnspec.protocol import Usage
-from turnspec.providers._anthropic_request import as_input
 from turnspec.providers._bound_thinking import binding_of
-from turnspec.providers._decoder import MAX_FRAME_BYTES, Decoder
-from turnspec.providers._stream import CallStart
-from turnspec.providers._transcript import CallPart, OpaquePart
+from turnspec.providers.anthropic_request import as_input
+from turnspec.providers.decoder import MAX_FRAME_BYTES, Decoder
+from turnspec.providers.stream import CallStart
+from turnspec.providers.transcript import CallPart, OpaquePart
 
 _NORMAL_STOPS = frozenset({"end_turn", "stop_sequence", "tool_use"})
 _OUT_OF_ROOM = frozenset({"max_tokens", "model_context_window_exceeded"})

@@ -10,7 +10,7 @@ import hashlib
 import json
 from typing import Any
 
-from turnspec.providers._models import claude_version
+from turnspec.providers.models import claude_version
 
 DIGEST = "bound_to"  # its key in a block's `native`
 

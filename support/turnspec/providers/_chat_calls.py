@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from turnspec.providers._stream import CallStart
-from turnspec.providers._transcript import CallPart, Native
+from turnspec.providers.stream import CallStart
+from turnspec.providers.transcript import CallPart, Native
 
 
 @dataclass(slots=True)

@@ -3,11 +3,11 @@
 import json
 from typing import Any
 
-from turnspec.providers._anthropic_request import as_input
-from turnspec.providers._history import Exchange, exchanges
-from turnspec.providers._models import openai_effort, provider_of
 from turnspec.providers._tool_schemas import schema_of
-from turnspec.providers._transcript import CallPart, ImagePart, ModelRequest, TextPart
+from turnspec.providers.anthropic_request import as_input
+from turnspec.providers.history import Exchange, exchanges
+from turnspec.providers.models import openai_effort, provider_of
+from turnspec.providers.transcript import CallPart, ImagePart, ModelRequest, TextPart
 
 Message = dict[str, Any]
 

@@ -4,10 +4,10 @@ from collections.abc import AsyncGenerator
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from turnspec.providers._decoder import MAX_FRAME_BYTES
-from turnspec.providers._providers import PROVIDERS
-from turnspec.providers._stream import ModelEvent, ProviderError, StreamAdapter
-from turnspec.providers._transcript import ModelRequest
+from turnspec.providers.catalogue import PROVIDERS
+from turnspec.providers.decoder import MAX_FRAME_BYTES
+from turnspec.providers.stream import ModelEvent, ProviderError, StreamAdapter
+from turnspec.providers.transcript import ModelRequest
 
 if TYPE_CHECKING:
     from turnspec.providers._http import Endpoint

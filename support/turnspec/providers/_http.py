@@ -14,11 +14,11 @@ import aiohttp
 from yarl import URL
 
 from turnspec.providers._optional import refused_part, without
-from turnspec.providers._providers import Provider
 from turnspec.providers._proxy import Proxy, proxy_for, without_passwords
-from turnspec.providers._rejections import rejection
-from turnspec.providers._stream import ModelEvent, ProviderError
-from turnspec.providers._transcript import ModelRequest
+from turnspec.providers.catalogue import Provider
+from turnspec.providers.rejections import rejection
+from turnspec.providers.stream import ModelEvent, ProviderError
+from turnspec.providers.transcript import ModelRequest
 
 logger = logging.getLogger("turnspec")
 

@@ -3,9 +3,9 @@
 from typing import Any, Literal
 
 from turnspec.protocol import Usage
-from turnspec.providers._decoder import MAX_FRAME_BYTES, Decoder
-from turnspec.providers._stream import CallStart
-from turnspec.providers._transcript import CallPart, Native, OpaquePart
+from turnspec.providers.decoder import MAX_FRAME_BYTES, Decoder
+from turnspec.providers.stream import CallStart
+from turnspec.providers.transcript import CallPart, Native, OpaquePart
 
 _DELTAS: dict[str, Literal["message", "reasoning"]] = {
     "response.output_text.delta": "message",

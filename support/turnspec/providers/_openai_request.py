@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from turnspec.providers._history import Question, Said, exchanges, is_reasoning
-from turnspec.providers._models import can_reason, openai_effort
 from turnspec.providers._tool_schemas import schema_of
-from turnspec.providers._transcript import CallPart, ModelRequest, OpaquePart, TextPart
+from turnspec.providers.history import Question, Said, exchanges, is_reasoning
+from turnspec.providers.models import can_reason, openai_effort
+from turnspec.providers.transcript import CallPart, ModelRequest, OpaquePart, TextPart
 
 Item = dict[str, Any]
 

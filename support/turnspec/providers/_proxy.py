@@ -7,7 +7,7 @@ from urllib.request import getproxies, proxy_bypass
 
 from yarl import URL
 
-from turnspec.providers._stream import ProviderError
+from turnspec.providers.stream import ProviderError
 
 _LOOPBACK = frozenset({"127.0.0.1", "localhost", "::1"})
 

@@ -1,12 +1,12 @@
 """Stand-ins for the model: fixtures, replies written in a scenario, and the provider that serves both."""
 
-from turnspec.protocol._difference import difference
+from turnspec.protocol.difference import difference
 from turnspec.replay._apis.dialects import DIALECTS, Dialect
-from turnspec.replay._fixture import Fixture, FixtureError, load_fixture
 from turnspec.replay._fixture_call import FixtureCall
 from turnspec.replay._mock import MockModelFactory, MockStreamAdapter
 from turnspec.replay._provider import ScriptedProvider
 from turnspec.replay._reply import Api, CallTool, Hold, ReceivedCall, Rejection, Reply, Say, Think
+from turnspec.replay.fixture import Fixture, FixtureError, load_fixture
 
 __all__ = [
     "DIALECTS",

@@ -11,9 +11,9 @@ from turnspec.replay._playback import Playback
 from turnspec.replay._progress import Progress
 from turnspec.replay._reply import CallTool, ReceivedCall, Rejection, Reply
 from turnspec.replay._scripts import Entry
-from turnspec.replay._server import Connection
 from turnspec.replay._size import TOO_LONG, characters_in, too_long_message
 from turnspec.replay._wire import Json, Wire, encode
+from turnspec.replay.server import Connection
 
 _STOPS = {
     "stop": "answered",

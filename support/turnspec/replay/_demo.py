@@ -2,12 +2,12 @@
 
 import re
 
-from turnspec._suite_files import SUITE
+from turnspec.common.suite_files import SUITE
 from turnspec.replay._apis.openai_reply import render
-from turnspec.replay._fixture import load_fixtures, nearest_first
 from turnspec.replay._fixture_call import FixtureCall, calls_in
 from turnspec.replay._mock import MockStreamAdapter
 from turnspec.replay._reply import Reply, Say
+from turnspec.replay.fixture import load_fixtures, nearest_first
 
 _EVENT_DELAY_MS = 25
 

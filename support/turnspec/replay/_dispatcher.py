@@ -9,7 +9,6 @@ from turnspec.replay._apis.anthropic_rules import check_thinking_is_kept
 from turnspec.replay._apis.openai_rules import remember
 from turnspec.replay._apis.thinking import as_asked, check_thinking, prefix_of
 from turnspec.replay._apis.tool_rules import check_tools
-from turnspec.replay._fixture import Fixture, calls_made, nearest_first
 from turnspec.replay._ledger import Ledger
 from turnspec.replay._reply import ReceivedCall, Rejection, Reply
 from turnspec.replay._requests import Refused
@@ -20,6 +19,7 @@ from turnspec.replay._side_calls.shapes import texts_in
 from turnspec.replay._side_calls.wording import looks_like_a_side_call
 from turnspec.replay._size import TOO_LONG, characters_in, too_long_message
 from turnspec.replay._wire import Json, Wire
+from turnspec.replay.fixture import Fixture, calls_made, nearest_first
 
 
 class Dispatcher:

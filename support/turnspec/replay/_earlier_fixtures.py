@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from uuid import uuid4
 
 from turnspec.protocol import ProtocolError, Reducer, parse_event
-from turnspec.protocol._sse import SSEParser
-from turnspec.providers._decoder import MAX_FRAME_BYTES
+from turnspec.protocol.sse import SSEParser
+from turnspec.providers.decoder import MAX_FRAME_BYTES
 from turnspec.replay._fixture_call import BrokenChunk, numbered_frames
 from turnspec.replay._wire import Json
 

@@ -20,8 +20,8 @@ from turnspec.providers import (
     TextPart,
     TextStart,
 )
-from turnspec.providers._chat_decoder import ChatDecoder
-from turnspec.providers._providers import PROVIDERS
+from turnspec.providers.catalogue import PROVIDERS
+from turnspec.providers.chat_decoder import ChatDecoder
 from turnspec.replay._reply import CallTool, Reply, Say, Think
 from turnspec.replay._wire import Span, Wire, joined
 

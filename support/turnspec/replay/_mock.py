@@ -5,10 +5,10 @@ from collections.abc import AsyncGenerator, Iterable, Sequence
 from os import PathLike
 
 from turnspec.providers import ModelEvent, ModelRequest, ProviderError
-from turnspec.providers._providers import PROVIDERS
-from turnspec.replay._fixture import Fixture, calls_made, load_fixtures, nearest_first
+from turnspec.providers.catalogue import PROVIDERS
 from turnspec.replay._fixture_call import FixtureCall
 from turnspec.replay._scripts import latest_prompts
+from turnspec.replay.fixture import Fixture, calls_made, load_fixtures, nearest_first
 
 
 class MockStreamAdapter:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from turnspec.replay._reply import Hold
-from turnspec.replay._server import Connection
 from turnspec.replay._wire import Span, Wire
+from turnspec.replay.server import Connection
 
 _WRITE_BYTES = 128 * 1024
 _SPLIT_PAUSE_SECONDS = 0.001

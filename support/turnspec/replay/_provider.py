@@ -10,16 +10,16 @@ from typing import Self
 from turnspec.replay._answer import Answer
 from turnspec.replay._apis import APIS, api_at
 from turnspec.replay._dispatcher import Dispatcher, body_of, refusing_other_shapes
-from turnspec.replay._fixture import Fixture
 from turnspec.replay._progress import Progress
 from turnspec.replay._reply import Api, Hold, ReceivedCall
 from turnspec.replay._requests import Refused, keys_in
 from turnspec.replay._routes import route_of
 from turnspec.replay._scripts import Call, Entry
-from turnspec.replay._server import Connection, Request, Server
 from turnspec.replay._services import Asked, query_of, service_at
 from turnspec.replay._side_calls import SideCalls
 from turnspec.replay._wire import Json
+from turnspec.replay.fixture import Fixture
+from turnspec.replay.server import Connection, Request, Server
 
 _MOST_UNSERVED = 100
 

@@ -2,6 +2,6 @@
 
 from turnspec.report._console import ConsoleFormatter
 from turnspec.report._formatter import Formatter
-from turnspec.report._results import Results
+from turnspec.report.results import Results
 
 __all__ = ["ConsoleFormatter", "Formatter", "Results"]

@@ -6,10 +6,10 @@ Every part carries the time at which it reached the reader, so the replay only h
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from turnspec.harness._record import Moment, SeenText
-from turnspec.report._results import Excerpt, Gap, Item, TurnExcerpt
-from turnspec.report._text import CUT_MARK
+from turnspec.harness.outcome import Moment, SeenText
 from turnspec.report._timeline import reader_of
+from turnspec.report.results import Excerpt, Gap, Item, TurnExcerpt
+from turnspec.report.text import CUT_MARK
 
 _TEXT_KINDS = ("reasoning", "message")
 _INTERRUPTIONS = {"drop": "connection dropped", "resume": "reconnected"}

@@ -4,16 +4,16 @@ from typing import Any
 
 from behave.formatter import base
 
-from turnspec.harness._capabilities import CLAIMABLE
+from turnspec.harness.capabilities import CLAIMABLE
 from turnspec.report._details import details_of, finding_in_full
 from turnspec.report._diff import word_diff
 from turnspec.report._excerpt import log_errors
-from turnspec.report._results import Results, Scenario, is_reference
-from turnspec.report._scenario import facts_of, final_outcome, scenario_result
 from turnspec.report._terminal import BOLD, COLOURS, DIM, MARKED, Terminal
-from turnspec.report._text import Censor, count_of, duration, shorten
 from turnspec.report._verdict import SCENARIO_WORDS, SCRIPTED, SYMBOLS, Verdict, standing
-from turnspec.report._watcher import Watcher
+from turnspec.report.results import Results, Scenario, is_reference
+from turnspec.report.scenario import facts_of, final_outcome, scenario_result
+from turnspec.report.text import Censor, count_of, duration, shorten
+from turnspec.report.watcher import Watcher
 
 _LABEL_WIDTH = 10
 _CHAPTER_WIDTH = 26

@@ -1,8 +1,8 @@
 """A failure as labelled lines, for the outputs that are plain text."""
 
 from turnspec.report._findings import Finding
-from turnspec.report._results import Scenario
-from turnspec.report._text import shorten
+from turnspec.report.results import Scenario
+from turnspec.report.text import shorten
 
 _MOST_ERRORS = 3
 

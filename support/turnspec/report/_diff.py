@@ -4,7 +4,7 @@ import re
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from turnspec.report._text import CUT_MARK
+from turnspec.report.text import CUT_MARK
 
 _WORDS = re.compile(CUT_MARK.pattern.strip("()") + r"|\w+|\s+|.", re.DOTALL)
 

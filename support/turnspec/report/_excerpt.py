@@ -6,10 +6,10 @@ from itertools import groupby, islice
 from math import ceil
 from typing import Any, TypeVar
 
-from turnspec.harness._backends.logs import around_errors
-from turnspec.harness._record import Evidence, Failure, Moment, Outcome, SeenText, TurnRecord
-from turnspec.report._results import Excerpt, Gap, Item, LogLine, TurnExcerpt
-from turnspec.report._text import Censor, around_difference, count_of, cut_mark
+from turnspec.harness.backends.logs import around_errors
+from turnspec.harness.outcome import Evidence, Failure, Moment, Outcome, SeenText, TurnRecord
+from turnspec.report.results import Excerpt, Gap, Item, LogLine, TurnExcerpt
+from turnspec.report.text import Censor, around_difference, count_of, cut_mark
 
 Whole = TypeVar("Whole")
 Cut = TypeVar("Cut")

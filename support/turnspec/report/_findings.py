@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from turnspec.harness._record import Cause, Failure, Record
-from turnspec.report._advice import FOR_CAUSE, ORDINARY_TURN, SEVERITIES, Advice, Severity, advice_for_any
+from turnspec.harness.outcome import Cause, Failure, Record
+from turnspec.report.advice import FOR_CAUSE, ORDINARY_TURN, SEVERITIES, Advice, Severity, advice_for_any
 
 if TYPE_CHECKING:
-    from turnspec.report._results import Results, Scenario
+    from turnspec.report.results import Results, Scenario
 
 # What differs between two sightings of one fault: quoted words, and ids.
 _PARTICULARS = re.compile(r'"[^"]*"|“[^”]*”|(?<![\w-])(?=[\w-]{8})[\w-]*\d[\w-]*|\[\d+\]')

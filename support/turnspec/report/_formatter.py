@@ -6,11 +6,11 @@ from typing import Any
 
 from behave.formatter import base
 
-from turnspec.report._files import begin_report, write_report
 from turnspec.report._github import annotations, on_github
 from turnspec.report._terminal import Terminal
-from turnspec.report._text import printable
-from turnspec.report._watcher import Watcher
+from turnspec.report.files import begin_report, write_report
+from turnspec.report.text import printable
+from turnspec.report.watcher import Watcher
 
 
 class Formatter(base.Formatter):  # type: ignore[misc]

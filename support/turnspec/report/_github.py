@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 from turnspec.report._details import as_text, finding_in_full
-from turnspec.report._results import Results, Scenario
-from turnspec.report._text import printable
 from turnspec.report._verdict import Verdict
+from turnspec.report.results import Results, Scenario
+from turnspec.report.text import printable
 
 _IN_TEXT = "%\n"
 _IN_PROPERTY = "%\n:,"

@@ -5,9 +5,9 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from turnspec.report._details import as_text, finding_in_full
 from turnspec.report._findings import Finding
-from turnspec.report._results import Comparison, Results, Scenario
-from turnspec.report._text import printable
 from turnspec.report._verdict import SCENARIO_WORDS, Verdict
+from turnspec.report.results import Comparison, Results, Scenario
+from turnspec.report.text import printable
 
 _ELEMENTS = {"failed": "failure", "error": "error"}
 

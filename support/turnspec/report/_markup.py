@@ -9,8 +9,8 @@ from typing import Any
 
 from markupsafe import Markup
 
-from turnspec.report._results import Step
-from turnspec.report._text import CUT_MARK, printable
+from turnspec.report.results import Step
+from turnspec.report.text import CUT_MARK, printable
 
 
 def _wrap(

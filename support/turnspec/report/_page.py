@@ -12,13 +12,11 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 
-from turnspec.harness._capabilities import CLAIMABLE, KNOWN, why_not
+from turnspec.harness.capabilities import CLAIMABLE, KNOWN, why_not
 from turnspec.report import _markup
 from turnspec.report._chat import chats_of
 from turnspec.report._details import as_text, finding_in_full
 from turnspec.report._diff import word_diff
-from turnspec.report._results import Gap, Results, Scenario
-from turnspec.report._text import count_of, duration, printable, shorten
 from turnspec.report._timeline import timeline_of
 from turnspec.report._verdict import (
     PROMISE_WORDS,
@@ -30,6 +28,8 @@ from turnspec.report._verdict import (
     standing,
     tally,
 )
+from turnspec.report.results import Gap, Results, Scenario
+from turnspec.report.text import count_of, duration, printable, shorten
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _SCRIPTS = ("page.js", "replay.js", "search.js", "address.js")  # one script, in this order

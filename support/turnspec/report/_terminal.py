@@ -6,7 +6,7 @@ import textwrap
 from typing import TextIO
 
 from turnspec.report._github import on_github, without_commands
-from turnspec.report._text import printable
+from turnspec.report.text import printable
 
 BOLD, DIM, MARKED = "1", "2", "7"
 COLOURS = {

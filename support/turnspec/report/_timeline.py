@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import get_args
 
-from turnspec.harness._record import Lane, Moment
-from turnspec.report._results import Excerpt, Gap, TurnExcerpt
-from turnspec.report._text import printable, shorten
+from turnspec.harness.outcome import Lane, Moment
+from turnspec.report.results import Excerpt, Gap, TurnExcerpt
+from turnspec.report.text import printable, shorten
 
 _CLOSED_BY = {"hold": "release", "drop": "resume"}
 # A label that begins with one of these is a sentence already. Any other has its lane for a subject.

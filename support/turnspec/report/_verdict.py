@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from turnspec.harness._record import Unclaimed
+from turnspec.harness.outcome import Unclaimed
 from turnspec.report._findings import Finding
-from turnspec.report._results import Feature, Results, Rule, Scenario, is_reference
-from turnspec.report._text import count_of, shorten
+from turnspec.report.results import Feature, Results, Rule, Scenario, is_reference
+from turnspec.report.text import count_of, shorten
 
 SCRIPTED = "The model was scripted, and no provider was contacted."
 SCENARIO_WORDS = {

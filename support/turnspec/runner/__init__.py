@@ -4,7 +4,7 @@ from typing import Any
 
 from behave import runner
 
-from turnspec._forker_start import head_start, importing
+from turnspec.processes.forker_start import head_start, importing
 from turnspec.runner._outputs import pair_outputs
 
 __all__ = ["Runner"]
@@ -18,6 +18,6 @@ class Runner(runner.Runner):  # type: ignore[misc]
     def run(self) -> bool:
         with head_start(unless=self.config.dry_run):
             with importing():
-                from turnspec.runner._plain import PlainRunner  # noqa: PLC0415 - beside the forker's imports
+                from turnspec.runner.plain import PlainRunner  # noqa: PLC0415 - beside the forker's imports
 
             return PlainRunner(self.config).run()

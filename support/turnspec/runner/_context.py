@@ -3,9 +3,9 @@
 from behave import parser
 from behave.runner import Context
 
+from turnspec.gherkin.files import corrected
+from turnspec.gherkin.proofreading import Proofreader
 from turnspec.harness import BrokenPromise, CannotTell
-from turnspec.harness._runners.features.files import corrected
-from turnspec.harness._runners.features.proofreading import Proofreader
 
 
 class StepsContext(Context):  # type: ignore[misc]

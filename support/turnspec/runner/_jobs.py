@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 from behave import runner
 
-from turnspec.harness._record import Failure, Outcome, RunFacts
-from turnspec.harness._runners.outcomes.compacting import evidence_file
+from turnspec.harness.engine.compacting import evidence_file
+from turnspec.harness.outcome import Failure, Outcome, RunFacts
 from turnspec.runner._job_process import FORKS, follow_parent
 
 _OF_A_CASE = ("turnspec_outcome", "turnspec_violations", "hook_failed", "error_message", "skip_reason")

@@ -3,7 +3,7 @@
 import traceback
 
 from tests.report.evidence import KEY
-from turnspec.harness._record import Failure, Outcome, RunFacts
+from turnspec.harness.outcome import Failure, Outcome, RunFacts
 
 
 def before_all(context):

@@ -7,13 +7,13 @@ from uuid import uuid4
 
 import httpx
 
-from turnspec.harness._drivers.driver import USUAL_MODEL, Run, defines
 from turnspec.harness._scenario.model import Script
 from turnspec.harness._scenario.recording import lines_written
 from turnspec.harness._scenario.scenario import LiveTurn, Scenario
 from turnspec.harness._transports.client import BoundedClient
 from turnspec.harness._waiting import until
-from turnspec.harness.history._facts import (
+from turnspec.harness.drivers.driver import USUAL_MODEL, Run, defines
+from turnspec.harness.history.facts import (
     Asked,
     Picture,
 )

@@ -4,10 +4,10 @@ from contextlib import suppress
 
 import httpx
 
-from turnspec.harness._errors import BrokenPromise
 from turnspec.harness._scenario.scenario import SETTLE_SECONDS, Scenario
 from turnspec.harness._waiting import until
-from turnspec.harness.history._facts import FaultInjected, Logged, ProcessExited, StoreRead
+from turnspec.harness.errors import BrokenPromise
+from turnspec.harness.history.facts import FaultInjected, Logged, ProcessExited, StoreRead
 
 _LONGEST_REMEMBERED = 200
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from secrets import token_hex
 from typing import Any
 
-from turnspec._suite_files import SUITE
-from turnspec.harness._backends.backend import Backend
-from turnspec.harness._backends.surroundings import surroundings_of
-from turnspec.harness._errors import CannotTell
+from turnspec.common.suite_files import SUITE
+from turnspec.harness.backends.backend import Backend
+from turnspec.harness.backends.surroundings import surroundings_of
 from turnspec.harness.checks._comparing import as_json
+from turnspec.harness.errors import CannotTell
 from turnspec.replay import (
     CallTool,
     Fixture,

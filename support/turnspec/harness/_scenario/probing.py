@@ -7,13 +7,13 @@ from secrets import token_hex
 
 import httpx
 
-from turnspec.harness._backends.backend import Backend
-from turnspec.harness._errors import BrokenPromise
 from turnspec.harness._scenario import ending
 from turnspec.harness._scenario.beginning import begin_turn
 from turnspec.harness._scenario.scenario import LiveTurn, Scenario
 from turnspec.harness._waiting import until
-from turnspec.harness.history._facts import ModelEnded
+from turnspec.harness.backends.backend import Backend
+from turnspec.harness.errors import BrokenPromise
+from turnspec.harness.history.facts import ModelEnded
 from turnspec.replay import Say, ScriptedProvider
 
 _PAUSE_SECONDS = 0.25

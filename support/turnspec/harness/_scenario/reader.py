@@ -7,14 +7,14 @@ from typing import Any
 
 import httpx
 
-from turnspec.harness._backends.backend import Backend
-from turnspec.harness._drivers.decoding import Decoder
-from turnspec.harness._drivers.driver import Run
-from turnspec.harness._errors import BrokenPromise, NotChecked
 from turnspec.harness._transports import BrokeOff, Refused, Stream, open_stream, stream_with_deadline
+from turnspec.harness.backends.backend import Backend
+from turnspec.harness.drivers.decoding import Decoder
+from turnspec.harness.drivers.driver import Run
+from turnspec.harness.errors import BrokenPromise, NotChecked
 from turnspec.harness.history import History
-from turnspec.harness.history._facts import Connected, Fact, KeptAlive, Noted, Role, StreamClosed
 from turnspec.harness.history._view import View
+from turnspec.harness.history.facts import Connected, Fact, KeptAlive, Noted, Role, StreamClosed
 from turnspec.protocol import SSEFrame
 
 _SLOW_STREAM_FACTOR = 10

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from turnspec.harness.history import History
-from turnspec.harness.history._facts import KeyUsed, Line, ModelCalled, ModelEnded, Picture
+from turnspec.harness.history.facts import KeyUsed, Line, ModelCalled, ModelEnded, Picture
 from turnspec.providers import CallPart, ImagePart, Part, PromptPart, ResultPart, TextPart
 from turnspec.replay import CallTool, ReceivedCall, Reply, Say, ScriptedProvider, Think
 

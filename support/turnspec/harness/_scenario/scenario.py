@@ -12,21 +12,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from turnspec.harness._backends.backend import Backend
-from turnspec.harness._backends.workspace import Workspace
-from turnspec.harness._capabilities import why_not
-from turnspec.harness._drivers.driver import Run
-from turnspec.harness._errors import BrokenPromise, CannotTell, NotChecked
-from turnspec.harness._record import Lane, MomentKind
 from turnspec.harness._scenario.model import Model, Script
 from turnspec.harness._scenario.reader import Reader
 from turnspec.harness._scenario.recording import CallRecorder
 from turnspec.harness._scenario.sizing import scripted_in
 from turnspec.harness._transports.allowance import UNLIMITED, Allowance, Scripted
 from turnspec.harness._waiting import until
+from turnspec.harness.backends.backend import Backend
+from turnspec.harness.backends.workspace import Workspace
+from turnspec.harness.capabilities import why_not
 from turnspec.harness.checks._storing import is_meant_to_be_stored, is_still_growing
+from turnspec.harness.drivers.driver import Run
+from turnspec.harness.errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness.history import History, Turn
-from turnspec.harness.history._facts import (
+from turnspec.harness.history.facts import (
     Asked,
     Fact,
     Noted,
@@ -35,6 +34,7 @@ from turnspec.harness.history._facts import (
     Role,
     StoreRead,
 )
+from turnspec.harness.outcome import Lane, MomentKind
 from turnspec.protocol import Image, Response, ToolSpec
 from turnspec.replay import ReceivedCall, ScriptedProvider
 

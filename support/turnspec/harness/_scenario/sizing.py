@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from turnspec.harness._backends.workspace import Workspace
 from turnspec.harness._scenario.model import Script
 from turnspec.harness._scenario.recording import lines_written
 from turnspec.harness._transports.allowance import Scripted
+from turnspec.harness.backends.workspace import Workspace
 from turnspec.harness.history._view import View
 from turnspec.replay import CallTool, Reply, Say, ScriptedProvider, Think
 

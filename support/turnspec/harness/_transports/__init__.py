@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 import httpx
 
-from turnspec.harness._drivers.driver import Driver
 from turnspec.harness._transports.http import HttpStream
 from turnspec.harness._transports.stream import BrokeOff, Chunk, Refused, Stream
+from turnspec.harness.drivers.driver import Driver
 
 __all__ = ["BrokeOff", "Chunk", "Refused", "Stream", "open_stream", "stream_with_deadline"]
 

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from typing import NamedTuple
 
-from turnspec.harness._errors import BrokenPromise, NotChecked
+from turnspec.harness.errors import BrokenPromise, NotChecked
 from turnspec.protocol import SSEFrame
 
 MARGIN_BYTES, MARGIN_FRAMES = 16 * 1024 * 1024, 10_000

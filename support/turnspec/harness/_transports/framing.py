@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from turnspec.harness._transports.stream import MAX_FRAME_BYTES, Chunk
 from turnspec.protocol import SSEFrame
-from turnspec.protocol._sse import FrameTooLarge, SSEParser
+from turnspec.protocol.sse import FrameTooLarge, SSEParser
 
 
 def _events(body: Iterable[bytes]) -> Iterator[Chunk]:

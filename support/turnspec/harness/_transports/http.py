@@ -6,11 +6,11 @@ from typing import Any
 
 import httpx
 
-from turnspec.client._http import hang_up_after
-from turnspec.harness._errors import BrokenPromise
+from turnspec.client.http import hang_up_after
 from turnspec.harness._transports.client import MAX_REFUSAL_BYTES, NEW_CONNECTION
 from turnspec.harness._transports.framing import FRAMINGS
 from turnspec.harness._transports.stream import BrokeOff, Chunk, Refused, Stream
+from turnspec.harness.errors import BrokenPromise
 
 _GLANCE_SECONDS = 1
 

@@ -13,13 +13,13 @@ from typing import NamedTuple
 
 import httpx
 
-from turnspec.client._http import error_of
-from turnspec.harness._drivers.driver import Driver
-from turnspec.harness._errors import BrokenPromise
+from turnspec.client.http import error_of
 from turnspec.harness._transports.allowance import Tally
 from turnspec.harness._transports.client import allowance_of
+from turnspec.harness.drivers.driver import Driver
+from turnspec.harness.errors import BrokenPromise
 from turnspec.protocol import SSEFrame
-from turnspec.protocol._sse import FrameTooLarge
+from turnspec.protocol.sse import FrameTooLarge
 
 MAX_FRAME_BYTES = 128 * 1024 * 1024
 _HUNG_UP = "the reader hung up"

@@ -4,13 +4,13 @@ from contextlib import suppress
 from typing import ClassVar
 
 from turnspec.harness import checks
-from turnspec.harness._drivers.driver import RefusedRequest
-from turnspec.harness._errors import CannotTell
 from turnspec.harness._scenario.beginning import begin_turn
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.actions._action import Action
 from turnspec.harness.actions._asking import await_quiet, follow_up
-from turnspec.harness.history._facts import GivenUp
+from turnspec.harness.drivers.driver import RefusedRequest
+from turnspec.harness.errors import CannotTell
+from turnspec.harness.history.facts import GivenUp
 from turnspec.protocol import Approval
 from turnspec.replay import CallTool, Say
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from turnspec.harness import checks
-from turnspec.harness._errors import BrokenPromise, NotChecked
 from turnspec.harness._filler import numbered_text
 from turnspec.harness._scenario.beginning import begin_turn
 from turnspec.harness._scenario.model import Script
@@ -12,6 +11,7 @@ from turnspec.harness._scenario.probing import await_recovery, await_recovery_si
 from turnspec.harness._scenario.scenario import LiveTurn, Scenario, not_given_up
 from turnspec.harness.actions._action import Action
 from turnspec.harness.checks._model_calls import has_enough_retries
+from turnspec.harness.errors import BrokenPromise, NotChecked
 from turnspec.protocol import FunctionCall, ToolOutput, ToolSpec
 from turnspec.replay import Say
 

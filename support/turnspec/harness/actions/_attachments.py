@@ -2,13 +2,13 @@
 
 import base64
 
-from turnspec.harness._drivers.driver import RefusedRequest
-from turnspec.harness._errors import NotChecked
 from turnspec.harness._pictures import picture_called
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.actions._action import Action
 from turnspec.harness.actions._asking import follow_up
 from turnspec.harness.actions._gateways import need_a_say_in_the_history
+from turnspec.harness.drivers.driver import RefusedRequest
+from turnspec.harness.errors import NotChecked
 from turnspec.protocol import Image
 
 _NEEDS_WORDS = "The backend refuses an image with no words before it calls the model, as it may."

@@ -3,12 +3,12 @@
 from difflib import get_close_matches
 from weakref import WeakKeyDictionary
 
-from turnspec.harness._backends.backend import Backend
-from turnspec.harness._errors import CannotTell, NotChecked
 from turnspec.harness._scenario.beginning import begin_turn
 from turnspec.harness._scenario.probing import unjudged_scenario
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.actions._action import Action
+from turnspec.harness.backends.backend import Backend
+from turnspec.harness.errors import CannotTell, NotChecked
 from turnspec.replay import DIALECTS, Say
 
 _QUESTION = "Which language do you speak?"

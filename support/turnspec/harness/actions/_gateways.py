@@ -1,8 +1,8 @@
 """What cannot be asked of a backend that offers its readers OpenAI's own API."""
 
-from turnspec.harness._drivers.openai.base import OpenAiDriver
-from turnspec.harness._errors import NotChecked
 from turnspec.harness._scenario.scenario import Scenario
+from turnspec.harness.drivers.openai.base import OpenAiDriver
+from turnspec.harness.errors import NotChecked
 
 
 def need_a_say_in_the_history(scenario: Scenario) -> None:

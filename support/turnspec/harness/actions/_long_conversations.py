@@ -3,13 +3,13 @@
 from contextlib import suppress
 
 from turnspec.harness import checks
-from turnspec.harness._errors import BrokenPromise, NotChecked
 from turnspec.harness._filler import numbered_text
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.actions._action import Action
 from turnspec.harness.actions._asking import follow_up
 from turnspec.harness.actions._gateways import need_a_say_in_the_history
 from turnspec.harness.actions._scripting import WillUseTool
+from turnspec.harness.errors import BrokenPromise, NotChecked
 from turnspec.replay import Say
 
 _LONG_QUESTION = "Sum this book up."

@@ -10,15 +10,15 @@ from typing import NamedTuple
 
 import httpx
 
-from turnspec.harness._backends.session import Session
-from turnspec.harness._drivers.driver import Run, defines
-from turnspec.harness._errors import BrokenPromise, CannotTell
-from turnspec.harness._interview.question import Question
 from turnspec.harness._scenario.scenario import LiveTurn, Scenario
 from turnspec.harness._waiting import until
 from turnspec.harness.actions._action import Action
 from turnspec.harness.actions._asking import await_quiet
-from turnspec.harness.history._facts import OTHER_USER, READER, GivenUp, Noted, Person, Tried
+from turnspec.harness.backends.session import Session
+from turnspec.harness.discovery.question import Question
+from turnspec.harness.drivers.driver import Run, defines
+from turnspec.harness.errors import BrokenPromise, CannotTell
+from turnspec.harness.history.facts import OTHER_USER, READER, GivenUp, Noted, Person, Tried
 from turnspec.protocol import SubmitRequest
 from turnspec.replay import Say
 

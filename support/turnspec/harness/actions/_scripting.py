@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from turnspec.harness._errors import CannotTell
 from turnspec.harness._filler import numbered_text, numbered_words
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.actions._action import Action
+from turnspec.harness.errors import CannotTell
 from turnspec.replay import Rejection, Say, Think
 
 _TROUBLES: Mapping[str, Mapping[str, Any]] = {

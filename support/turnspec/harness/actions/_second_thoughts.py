@@ -3,13 +3,13 @@
 from contextlib import suppress
 from typing import Any
 
-from turnspec.harness._drivers.driver import Driver, RefusedRequest, defines
-from turnspec.harness._errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness._scenario.beginning import begin_turn
 from turnspec.harness._scenario.scenario import LiveTurn, Scenario
 from turnspec.harness.actions._action import Action
 from turnspec.harness.actions._asking import await_quiet
-from turnspec.harness.history._facts import Reopened, Replaced
+from turnspec.harness.drivers.driver import Driver, RefusedRequest, defines
+from turnspec.harness.errors import BrokenPromise, CannotTell, NotChecked
+from turnspec.harness.history.facts import Reopened, Replaced
 
 _BUSY = 409
 _ONE_AT_A_TIME = "The backend refuses a second thought during an answer, as it may, with status 409."

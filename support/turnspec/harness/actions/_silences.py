@@ -2,13 +2,13 @@
 
 import time
 
-from turnspec.harness._backends.surroundings import surroundings_of
-from turnspec.harness._errors import BrokenPromise, NotChecked
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.actions._action import Action
 from turnspec.harness.actions._asking import follow_up
+from turnspec.harness.backends.surroundings import surroundings_of
 from turnspec.harness.checks._proxies import signs_of_life
-from turnspec.harness.history._facts import Lull, Replied
+from turnspec.harness.errors import BrokenPromise, NotChecked
+from turnspec.harness.history.facts import Lull, Replied
 
 _SIGNS_THAT_MAKE_A_HABIT = 2
 _LONGEST_SPACING_SECONDS, _OUR_SPACING_SECONDS = 2, 0.05

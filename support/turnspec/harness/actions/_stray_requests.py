@@ -4,12 +4,12 @@ from contextlib import suppress
 
 import httpx
 
-from turnspec.harness._drivers.driver import Run, defines
-from turnspec.harness._errors import BrokenPromise, NotChecked
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._transports import BrokeOff, Refused, stream_with_deadline
 from turnspec.harness.actions._action import Action
-from turnspec.harness.history._facts import Replied
+from turnspec.harness.drivers.driver import Run, defines
+from turnspec.harness.errors import BrokenPromise, NotChecked
+from turnspec.harness.history.facts import Replied
 from turnspec.protocol import SubmitRequest
 
 

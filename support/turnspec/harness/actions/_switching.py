@@ -3,10 +3,10 @@
 from collections import defaultdict
 from contextlib import suppress
 
-from turnspec.harness._errors import CannotTell
 from turnspec.harness._scenario.probing import await_recovery_since
 from turnspec.harness._scenario.scenario import LiveTurn, Scenario, not_given_up
 from turnspec.harness.actions._action import Action
+from turnspec.harness.errors import CannotTell
 
 
 class _Conversations(defaultdict[int, list[LiveTurn]]):

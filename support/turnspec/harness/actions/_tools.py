@@ -3,14 +3,14 @@
 import json
 from dataclasses import replace
 
-from turnspec.harness._backends.tools.toolbox import WAITED, looked_up
-from turnspec.harness._errors import BrokenPromise
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._waiting import until
 from turnspec.harness.actions._action import Action
 from turnspec.harness.actions._asking import Ask
+from turnspec.harness.backends.tools.toolbox import WAITED, looked_up
 from turnspec.harness.checks._tools import hidden_secret
-from turnspec.harness.history._facts import SecretHidden
+from turnspec.harness.errors import BrokenPromise
+from turnspec.harness.history.facts import SecretHidden
 from turnspec.replay import CallTool
 
 

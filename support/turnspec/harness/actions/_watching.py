@@ -2,7 +2,7 @@
 
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.actions._action import Action
-from turnspec.harness.history._facts import FaultInjected, GivenUp, ResumedAfter, StopPressed
+from turnspec.harness.history.facts import FaultInjected, GivenUp, ResumedAfter, StopPressed
 
 
 class PressStop(Action):

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import get_args
 
-from turnspec.harness._errors import BrokenPromise, CannotTell
 from turnspec.harness.checks._comparing import error_note, expect_mention, expect_same, with_nuls_as_shown
+from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history._turn import calls_of, produced
 from turnspec.harness.history._view import View
 from turnspec.protocol import Message, Reasoning, Response, Usage
-from turnspec.protocol._items import _KnownItem
+from turnspec.protocol.items import _KnownItem
 
 _STATUSES = {"completed": "completed", "error": "an error", "aborted": "stopped"}
 _ITEMS = {

@@ -10,12 +10,12 @@ from collections import Counter
 from itertools import filterfalse
 from typing import TypeVar
 
-from turnspec.harness._errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness.checks._comparing import as_json, error_note, expect_same, holds_result
 from turnspec.harness.checks._model_calls import last_call
 from turnspec.harness.checks._storing import stored_response
+from turnspec.harness.errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness.history import History, Turn
-from turnspec.harness.history._facts import Line
+from turnspec.harness.history.facts import Line
 from turnspec.protocol import ApprovalRequest, FunctionCallOutput, Response
 
 _Item = TypeVar("_Item", ApprovalRequest, FunctionCallOutput)

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from turnspec.harness._errors import BrokenPromise
+from turnspec.harness.errors import BrokenPromise
 from turnspec.protocol import Response
 
 

@@ -1,11 +1,11 @@
 """Tool calls that came in pieces."""
 
-from turnspec.harness._errors import BrokenPromise
 from turnspec.harness.checks._answers import status_is
 from turnspec.harness.checks._comparing import as_json
 from turnspec.harness.checks._model_calls import last_call
+from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import Turn
-from turnspec.harness.history._facts import Line
+from turnspec.harness.history.facts import Line
 from turnspec.protocol import FunctionCallOutput
 
 

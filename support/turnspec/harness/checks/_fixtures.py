@@ -4,11 +4,11 @@ import json
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from turnspec.harness._errors import BrokenPromise, CannotTell
 from turnspec.harness.checks._comparing import as_json
+from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.harness.history import History
 from turnspec.harness.history._turn import produced
-from turnspec.protocol._difference import difference
+from turnspec.protocol.difference import difference
 
 Json = dict[str, Any]
 _SHOWN_WITH = {

@@ -3,11 +3,11 @@
 import base64
 from collections.abc import Sequence
 
-from turnspec.harness._errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness.checks._comparing import expect_same
 from turnspec.harness.checks._model_calls import last_call
+from turnspec.harness.errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness.history import Turn
-from turnspec.harness.history._facts import Picture
+from turnspec.harness.history.facts import Picture
 
 _SHOWN = 80
 

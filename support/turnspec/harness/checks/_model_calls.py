@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from turnspec.harness._errors import BrokenPromise
 from turnspec.harness.checks._comparing import expect_same
 from turnspec.harness.checks._laws.own_history import expect_own_history
 from turnspec.harness.checks._transcripts import as_transcript, from_lines, from_table
+from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History, Turn
-from turnspec.harness.history._facts import ModelCalled
 from turnspec.harness.history._turn import Call, calls_of
+from turnspec.harness.history.facts import ModelCalled
 
 _PLAIN_PAUSE_SECONDS, _SHORT_PAUSE_SECONDS = 0.2, 0.05
 _PAUSES_TO_JUDGE_BY = 12

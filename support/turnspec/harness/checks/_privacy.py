@@ -2,9 +2,9 @@
 
 import json
 
-from turnspec.harness._errors import BrokenPromise
+from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History, Turn
-from turnspec.harness.history._facts import READER, ModelCalled, Tried
+from turnspec.harness.history.facts import READER, ModelCalled, Tried
 
 _DISTINCTIVE = 5  # shorter texts turn up by chance
 

@@ -2,9 +2,9 @@
 
 from itertools import pairwise
 
-from turnspec.harness._errors import BrokenPromise, NotChecked
+from turnspec.harness.errors import BrokenPromise, NotChecked
 from turnspec.harness.history import History, Turn
-from turnspec.harness.history._facts import FrameReceived, KeptAlive, Lull, Replied
+from turnspec.harness.history.facts import FrameReceived, KeptAlive, Lull, Replied
 
 
 def stream_is_kept_alive(history: History) -> None:

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from turnspec.harness._errors import BrokenPromise
 from turnspec.harness.checks._comparing import expect_same
 from turnspec.harness.checks._transcripts import as_transcript, from_table
+from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History
-from turnspec.harness.history._facts import Reopened
+from turnspec.harness.history.facts import Reopened
 
 
 def reopened_reads(history: History, lines: Sequence[tuple[str, ...]]) -> None:

@@ -1,9 +1,9 @@
 """The backend's replies to requests that it may refuse."""
 
-from turnspec.harness._errors import BrokenPromise
 from turnspec.harness.checks._comparing import as_json, expect_mention, expect_same
+from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History
-from turnspec.harness.history._facts import Replied
+from turnspec.harness.history.facts import Replied
 
 
 def reply_has_status(history: History, status: int) -> None:

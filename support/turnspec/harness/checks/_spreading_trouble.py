@@ -1,8 +1,8 @@
 """Trouble in one turn must not spread to the others."""
 
-from turnspec.harness._errors import BrokenPromise
+from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History, Turn
-from turnspec.harness.history._facts import FaultInjected, ModelEnded
+from turnspec.harness.history.facts import FaultInjected, ModelEnded
 
 
 def turns_without_trouble_are_completed(history: History) -> None:

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from turnspec.harness._errors import BrokenPromise
 from turnspec.harness.checks._answers import reads
 from turnspec.harness.checks._comparing import as_json, expect_same
+from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history._turn import produced
 from turnspec.protocol import FunctionCall, FunctionCallOutput, Message, OutputItem, Reasoning, Response

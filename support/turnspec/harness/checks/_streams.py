@@ -1,12 +1,12 @@
 """The events themselves, and the connections that carry them."""
 
-from turnspec.harness._errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness.checks._comparing import expect_same
 from turnspec.harness.checks._storing import expect_same_turn
+from turnspec.harness.errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness.history import Turn
-from turnspec.harness.history._facts import ResumedAfter
 from turnspec.harness.history._turn import ending_in
 from turnspec.harness.history._view import View
+from turnspec.harness.history.facts import ResumedAfter
 
 
 def events_came_once(turn: Turn) -> None:

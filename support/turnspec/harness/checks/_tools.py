@@ -2,12 +2,12 @@
 
 import json
 
-from turnspec.harness._errors import BrokenPromise
 from turnspec.harness.checks._comparing import as_json, error_note, expect_mention, expect_same, holds_result
 from turnspec.harness.checks._laws.paired import expect_own_results
 from turnspec.harness.checks._model_calls import last_call
+from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History, Turn
-from turnspec.harness.history._facts import ModelCalled, SecretHidden, ToolRan
+from turnspec.harness.history.facts import ModelCalled, SecretHidden, ToolRan
 from turnspec.protocol import Cancelled, FunctionCall, FunctionCallOutput
 
 _EDGE = 1000  # characters of a cut result's head, and of its tail, that must be there

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from turnspec.harness._errors import CannotTell
-from turnspec.harness.history._facts import Line
+from turnspec.harness.errors import CannotTell
+from turnspec.harness.history.facts import Line
 
 SPEAKERS = {"question": "reader", "answer": "model"}
 

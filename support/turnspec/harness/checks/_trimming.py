@@ -3,11 +3,11 @@
 import json
 import re
 
-from turnspec.harness._errors import BrokenPromise, NotChecked
 from turnspec.harness.checks._answers import status_is
 from turnspec.harness.checks._model_calls import last_call
+from turnspec.harness.errors import BrokenPromise, NotChecked
 from turnspec.harness.history import History, Turn
-from turnspec.harness.history._facts import ModelCalled
+from turnspec.harness.history.facts import ModelCalled
 
 _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 

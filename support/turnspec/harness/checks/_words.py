@@ -9,11 +9,11 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from turnspec.harness._errors import BrokenPromise, CannotTell
 from turnspec.harness.checks._comparing import as_json
+from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.harness.history import History, Turn
-from turnspec.harness.history._facts import ModelCalled, Replied
 from turnspec.harness.history._turn import calls_of, lines_of
+from turnspec.harness.history.facts import ModelCalled, Replied
 from turnspec.protocol import ErrorItem, Response
 
 _NOT_WORDS = re.compile(r"(.*_)?(id|key)|type|role|model|status|signature|encrypted_content|data")

@@ -2,11 +2,11 @@
 
 import httpx
 
-from turnspec.harness._capabilities import why_not
-from turnspec.harness._drivers.contract import ContractDriver
-from turnspec.harness._errors import NotChecked
 from turnspec.harness._scenario.scenario import Scenario
-from turnspec.harness.history._facts import Replied
+from turnspec.harness.capabilities import why_not
+from turnspec.harness.drivers.contract import ContractDriver
+from turnspec.harness.errors import NotChecked
+from turnspec.harness.history.facts import Replied
 
 
 def api_of(scenario: Scenario) -> ContractDriver:

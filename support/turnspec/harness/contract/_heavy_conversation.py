@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from uuid import uuid4
 
-from turnspec.harness._drivers.driver import Run
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.contract._workload import HeavyTurn
+from turnspec.harness.drivers.driver import Run
 from turnspec.protocol import Response
 
 

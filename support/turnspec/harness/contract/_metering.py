@@ -7,8 +7,8 @@ from typing import Any
 
 import httpx
 
-from turnspec.harness._backends.backend import connect
 from turnspec.harness._transports.client import NEW_CONNECTION, allowance_of
+from turnspec.harness.backends.backend import connect
 
 
 @dataclass(slots=True)

@@ -9,17 +9,17 @@ from urllib.parse import unquote
 
 import httpx
 
-from turnspec._interruptions import uninterrupted
-from turnspec.harness._backends.backend import find_browser
-from turnspec.harness._backends.process import Process
-from turnspec.harness._errors import BrokenPromise
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._waiting import until
+from turnspec.harness.backends.backend import find_browser
+from turnspec.harness.backends.process import Process
 from turnspec.harness.checks._comparing import expect_same
 from turnspec.harness.contract._api import api_of
 from turnspec.harness.contract._relay import Relayed, relay
+from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History
-from turnspec.harness.history._facts import Fact
+from turnspec.harness.history.facts import Fact
+from turnspec.processes.interruptions import uninterrupted
 
 _START_SECONDS = 120
 _OPTIONS = (

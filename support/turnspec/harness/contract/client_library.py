@@ -7,15 +7,15 @@ from itertools import count
 from typing import Any
 
 from turnspec.client import HydrationError, StreamHydrator
-from turnspec.harness._errors import BrokenPromise, CannotTell
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.checks._comparing import expect_same
 from turnspec.harness.contract._api import api_of
 from turnspec.harness.contract._relay import Relayed, relay
+from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.harness.history import History
-from turnspec.harness.history._facts import Fact
+from turnspec.harness.history.facts import Fact
 from turnspec.protocol import ItemDelta, Response, StreamEvent
-from turnspec.protocol._sse import SSEParser
+from turnspec.protocol.sse import SSEParser
 
 Event = dict[str, Any]
 Sent = list[Event | bytes | None]  # None goes quiet

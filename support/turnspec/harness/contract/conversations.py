@@ -1,10 +1,10 @@
 """Finding conversations again, and deleting them."""
 
-from turnspec.harness._errors import BrokenPromise
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.checks._comparing import expect_same
 from turnspec.harness.checks._storing import expect_same_turn
 from turnspec.harness.contract._api import api_of, send
+from turnspec.harness.errors import BrokenPromise
 from turnspec.protocol import Response, ThreadList, ThreadPage
 
 

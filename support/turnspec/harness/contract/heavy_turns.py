@@ -9,9 +9,6 @@ from time import monotonic
 
 import httpx
 
-from turnspec.harness._drivers.decoding import Decoder
-from turnspec.harness._drivers.driver import Run
-from turnspec.harness._errors import BrokenPromise
 from turnspec.harness._scenario.beginning import model_for
 from turnspec.harness._scenario.model import Script
 from turnspec.harness._scenario.scenario import Scenario
@@ -20,9 +17,12 @@ from turnspec.harness.contract._api import api_of
 from turnspec.harness.contract._heavy_conversation import HeavyConversation, Played, conversation_of
 from turnspec.harness.contract._metering import Meter
 from turnspec.harness.contract._workload import DELTA_CHARACTERS, HeavyTurn, earlier_turn, measured_turn
+from turnspec.harness.drivers.decoding import Decoder
+from turnspec.harness.drivers.driver import Run
+from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history._view import View
 from turnspec.protocol import Response, SubmitRequest, ThreadPage
-from turnspec.protocol._sse import SSEParser
+from turnspec.protocol.sse import SSEParser
 from turnspec.replay import CallTool, Say
 
 _OPENING, _WATCHING = "Opening the conversation", "Watching the turn"

@@ -1,13 +1,13 @@
 """Few bytes, and nothing lost for it."""
 
 from turnspec.client import ApiError, Client
-from turnspec.harness._errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.actions import AnswerSomeoneElse
 from turnspec.harness.checks._comparing import expect_same
 from turnspec.harness.contract._api import api_of
 from turnspec.harness.contract._heavy_conversation import conversation_of
-from turnspec.harness.history._facts import Measured
+from turnspec.harness.errors import BrokenPromise, CannotTell, NotChecked
+from turnspec.harness.history.facts import Measured
 from turnspec.protocol import FunctionCallOutput, Response
 
 _PREVIEW_CHARACTERS = 80  # as the contract has it, whatever the pipeline does

@@ -7,10 +7,10 @@ import threading
 from collections.abc import Collection
 from typing import NamedTuple, TypeVar
 
-from turnspec.harness._capabilities import why_not
-from turnspec.harness._errors import CannotTell, NotChecked
-from turnspec.harness.history._facts import Asked, Fact, Line, ToolRan
+from turnspec.harness.capabilities import why_not
+from turnspec.harness.errors import CannotTell, NotChecked
 from turnspec.harness.history._turn import Turn
+from turnspec.harness.history.facts import Asked, Fact, Line, ToolRan
 
 _Kind = TypeVar("_Kind", bound=Fact)
 

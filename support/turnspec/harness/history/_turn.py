@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from turnspec.harness._errors import BrokenPromise
-from turnspec.harness.history._facts import (
+from turnspec.harness.errors import BrokenPromise
+from turnspec.harness.history._view import View
+from turnspec.harness.history.facts import (
     Asked,
     Connected,
     Fact,
@@ -18,7 +19,6 @@ from turnspec.harness.history._facts import (
     StoreRead,
     StreamClosed,
 )
-from turnspec.harness.history._view import View
 from turnspec.protocol import FunctionCall, FunctionCallOutput, Message, OutputItem, Reasoning, Response
 
 if TYPE_CHECKING:

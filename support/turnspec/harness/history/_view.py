@@ -7,8 +7,8 @@ reads on, so that one bad frame is blamed once, and does not spoil every check t
 import threading
 from typing import Literal, NamedTuple
 
-from turnspec.harness._errors import BrokenPromise
-from turnspec.harness.history._facts import Connected, Fact, FrameReceived, KeptAlive, Role, StreamClosed
+from turnspec.harness.errors import BrokenPromise
+from turnspec.harness.history.facts import Connected, Fact, FrameReceived, KeptAlive, Role, StreamClosed
 from turnspec.protocol import (
     ItemCancelled,
     ItemDelta,

@@ -10,10 +10,10 @@ from functools import partial
 
 import psutil
 
-from turnspec._suite_files import SUITE
-from turnspec.harness._errors import BrokenPromise
+from turnspec.common.suite_files import SUITE
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._waiting import until
+from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.reference._pipeline import pipeline_of
 from turnspec.harness.reference._puppet import Puppet
 

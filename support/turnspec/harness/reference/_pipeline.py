@@ -1,9 +1,9 @@
 """The reference pipeline behind a scenario."""
 
-from turnspec.harness._backends.reference.backend import Reference
-from turnspec.harness._capabilities import why_not
-from turnspec.harness._errors import NotChecked
 from turnspec.harness._scenario.scenario import Scenario
+from turnspec.harness.backends.reference.backend import Reference
+from turnspec.harness.capabilities import why_not
+from turnspec.harness.errors import NotChecked
 
 
 def pipeline_of(scenario: Scenario) -> Reference:

@@ -10,7 +10,7 @@ from typing import Any
 
 import psutil
 
-from turnspec.harness._record import MomentKind
+from turnspec.harness.outcome import MomentKind
 
 Message = dict[str, Any]
 _VERB, _SIZE = 8, 12  # the widths of an order's two fields

@@ -5,10 +5,10 @@ from typing import Any
 import httpx
 
 from turnspec.harness import checks
-from turnspec.harness._errors import BrokenPromise
 from turnspec.harness._scenario.scenario import LiveTurn, Scenario
 from turnspec.harness.checks._comparing import expect_same
 from turnspec.harness.contract._api import api_of, send
+from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history._turn import ending_in
 
 CREDENTIALS = ("no key", "the wrong key", "the token of the first turn")

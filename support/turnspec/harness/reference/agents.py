@@ -2,8 +2,8 @@
 
 import json
 
-from turnspec.harness._errors import BrokenPromise
 from turnspec.harness._scenario.scenario import Scenario
+from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.reference._agent import COMMAND, Agent, latest
 from turnspec.harness.reference._pipeline import pipeline_of
 

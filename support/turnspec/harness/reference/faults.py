@@ -4,11 +4,11 @@ import signal
 import sqlite3
 from contextlib import closing
 
-from turnspec.harness._backends.process import Process
-from turnspec.harness._errors import BrokenPromise, CannotTell
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._waiting import until
-from turnspec.harness.history._facts import FaultInjected, GivenUp
+from turnspec.harness.backends.process import Process
+from turnspec.harness.errors import BrokenPromise, CannotTell
+from turnspec.harness.history.facts import FaultInjected, GivenUp
 from turnspec.harness.reference._pipeline import pipeline_of
 
 _LOG_SECONDS = 3600

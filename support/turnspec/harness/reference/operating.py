@@ -5,13 +5,13 @@ from ipaddress import ip_address
 
 import psutil
 
-from turnspec._interruptions import uninterrupted
-from turnspec.harness._backends.reference.launcher import START_SECONDS, Serve
-from turnspec.harness._errors import BrokenPromise
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._waiting import until
+from turnspec.harness.backends.reference.launcher import START_SECONDS, Serve
 from turnspec.harness.checks._comparing import expect_mention
+from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.reference._pipeline import pipeline_of
+from turnspec.processes.interruptions import uninterrupted
 
 _SERVER = "server started by an operator"
 

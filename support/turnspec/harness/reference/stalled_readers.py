@@ -1,8 +1,8 @@
 """Readers who stop reading, and the memory that they cost the server."""
 
-from turnspec.harness._errors import BrokenPromise
 from turnspec.harness._scenario.scenario import Scenario
-from turnspec.harness.history._facts import Measured
+from turnspec.harness.errors import BrokenPromise
+from turnspec.harness.history.facts import Measured
 from turnspec.harness.reference._pipeline import pipeline_of
 
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from pydantic.alias_generators import to_snake
 
-from turnspec.harness._backends.reference.backend import Reference
-from turnspec.harness._backends.reference.convex import ConvexProblem
-from turnspec.harness._errors import BrokenPromise, CannotTell
 from turnspec.harness._scenario.scenario import Scenario
+from turnspec.harness.backends.reference.backend import Reference
+from turnspec.harness.backends.reference.convex import ConvexProblem
 from turnspec.harness.checks._comparing import expect_same
+from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.harness.reference._pipeline import pipeline_of
 
 _FIELDS = {"thread_id", "turn_id", "model_id", "provider_id", "status", "finish_reason", "usage", "input"}

@@ -10,9 +10,9 @@ from urllib.parse import urlsplit
 from starlette.datastructures import Headers, QueryParams
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from turnspec._loopback import is_loopback
+from turnspec.common.loopback import is_loopback
 from turnspec.pipeline._api.replies import ApiError
-from turnspec.pipeline._settings import Settings, reveal
+from turnspec.pipeline.settings import Settings, reveal
 
 STREAM_PATH = "/api/v2/stream/"
 

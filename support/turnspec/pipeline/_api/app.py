@@ -16,8 +16,8 @@ from turnspec.pipeline._api.replies import ApiError, invalid
 from turnspec.pipeline._api.routes import router
 from turnspec.pipeline._backend import Backend
 from turnspec.pipeline._log.trouble import for_callers
-from turnspec.pipeline._settings import Settings
 from turnspec.pipeline._stores.base import StoreError
+from turnspec.pipeline.settings import Settings
 from turnspec.protocol import SubmitRequest
 
 

@@ -16,7 +16,7 @@ from turnspec.pipeline._api.users import has_only_a_token, require_own_run, user
 from turnspec.pipeline._backend import Backend
 from turnspec.pipeline._endings import take_over_and_end
 from turnspec.protocol import OutputItem, Response, Submission, ThreadList, ThreadPage
-from turnspec.protocol._api import ID_PATTERN, View
+from turnspec.protocol.api import ID_PATTERN, View
 
 router = APIRouter(responses={"4XX": {"model": ErrorBody}, "5XX": {"model": ErrorBody}})
 RunId = Annotated[str, Path(alias="runId", pattern=ID_PATTERN)]

@@ -12,7 +12,7 @@ from turnspec.pipeline._backend import Backend
 from turnspec.pipeline._replayed import ReplayedRun, replay
 from turnspec.pipeline._stores.base import RunPage, Store, StoredRun
 from turnspec.protocol import OutputItem, Response
-from turnspec.protocol._api import View
+from turnspec.protocol.api import View
 
 _FULL_PAGE_BYTES = 64 * 1024 * 1024
 

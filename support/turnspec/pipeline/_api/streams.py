@@ -22,8 +22,8 @@ from turnspec.protocol import (
     ResponseStart,
     TurnAborted,
 )
-from turnspec.protocol._api import View
-from turnspec.protocol._events import Payload
+from turnspec.protocol.api import View
+from turnspec.protocol.events import Payload
 
 # A log's events are 1, 2, 3. A rebuilt stream's are s1, s2, s3.
 _CURSOR = re.compile(r"(s?)([1-9][0-9]{0,14})")

@@ -17,9 +17,9 @@ from turnspec.pipeline._backend import Backend
 from turnspec.pipeline._log.entries import Envelope, RunRecord
 from turnspec.pipeline._model_choice import Choice, complete
 from turnspec.pipeline._opening import opening_events
-from turnspec.pipeline._settings import Settings, reveal
+from turnspec.pipeline.settings import Settings, reveal
 from turnspec.protocol import Submission, SubmitRequest
-from turnspec.providers._models import provider_of
+from turnspec.providers.models import provider_of
 
 _TRACEPARENT = re.compile(r"00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
 _DEEPEST_SCHEMA = 128  # pydantic reads 200 levels, and the worker's copy of a request is a few deeper

@@ -11,7 +11,7 @@ from turnspec.pipeline._backend import Backend
 from turnspec.pipeline._endings import take_over_and_end
 from turnspec.pipeline._stores.base import Span, StoredThread, thread_of
 from turnspec.protocol import Reducer, Thread, ThreadList, ThreadPage, parse_event
-from turnspec.protocol._api import View
+from turnspec.protocol.api import View
 
 
 async def read_thread(

@@ -12,8 +12,8 @@ from turnspec.pipeline._api.access import stream_token
 from turnspec.pipeline._api.replies import ApiError
 from turnspec.pipeline._api.runs import unknown_run
 from turnspec.pipeline._backend import Backend
-from turnspec.pipeline._settings import Settings, reveal
 from turnspec.pipeline._stores.base import NAMELESS
+from turnspec.pipeline.settings import Settings, reveal
 
 _HEADER = "X-Turnspec-User"
 _LONGEST_NAME = 256

@@ -8,7 +8,7 @@ from redis.asyncio import ConnectionPool
 from redis.asyncio.connection import AbstractConnection, parse_url
 from redis.exceptions import RedisError
 
-from turnspec._errors import UsageError
+from turnspec.common.errors import UsageError
 
 # Whatever the URL says, since it is often shared with other programs.
 _OURS = {"protocol": 2, "decode_responses": False, "socket_timeout": None}

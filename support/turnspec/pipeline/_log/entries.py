@@ -7,9 +7,9 @@ from pydantic import BaseModel
 from pydantic_core import to_json
 
 from turnspec.protocol import ItemDone, Usage
-from turnspec.protocol._events import Ending, Payload
-from turnspec.protocol._items import summary_of
-from turnspec.providers._transcript import Native
+from turnspec.protocol.events import Ending, Payload
+from turnspec.protocol.items import summary_of
+from turnspec.providers.transcript import Native
 
 
 class RunRecord(BaseModel):

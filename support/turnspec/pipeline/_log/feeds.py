@@ -16,7 +16,7 @@ from redis.exceptions import RedisError
 from turnspec.pipeline._log.entries import Entry, frame
 from turnspec.pipeline._log.log import Log, Page
 from turnspec.pipeline._log.subscriptions import Subscriptions
-from turnspec.protocol._api import View
+from turnspec.protocol.api import View
 
 _RECENT_EVENTS = 64
 _INLINE_BYTES = 8192  # as in operations.lua

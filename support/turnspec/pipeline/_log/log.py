@@ -14,8 +14,8 @@ from turnspec.pipeline._log.address import connector
 from turnspec.pipeline._log.entries import Entry, RunRecord
 from turnspec.pipeline._log.link import Link
 from turnspec.pipeline._log.trouble import is_full, is_replica
-from turnspec.pipeline._settings import Settings
 from turnspec.pipeline._stores.base import Span
+from turnspec.pipeline.settings import Settings
 
 _SCRIPT = files(__package__).joinpath("operations.lua").read_bytes()
 _SCRIPT_NAME = sha1(_SCRIPT, usedforsecurity=False).hexdigest()

@@ -16,7 +16,7 @@ from turnspec.pipeline._log.entries import Entry, Envelope, Private, RunRecord
 from turnspec.pipeline._log.feeds import Feeds
 from turnspec.pipeline._log.log import Log
 from turnspec.pipeline._log.trouble import is_full
-from turnspec.protocol._events import Payload
+from turnspec.protocol.events import Payload
 
 _BATCH_BYTES = 4 * 1024 * 1024
 _RETRY_SECONDS = 0.1

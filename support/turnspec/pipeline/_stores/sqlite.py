@@ -10,7 +10,6 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, TypeVar
 
-from turnspec._locks import locked
 from turnspec.pipeline._stores.base import (
     FORMAT,
     LAST_POSITION,
@@ -25,6 +24,7 @@ from turnspec.pipeline._stores.base import (
     spans_between,
     thread_of,
 )
+from turnspec.processes.locks import locked
 from turnspec.protocol import Response, Thread
 
 _BUSY_SECONDS = 1.0

@@ -5,7 +5,7 @@ import os
 import re
 
 from turnspec.pipeline._log.entries import RunRecord
-from turnspec.pipeline._settings import Settings
+from turnspec.pipeline.settings import Settings
 
 _INHERITED = re.compile(r"PATH|HOME|USER|LOGNAME|TMPDIR|TZ|LANG|LC_[A-Z]+")
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)

@@ -9,17 +9,17 @@ from contextlib import suppress
 from typing import Any
 
 from turnspec.bridge import BridgeClosed, BridgeState, BridgeTransport, NDJSONProtocolError
-from turnspec.bridge._errors import LineTooLong
-from turnspec.bridge._pipes import BacklogFull
-from turnspec.bridge._process import AgentProcess
-from turnspec.bridge._states import MAX_IN_FLIGHT
+from turnspec.bridge.errors import LineTooLong
+from turnspec.bridge.pipes import BacklogFull
+from turnspec.bridge.process import AgentProcess
+from turnspec.bridge.states import MAX_IN_FLIGHT
 from turnspec.pipeline._log.entries import RunRecord
-from turnspec.pipeline._settings import Settings
 from turnspec.pipeline._worker.agent_log import AgentLog, agent_environment
 from turnspec.pipeline._worker.model_turn import TurnContext
 from turnspec.pipeline._worker.output import RunFailure, well_formed
+from turnspec.pipeline.settings import Settings
 from turnspec.protocol import Attachment, FunctionCall
-from turnspec.providers._transcript import CallPart, PromptPart, ResultPart, TextPart, Turn
+from turnspec.providers.transcript import CallPart, PromptPart, ResultPart, TextPart, Turn
 
 _LONGEST_ERROR = 4096
 

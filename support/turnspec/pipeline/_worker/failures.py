@@ -1,7 +1,7 @@
 """What a reader is told when a model call fails. The provider's own words are for the operator's log."""
 
-from turnspec.providers._rejections import TOO_LONG
-from turnspec.providers._stream import ProviderError
+from turnspec.providers.rejections import TOO_LONG
+from turnspec.providers.stream import ProviderError
 
 _PLAIN_SENTENCES = {
     "provider_auth": "The model's provider did not accept this server's key.",

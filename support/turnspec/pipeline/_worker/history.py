@@ -9,12 +9,12 @@ from redis.exceptions import RedisError, ResponseError
 
 from turnspec.pipeline._log.log import Log
 from turnspec.pipeline._replayed import replay
-from turnspec.pipeline._settings import Settings
 from turnspec.pipeline._stores.base import Store, StoreError
 from turnspec.pipeline._transcriber import KeptTurn
 from turnspec.pipeline._worker.output import RunFailure
+from turnspec.pipeline.settings import Settings
 from turnspec.protocol import Attachment, ProtocolError
-from turnspec.protocol._api import MAX_ATTACHMENTS
+from turnspec.protocol.api import MAX_ATTACHMENTS
 
 _OUTAGE_SECONDS = 30
 _RETRY_SECONDS = 0.25

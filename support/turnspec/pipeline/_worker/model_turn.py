@@ -7,14 +7,14 @@ from contextlib import aclosing
 from dataclasses import dataclass, field
 
 from turnspec.pipeline._opening import Decided
-from turnspec.pipeline._settings import Settings
 from turnspec.pipeline._transcriber import KeptTurn, Transcriber
 from turnspec.pipeline._worker.lease import Lease
 from turnspec.pipeline._worker.output import RunFailure, RunOutput, well_formed
 from turnspec.pipeline._worker.tools import Toolbox
+from turnspec.pipeline.settings import Settings
 from turnspec.protocol import ApprovalRequest, FunctionCall, SubmitRequest, Usage
-from turnspec.providers._rejections import TOO_LONG
-from turnspec.providers._stream import (
+from turnspec.providers.rejections import TOO_LONG
+from turnspec.providers.stream import (
     CallStart,
     Finish,
     ModelEvent,
@@ -24,7 +24,7 @@ from turnspec.providers._stream import (
     TextEnd,
     TextStart,
 )
-from turnspec.providers._transcript import CallPart, ModelRequest, OpaquePart
+from turnspec.providers.transcript import CallPart, ModelRequest, OpaquePart
 
 _TOOLS_AT_ONCE = 16
 _FIRST_BACKOFF_SECONDS, _LONGEST_BACKOFF_SECONDS, _LONGEST_RETRY_AFTER_SECONDS = 0.5, 8, 120

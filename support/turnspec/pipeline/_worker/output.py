@@ -9,9 +9,9 @@ from turnspec.pipeline._log.entries import Private
 from turnspec.pipeline._log.writer import RunWriter
 from turnspec.pipeline._transcriber import Transcriber
 from turnspec.protocol import ItemDone, ItemStart, OutputItem, Usage
-from turnspec.protocol._events import Payload
-from turnspec.protocol._reducer import OpenItem
-from turnspec.providers._transcript import Native
+from turnspec.protocol.events import Payload
+from turnspec.protocol.reducer import OpenItem
+from turnspec.providers.transcript import Native
 
 
 class RunFailure(Exception):

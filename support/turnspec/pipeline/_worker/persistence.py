@@ -8,10 +8,10 @@ from redis.exceptions import RedisError
 
 from turnspec.pipeline._log.log import Log
 from turnspec.pipeline._replayed import ReplayedRun, replay
-from turnspec.pipeline._settings import Settings
 from turnspec.pipeline._stores.base import FinishedRun, Store, StoredRun, StoreError
+from turnspec.pipeline.settings import Settings
 from turnspec.protocol import ProtocolError
-from turnspec.protocol._items import summary_of
+from turnspec.protocol.items import summary_of
 
 _SAVES_AT_ONCE = 8
 logger = logging.getLogger("turnspec")

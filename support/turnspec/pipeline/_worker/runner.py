@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from turnspec.pipeline._log.entries import RunRecord
 from turnspec.pipeline._log.writer import Writer
 from turnspec.pipeline._opening import Job
-from turnspec.pipeline._settings import Settings
 from turnspec.pipeline._transcriber import Transcriber
 from turnspec.pipeline._worker.agent_turn import play_agent_turn
 from turnspec.pipeline._worker.failures import for_readers
@@ -16,9 +15,10 @@ from turnspec.pipeline._worker.lease import Lease
 from turnspec.pipeline._worker.model_turn import TurnContext, play_model_turn, run_allowed_calls
 from turnspec.pipeline._worker.output import RunFailure, RunOutput, well_formed
 from turnspec.pipeline._worker.tools import Toolbox
+from turnspec.pipeline.settings import Settings
 from turnspec.protocol import ErrorDetail, ResponseDone, ResponseError
-from turnspec.protocol._events import Ending
-from turnspec.providers._stream import ModelFactory, ProviderError
+from turnspec.protocol.events import Ending
+from turnspec.providers.stream import ModelFactory, ProviderError
 
 logger = logging.getLogger("turnspec")
 

@@ -12,12 +12,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from pydantic.fields import FieldInfo
 from pydantic_core import to_json
 
-from turnspec._errors import UsageError
-from turnspec._validation import problem_of
+from turnspec.common.errors import UsageError
+from turnspec.common.validation import problem_of
 from turnspec.pipeline._approval import is_marked
-from turnspec.pipeline._settings import Settings
 from turnspec.pipeline._worker.output import RunOutput, well_formed
 from turnspec.pipeline._worker.read_file import file_reader
+from turnspec.pipeline.settings import Settings
 from turnspec.protocol import FunctionCall, FunctionCallOutput, ToolSpec
 
 Function = Callable[..., Any]

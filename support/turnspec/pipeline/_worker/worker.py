@@ -16,14 +16,14 @@ from turnspec.pipeline._log.feeds import Feeds
 from turnspec.pipeline._log.log import Claim, Log
 from turnspec.pipeline._log.writer import Writer
 from turnspec.pipeline._opening import Job
-from turnspec.pipeline._settings import Settings
 from turnspec.pipeline._stores.base import Store
 from turnspec.pipeline._worker.history import HistoryLoader
 from turnspec.pipeline._worker.lease import Lease
 from turnspec.pipeline._worker.persistence import Persistence
 from turnspec.pipeline._worker.runner import Runner
 from turnspec.pipeline._worker.tools import Toolbox
-from turnspec.providers._stream import ModelFactory
+from turnspec.pipeline.settings import Settings
+from turnspec.providers.stream import ModelFactory
 
 _LONGEST_BEAT_SECONDS = 1
 _LAST_WRITES_SECONDS = 3

@@ -3,7 +3,7 @@
 from secrets import token_hex
 
 from turnspec.providers import CallPart, TextPart
-from turnspec.providers._anthropic_request import as_input
+from turnspec.providers.anthropic_request import as_input
 from turnspec.replay._reply import Reply
 from turnspec.replay._wire import DELTA, Block, Json, Wire, blocks_of
 

@@ -8,8 +8,8 @@ from itertools import pairwise
 from typing import NamedTuple, NoReturn
 
 from turnspec.providers import CallPart, OpaquePart, Part, PromptPart, ResultPart, TextPart
-from turnspec.providers._history import is_reasoning
-from turnspec.providers._models import claude_version
+from turnspec.providers.history import is_reasoning
+from turnspec.providers.models import claude_version
 from turnspec.replay._apis.thinking import still_binds
 from turnspec.replay._apis.user_content import image_in
 from turnspec.replay._ledger import Issued, Ledger, name_of

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import NoReturn
 
 from turnspec.providers import CallPart, OpaquePart, Part, ResultPart, TextPart
-from turnspec.providers._history import is_reasoning
+from turnspec.providers.history import is_reasoning
 from turnspec.replay._apis import conversations
 from turnspec.replay._apis.user_content import user_parts
 from turnspec.replay._ledger import Ledger, name_of

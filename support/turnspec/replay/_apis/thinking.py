@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from turnspec.providers._models import claude_version
+from turnspec.providers.models import claude_version
 from turnspec.replay._ledger import Ledger, Prefix
 from turnspec.replay._reply import Api, Reply, Think
 from turnspec.replay._requests import Place, Refused

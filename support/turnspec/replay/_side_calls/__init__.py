@@ -10,10 +10,10 @@ import string
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from turnspec.replay._fixture import calls_made
 from turnspec.replay._reply import CallTool, ReceivedCall, Reply, Say
 from turnspec.replay._side_calls.schema_values import value_fitting
 from turnspec.replay._side_calls.shapes import Shape, mentions, shape_of, structure_of, texts_in
+from turnspec.replay.fixture import calls_made
 
 _NEUTRAL = "A short conversation"
 _MOST_SHAPES = 100

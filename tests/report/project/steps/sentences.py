@@ -4,7 +4,7 @@ import signal
 from behave import given, register_type, step, then, when
 
 from tests.report.evidence import HOSTILE, enormous_evidence, evidence_of, two_turns
-from turnspec.harness._record import Measure
+from turnspec.harness.outcome import Measure
 
 register_type(Number=int)
 

@@ -7,9 +7,9 @@ from turnspec.harness.checks._answers import contradiction, contradictions, toke
 from turnspec.harness.checks._comparing import expect_same
 from turnspec.harness.checks._storing import expect_same_turn, is_meant_to_be_stored, is_still_growing
 from turnspec.harness.history import History, Turn
-from turnspec.harness.history._facts import ModelCalled
 from turnspec.harness.history._turn import ending_in, lines_of
 from turnspec.harness.history._view import View
+from turnspec.harness.history.facts import ModelCalled
 from turnspec.protocol import Response
 
 

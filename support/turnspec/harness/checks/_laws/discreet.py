@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from turnspec.harness._errors import BrokenPromise
+from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History
-from turnspec.harness.history._facts import FrameReceived, KeyUsed, Replied, StoreRead, StreamClosed
+from turnspec.harness.history.facts import FrameReceived, KeyUsed, Replied, StoreRead, StreamClosed
 
 SHORTEST_KEY = 8  # a placeholder such as "test" could be any word
 _QUOTE, _BREAK = r'\\*"', r"(?:\n|\\+n)(?:[ \t]|\\+t)*"  # as they are, or escaped in JSON

@@ -1,9 +1,9 @@
 """Readable, One ending and Alive: a stream keeps its form, and its server outlives it."""
 
-from turnspec.harness._errors import BrokenPromise
+from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History, Turn
-from turnspec.harness.history._facts import FaultInjected, ProcessExited
 from turnspec.harness.history._view import View
+from turnspec.harness.history.facts import FaultInjected, ProcessExited
 
 
 def readable(history: History) -> None:

@@ -6,8 +6,8 @@ model said before a tool call. It may not change, drop or repeat the final answe
 
 from os.path import commonprefix
 
-from turnspec.harness._errors import BrokenPromise
 from turnspec.harness.checks._comparing import with_nuls_as_shown
+from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history._view import View
 

@@ -10,11 +10,11 @@ import re
 from collections.abc import Sequence
 from itertools import dropwhile
 
-from turnspec.harness._errors import BrokenPromise
 from turnspec.harness.checks._transcripts import SPEAKERS, as_transcript, from_lines
+from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History, Turn
-from turnspec.harness.history._facts import Line, ModelCalled
 from turnspec.harness.history._turn import lines_of
+from turnspec.harness.history.facts import Line, ModelCalled
 
 # Shorter texts turn up by chance inside other ones, so they count only as whole lines.
 _DISTINCTIVE, _UNMISTAKABLE = 5, 12

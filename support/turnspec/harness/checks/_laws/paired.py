@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from turnspec.harness._errors import BrokenPromise
 from turnspec.harness.checks._comparing import as_json, holds_result
+from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History, Turn
-from turnspec.harness.history._facts import Line
 from turnspec.harness.history._turn import lines_of
+from turnspec.harness.history.facts import Line
 
 
 def paired(history: History) -> None:

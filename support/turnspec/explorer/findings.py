@@ -1,0 +1,182 @@
+"""A fault as a feature file in the ordinary sentences, and such a file as a fault that is known."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from textwrap import fill
+from typing import Any, Literal, NamedTuple
+
+from behave import parser
+from pydantic import BaseModel, ValidationError
+
+from turnspec.common.errors import UsageError
+from turnspec.explorer.judging import APPROVED, PRIVATE, REFUSAL, STORED, STUCK, Fault, Sighting
+from turnspec.explorer.twists import CARRY_ON, TWISTS, Story, twists_in
+from turnspec.gherkin.editions import FEATURES
+from turnspec.gherkin.files import features_under
+from turnspec.harness.actions import Action
+from turnspec.report.advice import FOR_CAUSE, Advice, split_advice
+from turnspec.runner.violations import law_of
+
+CARRIES_ON = "every turn ends, and is completed unless something befell it"
+_NOTE = "# For `turnspec explore --known`:"
+_WIDTH = 116
+
+
+class Known(NamedTuple):
+    fault: Fault
+    story: Story
+
+
+class _Note(BaseModel):
+    format: Literal[1] = 1
+    oracle: str
+    complaint: str
+    story: Story
+
+
+class _Promise(NamedTuple):
+    rule: str
+    sentence: str
+    advice: Advice
+
+
+@dataclass
+class Finding:
+    sighting: Sighting
+    story: Story
+    seed: int
+    is_shrunk: bool = False
+
+    @property
+    def fault(self) -> Fault:
+        return self.sighting.fault
+
+    @property
+    def steps(self) -> int:
+        return len(self.sighting.actions) + 1
+
+    @property
+    def title(self) -> str:
+        return str(_promises()[self.fault.oracle].advice.finding)
+
+    @property
+    def file_name(self) -> str:
+        """The same for the same fault, so that a later run replaces its file and adds no second."""
+        return f"{self.fault.oracle}-{hashlib.sha256(self.fault.complaint.encode()).hexdigest()[:6]}.feature"
+
+    def as_feature(self) -> str:
+        promise, twists = _promises()[self.fault.oracle], twists_in(self.story)
+        advice = {"Finding": self.title, "Harm": promise.advice.harm, "Mend": promise.advice.mend}
+        tags = sorted({f"@needs.{need}" for name in twists for need in TWISTS[name].needs})
+        note = _Note(oracle=self.fault.oracle, complaint=self.fault.complaint, story=self.story)
+        unshrunk = (
+            "" if self.is_shrunk else " The run ended before it was shrunk, so some steps may not matter."
+        )
+        lines = [
+            f"Feature: {self.title}",
+            f"  Found by `turnspec explore --seed {self.seed}`.{unshrunk}",
+            "",
+            f"  {' '.join([*tags, f'@severity.{promise.advice.severity}'])}",
+            f"  Rule: {promise.rule}",
+            "",
+            *(_wrapped(f"{label}: {text}") for label, text in advice.items()),
+            "",
+            *scenario_lines(self.story, self.sighting.actions, promise.sentence),
+            "",
+            f"{_NOTE} {note.model_dump_json()}",
+        ]
+        return "\n".join(lines) + "\n"
+
+
+def scenario_lines(story: Story, actions: Sequence[Action], check: str) -> Iterator[str]:
+    turns = [" and ".join(plot) for plot in story if twists_in((plot,))]
+    name = ", then ".join(turns) if 0 < len(turns) <= 4 else "a long story" if turns else "ordinary turns"
+    yield f"    Scenario: {name[0].upper()}{name[1:]}"
+    for place, action in enumerate(actions):
+        keyword = "When" if place == len(actions) - 1 else "And" if place else "Given"
+        yield f"      {keyword} {action}"
+    yield f"      Then {check}"
+
+
+def known_in(places: Iterable[Path]) -> list[Known]:
+    """Each place is a finding's file, or a folder in which some features may be."""
+    known = []
+    for place in places:
+        files = features_under(place) if place.is_dir() else [place]
+        found = [each for file in files if (each := _known_in(Path(file)))]
+        if not (found or place.is_dir()):
+            raise UsageError(f"--known: {place} is not a finding. One ends with a line: {_NOTE} ...")
+        known += found
+    return known
+
+
+def _law_scenarios() -> dict[str, Any]:
+    feature = parser.parse_file(str(FEATURES / "always.feature"))
+    scenarios = reversed(list(feature.walk_scenarios()))  # so that each law has its first
+    return {law: scenario for scenario in scenarios if (law := law_of(scenario))}
+
+
+def _known_in(file: Path) -> Known | None:
+    try:
+        text = file.read_text(encoding="utf-8-sig", errors="replace")
+    except OSError as error:
+        raise UsageError(f"--known: {file} cannot be read: {error.strerror}") from error
+    if not (found := re.search(rf"{re.escape(_NOTE)}(.*)", text, re.IGNORECASE)):
+        return None
+    try:
+        note = _Note.model_validate_json(found[1].strip())
+    except ValidationError as error:
+        raise UsageError(f"--known: the last line of {file} is damaged, or from a later release") from error
+    if strange := {name for plot in note.story for name in plot} - {*TWISTS, CARRY_ON}:
+        raise UsageError(f'--known: {file} names a twist that this release does not have: "{min(strange)}"')
+    return Known(Fault(note.oracle, note.complaint), note.story)
+
+
+def _wrapped(text: str) -> str:
+    """A line that began with a keyword or a sign would not be read as part of the description."""
+    unbroken = re.sub(r" (?=Given|When|Then|And|But|[-*@#|])", "\0", text)
+    lines = fill(unbroken, _WIDTH, initial_indent=" " * 4, subsequent_indent=" " * 6, break_on_hyphens=False)
+    return lines.replace("\0", " ")
+
+
+@cache
+def _promises() -> dict[str, _Promise]:
+    promises = {}
+    for law, scenario in _law_scenarios().items():
+        rule = scenario.parent
+        _, advice = split_advice(["\n".join(rule.description)], rule.tags)
+        promises[law] = _Promise(rule.name, scenario.steps[-1].name, advice)
+    stuck = Advice(
+        finding="A turn fails or hangs because of what came before it",
+        harm="The reader asks an ordinary question, and gets an error or no answer.",
+        mend="The scenario has only the steps that matter. Look for what they leave behind, such as a flag, "
+        "a lock, an abort handle or a half-stored turn, and clear it however a turn ends.",
+        severity="critical",
+    )
+    private = Advice(
+        finding="Another user can reach the conversation",
+        harm="Someone who has a conversation's id can read it or change it.",
+        mend="Check the owner on every route, and keep it whenever a conversation is rewritten or loaded.",
+        severity="critical",
+    )
+    approved = Advice(
+        finding="A tool runs without the reader's approval, or twice on one",
+        harm="Money is spent, or something is done for good, that the reader did not allow.",
+        mend="Keep each decision with its call's id in the store, and mark it as used before the tool runs.",
+        severity="critical",
+    )
+    return promises | {
+        APPROVED: _Promise(
+            "A held call does only what was allowed", "only the calls that were allowed have run", approved
+        ),
+        REFUSAL: _Promise("The provider accepts every request", CARRIES_ON, FOR_CAUSE["refused call"]),
+        STUCK: _Promise("A conversation can carry on, whatever came before", CARRIES_ON, stuck),
+        STORED: promises["agreed"]._replace(sentence="what is stored is what the reader saw"),
+        PRIVATE: _Promise(
+            "A conversation is its reader's", "nothing of the conversation is given away", private
+        ),
+    }

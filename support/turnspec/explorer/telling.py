@@ -1,0 +1,294 @@
+"""A story as the harness's actions.
+
+Any twists in any order make a story that a sound backend can get through: a twist that makes no sense where
+it stands is left out. So whatever is taken out of a story, what remains can be played.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from itertools import count
+from typing import NamedTuple
+
+from turnspec.explorer.twists import CARRY_ON, TWISTS, Moment, Plot, Story
+from turnspec.harness import actions as do
+from turnspec.harness.actions import Action
+from turnspec.harness.history.facts import OTHER_USER
+
+# No name is part of another, so that words which stray from one turn into another are known for that.
+_PLACES = """Porto Bergen Quito Osaka Dakar Perth Turin Hanoi Tunis Krakow Lagos Malmo Naples Oxford Riga
+Seville Utrecht Vienna Warsaw Zagreb Accra Bilbao Cusco Dublin Fez Ghent Hobart Izmir Jaipur Kyoto"""
+_AWKWARD = ', "très" 潮汐 🌊\n\ndata: <b>\\n</b>'
+_LONG = " and the slow-moving river" * 80
+_MODELS = {"choose Claude": "claude-sonnet-4.5", "choose GPT": "gpt-5-codex"}
+_CALLERS_TOOL = "locate"
+_CALLS: Mapping[str, Action] = {
+    "use a tool": do.WillUseTool(),
+    "use two tools at once": do.WillUseTool(2),
+    "speak before a tool": do.WillUseTool(),
+    "pause before a tool": do.WillUseTool(),
+    "call an unknown tool": do.WillCall("teleport"),
+    "garble a call": do.WillBreakArguments(),
+}
+# A call that ends its turn, and the reader's reply to it, which begins the next.
+_HANDOVERS: Mapping[str, tuple[Action, Action | None]] = {
+    "leave a call undecided": (do.WillNeedApproval(), None),
+    "abandon a call": (do.WillCall(_CALLERS_TOOL), None),
+    "allow a call": (do.WillNeedApproval(), do.Allow()),
+    "deny a call": (do.WillNeedApproval(), do.Deny()),
+    "hand a call over": (do.WillCall(_CALLERS_TOOL), do.SendToolResult("By the harbour")),
+}
+_LENGTHENINGS = {"talk for long": do.ShortTurns(12), "use tools for long": do.TurnsWithMoreCalls(5)}
+_REGENERATE = ("regenerate", "regenerate midway")
+_BROKEN_CALLS = {"break off in a call": "report an error", "run out in a call": "reach its token limit"}
+_WORDLESS = {*_BROKEN_CALLS, "turn the call away", "say nothing"}
+_DEEDS = {
+    "have another user stop it": "stop the answer",
+    "have another user open it": "open the conversation",
+    "have another user carry on": "carry the conversation on",
+    "have another user delete it": "delete the conversation",
+}
+_MIDWAY: Mapping[str, tuple[Action, ...]] = {
+    "drop": (do.Reconnect(),),
+    "be joined": (do.OthersJoin(2),),
+    "have another user stop it": (do.Try(OTHER_USER, "stop the answer"),),
+}
+# After one of these, nothing more can happen in the middle of the answer.
+_LAST_MIDWAY: Mapping[str, tuple[Action, ...]] = {
+    "stop": (do.PressStop(),),
+    "stop while away": (do.Leave(), do.PressStop(), do.ComeBack()),
+    "be away for the end": (do.Leave(), do.ModelFinishes(), do.ComeBack()),
+}
+
+
+class Playable(NamedTuple):
+    actions: tuple[Action, ...]
+    story: Story  # with only the twists that found a place
+
+
+def tell(story: Story, claims: Collection[str], mark: str = "") -> Playable:
+    """With a `mark`, no question is that of another story, so that several can be played at once."""
+    teller = _Teller(claims, mark)
+    plots = [teller.turn(plot, following) for plot, following in zip(story, (*story[1:], ()), strict=True)]
+    signs_in = any(isinstance(action, do.Try) for action in teller.actions) and "reference" in claims
+    return Playable((*[do.SignIn()] * signs_in, *teller.actions), tuple(plots))
+
+
+@dataclass
+class _Turn:
+    plot: Plot
+    place: str
+    used: set[str] = field(default_factory=set)
+    pause: str | None = None  # the words after which the model waits
+
+    def has(self, *names: str) -> str | None:
+        """The first of these that it has, which then counts as used."""
+        name = next((name for name in self.plot if name in names), None)
+        self.used |= {name} if name else set()
+        return name
+
+    def at(self, moment: Moment) -> list[str]:
+        return [name for name in self.plot if TWISTS[name].moment == moment]
+
+
+class _Teller:
+    def __init__(self, claims: Collection[str], mark: str) -> None:
+        self.actions: list[Action] = []
+        self._claims, self._mark = claims, mark
+        self._places = (f"{name}{f' {lap}' * (lap > 1)}" for lap in count(1) for name in _PLACES.split())
+        self._questions: dict[int, list[str]] = defaultdict(list)  # by conversation
+        self._here, self._other = 1, 2
+        self._running: set[int] = set()  # the conversations whose last answer may not be over
+        self._paused = self._failing = False  # the last answer
+        self._model = ""
+
+    def turn(self, plot: Plot, following: Plot) -> Plot:
+        if plot == (CARRY_ON,):
+            self._add(self._plain(self._place()) if self._mark else do.CarryOn())
+            return plot
+        turn = _Turn(plot, self._place())
+        self._before(turn)
+        question = self._question(turn)
+        start = len(self.actions)
+        waits = isinstance(question, do.Ask) and not {*plot} & {*_CALLS, *_HANDOVERS, "pause in the thinking"}
+        waits = waits and bool(turn.has("wait for a tool"))
+        wants_pause = bool(turn.at("midway") or turn.at("pause") or "regenerate midway" in following)
+        question = self._script(turn, question, wants_pause=wants_pause)
+        if waits and isinstance(question, do.Ask):
+            question = do.AskUntilToolRuns(question.prompt)
+        elif turn.pause and isinstance(question, do.Ask):
+            question = do.Ask(question.prompt, turn.pause)
+        elif turn.pause and isinstance(question, do.Regenerate | do.Allow):
+            question = type(question)(turn.pause)
+        else:
+            turn.pause = None
+        self._add(question)
+        self._running.add(self._here)
+        if self.actions[start:] == [do.WillAnswer(_answer(turn.place)), do.Ask(_question(turn.place))]:
+            self.actions[start:] = [self._plain(turn.place)]
+        self._paused = waits or bool(turn.pause)
+        for name in sorted(turn.at("midway"), key=lambda name: name not in {*_MIDWAY, "answer someone else"}):
+            if self._paused and not (waits and name in _DEEDS):  # which would wait for the turn to end
+                self._midway(turn, name)
+        if waits:
+            self._add(do.ToolFinishes())
+            self._paused = False
+        self._after(turn)
+        return tuple(name for name in plot if name in turn.used)
+
+    def _add(self, *actions: Action) -> None:
+        self.actions += actions
+
+    def _place(self) -> str:
+        return next(self._places) + self._mark
+
+    def _plain(self, place: str) -> Action:
+        self._running.discard(self._here)
+        return do.AskAndBeTold(_question(place), _answer(place))
+
+    def _settle(self) -> None:
+        if self.actions[-1:] != [do.AwaitEndings()]:
+            self._add(do.AwaitEndings())
+        self._running, self._paused = set(), False
+
+    def _before(self, turn: _Turn) -> None:
+        if self._questions[self._here] and (
+            name := turn.has("change conversation", "delete the conversation")
+        ):
+            if self._failing:  # or a circuit breaker might open under the next question
+                self._settle()
+            if name == "delete the conversation":
+                self._settle()
+                self._add(do.Delete())
+                self._here = max(self._here, self._other) + 1
+            else:
+                self._here, self._other = self._other, self._here
+            self._add(do.SwitchConversation(self._here))
+            self._paused = False
+        if {"restart midway", "wait for a tool"} & {*turn.plot} and self._running:
+            self._settle()
+        if name := turn.has(*(name for name, model in _MODELS.items() if model != self._model)):
+            self._model = _MODELS[name]
+            self._add(do.ChooseModel(self._model))
+
+    def _question(self, turn: _Turn) -> Action:
+        asked, prompt = self._questions[self._here], _question(turn.place)
+        if asked and turn.has(*_REGENERATE):
+            if self._paused and "regenerate midway" not in turn.used:
+                self._settle()
+            return do.Regenerate()
+        prompt += _AWKWARD * bool(turn.has("use awkward words"))
+        question: Action = do.Ask(prompt)
+        if (known := [*filter(None, asked)]) and (
+            name := turn.has("edit the last question", "edit the first question")
+        ):
+            old = known[-1 if name == "edit the last question" else 0]
+            del asked[asked.index(old) :]
+            if self._running:
+                self._settle()
+            question = do.Edit(old, prompt)
+        asked.append(prompt)
+        if turn.has("attach an image"):
+            self._add(do.Attach(f"{turn.place.lower()}.png"))
+        return question
+
+    def _script(self, turn: _Turn, question: Action, *, wants_pause: bool) -> Action:
+        """Says what the model will do. Returns the action that sets off its last part."""
+        ending = next(iter(turn.at("ending")), "")
+        handover = turn.has(ending) if ending in _HANDOVERS else turn.has(*_HANDOVERS)
+        self._failing = False
+        if handover and _HANDOVERS[handover][0] != do.WillNeedApproval():
+            self._add(*{do.OfferCallerTool(_CALLERS_TOOL)} - {*self.actions})
+        if turn.has("fail once"):
+            self._add(do.WillTurnAway(500))
+        calls = [name for name in turn.plot if name in _CALLS] or [*turn.used & {"wait for a tool"}]
+        is_heard = calls or handover or ending != "turn the call away"
+        if is_heard and turn.has("think", "pause in the thinking"):
+            self._add(do.WillThink(f"The guidebook has a page on {turn.place}"))
+            turn.pause = "The guidebook" if "pause in the thinking" in turn.plot else None
+        for name in calls:
+            if turn.has(name) in {"speak before a tool", "pause before a tool"}:
+                self._add(do.WillSay(f"Let me look up {turn.place} first."))
+                turn.pause = turn.pause or ("Let me" if name == "pause before a tool" else None)
+            self._add(_CALLS.get(name, do.WillUseSlowTool()))
+        if handover:
+            call, reply = _HANDOVERS[handover]
+            self._add(call)
+            if reply is None:
+                return question
+            self._add(question)
+            question, turn.pause = reply, None
+        self._end(turn, turn.has(ending) or "")
+        if wants_pause and ending not in _WORDLESS:
+            turn.pause = turn.pause or f"{turn.place} lies"
+        return question
+
+    def _end(self, turn: _Turn, ending: str) -> None:
+        answer = _answer(turn.place)
+        if ending not in _WORDLESS:
+            answer += _AWKWARD * bool(turn.has("use awkward words")) + _LONG * bool(
+                turn.has("write at length")
+            )
+        self._failing = bool(ending and TWISTS[ending].kind == "failures")
+        if ending in _BROKEN_CALLS:  # once words have been shown, no backend should try again
+            self._add(
+                do.WillSay(f"One moment for {turn.place}. "), do.WillBreakOffCall(_BROKEN_CALLS[ending])
+            )
+        elif ending in do.TROUBLES:
+            self._add(do.WillBreakOff(answer, ending))
+        elif ending == "turn the call away":
+            self._add(do.WillTurnAway(400, every_call=True))
+        elif ending == "say nothing":
+            self._add(do.WillAnswerNothing())
+        else:
+            self._add(do.WillDecline(answer) if ending else do.WillAnswer(answer))
+
+    def _midway(self, turn: _Turn, name: str) -> None:
+        if name == "restart midway" and "be joined" in turn.used:  # no sentence brings those readers back
+            return
+        turn.has(name)
+        if name in _MIDWAY:
+            self._add(*_MIDWAY[name])
+            return
+        if name == "answer someone else":
+            # Its words are always the same, so a second would be taken for a leak from the first.
+            if do.AnswerSomeoneElse() in self.actions or self._mark:
+                turn.used.remove(name)
+            else:
+                self._add(do.AnswerSomeoneElse())
+            return
+        self._paused = False
+        if name == "restart midway":
+            keeps_words = {"resume", "partial-answers"} <= {*self._claims}
+            self._add(do.Restart(), do.ComeBack() if keeps_words else do.GiveUp())
+        elif name in _LAST_MIDWAY:
+            self._add(*_LAST_MIDWAY[name])
+        else:
+            place = self._place()
+            self._questions[self._here].append(_question(place))
+            self._add(do.WillAnswer(_answer(place)), do.AskWithoutWaiting(_question(place)))
+            self._add(*[do.PressStop()] * (name == "ask meanwhile and stop"))
+
+    def _after(self, turn: _Turn) -> None:
+        for name in turn.at("after") if self.actions[-1] != do.GiveUp() else ():
+            turn.has(name)
+            if name in _LENGTHENINGS:
+                self._add(_LENGTHENINGS[name])
+                self._questions[self._here].append("")  # only the harness knows their words
+                self._paused = False
+                continue
+            self._settle()
+            if name in _DEEDS:
+                self._add(do.Try(OTHER_USER, _DEEDS[name]))
+            elif name == "be joined late":
+                self._add(do.OthersJoin(2), do.AwaitEndings())
+            else:
+                self._add(do.Restart() if name == "restart" else do.PressStop())
+
+
+def _question(place: str) -> str:
+    return f"Where is {place}?"
+
+
+def _answer(place: str) -> str:
+    return f"{place} lies beyond the hills"

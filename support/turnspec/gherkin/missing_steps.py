@@ -1,0 +1,50 @@
+"""An author's mistakes that show only as a scenario runs, and would otherwise be charged to the backend."""
+
+from turnspec.harness._scenario.scenario import Scenario
+from turnspec.harness.history.facts import FaultInjected, ModelCalled
+from turnspec.replay import CallTool, Think
+
+
+def missing_step_behind(sentence: str, scenario: Scenario) -> str | None:
+    """Why this sentence would have failed on any backend, if it would."""
+    if sentence.startswith("the model is never"):  # a call that must not be made needs no script
+        return None
+    return _gap_in_the_script(scenario) or _missing_premise(sentence, scenario)
+
+
+def _missing_premise(sentence: str, scenario: Scenario) -> str | None:
+    parts = {type(part) for turn in scenario.turns for part in turn.script.parts}
+    is_scripted = all(turn.script.calls for turn in scenario.turns)  # an agent's turn is not
+    lacking = {
+        ("the tool ", "the model is sent every tool", "the caller is asked"): (
+            is_scripted and CallTool not in parts and "the model will call a tool"
+        ),
+        ("the thinking reads",): is_scripted and Think not in parts and "the model will think",
+        ("the worker exits", "the frozen worker", "the health check fails"): (
+            not scenario.history.has(FaultInjected) and "something happens to the backend"
+        ),
+        ("nothing of the conversation can",): (
+            not any(turn.record.given_up for turn in scenario.turns) and "the reader deletes it"
+        ),
+    }
+    premise = next((premise for starts, premise in lacking.items() if sentence.startswith(starts)), None)
+    return f"This step needs an earlier one, which says that {premise}." if premise else None
+
+
+def _gap_in_the_script(scenario: Scenario) -> str | None:
+    """A call to the model that any sound backend would make, and that the scenario has no answer for."""
+    unanswered = [call for call in scenario.history.all(ModelCalled) if call.turn is None or call.unscripted]
+    for turn in scenario.turns:
+        script, record = turn.script, turn.record
+        sent = [line for call in unanswered if call.at >= record.asked.at for line in call.sent]
+        if not (script.calls or record.calls) and any(script.prompt in line.text for line in sent):
+            return (
+                f'Nothing says what the model will do when it is asked "{script.prompt[:200]}". Say that '
+                "before the reader asks, and again before each new question."
+            )
+        last = script.parts[-1] if script.parts else None
+        if not isinstance(last, CallTool) or last.name in record.asked.caller_tools or record.stopped:
+            continue
+        if any(line.kind == "result" and line.call_id == last.call_id for line in sent):
+            return "The script ends with a tool call. Say what the model will answer once it has the result."
+    return None

@@ -1,0 +1,142 @@
+"""A backend under test, as a scenario sees it."""
+
+import json
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import httpx
+
+from turnspec.harness._transports.client import BoundedClient
+from turnspec.harness.backends.tools.server import ToolServer
+from turnspec.harness.backends.tools.toolbox import SPECS, looked_up
+from turnspec.harness.backends.workspace import Workspace
+from turnspec.harness.drivers.driver import Driver, Run
+from turnspec.harness.history._history import Opening
+from turnspec.harness.history.facts import Person, ToolRan
+
+if TYPE_CHECKING:
+    from turnspec.harness.backends.session import Session
+
+_SERVED = [spec.name for spec in SPECS]
+_BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+
+
+class Backend(ABC):
+    description: str
+    store: str | None = None
+    claims: frozenset[str]
+    patience: float  # seconds to wait for anything that a promise says will happen
+    secrets: list[str]
+    workspace: Workspace | None = None
+    tools: ToolServer | None = None  # if the backend offers the model those that the suite serves
+    has_laws = True  # they came with edition 2
+    opening: Opening | None = None
+    said_before: frozenset[str] = frozenset()  # in earlier scenarios
+
+    @abstractmethod
+    def start(self) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def driver(self) -> Driver:
+        """Connected to a backend that is ready."""
+
+    @abstractmethod
+    def restart(self) -> None:
+        """Kills every process outright, and starts them again."""
+
+    @abstractmethod
+    def heal(self) -> None:
+        """Undoes the faults of a scenario, so that its conversations can be removed."""
+
+    @abstractmethod
+    def session_of(self, person: Person) -> "Session": ...
+
+    @abstractmethod
+    def call_that_needs_approval(self) -> tuple[str, str]:
+        """Its name and its arguments, which are empty if the backend has no such tool."""
+
+    def sign_in(self) -> None:  # noqa: B027 - a target's reader is whoever its file says
+        """Gives the reader a name, until the scenario is over."""
+
+    def submit(self, run: Run) -> None:
+        self.driver().submit(run)
+
+    def reset(self) -> None:  # noqa: B027 - only the reference pipeline has settings to change
+        """Forgets the settings of a scenario."""
+
+    def mark_log(self) -> None:  # noqa: B027 - a backend that is already running keeps its log to itself
+        """Notes where a scenario's part of the log begins."""
+
+    def recent_log(self) -> str:
+        """What it has logged since the mark."""
+        return ""
+
+    def crash_report(self) -> str:
+        """The end of the log of any process that has exited by itself."""
+        return ""
+
+    def tool_runs(self) -> list[ToolRan]:
+        """What has happened to the served tools since this was last called."""
+        return (
+            [replace(run, name=self.offered_as(run.name)) for run in self.tools.runs()] if self.tools else []
+        )
+
+    def offered_as(self, tool: str) -> str:
+        """The name that the model knows a tool by. An MCP client may put its server's name in front."""
+        offered = self.opening.tools if self.opening and self.tools and tool in _SERVED else ()
+        return tool if tool in offered else next((name for name in offered if name.endswith(tool)), tool)
+
+    def watches(self, tool: str) -> bool:
+        return self.tools is not None and tool in map(self.offered_as, _SERVED)
+
+    def bytes_read(self) -> int:
+        """By the backend's processes, from files and sockets. 0 where they cannot be counted."""
+        return 0
+
+    def offers(self, capability: str) -> bool:
+        return find_browser() is not None if capability == "browser" else capability in self.claims
+
+    def harmless_call(self, number: int) -> tuple[str, str, str]:
+        """A call that should succeed: its name, its arguments, and any words sure to be in its result."""
+        if self.tools and not self.workspace:
+            return (
+                self.offered_as("lookup"),
+                json.dumps({"topic": f"topic {number}"}),
+                looked_up(f"topic {number}"),
+            )
+        name, words = (f"copies/{number}.md", f"This is copy {number}.") if number else ("README.md", "")
+        if self.workspace and number:
+            self.workspace.write(name, f"{self.workspace.read('README.md')}\n{words}\n")
+        path = self.workspace.relative(name) if self.workspace else name
+        return "readFile", json.dumps({"filePath": path}, separators=(",", ":")), words
+
+
+def find_browser() -> str | None:
+    return next(filter(None, map(shutil.which, _BROWSERS)), None)
+
+
+def provider_variables(provider_url: str, key: str = "scripted-model") -> dict[str, str]:
+    """Whatever keys are set outside, a backend that the suite starts has only these."""
+    return {
+        "OPENAI_BASE_URL": f"{provider_url}/v1",
+        "ANTHROPIC_BASE_URL": provider_url,
+        "OPENAI_API_KEY": key,
+        "ANTHROPIC_API_KEY": key,
+    }
+
+
+def connect(url: str, headers: Mapping[str, str], seconds: float, *, reuse: bool = True) -> httpx.Client:
+    transport = httpx.HTTPTransport(
+        limits=httpx.Limits(
+            max_connections=None, max_keepalive_connections=None if reuse else 0, keepalive_expiry=1
+        ),
+        verify=url.startswith("https"),  # loading certificates takes longer than most scenarios
+        trust_env=False,
+    )
+    return BoundedClient(transport, base_url=url, headers=headers, timeout=seconds, trust_env=False)

@@ -1,0 +1,201 @@
+"""Someone else's backend, already running or started by its command."""
+
+import json
+import os
+import re
+import sys
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import httpx
+
+from turnspec.harness._waiting import until
+from turnspec.harness.backends.backend import Backend, provider_variables
+from turnspec.harness.backends.command import Command
+from turnspec.harness.backends.ports import free_port
+from turnspec.harness.backends.session import Session
+from turnspec.harness.backends.target import Target, as_other_user, as_signed_out
+from turnspec.harness.backends.tools.server import ToolServer
+from turnspec.harness.backends.workspace import Workspace
+from turnspec.harness.capabilities import with_implied
+from turnspec.harness.drivers.driver import Driver, Run
+from turnspec.harness.errors import CannotTell, NotChecked
+from turnspec.harness.history.facts import OTHER_USER, READER, Person
+from turnspec.processes.interruptions import uninterrupted
+from turnspec.processes.redis_server import PrivateRedis
+from turnspec.processes.sweeper import swept_if_killed
+from turnspec.replay import ScriptedProvider
+
+_DYING_SECONDS = 1
+
+
+class External(Backend):
+    def __init__(self, target: Target, provider: ScriptedProvider) -> None:
+        self._target, self._provider = target, provider
+        self.has_command = bool(target.command)
+        url = httpx.URL(
+            target.url.replace("{port}", str(free_port())) if "{port}" in target.url else target.url
+        )
+        self._address, self._port = str(url.copy_with(userinfo=b"", query=None)), url.port
+        self.description = target.name or f"the backend at {self._address}"
+        self.claims, self.patience = with_implied(target.claims()), target.patience_seconds
+        self.has_laws = target.edition >= 2
+        self.secrets = [*target.hidden(), provider.key]
+        self.url = str(url)
+        self.session = Session(target, self.url, self.secrets)
+        self._driver = self.session.driver
+        self._variables = provider_variables(provider.url, provider.key)
+        self._variables |= {"PORT": str(url.port)} if url.port else {}
+        self._process: Command | None = None
+        self._visitors: dict[Person, Session] = {}
+        self._log_before_restart = ""
+        self._cleanups = ExitStack()
+
+    def start(self) -> None:
+        if "served-tools" in self.claims:
+            self.tools = ToolServer(self._target.tools_port, self._target.provider_host, self._provider.key)
+            self._cleanups.callback(self.tools.close)
+        if self._target.workspace:
+            self.workspace = Workspace(self._target.workspace, shared=True)
+            self._cleanups.enter_context(swept_if_killed(*self.workspace.own_folders))
+            self._cleanups.callback(self.workspace.close)
+        if not self._target.command:
+            if not self._status():
+                raise CannotTell(f"Nothing answers at {self._address}. Start the backend first.")
+            self._await_readiness()
+            self.session.begin()
+            return
+        if self._status():
+            raise CannotTell(f"Something already answers at {self._address}, before the command has run.")
+        if self._target.redis:
+            redis = PrivateRedis()
+            self._cleanups.enter_context(swept_if_killed(redis.folder))
+            self._cleanups.callback(redis.close)
+            redis.start()
+            self._variables["REDIS_URL"] = redis.url
+        self._run_command()
+
+    def close(self) -> None:
+        with self._cleanups:
+            self._cleanups.callback(self._driver.http.close)
+            if self._process:
+                self._process.kill(descendants=True)
+                if not self._driver.http.is_closed and not until(lambda: not self._status(), _DYING_SECONDS):
+                    sys.stderr.write(
+                        f"turnspec: The command was killed, but {self._address} still answers. "
+                        "The backend detached itself, so you must stop it.\n"
+                    )
+
+    def driver(self) -> Driver:
+        return self._driver
+
+    def submit(self, run: Run) -> None:
+        self.session.submit(run)
+
+    def log_tail(self) -> str:
+        return self._process.tail() if self._process else ""
+
+    def mark_log(self) -> None:
+        self._log_before_restart = ""
+        if self._process:
+            self._process.mark_log()
+
+    def recent_log(self) -> str:
+        return self._log_before_restart + (self._process.recent_log() if self._process else "")
+
+    def session_of(self, person: Person) -> Session:
+        if person == READER:
+            return self.session
+        if person not in self._visitors:
+            target = as_other_user(self._target) if person == OTHER_USER else as_signed_out(self._target)
+            if target == self._target:
+                raise NotChecked(
+                    "The target gives its reader no name or login, so there is none to leave out."
+                )
+            session = Session(target, self.url, self.secrets)
+            self._cleanups.callback(session.driver.http.close)
+            if person == OTHER_USER:
+                session.begin()
+            self._visitors[person] = session
+        return self._visitors[person]
+
+    def call_that_needs_approval(self) -> tuple[str, str]:
+        arguments = json.dumps(dict(self._target.approval_arguments), separators=(",", ":"))
+        return (
+            (self.offered_as(self._target.approval_tool), arguments)
+            if self._target.approval_tool
+            else ("", "")
+        )
+
+    def restart(self) -> None:
+        self._visitors.clear()  # their logins may be forgotten
+        if self._process is None:
+            raise CannotTell("The backend claims `restart`, but has no command to start it with.")
+        self._process.kill(descendants=True)
+        if not until(lambda: not self._status(), self.patience):
+            raise CannotTell(
+                f"The command was killed, but {self._address} still answers: it must not detach."
+            )
+        self._log_before_restart = self.recent_log()
+        self._run_command()
+
+    def heal(self) -> None:
+        if self._process and not self._status():
+            self.restart()
+
+    def crash_report(self) -> str:
+        if self._status():
+            return ""
+        if (process := self._process) is None:
+            return "The backend no longer answers."
+        # A backend's sockets close a moment before its shell exits.
+        until(lambda: process.exit_code is not None, self.patience)
+        fate = "no longer answers" if process.exit_code is None else f"exited with {process.exit_code}"
+        return f"The backend {fate}. {process.tail()}"
+
+    def harmless_call(self, number: int) -> tuple[str, str, str]:
+        if self._target.tool is None:
+            return super().harmless_call(number)
+        return self._target.tool, json.dumps(dict(self._target.tool_arguments), separators=(",", ":")), ""
+
+    def _run_command(self) -> None:
+        target = self._target
+        own = {name: self._filled(text) for name, text in target.environment.items()}
+        command, environment = [*map(self._filled, target.command)], {**os.environ, **self._variables, **own}
+        with uninterrupted():
+            self._process = Command("The backend", command, folder=target.folder, environment=environment)
+        self._process.await_start(self._is_ready, target.start_seconds)
+        self.session.begin()
+
+    def _filled(self, text: str) -> str:
+        provider = self._provider
+        known = {"provider": provider.url, "providerKey": provider.key, "port": self._port or ""}
+        known["providerPort"] = httpx.URL(provider.url).port or ""
+        known |= {"tools": self.tools.tools_url, "mcp": self.tools.mcp_url} if self.tools else {}
+        known |= {"scratch": str(self._scratch)} if "{scratch}" in text else {}
+        return re.sub(r"\{(\w+)\}", lambda found: str(known.get(found[1], found[0])), text)
+
+    @cached_property
+    def _scratch(self) -> Path:
+        """A folder for the command's files, which outlasts a restart but not the run."""
+        folder = TemporaryDirectory(prefix="turnspec-scratch-", ignore_cleanup_errors=True)
+        self._cleanups.enter_context(swept_if_killed(Path(folder.name)))
+        return Path(self._cleanups.enter_context(folder))
+
+    def _await_readiness(self) -> None:
+        if not until(self._is_ready, self.patience):
+            raise CannotTell(f"The backend is not ready: GET {self._target.ready} gives {self._status()}.")
+
+    def _is_ready(self) -> bool:
+        status = self._status()
+        return httpx.codes.is_success(status) if self._target.ready else bool(status)
+
+    def _status(self) -> int:
+        """0 if nothing answers."""
+        try:
+            with self._driver.http.stream("GET", self._target.ready or "") as reply:
+                return reply.status_code
+        except httpx.TransportError:
+            return 0

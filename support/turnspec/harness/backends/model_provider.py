@@ -1,0 +1,36 @@
+"""The scripted provider that a target calls: where it listens, and how the target is told."""
+
+import errno
+import os
+from collections.abc import Callable, Iterable
+
+from turnspec.harness.backends.target import Target
+from turnspec.harness.errors import CannotTell
+from turnspec.replay import Fixture, ScriptedProvider
+
+
+def provider_for(
+    target: Target, on_moment: Callable[[str, str], None] | None = None, fixtures: Iterable[Fixture] = ()
+) -> ScriptedProvider:
+    provider = ScriptedProvider(
+        target.provider_port, on_moment=on_moment, lenient=True, fixtures=fixtures, host=target.provider_host
+    )
+    for words, reply in target.side_calls.items():
+        provider.answer_side_calls(words, reply)
+    return provider
+
+
+def start_provider(provider: ScriptedProvider, target: Target) -> None:
+    try:
+        provider.start()
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise CannotTell(
+                f"The scripted model cannot listen on port {target.provider_port}, which is in use. Stop "
+                "what holds it, such as `turnspec provider` or another run, or change `provider_port`."
+            ) from error
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise CannotTell(
+            f"The scripted model cannot listen at {target.provider_host}:{target.provider_port}: {reason}. "
+            "`provider_host` must be an address of this machine, and `provider_port` one that you may use."
+        ) from error

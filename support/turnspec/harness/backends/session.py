@@ -1,0 +1,124 @@
+"""One person's connection to a target: its driver, its login, and the conversations that it opens."""
+
+import re
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from turnspec.client.http import error_of
+from turnspec.harness.backends.backend import connect
+from turnspec.harness.backends.target import FirstRequest, Target
+from turnspec.harness.drivers.custom import search
+from turnspec.harness.drivers.driver import Run, placeholder_values
+from turnspec.harness.drivers.placeholders import fill_json, fill_path, method_and_path, placeholders_in
+from turnspec.harness.errors import BrokenPromise, CannotTell, NotChecked
+from turnspec.protocol import ProtocolError
+from turnspec.protocol.api import ID_PATTERN
+
+
+class Session:
+    """`secrets` gains the token and the cookies of each login, for reports to hide."""
+
+    def __init__(self, target: Target, url: str, secrets: list[str]) -> None:
+        self.target, self._secrets = target, secrets
+        plain = {name: text for name, text in target.headers.items() if "token" not in placeholders_in(text)}
+        # Every request gets a socket of its own, which a reader can then hang up before any reply.
+        http = connect(url, plain, target.patience_seconds, reuse=False)
+        with blaming_the_driver(target):
+            self.driver = target.driver(http, target.routes, target.body)
+
+    def begin(self) -> None:
+        """For each time that the backend has become ready, since a restart may forget a login."""
+        if self.target.login:
+            self._log_in(self.target.login)
+        try:
+            with blaming_the_driver(self.target):
+                self.driver.ready()
+        except (BrokenPromise, httpx.HTTPError) as error:
+            raise CannotTell(f"{type(self.driver).__name__}.ready() failed: {error}") from error
+
+    def submit(self, run: Run) -> None:
+        if self.target.conversation and not run.request.thread_id:
+            self._open_conversation(self.target.conversation, run)
+        self.driver.submit(run)
+
+    def send(self, request: FirstRequest, run: Run | None = None) -> httpx.Response:
+        known = placeholder_values(self.driver, run)
+        method, path = method_and_path(request.route)
+        body, form = fill_json(request.body, known), fill_json(request.form, known)
+        return self.driver.http.request(method, fill_path(path, known), json=body, data=form)
+
+    def send_login(self, login: FirstRequest) -> Any:
+        """The JSON of its reply, if any."""
+        try:
+            reply = self.send(login)
+        except httpx.TransportError as error:
+            raise CannotTell(f"The login got no reply: {error}. Check its route.") from error
+        # A form's login often ends in a redirect, which is as good as a success if it sets a cookie.
+        if not (reply.is_success or (reply.is_redirect and reply.cookies)):
+            raise CannotTell(
+                f"The backend refused the login with {error_of(reply)[1]}\nCheck its route and fields."
+            )
+        return json_of(reply)
+
+    def _log_in(self, login: FirstRequest) -> None:
+        driver, target, body = self.driver, self.target, self.send_login(login)
+        for cookie in driver.http.cookies.jar:
+            cookie.secure &= driver.http.base_url.scheme == "https"  # as browsers trust loopback
+            self._secrets.append(cookie.value or "")
+        if login.find is None:
+            return
+        if (found := _id_in(body, login.find)) is None:
+            # Its values may well be tokens, and no report knows to hide them.
+            has = f"Its fields are: {', '.join(body)}." if isinstance(body, dict) else "It is no JSON object."
+            raise CannotTell(f"The login's reply has no token at `{login.find}`. {has}")
+        driver.token = token = str(found)
+        self._secrets.append(token)
+        headers = dict(target.headers)
+        if "token" not in placeholders_in([headers, target.body, target.routes]):
+            headers["authorization"] = "Bearer {token}"
+        driver.http.headers.update(fill_json(headers, {"token": token}))
+        driver.body = fill_json(target.body, {"token": token})
+
+    def _open_conversation(self, request: FirstRequest, run: Run) -> None:
+        reply = self.driver.succeeded(self.send(request, run))
+        if (found := _id_in(json_of(reply), request.find)) is None:
+            raise BrokenPromise(f"The new conversation has no id at `{request.find}`.", event=reply.text)
+        if re.fullmatch(ID_PATTERN, str(found)):  # for drivers that send the run's own id
+            run.thread_id = str(found)
+            run.request = run.request.model_copy(update={"thread_id": run.thread_id})
+        self.driver.conversation_ids[run.thread_id] = found
+
+
+@contextmanager
+def blaming_the_driver(target: Target | None) -> Iterator[None]:
+    """Turns an unexpected error in a user's driver into CannotTell, naming the line that raised it."""
+    try:
+        yield
+    except (BrokenPromise, CannotTell, NotChecked, ProtocolError, httpx.HTTPError):
+        raise
+    except Exception as error:
+        modules = {kind.__module__ for kind in target.driver.__mro__} if target else set()
+        theirs = {name for name in modules if not name.startswith("turnspec.")}
+        for frame, line in reversed([*traceback.walk_tb(error.__traceback__)]):
+            if frame.f_globals.get("__name__") in theirs:
+                place = f"{Path(frame.f_code.co_filename).name}:{line}, in {frame.f_code.co_name}"
+                raise CannotTell(f"Your driver raised {type(error).__name__} at {place}: {error}") from error
+        raise
+
+
+def json_of(reply: httpx.Response) -> Any:
+    try:
+        return reply.json()
+    except ValueError:
+        return None
+
+
+def _id_in(body: Any, expression: str | None) -> str | int | None:
+    found = search(expression, body)
+    is_an_id = isinstance(found, int) or (isinstance(found, str) and found and found.isprintable())
+    return found if is_an_id else None

@@ -1,0 +1,145 @@
+"""Why the model's words did not reach the reader, and what to change."""
+
+import textwrap
+from dataclasses import dataclass
+
+import httpx
+
+from turnspec.harness._transports import BrokeOff
+from turnspec.harness.backends.external import External
+from turnspec.harness.discovery.opening import OpeningConversation
+from turnspec.harness.discovery.question import Question, Refusal
+from turnspec.harness.errors import BrokenPromise, CannotTell
+from turnspec.protocol import ProtocolError
+from turnspec.replay import ScriptedProvider
+
+_SHOWN_CHARACTERS, _SHOWN_LINES = 900, 12
+
+
+@dataclass(frozen=True, kw_only=True)
+class SetupAdvice:
+    """What a person can change, which is a file for `check` and flags for `init`."""
+
+    address: str = "Check `url`, `protocol` and [routes]."
+    credentials: str = "Give it what it needs under [headers] or [login]."
+    body: str = "Check `protocol` and [body]."
+    reading: str = "Check `protocol`, or describe the reply with `turnspec init`."
+    variable: str = 'set that one to "{provider}/v1" under [environment]'
+    side_call: str = "If it needs a particular reply to one of them, give that under [side_calls]."
+
+
+def setup_fault(
+    opening: OpeningConversation, backend: External, provider: ScriptedProvider, advice: SetupAdvice
+) -> str:
+    question = opening.questions[0]
+    if isinstance(question.problem, CannotTell):
+        return str(question.problem)
+    if question.driver_failed:
+        return (
+            f"The driver could not be used: {question.problem!r}. Its `stream` must return an httpx.Request, "
+            "and its `translator` a function that gives events."
+        )
+    cause = _cause(opening, provider, advice, started=backend.has_command)
+    if crash := backend.crash_report():
+        return f"The first question brought the backend down. {crash}"
+    has_failed = (
+        question.refusal.status >= 500 if question.refusal else isinstance(question.problem, BrokeOff)
+    )
+    return f"{cause}\n{backend.log_tail()}".strip() if has_failed else cause
+
+
+def _cause(
+    opening: OpeningConversation, provider: ScriptedProvider, advice: SetupAdvice, *, started: bool
+) -> str:
+    question = opening.questions[0]
+    refusals = [f"POST {call.path} ({call.refusal})" for call in opening.calls if call.refusal]
+    if not_served := [*provider.unserved, *refusals]:
+        mend = (
+            "Have it send the OPENAI_API_KEY or ANTHROPIC_API_KEY that its command is given."
+            if "this run's key" in not_served[0]
+            else "Turn that feature off for the run, or check the base URL that it is given."
+        )
+        return f"The backend made a request that the scripted model cannot serve: {not_served[0]}. {mend}"
+    if opening.calls:
+        return _after_a_call(opening, advice)
+    return _before_any_call(question, advice) or _never_called(
+        question, provider.url, advice, started=started
+    )
+
+
+def excerpt(text: str) -> str:
+    """A reply, indented, with nothing in it that a terminal would act on."""
+    lines = text[:_SHOWN_CHARACTERS].splitlines()[:_SHOWN_LINES]
+    shown = ("".join(letter if letter.isprintable() else "\ufffd" for letter in line) for line in lines)
+    cut = len(text) > _SHOWN_CHARACTERS or len(text.splitlines()) > _SHOWN_LINES
+    return textwrap.indent("\n".join([*shown, *["…"] * cut]) or "(nothing)", "    ")
+
+
+def _before_any_call(question: Question, advice: SetupAdvice) -> str | None:
+    problem = question.problem
+    if question.refusal and question.refusal.status < 500:
+        return _refused(question.refusal, advice)
+    if isinstance(problem, BrokeOff | httpx.TransportError) and not (
+        question.stream and question.stream.status
+    ):
+        return f"The backend gave no reply to the question: {problem}. {advice.address}"
+    if isinstance(problem, BrokenPromise | ProtocolError) and not question.refusal:
+        return _unreadable(question, advice)
+    return None
+
+
+def _refused(refusal: Refusal, advice: SetupAdvice) -> str:
+    request, said = f"{refusal.request.method} {refusal.request.url.path}", excerpt(refusal.summary)
+    if 300 <= refusal.status < 400:
+        return (
+            f"The backend redirected {request} ({refusal.status}) to {excerpt(refusal.location).strip()}. "
+            f"Name that address instead, unless it is a login page. {advice.address}"
+        )
+    if refusal.status in {404, 405}:
+        return f"The backend has no route for {request}. {advice.address} It said:\n{said}"
+    mend = advice.credentials if refusal.status in {401, 403} else advice.body
+    return f"The backend refused {request}. {mend} It said:\n{said}"
+
+
+def _after_a_call(opening: OpeningConversation, advice: SetupAdvice) -> str:
+    question = opening.questions[0]
+    if opening.marks(question.raw) or (
+        isinstance(question.problem, BrokenPromise | ProtocolError) and not question.refusal
+    ):
+        return _unreadable(question, advice)
+    calls = f"{len(opening.calls)} call{'s' * (len(opening.calls) > 1)}"
+    return (
+        f"The backend made {calls} to the scripted model, but showed the reader none of its words. "
+        f"{advice.side_call} {_outcome(question)}"
+    )
+
+
+def _unreadable(question: Question, advice: SetupAdvice) -> str:
+    problem, reply = question.problem, question.raw
+    why = str(problem).splitlines()[0].rstrip(".") if problem else "The answer was not found in it"
+    if isinstance(problem, BrokenPromise):
+        why += f" (it is {problem.seen or 'of no stated type'})" if problem.expected else ""
+        reply = reply or problem.event or (question.stream.beginning if question.stream else "")
+    return f"The backend's reply could not be read. {why}. {advice.reading} It began:\n{excerpt(reply)}"
+
+
+def _never_called(question: Question, provider_url: str, advice: SetupAdvice, *, started: bool) -> str:
+    variables = f"OPENAI_BASE_URL={provider_url}/v1 and ANTHROPIC_BASE_URL={provider_url}"
+    mend = (
+        f"It was started with {variables}. If it reads another variable, {advice.variable}."
+        if started
+        else f"Start it with {variables}, and any API key."
+    )
+    return (
+        f"The backend never called the scripted model, so nothing can be judged. {mend} {_outcome(question)}"
+    )
+
+
+def _outcome(question: Question) -> str:
+    if question.refusal:
+        return f"It answered:\n{excerpt(question.refusal.summary)}"
+    if (response := question.response) and response.error:
+        return f"The turn ended in the error:\n{excerpt(response.error.message)}"
+    if question.text or question.raw:
+        return f"It answered:\n{excerpt(question.text or question.raw)}"
+    return "Its reply was empty." if question.over else "It did not answer in time."

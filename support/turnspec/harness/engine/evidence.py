@@ -1,0 +1,210 @@
+"""A scenario's History, as the report shows it."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import groupby
+from typing import Any
+
+from turnspec.harness.history import History, Turn
+from turnspec.harness.history._view import View
+from turnspec.harness.history.facts import (
+    Asked,
+    Connected,
+    Fact,
+    FaultInjected,
+    FrameReceived,
+    Logged,
+    Measured,
+    ModelCalled,
+    ModelEnded,
+    Noted,
+    ProcessExited,
+    Reopened,
+    Replied,
+    StopPressed,
+    StoreRead,
+    StreamClosed,
+    ToolRan,
+    Tried,
+)
+from turnspec.harness.outcome import (
+    Evidence,
+    Measure,
+    ModelCall,
+    Moment,
+    MomentKind,
+    SeenFrame,
+    SeenText,
+    TurnRecord,
+)
+from turnspec.protocol import FunctionCall, FunctionCallOutput, ItemDone, ItemStart, Response
+
+_Clock = Callable[[float], float]
+_DEEPEST = 32
+
+
+def evidence_of(history: History, began: float) -> Evidence:
+    def ms(at: float) -> float:
+        return round((at - began) * 1000, 2)
+
+    moments = [
+        Moment(at_ms=ms(fact.at), lane=fact.actor, kind=shown[0], label=shown[1], turn=fact.turn)
+        for fact in history.facts
+        if (shown := _kind_and_label(fact, history))
+    ]
+    moments += [moment for turn in history.turns for moment in _progress(turn, ms)]
+    outcomes = {ended.call: ended.outcome for ended in history.all(ModelEnded)}
+    threads = list(dict.fromkeys(turn.asked.thread_id for turn in history.turns))
+    return Evidence(
+        log=next((each.text for each in reversed(history.all(Logged))), ""),
+        turns=[_record(turn, threads.index(turn.asked.thread_id), ms) for turn in history.turns],
+        timeline=sorted(moments, key=lambda moment: moment.at_ms),
+        model_calls=[
+            ModelCall(
+                at_ms=ms(call.at),
+                api=call.api,
+                body=_shallow(call.body),
+                outcome=outcomes.get(call.call, "in progress"),
+            )
+            for call in history.all(ModelCalled)
+        ],
+        measures=[
+            Measure(name=each.name, measured=each.value, budget=each.budget, unit="bytes")
+            for each in history.all(Measured)
+            if each.budget is not None
+        ],
+    )
+
+
+def _shallow(value: Any, depth: int = _DEEPEST) -> Any:
+    """Cuts off deep nesting in a backend's request, which could overflow Python's stack."""
+    if not isinstance(value, dict | list):
+        return value
+    if depth == 0:
+        return "…"
+    if isinstance(value, list):
+        return [_shallow(entry, depth - 1) for entry in value]
+    return {key: _shallow(entry, depth - 1) for key, entry in value.items()}
+
+
+def _kind_and_label(fact: Fact, history: History) -> tuple[MomentKind, str] | None:  # noqa: C901, PLR0911, PLR0912
+    match fact:
+        case Noted():
+            return fact.kind, fact.label
+        case Asked(decisions=decisions) if decisions:
+            return "note", " and ".join(
+                "allows a call" if yes else "denies a call" for yes in decisions.values()
+            )
+        case Asked(prompt=None, images=[image, *_]):
+            return "note", f"sends the image {image.name}"
+        case Asked(replaces=True, prompt=str(prompt)):
+            return "note", f"takes that back, and asks “{prompt[:120]}”"
+        case Tried():
+            return "note", f"{fact.who} tries to {fact.what}"
+        case Reopened():
+            return "note", "gives the whole conversation"
+        case Asked():
+            return "note", f"asks “{fact.prompt[:120]}”" if fact.prompt else "sends a tool's result"
+        case StopPressed():
+            return "fault", "presses stop"
+        case StreamClosed(reader=0, how="left" | "broken") if not _had_ended(fact, history):
+            return "drop", "loses the connection" if fact.how == "left" else "is cut off by the backend"
+        case StoreRead(settled=True):
+            return "ending", f"has the turn, {fact.response.status}"
+        case Replied():
+            return "note", f"sends {fact.request}, and gets {fact.status}"
+        case ToolRan():
+            return "tool", f"the tool {fact.name} is {fact.stage}"
+        case FaultInjected():
+            return "fault", fact.label
+        case ProcessExited():
+            return "fault", "the backend's process has crashed"
+    return None
+
+
+def _had_ended(closed: StreamClosed, history: History) -> bool:
+    views = _askers_views(history.turns[closed.turn or 0])
+    return any(view.ended_at and view.ended_at <= closed.at for view in views)
+
+
+def _progress(turn: Turn, ms: _Clock) -> Iterator[Moment]:
+    number = turn.asked.turn
+    for view in _askers_views(turn):
+        if view.ended_at and (response := view.so_far()):
+            label = f"sees the turn end as {response.status}"
+            yield Moment(at_ms=ms(view.ended_at), lane="reader", kind="ending", label=label, turn=number)
+    for (at, label), count in Counter(_tool_runs(turn)).items():
+        label_for_all = label + (f", {count:,} times" if count > 1 else "")
+        yield Moment(at_ms=ms(at), lane="backend", kind="tool", label=label_for_all, turn=number)
+
+
+def _tool_runs(turn: Turn) -> Iterator[tuple[float, str]]:
+    """When each tool ran. That cannot be seen, so it is the first sign of any result from the same reply."""
+    response, arrived = _latest_response(turn), _arrivals(turn)
+    items = response.output_items if response else []
+    names = {item.call_id: item.name for item in items if isinstance(item, FunctionCall)}
+    sent: dict[str, float] = {}
+    for call in reversed(turn.calls):
+        sent |= {line.call_id: call.called.at for line in call.called.sent if line.kind == "result"}
+    for _, round_ in groupby(items, lambda item: isinstance(item, FunctionCallOutput)):
+        results = [item for item in round_ if isinstance(item, FunctionCallOutput) and item.call_id in names]
+        signs = [at for each in results for at in (arrived.get(each.id), sent.get(each.call_id)) if at]
+        for result in results if signs else ():
+            name = names[result.call_id]
+            yield min(signs), f"has run the tool {name}" if result.success else f"fails the call to {name}"
+
+
+def _askers_views(turn: Turn) -> list[View]:
+    return [view for view in turn.views if view.role == "asker"]
+
+
+def _latest_response(turn: Turn) -> Response | None:
+    """The last Response that the reader had, even if they then rejoined and were sent nothing."""
+    return next(filter(None, (view.so_far() for view in reversed(_askers_views(turn)))), None)
+
+
+def _arrivals(turn: Turn) -> dict[str, float]:
+    """When each item first reached the reader, by its id."""
+    arrived: dict[str, float] = {}
+    for frame in (frame for view in _askers_views(turn) for frame in view.frames):
+        for event in frame.events:
+            if isinstance(event.payload, ItemStart | ItemDone):
+                arrived.setdefault(event.payload.item_id, frame.at)
+    return arrived
+
+
+def _text(turn: Turn, ms: _Clock) -> list[SeenText]:
+    """A reader who starts over is sent again what they had. Only the new words are listed."""
+    seen: list[SeenText] = []
+    for view in _askers_views(turn):
+        had = "".join(piece.text for piece in seen)
+        known = len(had) if had.startswith(view.shown[: len(had)]) else 0
+        for piece in view.pieces:
+            if new := piece.text[known:]:
+                seen.append(SeenText(at_ms=ms(piece.at), kind=piece.kind, text=new))
+            known = max(known - len(piece.text), 0)
+    return seen
+
+
+def _record(turn: Turn, conversation: int, ms: _Clock) -> TurnRecord:
+    frames, connection, response = [], 0, _latest_response(turn)
+    for fact in turn.history.facts:
+        if fact.turn == turn.asked.turn and isinstance(fact, Connected | FrameReceived) and fact.reader == 0:
+            if isinstance(fact, Connected):
+                connection += 1
+            else:
+                frames.append(
+                    SeenFrame(
+                        at_ms=ms(fact.at), connection=connection, id=fact.frame.id, data=fact.frame.data
+                    )
+                )
+    return TurnRecord(
+        prompt=turn.asked.prompt,
+        response=response and response.model_dump(mode="json"),
+        frames=frames,
+        text=_text(turn, ms),
+        conversation=conversation,
+        asked_at_ms=ms(turn.asked.at),
+        ended_at_ms=next((ms(view.ended_at) for view in _askers_views(turn) if view.ended_at), None),
+        item_times={item: ms(at) for item, at in _arrivals(turn).items()},
+    )

@@ -1,0 +1,120 @@
+"""The sentences that behave knows: the core first, then by subject, with the pipeline's own apart."""
+
+import inspect
+from collections import defaultdict
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from turnspec.common.suite_files import SUITE
+from turnspec.gherkin.known_steps import (
+    KEYWORDS,
+    definition_of,
+    definitions,
+    readable,
+    step_from,
+)
+from turnspec.report._core_sentences import CORE, OTHER_EXAMPLES
+from turnspec.report.results import Sentence, Step
+
+_SECTIONS = _CORE, _OWN, _MORE, _PIPELINE = ("Core", "Your own", "More", "The reference pipeline's own")
+_NOT_PORTABLE = {"needs.reference", "needs.contract"}
+
+
+class Glossary:
+    """Finds each step's definition, and keeps the first use of each as its example."""
+
+    def __init__(self) -> None:
+        self._matches: dict[tuple[str, str], tuple[Any, list[tuple[int, int]]]] = {}
+        self._examples: dict[Any, dict[str, Any]] = {}
+        self._keywords: dict[Any, dict[str, None]] = defaultdict(dict)  # in order of first use
+        self._portable: set[Any] = set()
+
+    def values_in(self, step: Any) -> list[tuple[int, int]]:
+        return self._match(step)[1]
+
+    def note_use(self, step: Any, tags: Collection[str]) -> bool:
+        """Whether its sentence has no example yet."""
+        definition = self._match(step)[0]
+        self._keywords[definition][KEYWORDS[step.step_type]] = None
+        if _NOT_PORTABLE.isdisjoint(tags):
+            self._portable.add(definition)
+        return definition not in self._examples
+
+    def set_example(self, step: Any, shown: Step, used_in: str, scenario_id: str | None = None) -> None:
+        self._examples[self._match(step)[0]] = {"example": shown, "used_in": used_in, "scenario": scenario_id}
+
+    def sentences(self) -> list[Sentence]:
+        core = self._core()
+        for definition, example in map(self._example, OTHER_EXAMPLES):
+            if definition not in self._examples:
+                self._examples[definition] = {"example": example}
+                self._portable.add(definition)
+        rest = [self._sentence(definition) for definition in definitions() if definition not in core]
+        rest.sort(key=lambda each: (_SECTIONS.index(each.section), each.subject))
+        return [*core.values(), *rest]
+
+    def _core(self) -> dict[Any, Sentence]:
+        core = {}
+        for subject, meanings in CORE.items():
+            for example, meaning in meanings.items():
+                definition, step = self._example(example)
+                if definition and _is_ours(definition):
+                    own = {"example": step, "scenario": None}
+                    place = {
+                        "section": _CORE,
+                        "subject": subject,
+                        "meaning": meaning,
+                        "keyword": step.keyword,
+                        "also": [],
+                    }
+                    core[definition] = self._sentence(definition).model_copy(
+                        update=place | (own if step.values else {})
+                    )
+        return core
+
+    def _example(self, line: str) -> tuple[Any, Step]:
+        keyword, _, text = line.partition(" ")
+        definition, values = self._match(step_from(text))
+        return definition, Step(keyword=keyword, text=text, values=values)
+
+    def _sentence(self, definition: Any) -> Sentence:
+        """A sentence that behave accepts after any keyword is filed under the one it is first used with."""
+        usual = getattr(definition.func, "usual_keyword", definition.step_type)
+        keyword, *also = self._keywords[definition] or [KEYWORDS[usual]]
+        if not _is_ours(definition):
+            section = _OWN
+        else:
+            section = _PIPELINE if definition in self._examples.keys() - self._portable else _MORE
+        return Sentence(
+            keyword=keyword,
+            also=also,
+            pattern=readable(definition.pattern),
+            section=section,
+            subject=_subject(definition),
+            **self._examples.get(definition, {}),
+        )
+
+    def _match(self, step: Any) -> tuple[Any, list[tuple[int, int]]]:
+        key = (step.step_type, step.name)
+        if key not in self._matches:
+            definition = definition_of(step)
+            arguments = (definition.match(step.name).arguments or []) if definition else []
+            spans = sorted((each.start, each.end) for each in arguments if each.start < each.end)
+            self._matches[key] = (definition, spans)
+        return self._matches[key]
+
+
+def _module_of(definition: Any) -> dict[str, Any]:
+    return getattr(inspect.unwrap(definition.func), "__globals__", {})
+
+
+def _is_ours(definition: Any) -> bool:
+    return Path(_module_of(definition).get("__file__", "")).parent == SUITE / "steps"
+
+
+def _subject(definition: Any) -> str:
+    """The first line of the docstring of the file that defines it, or else the file's name."""
+    module = _module_of(definition)
+    described: str = module.get("__doc__") or Path(module.get("__file__", "steps")).name
+    return described.strip().partition("\n")[0].removesuffix(".")
