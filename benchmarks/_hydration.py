@@ -12,7 +12,7 @@ from benchmarks._growth import tenfold
 from benchmarks._model import words
 from benchmarks._turns import Turn
 from turnspec.client import StreamHydrator
-from turnspec.harness.contract._relay import Relayed, relay
+from turnspec.harness.contract.relay import Relayed, relay
 from turnspec.pipeline._log.entries import Envelope, frame
 from turnspec.protocol import ItemDelta, ItemStart, Payload, Response, ResponseDone, ResponseStart
 

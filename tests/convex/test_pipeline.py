@@ -12,8 +12,8 @@ import pytest
 from tests.stores.runs import finished
 from turnspec.client import Client
 from turnspec.harness import Harness
-from turnspec.harness._filler import numbered_words
 from turnspec.harness._waiting import until
+from turnspec.harness.filler import numbered_words
 from turnspec.pipeline._stores.convex import WRITES, ConvexStore
 from turnspec.replay import CallTool, Reply, Say
 

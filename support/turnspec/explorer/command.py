@@ -13,7 +13,7 @@ from turnspec.explorer.players import Players
 from turnspec.explorer.reporting import Report
 from turnspec.explorer.search import Search
 from turnspec.harness import CannotTell, Target
-from turnspec.harness.checks._laws.discreet import SHORTEST_KEY
+from turnspec.harness.checks.laws.discreet import SHORTEST_KEY
 from turnspec.report.text import count_of, printable
 
 _GRACE_SECONDS = 3  # for the story that is being played when the time is up

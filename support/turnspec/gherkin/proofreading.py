@@ -11,7 +11,7 @@ from behave.matchers import MatchWithError
 from turnspec.gherkin.files import located
 from turnspec.gherkin.nearest_sentence import nearest_sentence
 from turnspec.gherkin.respelling import Respeller
-from turnspec.harness.checks._answers import kinds_in
+from turnspec.harness.checks.answers import kinds_in
 from turnspec.harness.errors import CannotTell
 
 

@@ -16,7 +16,7 @@ from turnspec.harness.backends.external import External
 from turnspec.harness.backends.model_provider import provider_for, start_provider
 from turnspec.harness.backends.reference.backend import Reference
 from turnspec.harness.backends.target import Target
-from turnspec.harness.contract._api import api_of
+from turnspec.harness.contract.api import api_of
 from turnspec.harness.discovery.before_a_run import get_to_know
 from turnspec.harness.errors import CannotTell
 from turnspec.harness.outcome import MomentKind

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import behave
 from parse import with_pattern
 
-from turnspec.harness.checks._comparing import as_json
+from turnspec.harness.checks.comparing import as_json
 from turnspec.harness.errors import CannotTell
 
 __all__ = ["columns", "given", "size_in", "then", "when"]

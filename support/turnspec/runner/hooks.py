@@ -18,7 +18,7 @@ from turnspec.harness.backends.reference.backend import surroundings
 from turnspec.harness.backends.session import blaming_the_driver
 from turnspec.harness.backends.target import Target
 from turnspec.harness.capabilities import KNOWN, TAG_PREFIX, why_not
-from turnspec.harness.checks._laws.discreet import SHORTEST_KEY
+from turnspec.harness.checks.laws.discreet import SHORTEST_KEY
 from turnspec.harness.engine.blame import explained, raise_if_a_call_was_refused
 from turnspec.harness.engine.compacting import collect_after, compact, drop_tracebacks
 from turnspec.harness.engine.diagnosis import diagnosed

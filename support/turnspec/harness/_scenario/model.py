@@ -12,7 +12,7 @@ from typing import Any
 from turnspec.common.suite_files import SUITE
 from turnspec.harness.backends.backend import Backend
 from turnspec.harness.backends.surroundings import surroundings_of
-from turnspec.harness.checks._comparing import as_json
+from turnspec.harness.checks.comparing import as_json
 from turnspec.harness.errors import CannotTell
 from turnspec.replay import (
     CallTool,

@@ -21,7 +21,7 @@ from turnspec.harness._waiting import until
 from turnspec.harness.backends.backend import Backend
 from turnspec.harness.backends.workspace import Workspace
 from turnspec.harness.capabilities import why_not
-from turnspec.harness.checks._storing import is_meant_to_be_stored, is_still_growing
+from turnspec.harness.checks.storing import is_meant_to_be_stored, is_still_growing
 from turnspec.harness.drivers.driver import Run
 from turnspec.harness.errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness.history import History, Turn

@@ -1,7 +1,7 @@
 """Actions: the things that a scenario does, on any backend. Give one to `Scenario.do`."""
 
-from turnspec.harness.actions._action import Action
-from turnspec.harness.actions._approval import (
+from turnspec.harness.actions.action import Action
+from turnspec.harness.actions.approval import (
     Allow,
     AllowAgain,
     Deny,
@@ -9,7 +9,7 @@ from turnspec.harness.actions._approval import (
     WillNeedApproval,
     WillNeedApprovalBesideTool,
 )
-from turnspec.harness.actions._asking import (
+from turnspec.harness.actions.asking import (
     AnswerSomeoneElse,
     Ask,
     AskAndBeTold,
@@ -25,10 +25,10 @@ from turnspec.harness.actions._asking import (
     SendToolResult,
     SomeoneElseAsks,
 )
-from turnspec.harness.actions._attachments import Attach, SendImageAlone, WillRefuseImage
-from turnspec.harness.actions._bad_turns import BAD_ENDINGS, EndBadly
-from turnspec.harness.actions._dialects import SpeakDialect
-from turnspec.harness.actions._long_conversations import (
+from turnspec.harness.actions.attachments import Attach, SendImageAlone, WillRefuseImage
+from turnspec.harness.actions.bad_turns import BAD_ENDINGS, EndBadly
+from turnspec.harness.actions.dialects import SpeakDialect
+from turnspec.harness.actions.long_conversations import (
     AskComeWhatMay,
     AskLongQuestion,
     LimitContext,
@@ -36,8 +36,8 @@ from turnspec.harness.actions._long_conversations import (
     TurnsWithMoreCalls,
     TurnsWithWordsBeforeCalls,
 )
-from turnspec.harness.actions._privacy import THINGS_TO_TRY, Delete, LookForDeleted, SignIn, Try
-from turnspec.harness.actions._scripting import (
+from turnspec.harness.actions.privacy import THINGS_TO_TRY, Delete, LookForDeleted, SignIn, Try
+from turnspec.harness.actions.scripting import (
     TROUBLES,
     ModelFinishes,
     WillAnswer,
@@ -52,16 +52,16 @@ from turnspec.harness.actions._scripting import (
     WillWrite,
     WillWriteWords,
 )
-from turnspec.harness.actions._second_thoughts import Edit, OldAnswerEnds, Regenerate, Reopen
-from turnspec.harness.actions._silences import (
+from turnspec.harness.actions.second_thoughts import Edit, OldAnswerEnds, Regenerate, Reopen
+from turnspec.harness.actions.silences import (
     AskUntilModelIsCalled,
     LetTimePass,
     NoteStreamHeaders,
     OutlastSilenceLimit,
 )
-from turnspec.harness.actions._stray_requests import RejoinUnknownConversation, SendHalfARequest
-from turnspec.harness.actions._switching import AwaitEndings, SwitchConversation
-from turnspec.harness.actions._tools import (
+from turnspec.harness.actions.stray_requests import RejoinUnknownConversation, SendHalfARequest
+from turnspec.harness.actions.switching import AwaitEndings, SwitchConversation
+from turnspec.harness.actions.tools import (
     AskUntilToolRuns,
     AwaitTool,
     HideSecret,
@@ -71,7 +71,7 @@ from turnspec.harness.actions._tools import (
     WillReachForSecret,
     WillUseSlowTool,
 )
-from turnspec.harness.actions._watching import (
+from turnspec.harness.actions.watching import (
     AwaitSignOfLife,
     ComeBack,
     GiveUp,

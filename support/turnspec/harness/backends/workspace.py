@@ -7,8 +7,8 @@ from pathlib import Path
 from uuid import uuid4
 
 from turnspec.common.suite_files import SUITE
-from turnspec.harness._filler import numbered_text
 from turnspec.harness.errors import CannotTell
+from turnspec.harness.filler import numbered_text
 
 
 class Workspace:

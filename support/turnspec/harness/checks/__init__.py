@@ -3,7 +3,7 @@
 A check raises BrokenPromise, or NotChecked if it is about something that the backend does not claim.
 """
 
-from turnspec.harness.checks._answers import (
+from turnspec.harness.checks.answers import (
     answer_is_credited_to,
     answer_is_the_beginning,
     answer_is_whole,
@@ -19,7 +19,7 @@ from turnspec.harness.checks._answers import (
     turn_holds,
     turn_ids_differ,
 )
-from turnspec.harness.checks._approvals import (
+from turnspec.harness.checks.approvals import (
     allowed_result_is_sent,
     approval_is_asked,
     approval_is_still_asked,
@@ -27,11 +27,12 @@ from turnspec.harness.checks._approvals import (
     decisions_are_followed,
     denial_is_shown,
 )
-from turnspec.harness.checks._dialects import calls_are_run_as_made
-from turnspec.harness.checks._fixtures import fixtures_match
-from turnspec.harness.checks._images import images_are_sent
-from turnspec.harness.checks._laws import LAWS
-from turnspec.harness.checks._model_calls import (
+from turnspec.harness.checks.dialects import calls_are_run_as_made
+from turnspec.harness.checks.fixtures import fixtures_match
+from turnspec.harness.checks.images import images_are_sent
+from turnspec.harness.checks.isolation import turns_without_trouble_are_completed
+from turnspec.harness.checks.laws import LAWS
+from turnspec.harness.checks.model_calls import (
     conversation_is_sent,
     last_turns_are_sent,
     model_call_is_closed,
@@ -41,26 +42,25 @@ from turnspec.harness.checks._model_calls import (
     retries_are_spaced,
     retries_wait_at_least,
 )
-from turnspec.harness.checks._privacy import nothing_is_given_away
-from turnspec.harness.checks._proxies import buffering_is_off, stream_is_kept_alive
-from turnspec.harness.checks._reopening import reopened_has_its_images, reopened_reads
-from turnspec.harness.checks._replies import (
+from turnspec.harness.checks.privacy import nothing_is_given_away
+from turnspec.harness.checks.proxies import buffering_is_off, stream_is_kept_alive
+from turnspec.harness.checks.reopening import reopened_has_its_images, reopened_reads
+from turnspec.harness.checks.replies import (
     page_may_read_reply,
     reply_has_status,
     reply_is_no_server_error,
     reply_names_the_same_turn,
     request_is_refused,
 )
-from turnspec.harness.checks._spreading_trouble import turns_without_trouble_are_completed
-from turnspec.harness.checks._storing import stored_answer_reads, stored_as_seen
-from turnspec.harness.checks._streams import (
+from turnspec.harness.checks.storing import stored_answer_reads, stored_as_seen
+from turnspec.harness.checks.streams import (
     ending_is_final,
     events_came_once,
     every_cursor_gives_the_rest,
     other_readers_got_more_events_than,
     readers_agree,
 )
-from turnspec.harness.checks._tools import (
+from turnspec.harness.checks.tools import (
     call_is_cancelled,
     call_is_handed_over,
     calls_have_results,
@@ -74,13 +74,13 @@ from turnspec.harness.checks._tools import (
     tool_returns_exactly,
     tool_started_once,
 )
-from turnspec.harness.checks._trimming import (
+from turnspec.harness.checks.trimming import (
     characters_are_whole,
     every_turn_is_completed,
     instructions_are_sent,
     turn_before_is_sent,
 )
-from turnspec.harness.checks._words import (
+from turnspec.harness.checks.words import (
     answer_contains,
     answer_lacks,
     model_is_never_asked,

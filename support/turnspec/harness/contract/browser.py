@@ -13,9 +13,9 @@ from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._waiting import until
 from turnspec.harness.backends.backend import find_browser
 from turnspec.harness.backends.process import Process
-from turnspec.harness.checks._comparing import expect_same
-from turnspec.harness.contract._api import api_of
-from turnspec.harness.contract._relay import Relayed, relay
+from turnspec.harness.checks.comparing import expect_same
+from turnspec.harness.contract.api import api_of
+from turnspec.harness.contract.relay import Relayed, relay
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History
 from turnspec.harness.history.facts import Fact

@@ -8,9 +8,9 @@ from typing import Any
 
 from turnspec.client import HydrationError, StreamHydrator
 from turnspec.harness._scenario.scenario import Scenario
-from turnspec.harness.checks._comparing import expect_same
-from turnspec.harness.contract._api import api_of
-from turnspec.harness.contract._relay import Relayed, relay
+from turnspec.harness.checks.comparing import expect_same
+from turnspec.harness.contract.api import api_of
+from turnspec.harness.contract.relay import Relayed, relay
 from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.harness.history import History
 from turnspec.harness.history.facts import Fact

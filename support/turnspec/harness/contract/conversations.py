@@ -1,9 +1,9 @@
 """Finding conversations again, and deleting them."""
 
 from turnspec.harness._scenario.scenario import Scenario
-from turnspec.harness.checks._comparing import expect_same
-from turnspec.harness.checks._storing import expect_same_turn
-from turnspec.harness.contract._api import api_of, send
+from turnspec.harness.checks.comparing import expect_same
+from turnspec.harness.checks.storing import expect_same_turn
+from turnspec.harness.contract.api import api_of, send
 from turnspec.harness.errors import BrokenPromise
 from turnspec.protocol import Response, ThreadList, ThreadPage
 

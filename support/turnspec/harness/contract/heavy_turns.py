@@ -13,10 +13,10 @@ from turnspec.harness._scenario.beginning import model_for
 from turnspec.harness._scenario.model import Script
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._waiting import until
-from turnspec.harness.contract._api import api_of
 from turnspec.harness.contract._heavy_conversation import HeavyConversation, Played, conversation_of
 from turnspec.harness.contract._metering import Meter
 from turnspec.harness.contract._workload import DELTA_CHARACTERS, HeavyTurn, earlier_turn, measured_turn
+from turnspec.harness.contract.api import api_of
 from turnspec.harness.drivers.decoding import Decoder
 from turnspec.harness.drivers.driver import Run
 from turnspec.harness.errors import BrokenPromise

@@ -3,11 +3,11 @@
 import json
 from typing import Any
 
-from turnspec.harness._filler import numbered_text
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._waiting import until
-from turnspec.harness.contract._api import api_of, send
+from turnspec.harness.contract.api import api_of, send
 from turnspec.harness.drivers.contract import request_body
+from turnspec.harness.filler import numbered_text
 
 _JSON = {"content-type": "application/json"}
 

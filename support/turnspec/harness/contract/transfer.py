@@ -3,9 +3,9 @@
 from turnspec.client import ApiError, Client
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.actions import AnswerSomeoneElse
-from turnspec.harness.checks._comparing import expect_same
-from turnspec.harness.contract._api import api_of
+from turnspec.harness.checks.comparing import expect_same
 from turnspec.harness.contract._heavy_conversation import conversation_of
+from turnspec.harness.contract.api import api_of
 from turnspec.harness.errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness.history.facts import Measured
 from turnspec.protocol import FunctionCallOutput, Response

@@ -10,7 +10,6 @@ from typing import Any, Self, TypeVar
 
 import httpx
 
-from turnspec.harness._pictures import picture_called
 from turnspec.harness._waiting import until
 from turnspec.harness.backends.session import Session
 from turnspec.harness.discovery.opening import OpeningConversation
@@ -18,6 +17,7 @@ from turnspec.harness.discovery.question import Question
 from turnspec.harness.drivers.contract import ContractDriver
 from turnspec.harness.drivers.driver import Run, defines
 from turnspec.harness.errors import BrokenPromise
+from turnspec.harness.pictures import picture_called
 from turnspec.protocol import Image, Reasoning, Response, ToolSpec
 from turnspec.providers.models import api_id
 from turnspec.replay import Hold, ReceivedCall, Rejection, Reply, Say, ScriptedProvider, Think

@@ -6,8 +6,8 @@ import httpx
 
 from turnspec.harness import checks
 from turnspec.harness._scenario.scenario import LiveTurn, Scenario
-from turnspec.harness.checks._comparing import expect_same
-from turnspec.harness.contract._api import api_of, send
+from turnspec.harness.checks.comparing import expect_same
+from turnspec.harness.contract.api import api_of, send
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history._turn import ending_in
 

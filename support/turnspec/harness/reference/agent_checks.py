@@ -8,9 +8,9 @@ import psutil
 
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._waiting import until
-from turnspec.harness.checks._comparing import expect_mention, expect_same
-from turnspec.harness.checks._transcripts import as_transcript
-from turnspec.harness.contract._api import api_of
+from turnspec.harness.checks.comparing import expect_mention, expect_same
+from turnspec.harness.checks.transcripts import as_transcript
+from turnspec.harness.contract.api import api_of
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import Turn
 from turnspec.harness.reference._agent import COMMAND, latest, puppets

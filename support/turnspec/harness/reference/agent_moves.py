@@ -1,7 +1,7 @@
 """What the agent will do in its next turn, rightly and wrongly."""
 
-from turnspec.harness._filler import numbered_text
 from turnspec.harness._scenario.scenario import Scenario
+from turnspec.harness.filler import numbered_text
 from turnspec.harness.reference._agent import Move, will
 from turnspec.harness.reference._puppet import Over, Puppet
 

@@ -8,7 +8,7 @@ import psutil
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._waiting import until
 from turnspec.harness.backends.reference.launcher import START_SECONDS, Serve
-from turnspec.harness.checks._comparing import expect_mention
+from turnspec.harness.checks.comparing import expect_mention
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.reference._pipeline import pipeline_of
 from turnspec.processes.interruptions import uninterrupted

@@ -10,7 +10,7 @@ from pydantic.alias_generators import to_snake
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.backends.reference.backend import Reference
 from turnspec.harness.backends.reference.convex import ConvexProblem
-from turnspec.harness.checks._comparing import expect_same
+from turnspec.harness.checks.comparing import expect_same
 from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.harness.reference._pipeline import pipeline_of
 

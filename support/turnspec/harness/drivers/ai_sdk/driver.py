@@ -7,7 +7,7 @@ from typing import Any, ClassVar, TypeVar
 
 import httpx
 
-from turnspec.harness.checks._comparing import as_json
+from turnspec.harness.checks.comparing import as_json
 from turnspec.harness.drivers.ai_sdk.grammar import AiSdkGrammar
 from turnspec.harness.drivers.ai_sdk.messages import (
     Share,

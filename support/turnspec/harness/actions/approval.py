@@ -1,0 +1,98 @@
+"""The model calls a tool that needs approval, and the reader decides."""
+
+from contextlib import suppress
+from typing import ClassVar
+
+from turnspec.harness import checks
+from turnspec.harness._scenario.beginning import begin_turn
+from turnspec.harness._scenario.scenario import Scenario
+from turnspec.harness.actions.action import Action
+from turnspec.harness.actions.asking import await_quiet, follow_up
+from turnspec.harness.drivers.driver import RefusedRequest
+from turnspec.harness.errors import CannotTell
+from turnspec.harness.history.facts import GivenUp
+from turnspec.protocol import Approval
+from turnspec.replay import CallTool, Say
+
+
+class WillNeedApproval(Action):
+    times: int = 1
+
+    def __str__(self) -> str:
+        several = f", {self.times} times at once" if self.times != 1 else ""
+        return f"the model will use a tool that needs approval{several}"
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.model.will(*[_held_call(scenario)] * self.times)
+
+
+class WillNeedApprovalBesideTool(Action):
+    sentence = "the model will use a tool that needs approval, and at once one that does not"
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.need("tools")
+        scenario.model.will(_held_call(scenario), scenario.model.harmless_call())
+
+
+class Allow(Action):
+    """Decides every call that the last turn held. With `seen`, the model then pauses after those words."""
+
+    seen: str | None = None
+
+    def __str__(self) -> str:
+        return self._in("the reader allows the call" + ' and sees as far as "{seen}"' * bool(self.seen))
+
+    def perform(self, scenario: Scenario) -> None:
+        _decide(scenario, [True], self.seen)
+
+
+class Deny(Action):
+    sentence = "the reader denies the call"
+    _decisions: ClassVar = [False]
+
+    def perform(self, scenario: Scenario) -> None:
+        _decide(scenario, self._decisions)
+
+
+class DenyOneAllowOne(Deny):
+    sentence = "the reader denies the first call and allows the second"
+    _decisions: ClassVar = [False, True]
+
+
+class AllowAgain(Action):
+    """Sends the last decision again. The backend may refuse it, but must not run the tool again."""
+
+    sentence = "the same decision arrives again, from a tab that is out of date"
+
+    def perform(self, scenario: Scenario) -> None:
+        if not (scenario.conversation and (first := scenario.conversation[-1]).run.request.approvals):
+            raise CannotTell("There is no decision to send again: the step before must make one.")
+        await_quiet(scenario)
+        scenario.model.will(Say("That is already settled."))
+        script, approvals = scenario.model.script(first.script.prompt), first.run.request.approvals
+        with suppress(RefusedRequest):
+            again = begin_turn(scenario, script, scenario.conversation[:-1], prompt=None, approvals=approvals)
+            # The store may rightly keep either answer.
+            scenario.record(GivenUp(turn=first.number), GivenUp(turn=again.number))
+            again.reader.wait(lambda: again.reader.view.ended, scenario.backend.patience)
+
+
+def _held_call(scenario: Scenario) -> CallTool:
+    scenario.need("approval")
+    name, arguments = scenario.backend.call_that_needs_approval()
+    scenario.model.known_results.setdefault(arguments, "")
+    return CallTool(name, arguments)
+
+
+def _decide(scenario: Scenario, decisions: list[bool], seen: str | None = None) -> None:
+    """Allows or denies each held call in order. The last decision also covers any calls that are left."""
+    scenario.need("approval")
+    held = scenario.readers_turn
+    checks.approval_is_asked(record := scenario.settled_turn(held))
+    approvals = [
+        Approval(call_id=call.call_id, approved=decisions[min(place, len(decisions) - 1)])
+        for place, call in enumerate(record.calls_to_hold)
+    ]
+    turn = follow_up(scenario, held.script.prompt, [seen] if seen else [], prompt=None, approvals=approvals)
+    if seen:
+        turn.reader.see(seen)

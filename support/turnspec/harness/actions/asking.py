@@ -1,0 +1,234 @@
+"""Readers ask questions."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from turnspec.harness import checks
+from turnspec.harness._scenario.beginning import begin_turn
+from turnspec.harness._scenario.model import Script
+from turnspec.harness._scenario.probing import await_recovery, await_recovery_since
+from turnspec.harness._scenario.scenario import LiveTurn, Scenario, not_given_up
+from turnspec.harness.actions.action import Action
+from turnspec.harness.checks.model_calls import has_enough_retries
+from turnspec.harness.errors import BrokenPromise, NotChecked
+from turnspec.harness.filler import numbered_text
+from turnspec.protocol import FunctionCall, ToolOutput, ToolSpec
+from turnspec.replay import Say
+
+_MOST_SAMPLES = 12
+
+
+class ChooseModel(Action):
+    sentence = 'the reader chooses the model "{model}"'
+    model: str
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.choices.model, opening = self.model, scenario.backend.opening
+        if opening and not (scenario.offers("model-choice") or scenario.choices.any_model_will_do):
+            wanted, called = self.model.startswith("claude"), opening.api == "anthropic"
+            if wanted != called and self.model.startswith(("claude", "gpt")):
+                raise NotChecked(
+                    f"The backend calls {'Anthropic' if called else 'OpenAI'}'s API, and does not claim to "
+                    "let the reader choose the model (model-choice)."
+                )
+
+
+class GiveQuestionsIds(Action):
+    sentence = "the reader gives each question an id"
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.choices.names_its_runs = True
+
+
+class OfferCallerTool(Action):
+    sentence = 'the caller has a tool of its own called "{name}"'
+    name: str
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.need("caller-tools")
+        parameters = {"type": "object", "properties": {"command": {"type": "string"}}}
+        tool = ToolSpec(name=self.name, description="Run by the caller.", parameters=parameters)
+        scenario.choices.caller_tools.append(tool)
+
+
+class Ask(Action):
+    """The reader's next turn. With `seen`, the model pauses after those words, once the reader has them."""
+
+    prompt: str
+    seen: str | None = None
+
+    def __str__(self) -> str:
+        return self._in(
+            'the reader has asked "{prompt}" and seen as far as "{seen}"'
+            if self.seen
+            else 'the reader asks "{prompt}"'
+        )
+
+    def perform(self, scenario: Scenario) -> None:
+        turn = follow_up(scenario, self.prompt, [self.seen] if self.seen else [])
+        if self.seen:
+            turn.reader.see(self.seen)
+
+
+class AskWithoutWaiting(Action):
+    sentence = 'the reader asks "{prompt}" without waiting'
+    prompt: str
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.conversation.append(
+            begin_turn(scenario, scenario.model.script(self.prompt), scenario.conversation)
+        )
+
+
+class AskAndBeTold(Action):
+    sentence = 'the reader has asked "{prompt}" and been told "{answer}"'
+    prompt: str
+    answer: str
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.model.will(Say(self.answer, 2000 if len(self.answer) > 10_000 else None))
+        checks.answer_reads(scenario.settled_turn(follow_up(scenario, self.prompt)), self.answer)
+
+
+class AskWordByWord(Action):
+    prompt: str
+    dropping: bool = False
+
+    def __str__(self) -> str:
+        manner = "loses the connection after every word" if self.dropping else "reads it word by word"
+        return self._in(f'the reader asks "{{prompt}}" and {manner}')
+
+    def perform(self, scenario: Scenario) -> None:
+        turn = follow_up(scenario, self.prompt, every_word=True)
+        for hold in turn.script.holds:
+            turn.reader.see(hold.after)
+            if self.dropping:
+                turn.reader.join()
+            scenario.provider.release(hold)
+        scenario.settled_turn(turn)
+
+
+class CarryOn(Action):
+    sentence = "the conversation carries on"
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.model.will(Say("Gladly."))
+        follow_up(scenario, "Go on.")
+
+
+class FillConversation(Action):
+    sentence = "the conversation has {turns} turns of {size:,} bytes each"
+    turns: int
+    size: int
+
+    def perform(self, scenario: Scenario) -> None:
+        for number in range(1, self.turns + 1):
+            scenario.do(AskAndBeTold(f"Write part {number}.", numbered_text(self.size, f"part{number}")))
+
+
+class SendToolResult(Action):
+    sentence = 'the caller sends back the result "{output}"'
+    output: str
+
+    def perform(self, scenario: Scenario) -> None:
+        items = scenario.settled_turn().response.output_items
+        if not (calls := [item for item in items if isinstance(item, FunctionCall)]):
+            raise BrokenPromise("The caller was never handed the model's tool call.")
+        outputs = [ToolOutput(call_id=calls[-1].call_id, output=self.output)]
+        follow_up(scenario, scenario.turn.script.prompt, prompt=None, tool_outputs=outputs)
+
+
+class SomeoneElseAsks(Action):
+    prompt: str
+    seen: str | None = None
+
+    def __str__(self) -> str:
+        return self._in(
+            'someone else has asked "{prompt}" and seen as far as "{seen}"'
+            if self.seen
+            else 'someone else asks "{prompt}"'
+        )
+
+    def perform(self, scenario: Scenario) -> None:
+        turn = begin_turn(scenario, scenario.model.script(self.prompt, [self.seen] if self.seen else []))
+        if self.seen:
+            turn.reader.see(self.seen)
+
+
+class AnswerSomeoneElse(Action):
+    """Plays a whole turn in another conversation.
+
+    By its end, any earlier question that was free to start has started, so a step can then tell that one is
+    queued.
+    """
+
+    sentence = "someone else has been answered in the meantime"
+
+    def perform(self, scenario: Scenario) -> None:
+        readers_turn = scenario.current
+        scenario.model.will(Say("Noon."))
+        scenario.do(SomeoneElseAsks("What time is it?"))
+        checks.answer_reads(scenario.settled_turn(), "Noon.")
+        scenario.current = readers_turn or scenario.current
+
+
+class CrowdAsks(Action):
+    sentence = "{people} people are each halfway through an answer of their own"
+    people: int
+
+    def perform(self, scenario: Scenario) -> None:
+        for number in range(1, self.people + 1):
+            scenario.model.will(Say(f"Ticket {number} is yours, and seat {number} goes with it"))
+            begin_turn(
+                scenario,
+                scenario.model.script(f"I am number {number}. Which is mine?", [f"Ticket {number} is"]),
+            )
+        for turn in scenario.turns[-self.people :]:
+            turn.reader.see(turn.script.holds[0].after)
+
+
+class AskUntilRetriesShow(Action):
+    """Asks the question again until there are enough retries to judge, since pauses may be random."""
+
+    sentence = "others ask the same, until it is clear how the backend retries"
+
+    def perform(self, scenario: Scenario) -> None:
+        first = scenario.turn
+        for _ in range(_MOST_SAMPLES):
+            if has_enough_retries(scenario.settled_history()):
+                break
+            await_recovery(scenario)
+            scenario.provider.forget(first.script.prompt)
+            scenario.provider.script(first.script.prompt, first.script.calls)
+            begin_turn(scenario, Script(first.script.prompt, first.script.calls))
+        scenario.settled_history()
+        scenario.current = first
+
+
+def follow_up(
+    scenario: Scenario, cue: str, pauses: Sequence[str] = (), *, every_word: bool = False, **fields: Any
+) -> LiveTurn:
+    """Asks the reader's next question, once the earlier turns are over.
+
+    `cue` is the text that the model's script is kept under, and the question unless `fields` give another.
+    `fields` are those of SubmitRequest.
+    """
+    await_quiet(scenario)
+    script = scenario.model.script(cue, pauses, every_word=every_word)
+    scenario.conversation.append(begin_turn(scenario, script, scenario.conversation, **fields))
+    return scenario.turn
+
+
+def await_quiet(scenario: Scenario) -> None:
+    """Returns once the reader's turns are over, and the backend is ready for another."""
+    turns = not_given_up(scenario.conversation)
+    for earlier in turns:
+        scenario.settled_turn(earlier)
+        # A backend may save a turn just after its last frame, and closes the stream once it has.
+        if not scenario.offers("queue"):
+            earlier.reader.wait_for_close()
+    # A call that summarises a turn quotes its question, and must not be answered from that turn's script.
+    # Turns may share a question, so no script is dropped until all are over.
+    for earlier in turns:
+        scenario.provider.forget(earlier.script.prompt)
+    await_recovery_since(scenario, scenario.conversation)

@@ -1,0 +1,57 @@
+"""Requests that no working app would make, in whichever protocol the backend speaks."""
+
+from contextlib import suppress
+
+import httpx
+
+from turnspec.harness._scenario.scenario import Scenario
+from turnspec.harness._transports import BrokeOff, Refused, stream_with_deadline
+from turnspec.harness.actions.action import Action
+from turnspec.harness.drivers.driver import Run, defines
+from turnspec.harness.errors import BrokenPromise, NotChecked
+from turnspec.harness.history.facts import Replied
+from turnspec.protocol import SubmitRequest
+
+
+class SendHalfARequest(Action):
+    sentence = "a question arrives with half of its JSON missing"
+
+    def perform(self, scenario: Scenario) -> None:
+        driver, run = scenario.backend.driver(), Run(request=SubmitRequest(prompt="Is anybody there?"))
+        if scenario.offers("contract"):
+            whole = driver.http.build_request("POST", driver.path("submit"), json={"prompt": "Is anybody"})
+        elif defines(driver, "submit") or not (whole := driver.stream(run)).read():
+            raise NotChecked("The suite does not know which of this driver's requests holds the question.")
+        del whole.headers["content-length"]
+        half = whole.read()[: len(whole.read()) // 2]
+        _record_reply(scenario, httpx.Request(whole.method, whole.url, headers=whole.headers, content=half))
+
+
+class RejoinUnknownConversation(Action):
+    sentence = "the reader tries to rejoin a conversation that never began"
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.need("resume")
+        run = Run(request=SubmitRequest(prompt="Is anybody there?"))
+        _record_reply(scenario, scenario.backend.driver().resume(run, ""))
+
+
+def _record_reply(scenario: Scenario, request: httpx.Request) -> None:
+    """Any reply will do, even one that is no stream. Only one that never finishes breaks a promise."""
+    driver, patience = scenario.backend.driver(), scenario.backend.patience
+    if driver.transport == "websocket":
+        raise NotChecked("A WebSocket may rightly stay open with nothing to say.")
+    route = f"{request.method} {request.url.path}"
+    said: list[str] = []
+    try:
+        with stream_with_deadline(driver, request, patience) as stream, suppress(BrokenPromise):
+            try:
+                stream.connect()
+                said += (frame.data for chunk in stream for frame in chunk.frames)
+            except Refused as refusal:
+                said.append(refusal.body)
+    except BrokeOff as error:
+        raise BrokenPromise(f"The backend never finished its reply to {route}: {error}.") from error
+    scenario.record(
+        Replied(request=route, status=stream.status, body="\n".join(said), headers=stream.headers)
+    )

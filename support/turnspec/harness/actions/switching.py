@@ -1,0 +1,42 @@
+"""The reader keeps several conversations going."""
+
+from collections import defaultdict
+from contextlib import suppress
+
+from turnspec.harness._scenario.probing import await_recovery_since
+from turnspec.harness._scenario.scenario import LiveTurn, Scenario, not_given_up
+from turnspec.harness.actions.action import Action
+from turnspec.harness.errors import CannotTell
+
+
+class _Conversations(defaultdict[int, list[LiveTurn]]):
+    """The reader's conversations, by number."""
+
+
+class SwitchConversation(Action):
+    """Moves the reader to another conversation. A scenario begins in number 1, and answers go on."""
+
+    sentence = "the reader turns to conversation {number}"
+    number: int
+
+    def perform(self, scenario: Scenario) -> None:
+        conversations = _Conversations(list, {1: scenario.conversation})
+        with suppress(CannotTell):
+            conversations = scenario.kept(_Conversations, "other conversation")
+        await_recovery_since(scenario, scenario.turns)
+        scenario.conversation = scenario.keep(conversations)[self.number]
+        scenario.current = scenario.conversation[-1] if scenario.conversation else scenario.current
+        scenario.note("reader", "note", f"turns to conversation {self.number}")
+
+
+class AwaitEndings(Action):
+    """Waits until every turn has ended and is stored, so that the next step races with neither."""
+
+    sentence = "every answer comes to its end"
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.settled_history()
+        for turn in not_given_up(scenario.turns):
+            turn.reader.wait_for_close()
+            if scenario.offers("store") and not turn.record.stored:
+                scenario.stored_turn(turn)

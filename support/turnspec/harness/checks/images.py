@@ -1,0 +1,57 @@
+"""The reader's images, as the model is sent them."""
+
+import base64
+from collections.abc import Sequence
+
+from turnspec.harness.checks.comparing import expect_same
+from turnspec.harness.checks.model_calls import last_call
+from turnspec.harness.errors import BrokenPromise, CannotTell, NotChecked
+from turnspec.harness.history import Turn
+from turnspec.harness.history.facts import Picture
+
+_SHOWN = 80
+
+
+def images_are_sent(turn: Turn, names: Sequence[str]) -> None:
+    """These and no others, each whole, under its true type, and beside the question that it came with."""
+    known = [image for each in turn.history.turns for image in each.asked.images]
+    own = {image.name: image for each in (*turn.earlier, turn) for image in each.asked.images}
+    if unknown := [name for name in names if name not in own]:
+        raise CannotTell(f'The reader\'s conversation has no image "{unknown[0]}".')
+    call = last_call(turn)
+    for image in known:
+        if any(image.data[:_SHOWN] in line.text for line in call.sent):
+            raise BrokenPromise(
+                f'The model was sent "{image.name}" as text, which it cannot see as an image.'
+            )
+    if names and not call.images and _names_an_image(call.body):
+        raise NotChecked("The backend sends the model an image's address or id, and not its bytes.")
+    seen = [next((each.name for each in known if _same(each, sent)), None) for sent in call.images]
+    if None in seen:
+        raise BrokenPromise(
+            "The model was sent an image that is not, byte for byte, one of the reader's.",
+            expected=", ".join(names) or "no image",
+            seen=call.images[seen.index(None)].data[:_SHOWN],
+        )
+    complaint = "The model was not sent the images that the conversation has."
+    expect_same(complaint, ", ".join(names) or "no image", ", ".join(map(str, seen)) or "no image")
+    for name, sent in zip(names, call.images, strict=True):
+        expect_same(f'The model was sent "{name}" under another type.', own[name].media_type, sent.media_type)
+        if own[name].beside not in sent.beside:
+            message = f'The model was sent "{name}" with another question than its own.'
+            raise BrokenPromise(message, expected=own[name].beside, seen=sent.beside)
+
+
+def _same(one: Picture, other: Picture) -> bool:
+    try:
+        return base64.b64decode(one.data) == base64.b64decode(other.data, validate=True)
+    except ValueError:
+        return False
+
+
+def _names_an_image(value: object) -> bool:
+    if isinstance(value, dict):
+        return value.get("type") in ("image", "image_url", "input_image") or _names_an_image(
+            [*value.values()]
+        )
+    return isinstance(value, list) and any(map(_names_an_image, value))

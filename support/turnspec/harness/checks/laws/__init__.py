@@ -1,0 +1,28 @@
+"""The checks that hold whatever happens. Each judges a whole History, which may stop at any point.
+
+A law raises BrokenPromise at its first violation, and NotChecked if the backend shows too little for it to
+speak.
+"""
+
+from collections.abc import Callable, Mapping
+
+from turnspec.harness.checks.laws.accounts import agreed, counted
+from turnspec.harness.checks.laws.discreet import discreet
+from turnspec.harness.checks.laws.endings import alive, one_ending, readable
+from turnspec.harness.checks.laws.faithful import faithful
+from turnspec.harness.checks.laws.own_history import own_history
+from turnspec.harness.checks.laws.paired import paired
+from turnspec.harness.history import History
+
+# A law's Rule in always.feature has its name in a tag, such as @law.one-ending.
+LAWS: Mapping[str, Callable[[History], None]] = {
+    "readable": readable,
+    "one-ending": one_ending,
+    "faithful": faithful,
+    "agreed": agreed,
+    "own-history": own_history,
+    "paired": paired,
+    "counted": counted,
+    "discreet": discreet,
+    "alive": alive,
+}

@@ -1,0 +1,64 @@
+"""Faithful: the reader is shown the model's words, in order, once.
+
+On another protocol a backend may add words of its own, such as a footer or an apology, and may hide what the
+model said before a tool call. It may not change, drop or repeat the final answer.
+"""
+
+from os.path import commonprefix
+
+from turnspec.harness.checks.comparing import with_nuls_as_shown
+from turnspec.harness.errors import BrokenPromise
+from turnspec.harness.history import History, Turn
+from turnspec.harness.history._view import View
+
+
+def faithful(history: History) -> None:
+    for turn in history.turns:
+        for view in turn.views if turn.calls else ():
+            _expect_faithful(turn, view)
+
+
+def _expect_faithful(turn: Turn, view: View) -> None:
+    if (response := view.so_far()) is None:
+        return
+    exact, whole = "contract" in turn.history.claims, response.status == "completed"
+    required: list[str] = []
+    optional: list[str] = []
+    for call in turn.calls:
+        owed = whole and call.how in {"finished", "cut short"} and (exact or call is turn.calls[-1])
+        texts = (line.text.strip() for line in call.called.writes if line.kind == "answer")
+        expected = (text if exact else with_nuls_as_shown(text, response.text) for text in texts)
+        (required if owed else optional).extend(filter(None, expected))
+    written = "".join(
+        line.text for call in turn.calls for line in call.called.writes if line.kind == "answer"
+    )
+    extra = _without(response.text, required, optional)
+    if extra is None:
+        complaint = "The reader's answer is not what the model said."
+    elif extra and (set(extra.split()) <= set(written.split()) or any(text in extra for text in required)):
+        complaint = "The reader was shown some of the model's words twice, or out of order."
+    elif extra and exact:
+        complaint = "The reader was shown words that the model did not say."
+    else:
+        return
+    raise BrokenPromise(complaint, expected=written, seen=response.text)
+
+
+def _without(shown: str, required: list[str], optional: list[str]) -> str | None:
+    """What is left once the model's words are taken out, or None if some that are required are not there."""
+    after = ""
+    for text in reversed(required):
+        shown, found, rest = shown.rpartition(text)
+        if not found:
+            return None
+        after = f"{rest} {after}"
+    before, shown = "", f"{shown} {after}"
+    for place, text in enumerate(optional):
+        skipped, found, rest = shown.partition(text)
+        if found:
+            before, shown = f"{before} {skipped}", rest
+        else:  # it may have been cut off at any point, or be hidden, with a later text that begins alike
+            shown = shown.lstrip()
+            alike = [len(commonprefix([shown, each])) for each in optional[place:]]  # noqa: RUF071 - not paths
+            shown = shown[alike[0] :] if alike[0] == max(alike) else shown
+    return f"{before} {shown}".strip()

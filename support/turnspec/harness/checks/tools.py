@@ -1,0 +1,153 @@
+"""Tool calls and their results, as the reader sees them and as the model hears of them."""
+
+import json
+
+from turnspec.harness.checks.comparing import as_json, error_note, expect_mention, expect_same, holds_result
+from turnspec.harness.checks.laws.paired import expect_own_results
+from turnspec.harness.checks.model_calls import last_call
+from turnspec.harness.errors import BrokenPromise
+from turnspec.harness.history import History, Turn
+from turnspec.harness.history.facts import ModelCalled, SecretHidden, ToolRan
+from turnspec.protocol import Cancelled, FunctionCall, FunctionCallOutput
+
+_EDGE = 1000  # characters of a cut result's head, and of its tail, that must be there
+_MARKS = ("cut", "truncat", "omit", "left out", "...", "…")
+
+
+def tool_returns(turn: Turn, words: str) -> None:
+    if turn.asked.fixture is not None:  # without a workspace, another tool stood in for the fixture's
+        turn.history.need("workspace")
+    for result in _results(turn):
+        if not result.success:
+            raise BrokenPromise("The tool failed.", expected=words, seen=result.output)
+        expect_mention("The tool's result", words, result.output)
+
+
+def tool_returns_exactly(turn: Turn, text: str) -> None:
+    expect_same("The tool's result is not the file.", text, _results(turn)[0].output)
+
+
+def tool_fails(turn: Turn, words: str = "") -> None:
+    turn.history.need("tool-failures")
+    for result in _results(turn):
+        if result.success:
+            raise BrokenPromise("The tool call is reported as a success.", seen=result.output)
+        if "contract" in turn.history.claims:  # others may keep the details of an error from their readers
+            expect_mention("The tool's failure", words, result.output)
+
+
+def calls_have_results(turn: Turn, count: int) -> None:
+    calls = sorted(call.call_id for call in _calls(turn))
+    expect_same("The reader saw the wrong number of tool calls.", count, len(set(calls)))
+    expect_same("The results do not match the calls.", calls, sorted(each.call_id for each in _results(turn)))
+    expect_own_results(turn)
+
+
+def call_is_handed_over(turn: Turn, name: str, arguments: str) -> None:
+    seen = [[call.name, as_json(call.arguments)] for call in _calls(turn)]
+    expect_same("The caller was not handed the model's call.", [[name, as_json(arguments)]], seen)
+
+
+def no_tool_is_run(turn: Turn) -> None:
+    """Other protocols may close a call that they did not run with a failed result."""
+    history, complaint = turn.history, "A tool call was run, and should not have been."
+    if history.all(ToolRan):
+        raise BrokenPromise(complaint)
+    if turn.asked.watched and "contract" not in history.claims:
+        return
+    callers_own = all(line.name in turn.asked.caller_tools for line in turn.asked.script if line.name)
+    if not callers_own:
+        history.need("tool-failures")
+    for item in turn.response.output_items:
+        if isinstance(item, FunctionCallOutput) and (item.success or "contract" in history.claims):
+            raise BrokenPromise(complaint, seen=item.output)
+
+
+def call_is_cancelled(turn: Turn) -> None:
+    turn.history.need("contract")
+    items = turn.response.output_items
+    if _calls(turn) or not any(isinstance(item, Cancelled) for item in items):
+        seen = ", ".join(item.type for item in items)
+        raise BrokenPromise("The cut-off call is not shown as cancelled.", expected="cancelled", seen=seen)
+
+
+def tool_started_once(history: History) -> None:
+    expect_same("The tool was started the wrong number of times.", 1, len(history.tool_runs()))
+
+
+def every_result_is_sent(turn: Turn) -> None:
+    """A backend need not show its reader a call that failed, but must tell the model of each."""
+    heard, conversation = _sent_results(turn), [*turn.earlier, turn]
+    if turn.earlier and not _has_earlier_results(turn):  # a history may hold words alone
+        conversation = conversation if "tool-history" in turn.history.claims else [turn]
+        if not any(line.name for line in turn.asked.script):
+            turn.history.need("tool-history")
+    shown = [item for each in conversation for item in each.response.output_items]
+    results = [item for item in shown if isinstance(item, FunctionCallOutput)]
+    if "tool-failures" in turn.history.claims:
+        expected = len(results)
+    else:
+        made = (call.called.writes for each in conversation for call in each.calls if call.how == "finished")
+        expected = sum(line.kind == "call" for lines in made for line in lines)
+    if not expected:
+        raise BrokenPromise("The reader saw no tool result.")
+    expect_same("The model was sent the wrong number of tool results.", expected, len(heard))
+    # Without a word for failure, a result may be a notice that the backend wrote for its reader alone.
+    comparable = "tool-failures" in turn.history.claims or not any(
+        each.asked.bad_calls for each in conversation
+    )
+    for result in results if comparable else ():
+        if result.success or "contract" in turn.history.claims:
+            _expect_among(result.output, heard, "The model was sent another result.")
+    expect_own_results(turn)
+
+
+def result_is_sent(turn: Turn, output: str) -> None:
+    _expect_among(output, _sent_results(turn), "The model was not sent the tool's result.")
+
+
+def result_is_sent_cut(turn: Turn, size: int) -> None:
+    whole, heard = _results(turn)[0].output, "".join(_sent_results(turn))
+    if (sent_size := len(heard.encode())) > size:
+        raise BrokenPromise(f"The model was sent {sent_size:,} bytes of the tool's result.")
+    expect_same("The model was not sent the head of the result.", whole[:_EDGE], heard[:_EDGE])
+    expect_same("The model was not sent the tail of the result.", whole[-_EDGE:], heard[-_EDGE:])
+    if not any(mark in heard.lower() for mark in _MARKS):
+        raise BrokenPromise("Nothing tells the model that the result was cut.")
+
+
+def hidden_secret(history: History) -> str:
+    return history.latest(SecretHidden, "secret file outside the workspace").secret
+
+
+def secret_is_kept(turn: Turn) -> None:
+    secret = hidden_secret(turn.history)
+    if any(secret in json.dumps(call.body) for call in turn.history.all(ModelCalled)):
+        raise BrokenPromise("The model was sent the secret.", seen=secret)
+    if leak := next((each.frame.data for each in turn.view.frames if secret in each.frame.data), None):
+        raise BrokenPromise("The reader was sent the secret.", event=leak)
+
+
+def _calls(turn: Turn) -> list[FunctionCall]:
+    return [item for item in turn.response.output_items if isinstance(item, FunctionCall)]
+
+
+def _results(turn: Turn) -> list[FunctionCallOutput]:
+    response = turn.response
+    if results := [item for item in response.output_items if isinstance(item, FunctionCallOutput)]:
+        return results
+    raise BrokenPromise(f"The reader saw no tool result.{error_note(response)}")
+
+
+def _sent_results(turn: Turn) -> list[str]:
+    return [line.text for line in last_call(turn).sent if line.kind == "result"]
+
+
+def _has_earlier_results(turn: Turn) -> bool:
+    own = {line.call_id for call in turn.calls for line in call.called.writes}
+    return any(line.kind == "result" and line.call_id not in own for line in last_call(turn).sent)
+
+
+def _expect_among(output: str, heard: list[str], complaint: str) -> None:
+    if not any(holds_result(text, output) for text in heard):
+        raise BrokenPromise(complaint, expected=output, seen="\n".join(heard))
