@@ -1,17 +1,16 @@
-// Reads streams with the protocols' own clients. Each line in is {protocol, body}, and gets one line out.
+// Reads streams with the protocols' own clients. Each line in is {protocol, body, status, type}, and gets one line out.
 import { createInterface } from 'node:readline';
 import { HttpAgent } from '@ag-ui/client';
-import { AbstractChat, DefaultChatTransport } from 'ai';
 
 console.warn = console.error = () => {};
 
-const replying = (body) => async () => new Response(body, { headers: { 'content-type': 'text/event-stream' } });
+const replying = (body, status = 200, type = 'text/event-stream') => async () =>
+  new Response(body, { status, headers: { 'content-type': type } });
 
-// What `useChat` wraps, without React.
-class Chat extends AbstractChat {}
-
-const readers = {
-  async 'ai-sdk'(body) {
+const useChat = (version) =>
+  async function (fetch) {
+    const { AbstractChat, DefaultChatTransport } = await import(version);
+    class Chat extends AbstractChat {} // what `useChat` wraps, without React
     const state = {
       status: 'ready',
       messages: [],
@@ -21,26 +20,30 @@ const readers = {
       snapshot: (value) => value,
     };
     let message;
-    const transport = new DefaultChatTransport({ fetch: replying(body) });
+    const transport = new DefaultChatTransport({ fetch });
     const chat = new Chat({ state, transport, onFinish: (finish) => (message = finish.message) });
     await chat.sendMessage({ text: 'Hi' });
     // An error event is thrown as a plain Error. The client's own complaints have names.
     const reported = state.error?.name === 'Error';
     return { refusal: state.error && !reported ? state.error.message : null, failed: reported, message };
-  },
+  };
 
-  async 'ag-ui'(body) {
-    const agent = new HttpAgent({ url: 'http://127.0.0.1', fetch: replying(body) });
+const readers = {
+  'ai-sdk': useChat('ai'),
+  'ai-sdk-6': useChat('ai-6'),
+
+  async 'ag-ui'(fetch) {
+    const agent = new HttpAgent({ url: 'http://127.0.0.1', fetch });
     let failed = false;
     const refusal = await agent.runAgent({}, { onRunErrorEvent: () => void (failed = true) }).then(
       () => null,
       (error) => String(error.message),
     );
-    return { refusal, failed, messages: agent.messages };
+    return { refusal, failed, messages: agent.messages, next: agent.prepareRunAgentInput() };
   },
 };
 
 for await (const line of createInterface({ input: process.stdin })) {
-  const { protocol, body } = JSON.parse(line);
-  console.log(JSON.stringify(await readers[protocol](body)));
+  const { protocol, body, status, type } = JSON.parse(line);
+  console.log(JSON.stringify(await readers[protocol](replying(body, status, type))));
 }

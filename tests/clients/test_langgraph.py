@@ -137,6 +137,15 @@ def test_the_turn_is_the_same_live_through_the_official_client_and_stored():
     assert not live.output_items[1].success
 
 
+def test_a_subgraphs_events_are_read_as_the_graphs_own():
+    driver, run = asked(Server())
+    own, nested = (
+        read(driver, run, [SSEFrame(json.dumps(data), name + namespace) for name, data in EVENTS])
+        for namespace in ("", "|support:1f0|model:2a1")
+    )
+    assert (nested.text, shown(nested), nested.usage) == ("Take a coat", shown(own), own.usage)
+
+
 @pytest.mark.parametrize(
     ("status", "ending"), [("success", "completed"), ("interrupted", "aborted"), ("timeout", "error")]
 )

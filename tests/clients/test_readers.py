@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.clients.streams import RUN, event, every_field_altered, streams
-from turnspec.harness import Driver, Run
+from turnspec.harness import Driver, Narrator, Run
 from turnspec.harness.drivers.protocols import PROTOCOLS
 from turnspec.protocol import ProtocolError, SSEFrame, SubmitRequest
 
@@ -24,9 +24,9 @@ def client():
     command = ["node", str(Path(__file__).with_name("read.mjs"))]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8") as node:
 
-        def read(protocol, frames):
+        def read(protocol, frames, **reply):
             body = "".join(f"data: {data}\n\n" for data in frames)
-            print(json.dumps({"protocol": protocol, "body": body}), file=node.stdin, flush=True)
+            print(json.dumps({"protocol": protocol, "body": body, **reply}), file=node.stdin, flush=True)
             return json.loads(node.stdout.readline())
 
         yield read
@@ -159,3 +159,84 @@ def test_a_refusal_names_what_is_wrong(client, protocol, events, named):
     frames = [json.dumps(each) for each in events]
     assert client(protocol, frames)["refusal"]
     assert named in refusal(protocol, frames)
+
+
+@pytest.mark.parametrize("kind", ["text", "reasoning"])
+@pytest.mark.parametrize(("protocol", "is_refused"), [("ai-sdk", False), ("ai-sdk-6", True)])
+def test_text_after_its_step_has_finished_stops_only_the_older_client(client, protocol, is_refused, kind):
+    events = [
+        event(f"{kind}-start", id="0"),
+        event("finish-step"),
+        event(f"{kind}-delta", id="0", delta="Hi"),
+    ]
+    frames = [json.dumps(each) for each in events]
+    assert bool(client(protocol, frames)["refusal"]) == bool(refusal(protocol, frames)) == is_refused
+
+
+def says(key, words, family="TEXT_MESSAGE"):
+    return event(f"{family}_CHUNK", messageId=key, delta=words)
+
+
+def patch(*operations):
+    return event("STATE_DELTA", delta=[*operations])
+
+
+def snapshot(*messages):
+    return event("MESSAGES_SNAPSHOT", messages=[{"id": "q", "role": "user", "content": "Hi"}, *messages])
+
+
+ANSWER = {"id": "own", "role": "assistant", "content": "Hello"}
+CALL = {"id": "c", "type": "function", "function": {"name": "weather", "arguments": "{}"}}
+RESULT = {"id": "r", "role": "tool", "toolCallId": "c", "content": "Wet"}
+SENT_BACK = {
+    "state": [event("STATE_SNAPSHOT", snapshot={"old": 1}), event("STATE_SNAPSHOT", snapshot={"cart": [1]})],
+    "patches": [
+        event("STATE_SNAPSHOT", snapshot={"cart": [1]}),
+        patch({"op": "add", "path": "/cart/-", "value": 2}),
+        patch({"op": "add", "path": "/half", "value": 1}, {"op": "remove", "path": "/missing"}),
+        patch({"op": "move", "from": "/cart/0", "path": "/first"}),
+    ],
+    "ids of its own": [says("t", "Hm", "REASONING_MESSAGE"), says("streamed", "Hello"), snapshot(ANSWER)],
+    "its own thinking": [
+        says("t", "Hm", "REASONING_MESSAGE"),
+        snapshot(
+            {"id": "u", "role": "reasoning", "content": "Hm"},
+            {"id": "a", "role": "activity", "activityType": "plan", "content": {}},
+        ),
+    ],
+    "words after a snapshot": [
+        event("TEXT_MESSAGE_START", messageId="own"),
+        snapshot(ANSWER),
+        event("TEXT_MESSAGE_CONTENT", messageId="own", delta=" again"),
+        event("TEXT_MESSAGE_END", messageId="own"),
+        says("later", "Bye"),
+    ],
+    "a call that is renamed": [
+        event("TOOL_CALL_CHUNK", toolCallId="c", toolCallName="weather", delta="{}"),
+        event("TOOL_CALL_RESULT", messageId="r", toolCallId="c", content="Wet"),
+        snapshot({"id": "own", "role": "assistant", "toolCalls": [CALL]}, RESULT),
+    ],
+}
+
+
+def after(events):
+    """The frames of a run with these events, its driver, the run, and the turn that it came to."""
+    frames = [*map(json.dumps, [event("RUN_STARTED", **RUN), *events, event("RUN_FINISHED", **RUN)])]
+    driver, run = fresh("ag-ui")
+    driver.stream(run)
+    return frames, driver, run, Narrator(run).response(*map(driver.translator(run), as_sent(frames)))
+
+
+@pytest.mark.parametrize("kind", SENT_BACK)
+def test_the_next_ag_ui_request_holds_what_its_own_client_would_send(client, kind):
+    frames, driver, run, turn = after(SENT_BACK[kind])
+    ours = json.loads(driver.stream(Run(request=SubmitRequest(prompt="More"), earlier=[turn])).content)
+    theirs = client("ag-ui", frames)["next"]
+    assert ours["state"] == theirs["state"]
+    assert [each for each in ours["messages"][:-1] if each["id"] != run.run_id] == theirs["messages"]
+
+
+def test_an_ag_ui_question_is_asked_again_under_the_id_that_a_snapshot_gave_it():
+    _, driver, run, _ = after(SENT_BACK["ids of its own"])
+    again = json.loads(driver.stream(Run(request=run.request, replaced=run)).content)
+    assert again["messages"] == [{"id": "q", "role": "user", "content": "Hi"}]

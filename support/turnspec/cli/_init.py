@@ -10,6 +10,7 @@ from turnspec.common.errors import UsageError
 _USUAL_URLS = {
     "turnspec": "http://127.0.0.1:4010",
     "ai-sdk": "http://127.0.0.1:3000",
+    "ai-sdk-6": "http://127.0.0.1:3000",
     "ag-ui": "http://127.0.0.1:8000",
     "openai-chat": "http://127.0.0.1:8000",
     "openai-responses": "http://127.0.0.1:8000",

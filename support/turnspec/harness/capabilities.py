@@ -1,59 +1,131 @@
-"""What a backend may offer. A scenario asks for one with a tag such as `@needs.resume`."""
+"""What a backend may offer, one row each. A scenario asks for one with a tag such as `@needs.resume`."""
 
-# Each completes the sentence "The backend does not claim to ...".
-CLAIMABLE = {
-    "reasoning": "show the model's thinking",
-    "usage": "report token counts",
-    "finish-reasons": "say why a turn finished",
-    "model-choice": "let the reader choose the model",
-    "history": "send the model the earlier turns",
-    "tools": "run a tool that the suite can call",
-    "tool-failures": "say whether a tool call failed",
-    "served-tools": "offer the model the tools that the suite serves",
-    "parallel-tools": "run calls that are made together at the same time",
-    "interrupts-tools": "interrupt a running tool when its turn is stopped",
-    "workspace": "read files from a folder that the suite can write to",
-    "caller-tools": "hand tool calls to the caller",
-    "retries": "retry a failed call to the model",
-    "resume": "let a reader rejoin a running turn",
-    "cursors": "resume from a given event",
-    "replay": "stream a turn that is over",
-    "background": "finish a turn after its reader has left",
-    "cancel": "stop a turn",
-    "queue": "queue the turns of one conversation",
-    "store": "store finished turns where the suite can read them",
-    "restart": "start from a command, so that the suite can kill it",
-    "partial-answers": "keep the words of an answer that was stopped or broke off",
-    "refusals": "show a model's refusal as an answer, with a word for it",
-    "empty-answers": "pass an empty answer on, without asking the model again",
-    "tool-history": "send the model the tool results of earlier turns",
-    "crowds": "serve fifty turns at once",
-    "proxy": "run behind a buffering proxy with an idle limit",
-    "dialects": "work with servers that imitate OpenAI's Chat Completions",
-    "silence-limit": "give up on a provider that has gone quiet",
-    "regenerate": "replace the last answer",
-    "edit": "replace an earlier question and what followed it",
-    "attachments": "take an image with a question",
-    "approval": "hold a tool call until the reader allows or denies it",
-    "users": "keep people's conversations from each other",
-    "list": "list a reader's conversations",
-    "delete": "delete a conversation",
-    "contract": "follow turnspec's HTTP contract",
+from collections.abc import Collection
+from typing import NamedTuple
+
+
+class Key(NamedTuple):
+    """Something in turnspec.toml that a capability is checked with. Giving it is a claim."""
+
+    fields: tuple[str, ...]  # of Target, any of which gives it
+    line: str  # an example, which may go above the file's first table
+    required: str = ""  # what to call it, if the capability cannot be checked without it
+    has_other_uses: bool = False  # then it claims nothing in a file that lists its capabilities
+
+    def is_in(self, target: object) -> bool:
+        return any(getattr(target, name) for name in self.fields)
+
+
+class Capability(NamedTuple):
+    meaning: str  # completes "The backend does not claim to ..."
+    driver_needs: tuple[str, ...] = ()  # a method, as "cancel()", or a word in its `carries` or `extras`
+    implied_by: str = ""
+    key: Key | None = None
+
+
+CAPABILITIES = {
+    "reasoning": Capability("show the model's thinking", ("reasoning",)),
+    "usage": Capability("report token counts", ("usage",)),
+    "finish-reasons": Capability("say why a turn finished", ("finish-reasons",)),
+    "model-choice": Capability("let the reader choose the model", ("model-choice",)),
+    "history": Capability("send the model the earlier turns"),
+    "tools": Capability(
+        "run a tool that the suite can call",
+        ("tools",),
+        implied_by="served-tools",
+        key=Key(
+            ("tool", "workspace", "serves_tools"),
+            'tool = { name = "NAME", arguments = {} }',
+            "a [tool] table or a workspace",
+            has_other_uses=True,
+        ),
+    ),
+    "tool-failures": Capability("say whether a tool call failed", ("tools", "tool-failures")),
+    "served-tools": Capability(
+        "offer the model the tools that the suite serves",
+        ("tools",),
+        key=Key(
+            ("serves_tools",), "tools_port = 4021", "{tools} or {mcp} under [environment], or a tools_port"
+        ),
+    ),
+    "parallel-tools": Capability("run calls that are made together at the same time"),
+    "interrupts-tools": Capability("interrupt a running tool when its turn is stopped"),
+    "workspace": Capability(
+        "read files from a folder that the suite can write to",
+        ("tools",),
+        key=Key(("workspace",), 'workspace = "FOLDER"', "a workspace", has_other_uses=True),
+    ),
+    "caller-tools": Capability("hand tool calls to the caller", ("caller-tools",)),
+    "retries": Capability("retry a failed call to the model"),
+    "resume": Capability("let a reader rejoin a running turn", ("resume()",)),
+    "cursors": Capability("resume from a given event", ("resume()", "cursors")),
+    "replay": Capability("stream a turn that is over", ("resume()",)),
+    "background": Capability("finish a turn after its reader has left"),
+    "cancel": Capability("stop a turn", ("cancel()",)),
+    "queue": Capability("queue the turns of one conversation"),
+    "store": Capability("store finished turns where the suite can read them", ("stored()",)),
+    "restart": Capability(
+        "start from a command, so that the suite can kill it",
+        key=Key(("command",), 'command = "COMMAND"', "a command", has_other_uses=True),
+    ),
+    "partial-answers": Capability(
+        "keep the words of an answer that was stopped or broke off", implied_by="contract"
+    ),
+    "refusals": Capability("show a model's refusal as an answer, with a word for it", implied_by="contract"),
+    "empty-answers": Capability(
+        "pass an empty answer on, without asking the model again", implied_by="contract"
+    ),
+    "tool-history": Capability("send the model the tool results of earlier turns", implied_by="contract"),
+    "crowds": Capability("serve fifty turns at once", implied_by="contract"),
+    "proxy": Capability(
+        "run behind a buffering proxy with an idle limit",
+        key=Key(("proxy_idle_seconds",), "proxy_idle_seconds = 60"),
+    ),
+    "dialects": Capability(
+        "work with servers that imitate OpenAI's Chat Completions",
+        key=Key(("dialects_model",), 'dialects_model = "MODEL"'),
+    ),
+    "silence-limit": Capability(
+        "give up on a provider that has gone quiet",
+        key=Key(
+            ("provider_silence_seconds",), "provider_silence_seconds = SECONDS", "provider_silence_seconds"
+        ),
+    ),
+    "regenerate": Capability("replace the last answer", ("regenerate",)),
+    "edit": Capability("replace an earlier question and what followed it", ("edit",)),
+    "attachments": Capability("take an image with a question", ("attachments",)),
+    "approval": Capability(
+        "hold a tool call until the reader allows or denies it",
+        ("approval",),
+        key=Key(
+            ("approval_tool",),
+            'approval_tool = { name = "NAME", arguments = {} }',
+            "an [approval_tool] table",
+        ),
+    ),
+    "users": Capability(
+        "keep people's conversations from each other",
+        key=Key(
+            ("other_user",),
+            'other_user = { headers = { authorization = "Bearer TOKEN" } }',
+            "an [other_user] table",
+        ),
+    ),
+    "list": Capability("list a reader's conversations", ("listed()",), implied_by="contract"),
+    "delete": Capability("delete a conversation", ("delete()",), implied_by="contract"),
+    "contract": Capability("follow turnspec's HTTP contract", ("contract",)),
 }
+CLAIMABLE = {name: row.meaning for name, row in CAPABILITIES.items()}
 _CIRCUMSTANCES = {
     "reference": "This needs the reference pipeline's own processes, settings or Redis.",
     "browser": "This needs Chromium or Chrome on PATH.",
 }
 KNOWN = frozenset(CLAIMABLE | _CIRCUMSTANCES)
 TAG_PREFIX = "needs."
-_OF_THE_CONTRACT = frozenset(
-    {"list", "delete", "partial-answers", "refusals", "empty-answers", "tool-history", "crowds"}
-)
 
 
-def with_implied(claims: frozenset[str]) -> frozenset[str]:
-    """Adds the capabilities that the contract requires, and that other protocols leave optional."""
-    return claims | _OF_THE_CONTRACT if "contract" in claims else claims
+def with_implied(claims: Collection[str]) -> frozenset[str]:
+    return frozenset({*claims, *(name for name, row in CAPABILITIES.items() if row.implied_by in claims)})
 
 
 def why_not(capability: str) -> str:

@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 
 import httpx
 
-from turnspec.harness.drivers.driver import EXTRAS, Driver, Run, Translator
+from turnspec.harness.drivers.driver import Driver, Run, Translator
 from turnspec.harness.drivers.json_events import EVERY_LAST_FRAME, Json, is_last, malformed_events_refused
 from turnspec.harness.drivers.narrator import Events, Narrator, well_formed
 from turnspec.harness.drivers.shapes import is_whole
@@ -40,6 +40,10 @@ class ChatStream(ABC):
     @abstractmethod
     def read(self, data: str) -> Events: ...
 
+    def added_to(self, conversation: list[Json]) -> list[Json]:
+        """The messages that a client holds after this stream, if it held these before."""
+        return [*conversation, *self.messages]
+
     def closed(self) -> Events:
         """What it means that the stream has closed, cleanly or not."""
         yield from ()
@@ -48,7 +52,7 @@ class ChatStream(ABC):
 class ChatDriver(Driver):
     stream_type: ClassVar[type[ChatStream]]
     last_frames = EVERY_LAST_FRAME
-    extras = EXTRAS
+    extras = frozenset({"regenerate", "edit", "attachments", "approval"})
 
     def __init__(self, http: httpx.Client, routes: Mapping[str, str], body: Mapping[str, Any]) -> None:
         super().__init__(http, routes, body)
@@ -74,9 +78,10 @@ class ChatDriver(Driver):
         self._asked[run.run_id] = self.question(run)
         messages: list[Json] = []
         for turn in run.earlier:
-            stream = self.furthest(turn.id)
-            messages += self._asked[turn.id] + (stream.messages if stream else [])
-        return [*_as_a_browser_sends(messages), *self._asked[run.run_id]]
+            messages += self._asked[turn.id]
+            if stream := self.furthest(turn.id):
+                messages = stream.added_to(messages)
+        return [*as_a_browser_sends(messages), *self._asked[run.run_id]]
 
     def forget(self, run: Run) -> None:
         for run_id in (run.run_id, *(turn.id for turn in run.earlier)):
@@ -84,10 +89,10 @@ class ChatDriver(Driver):
             self._streams.pop(run_id, None)
 
 
-def _as_a_browser_sends(messages: list[Json]) -> list[Json]:
+def as_a_browser_sends(value: Any) -> Any:
     try:
-        text = well_formed(json.dumps(messages, ensure_ascii=False))
-        return [*json.loads(text, parse_constant=lambda _: None)]  # it writes an infinite number as null
+        text = well_formed(json.dumps(value, ensure_ascii=False))
+        return json.loads(text, parse_constant=lambda _: None)  # it writes an infinite number as null
     except RecursionError as error:
         raise BrokenPromise("An earlier answer is nested too deeply to be sent back.") from error
 

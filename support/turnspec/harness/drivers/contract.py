@@ -7,7 +7,6 @@ import httpx
 from pydantic import BaseModel, ValidationError
 
 from turnspec.common.validation import first_problem
-from turnspec.harness.capabilities import CLAIMABLE
 from turnspec.harness.drivers.driver import Driver, Run, Translator
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history.facts import Exchange
@@ -34,18 +33,14 @@ class _Accepted(BaseModel):
 
 
 class ContractDriver(Driver):
-    # The others depend on what the target tells the suite.
-    capabilities = frozenset(CLAIMABLE) - {
-        "approval",
-        "users",
-        "served-tools",
-        "tools",
-        "workspace",
-        "restart",
-        "proxy",
-        "dialects",
-        "silence-limit",
-    }
+    capabilities = frozenset(
+        {"contract", "reasoning", "usage", "finish-reasons", "model-choice", "history", "retries"}
+        | {"tool-failures", "parallel-tools", "interrupts-tools", "caller-tools", "tool-history"}
+        | {"resume", "cursors", "replay", "background", "cancel", "queue", "store", "list", "delete"}
+        | {"partial-answers", "refusals", "empty-answers", "crowds", "regenerate", "edit", "attachments"}
+    )
+    carries = Driver.carries | {"contract"}
+    extras = frozenset({"regenerate", "edit", "attachments", "approval"})
     routes: ClassVar[Mapping[str, str]] = {
         "submit": "/api/v2/submit",
         "stream": "/api/v2/stream/{runId}",
@@ -59,10 +54,6 @@ class ContractDriver(Driver):
 
     _needs_provider: bool | None = None  # unknown until a question has been accepted
     _names_threads = True
-
-    @classmethod
-    def can_check(cls, capability: str) -> bool:  # noqa: ARG003 - the contract has a place for each
-        return True
 
     def submit(self, run: Run) -> None:
         reply = self._post(run, with_provider=bool(self._needs_provider))

@@ -22,6 +22,7 @@ from turnspec.harness.drivers.placeholders import fill_json, fill_path, method_a
 from turnspec.protocol import ProtocolError, SSEFrame, Usage
 
 QUESTION_PLACEHOLDERS = frozenset({"prompt", "messages"})
+_ROUTE_FOR = {"resume()": "resume", "cancel()": "stop", "listed()": "list", "delete()": "delete"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +40,17 @@ class Frames:
     conversation: str | None = None
     error: str | None = None
     ending: str | None = None  # without it, a clean close is the ending
+
+    def carried(self) -> frozenset[str]:
+        shows_tools = self.tool_call and self.tool_result
+        described = {
+            "reasoning": self.thinking,
+            "usage": self.prompt_tokens and self.completion_tokens,
+            "finish-reasons": self.finish_reason,
+            "tools": shows_tools,
+            "tool-failures": shows_tools,
+        }
+        return frozenset({"model-choice", *filter(described.get, described)})
 
 
 FRAME_KEYS = tuple(field.name for field in fields(Frames))
@@ -130,6 +142,7 @@ class CustomDriver(Driver):
     routes: ClassVar[Mapping[str, str]] = {"ask": "/", "stop": "", "resume": "", "list": "", "delete": ""}
     frames: ClassVar[Frames] = Frames(text="raw")
     described_routes: ClassVar[frozenset[str]] = frozenset()
+    carries = frames.carried()
     last_frames = EVERY_LAST_FRAME
 
     def __init__(self, http: httpx.Client, routes: Mapping[str, str], body: Mapping[str, Any]) -> None:
@@ -142,20 +155,8 @@ class CustomDriver(Driver):
             http.event_hooks["response"].append(self._keep_cookies)
 
     @classmethod
-    def can_check(cls, capability: str) -> bool:
-        frames, routes = cls.frames, cls.described_routes
-        shows_tools = frames.tool_call and frames.tool_result
-        described = {
-            "reasoning": frames.thinking,
-            "usage": frames.prompt_tokens and frames.completion_tokens,
-            "finish-reasons": frames.finish_reason,
-            **dict.fromkeys(("tools", "tool-failures", "workspace"), shows_tools),
-            **dict.fromkeys(("resume", "replay"), "resume" in routes),
-            "cancel": "stop" in routes,
-            **{name: name in routes for name in ("list", "delete")},
-            **dict.fromkeys(("cursors", "caller-tools"), False),
-        }
-        return bool(described.get(capability, True)) and super().can_check(capability)
+    def _has(cls, need: str) -> bool:
+        return _ROUTE_FOR[need] in cls.described_routes if need in _ROUTE_FOR else super()._has(need)
 
     def content_type(self) -> str:
         return ""  # a client that reads with fetch() does not mind
@@ -215,4 +216,4 @@ def described_driver(
     """`routes` are the names of those that the file gives. A client that `sends_history` can cut it short."""
     extras = frozenset({"regenerate", "edit"} if sends_history else ())
     description = {"transport": transport, "frames": frames, "described_routes": routes, "extras": extras}
-    return type("CustomDriver", (CustomDriver,), description)
+    return type("CustomDriver", (CustomDriver,), description | {"carries": frames.carried()})

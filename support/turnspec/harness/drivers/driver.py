@@ -9,7 +9,9 @@ from uuid import uuid4
 import httpx
 
 from turnspec.client.http import error_of
+from turnspec.harness.capabilities import CAPABILITIES
 from turnspec.harness.drivers.placeholders import fill_json, fill_path
+from turnspec.harness.drivers.transports import TRANSPORTS, Transport
 from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.harness.history.facts import Exchange
 from turnspec.protocol import Payload, Response, SSEFrame, StreamEvent, SubmitRequest
@@ -17,17 +19,6 @@ from turnspec.protocol import Payload, Response, SSEFrame, StreamEvent, SubmitRe
 Translator = Callable[[SSEFrame], Iterable[StreamEvent | Payload]]
 Grammar = Callable[[SSEFrame], None]
 USUAL_MODEL = "gpt-5-mini"
-_METHOD_FOR = {
-    "resume": "resume",
-    "cursors": "resume",
-    "replay": "resume",
-    "cancel": "cancel",
-    "store": "stored",
-    "list": "listed",
-    "delete": "delete",
-}
-# A driver that knew nothing of these would leave them out of its request, and the backend would be blamed.
-EXTRAS = frozenset({"regenerate", "edit", "attachments", "approval"})
 
 
 class RefusedRequest(BrokenPromise):
@@ -69,8 +60,14 @@ class Driver(ABC):
 
     capabilities: ClassVar[frozenset[str]] = frozenset()
     routes: ClassVar[Mapping[str, str]] = {}
-    extras: ClassVar[frozenset[str]] = frozenset()  # of regenerate, edit, attachments and approval
-    transport: str = "sse"  # or json-lines, text, json or websocket
+    # What its requests and frames have a place for.
+    carries: ClassVar[frozenset[str]] = frozenset(
+        {"reasoning", "usage", "finish-reasons", "model-choice"}
+        | {"tools", "tool-failures", "caller-tools", "cursors"}
+    )
+    # Of regenerate, edit, attachments and approval. A driver that left one out would get the backend blamed.
+    extras: ClassVar[frozenset[str]] = frozenset()
+    transport: str = "sse"  # a name in TRANSPORTS
 
     # A translator is given a last frame with one of these as its `event`, if `last_frames` holds it.
     CLOSED = ":closed"  # the stream closed cleanly
@@ -88,9 +85,11 @@ class Driver(ABC):
     @classmethod
     def can_check(cls, capability: str) -> bool:
         """Whether a backend on this protocol may claim it."""
-        if method := _METHOD_FOR.get(capability):
-            return defines(cls, method)
-        return capability in cls.extras if capability in EXTRAS else capability != "contract"
+        return all(map(cls._has, CAPABILITIES[capability].driver_needs))
+
+    @classmethod
+    def _has(cls, need: str) -> bool:
+        return defines(cls, need[:-2]) if need.endswith("()") else need in cls.carries | cls.extras
 
     def path(self, route: str, run: Run | None = None, **ids: str) -> str:
         """A route's path, with `{runId}`, `{threadId}` and any other ids filled in."""
@@ -104,7 +103,7 @@ class Driver(ABC):
         """Runs once the backend is ready and any login is done, and again after each restart."""
 
     def content_type(self) -> str:
-        """What a stream's content type must begin with. Browsers insist on one only for an event stream."""
+        """What a stream's content type must begin with, if the protocol's own client insists on one."""
         return "text/event-stream" if self.transport == "sse" else ""
 
     def submit(self, run: Run) -> None:  # noqa: B027 - most protocols ask and stream in one request
@@ -156,6 +155,10 @@ class Driver(ABC):
 
     def _lacks(self, method: str) -> CannotTell:
         return CannotTell(f"The backend claims a capability that needs {type(self).__name__}.{method}().")
+
+
+def transport_of(driver: Driver | type[Driver]) -> Transport:
+    return TRANSPORTS[driver.transport]
 
 
 def defines(driver: Driver | type[Driver], method: str) -> bool:

@@ -47,11 +47,12 @@ class _Events(JsonEvents):
 
     def read(self, frame: SSEFrame) -> Events:
         data = json.loads(frame.data) if frame.data.strip() else None
-        if frame.event == "error":
+        mode = frame.event.partition("|")[0]  # a subgraph's events add its namespace
+        if mode == "error":
             yield from self._failed(message_of(data))
-        elif frame.event == "messages" and data:
+        elif mode == "messages" and data:
             yield from self.words(data[0])
-        elif frame.event == "updates" and data:
+        elif mode == "updates" and data:
             for message in _messages_in([*data.values()]):
                 if message.get("id") in self._streamed or message.get("type") == "tool":
                     yield from self.whole(message)
@@ -116,6 +117,7 @@ class LangGraphDriver(Driver):
         "stream": "/threads/{threadId}/runs/{runId}/stream",
         "cancel": "/threads/{threadId}/runs/{runId}/cancel",
     }
+    carries = frozenset({"reasoning", "usage", "finish-reasons", "tools", "tool-failures", "cursors"})
     extras = frozenset({"attachments", "regenerate", "edit"})
     last_frames = frozenset({Driver.CLOSED})
 
@@ -123,10 +125,8 @@ class LangGraphDriver(Driver):
         super().__init__(http, routes, body)
         self._assistant = body.get("assistant_id")
 
-    @classmethod
-    def can_check(cls, capability: str) -> bool:
-        """A run names neither a model nor tools."""
-        return capability not in {"caller-tools", "model-choice"} and super().can_check(capability)
+    def content_type(self) -> str:
+        return "text/event-stream"
 
     def submit(self, run: Run) -> None:
         self._assistant = self._assistant or self._only_graph()

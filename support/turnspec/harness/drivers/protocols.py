@@ -1,7 +1,7 @@
 """The protocols that the suite speaks, by the names that turnspec.toml gives them."""
 
 from turnspec.harness.drivers.ag_ui.driver import AgUiDriver
-from turnspec.harness.drivers.ai_sdk.driver import AiSdkDriver
+from turnspec.harness.drivers.ai_sdk.driver import AiSdk6Driver, AiSdkDriver
 from turnspec.harness.drivers.contract import ContractDriver
 from turnspec.harness.drivers.custom import CustomDriver
 from turnspec.harness.drivers.driver import Driver
@@ -12,6 +12,7 @@ from turnspec.harness.drivers.openai.responses import OpenAiResponsesDriver
 PROTOCOLS: dict[str, type[Driver]] = {
     "turnspec": ContractDriver,
     "ai-sdk": AiSdkDriver,
+    "ai-sdk-6": AiSdk6Driver,
     "ag-ui": AgUiDriver,
     "openai-chat": OpenAiChatDriver,
     "openai-responses": OpenAiResponsesDriver,

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import httpx
 
 from turnspec.harness.drivers.ag_ui.chunks import Chunks
 from turnspec.harness.drivers.ag_ui.grammar import AgUiGrammar
-from turnspec.harness.drivers.chat import ChatDriver, ChatStream, opened, usage_of
+from turnspec.harness.drivers.ag_ui.snapshots import merged, state_after
+from turnspec.harness.drivers.chat import ChatDriver, ChatStream, as_a_browser_sends, opened, usage_of
 from turnspec.harness.drivers.driver import Grammar, Run
 from turnspec.harness.drivers.json_events import Json, as_text
 from turnspec.harness.drivers.narrator import Events
@@ -27,6 +28,14 @@ class _Stream(ChatStream):
         self._by_id: dict[str, Json] = {}  # every message and call, open or not
         self._chunks = Chunks()
         self.interrupts: dict[str, str] = {}  # the id of each held call: the id of its interrupt
+        self.state_events: list[Json] = []
+        self.snapshot: list[Json] | None = None  # the last of the whole conversation
+        self._before_snapshot: list[Json] = []
+
+    def added_to(self, conversation: list[Json]) -> list[Json]:
+        if self.snapshot is not None:
+            conversation = merged([*conversation, *self._before_snapshot], self.snapshot)
+        return super().added_to(conversation)
 
     def read(self, data: str) -> Events:
         for event in self._chunks.written_out(json.loads(data)):
@@ -46,10 +55,25 @@ class _Stream(ChatStream):
             yield from self.tell.result(call_id, as_text(content))
         elif kind == "REASONING_ENCRYPTED_VALUE" and event["entityId"] in self._by_id:
             self._by_id[event["entityId"]]["encryptedValue"] = event["encryptedValue"]
+        elif kind in {"STATE_SNAPSHOT", "STATE_DELTA"}:
+            self.state_events.append(event)
+        elif kind == "MESSAGES_SNAPSHOT":
+            self._take_snapshot({message["id"]: message for message in event["messages"]})
         elif kind == "RUN_ERROR":
             yield from self.tell.fail(event["message"])
         elif kind == "RUN_FINISHED":
             yield from self._finished(event)
+
+    def _take_snapshot(self, messages: dict[str, Json]) -> None:
+        """Text that is still open goes on in the snapshot's copy of its message."""
+        merged([], [*messages.values()])  # a malformed one is refused now, and not at the next question
+        self._before_snapshot += self.messages
+        self.snapshot, self.messages = [*messages.values()], []
+        self._by_id |= messages
+        for texts in self._texts.values():
+            for key in texts.keys() & messages:
+                texts[key] = messages[key]
+                texts[key].setdefault("content", "")
 
     def _text(self, event: Json, role: str, stage: str) -> Events:
         # Thinking, before 0.1.11, has no ids, and clients do not send it back.
@@ -110,13 +134,9 @@ class _Stream(ChatStream):
 
 class AgUiDriver(ChatDriver):
     capabilities = frozenset({"history", "caller-tools"})
+    carries = frozenset({"reasoning", "usage", "model-choice", "tools", "caller-tools"})
     routes: ClassVar[Mapping[str, str]] = {"run": "/"}
     stream_type = _Stream
-
-    @classmethod
-    def can_check(cls, capability: str) -> bool:
-        """No event says that a tool failed, or why the model stopped."""
-        return capability not in {"finish-reasons", "tool-failures"} and super().can_check(capability)
 
     def grammar(self, run: Run) -> Grammar:  # noqa: ARG002
         return AgUiGrammar()
@@ -131,16 +151,16 @@ class AgUiDriver(ChatDriver):
             }
             for place, each in enumerate(run.request.tool_outputs)
         ]
-        question = {"id": run.question_id, "role": "user", "content": _content(run)}
+        question = {"id": self._question_id(run), "role": "user", "content": _content(run)}
         return [*results, question] if run.is_question else results
 
     def stream(self, run: Run) -> httpx.Request:
         chosen = {"model": run.request.model} if run.request.model else {}
         body = {
             "protocolVersion": "1.0",
-            "state": {},
             "context": [],
             **self.body,
+            "state": self._state(run),
             "threadId": run.thread_id,
             "runId": run.run_id,
             "messages": self.conversation(run),
@@ -151,6 +171,22 @@ class AgUiDriver(ChatDriver):
             body["resume"] = resume
         headers = {"accept": "text/event-stream"}
         return self.http.build_request("POST", self.path("run", run), json=body, headers=headers)
+
+    def _question_id(self, run: Run) -> str:
+        """A snapshot may have given the question that is being replaced an id of the backend's own."""
+        if run.replaced is None:
+            return run.run_id
+        old = self.furthest(run.replaced.run_id)
+        snapshot = old.snapshot if isinstance(old, _Stream) else None
+        asked = [message["id"] for message in snapshot or () if message.get("role") == "user"]
+        return asked[-1] if asked else self._question_id(run.replaced)
+
+    def _state(self, run: Run) -> Any:
+        """The client keeps one state for the conversation, which replacing a turn does not wind back."""
+        turns = [*(turn.id for turn in run.earlier), *([run.replaced.run_id] if run.replaced else [])]
+        streams = (stream for stream in map(self.furthest, turns) if isinstance(stream, _Stream))
+        events = [event for stream in streams for event in stream.state_events]
+        return as_a_browser_sends(state_after(self.body.get("state", {}), events))
 
     def _resumed(self, run: Run) -> list[Json]:
         """The protocol wants a word on every open interrupt, so one that the reader ignores is cancelled."""

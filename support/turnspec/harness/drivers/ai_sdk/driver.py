@@ -210,6 +210,7 @@ class AiSdkDriver(ChatDriver):
     """The SDK fixes only `chat` and `resume`. The other routes are an app's own, as its guides suggest."""
 
     capabilities = frozenset({"reasoning", "finish-reasons", "history", "retries", "tool-failures"})
+    carries = frozenset({"reasoning", "usage", "finish-reasons", "model-choice", "tools", "tool-failures"})
     routes: ClassVar[Mapping[str, str]] = {
         "chat": "/api/chat",
         "resume": "/api/chat/{threadId}/stream",
@@ -219,15 +220,11 @@ class AiSdkDriver(ChatDriver):
         "list": "/api/chats",
     }
     stream_type = _Stream
-
-    @classmethod
-    def can_check(cls, capability: str) -> bool:
-        """A request cannot bring tools, and a stream has no place to resume from."""
-        return capability not in {"caller-tools", "cursors"} and super().can_check(capability)
+    steps_end_text = False
 
     def grammar(self, run: Run) -> Grammar:
         continued = self._continued(run)
-        return AiSdkGrammar(continued["parts"] if continued else ())
+        return AiSdkGrammar(continued["parts"] if continued else (), steps_end_text=self.steps_end_text)
 
     def new_stream(self, run: Run) -> ChatStream:
         return _Stream(run, self._continued(run))
@@ -330,6 +327,12 @@ class AiSdkDriver(ChatDriver):
         # A later `start` renames the message, and the turn keeps the name that it began with.
         kept = (each.turn_id for each in named if each.messages[0]["id"] in ids)
         return next(kept, ids[0]) if named else run.run_id
+
+
+class AiSdk6Driver(AiSdkDriver):
+    """For a page on version 5 or 6, whose client throws at text that goes on after its step has finished."""
+
+    steps_end_text = True
 
 
 def _decide(part: Json, *, approved: bool) -> None:

@@ -51,11 +51,11 @@ _FIELDS: dict[str, dict[str, Shape]] = {
 
 
 class AiSdkGrammar:
-    def __init__(self, continued: Sequence[Json] = ()) -> None:
+    def __init__(self, continued: Sequence[Json] = (), *, steps_end_text: bool = False) -> None:
         """`continued` are the parts of the message that the stream adds to, after a decision."""
         self._open: dict[str, dict[str, Json]] = {"text": {}, "reasoning": {}, "tool-input": {}}
         self._steps: list[dict[str, Json]] = [{}]  # the tool calls of each
-        self._failed = False
+        self._failed, self._steps_end_text = False, steps_end_text
         for part in (part for part in continued if "toolCallId" in part):
             approval = part.get("approval")
             self._steps[0][part["toolCallId"]] = {"approval": approval["id"]} if approval else {}
@@ -76,6 +76,8 @@ class AiSdkGrammar:
             self._tool(chunk)
         elif kind == "start-step":
             self._steps.append({})
+        elif kind == "finish-step" and self._steps_end_text:
+            self._open |= {"text": {}, "reasoning": {}}
         elif kind == "reset-step":
             for each in (*self._open.values(), self._steps[-1]):
                 each.clear()

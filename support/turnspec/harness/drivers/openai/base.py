@@ -13,17 +13,13 @@ from turnspec.protocol import FunctionCall, FunctionCallOutput, SubmitRequest
 
 class OpenAiDriver(Driver):
     capabilities = frozenset({"history", "finish-reasons", "caller-tools"})
+    carries = frozenset({"reasoning", "usage", "finish-reasons", "model-choice", "caller-tools"})
     extras = frozenset({"regenerate", "edit", "attachments"})
     last_frames = EVERY_LAST_FRAME  # the official client raises an error for a status or a broken connection
 
     def __init__(self, http: httpx.Client, routes: Mapping[str, str], body: Mapping[str, Any]) -> None:
         super().__init__(http, routes, body)
         self._asked: dict[str, SubmitRequest] = {}
-
-    @classmethod
-    def can_check(cls, capability: str) -> bool:
-        """The client runs the tools."""
-        return capability not in {"tools", "tool-failures", "workspace"} and super().can_check(capability)
 
     @abstractmethod
     def answer(self, text: str, calls: list[tuple[FunctionCall, str]]) -> Iterator[Json]:
