@@ -100,6 +100,15 @@ TURNS = {
             typed("TOOL_CALL_ARGS", toolCallId="c", delta="{}"),
             typed("TOOL_CALL_END", toolCallId="c"),
             typed("TOOL_CALL_RESULT", messageId="r", toolCallId="c", content="Sea"),
+            typed("STATE_SNAPSHOT", snapshot={"cart": []}),
+            typed("STATE_DELTA", delta=[{"op": "add", "path": "/cart/-", "value": 1}]),
+            typed(
+                "MESSAGES_SNAPSHOT",
+                messages=[
+                    {"id": "m", "role": "assistant", "toolCalls": [{"id": "c"}]},
+                    {"id": "r", "role": "tool", "toolCallId": "c"},
+                ],
+            ),
             typed("RUN_FINISHED", threadId="thread", runId="run", usage=[COUNTS], outcome=typed("success")),
         ]
     },
@@ -139,6 +148,7 @@ TURNS = {
         ]
     },
 }
+TURNS["ai-sdk-6"] = TURNS["ai-sdk"]
 DESCRIBED = Frames(
     text="data.text",
     tool_call="data.call",
