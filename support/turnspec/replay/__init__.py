@@ -3,6 +3,7 @@
 from turnspec.protocol.difference import difference
 from turnspec.replay._apis.dialects import DIALECTS, Dialect
 from turnspec.replay._fixture_call import FixtureCall
+from turnspec.replay._known_providers import known_provider, provider_environment
 from turnspec.replay._mock import MockModelFactory, MockStreamAdapter
 from turnspec.replay._provider import ScriptedProvider
 from turnspec.replay._reply import Api, CallTool, Hold, ReceivedCall, Rejection, Reply, Say, Think
@@ -26,5 +27,7 @@ __all__ = [
     "ScriptedProvider",
     "Think",
     "difference",
+    "known_provider",
     "load_fixture",
+    "provider_environment",
 ]

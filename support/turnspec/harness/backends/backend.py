@@ -33,6 +33,7 @@ class Backend(ABC):
     workspace: Workspace | None = None
     tools: ToolServer | None = None  # if the backend offers the model those that the suite serves
     has_laws = True  # they came with edition 2
+    is_guarded = False  # whether the suite started it behind its proxy
     opening: Opening | None = None
     said_before: frozenset[str] = frozenset()  # in earlier scenarios
 
@@ -80,6 +81,14 @@ class Backend(ABC):
     def crash_report(self) -> str:
         """The end of the log of any process that has exited by itself."""
         return ""
+
+    def refused_hosts(self) -> list[str]:
+        """Those that the suite's proxy has refused it so far in this run."""
+        return []
+
+    def reached_hosts(self) -> list[str]:
+        """Those in `allow_hosts` that it has really reached since it was ready."""
+        return []
 
     def tool_runs(self) -> list[ToolRan]:
         """What has happened to the served tools since this was last called."""

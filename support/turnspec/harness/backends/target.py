@@ -54,6 +54,7 @@ class Target:
     command: Sequence[str] = ()
     folder: Path | None = None
     environment: Mapping[str, str] = field(default_factory=dict, repr=False)
+    allow_hosts: Sequence[str] = ()  # those that the command may really reach; `*` stands for anything
     redis: bool = False  # whether the command gets a private Redis, as REDIS_URL
     ready: str | None = None  # a path that succeeds once the backend is ready; by default, any reply will do
     start_seconds: float = 300

@@ -23,6 +23,7 @@ from turnspec.harness.backends.target_schema import Conversation, Login, Mistake
 from turnspec.harness.capabilities import CLAIMABLE
 from turnspec.harness.drivers.driver import Driver
 from turnspec.harness.drivers.protocols import PROTOCOLS
+from turnspec.replay import known_provider
 
 FILE_NAME = "turnspec.toml"
 PROVIDER_PORT = 4020  # as for `turnspec provider`, so that one setting in the backend serves both
@@ -105,6 +106,7 @@ def target_of(table: dict[str, Any], folder: Path) -> Target:
         command=["/bin/sh", "-c", file.command] if isinstance(file.command, str) else file.command or (),
         folder=folder,
         environment=secrets.fill("environment", {name: str(text) for name, text in file.environment.items()}),
+        allow_hosts=[*map(_allowed_host, file.allow_hosts)],
         redis=file.redis,
         ready=file.ready,
         start_seconds=file.start_seconds,
@@ -132,6 +134,14 @@ def target_of(table: dict[str, Any], folder: Path) -> Target:
     _check_surroundings(target)
     _check_claims(target)
     return target
+
+
+def _allowed_host(host: str) -> str:
+    if not (re.fullmatch(r"[\w*.-]+", host, re.ASCII) or re.fullmatch(r"(?i)([\da-f]*:){2}[\da-f:.]*", host)):
+        raise Mistake("allow_hosts", 'give each host alone, as "search.example.com" or "*.example.com".')
+    if provider := known_provider(host):
+        raise Mistake("allow_hosts", f"{host} is {provider.name}'s, and no call is passed on to a provider.")
+    return host
 
 
 def _first_request(key: str, table: Login | Conversation | None, secrets: _Secrets) -> FirstRequest | None:
@@ -226,6 +236,7 @@ def _check_routes(target: Target) -> None:
 
 def _check_surroundings(target: Target) -> None:
     for_a_command = {"url": "{port}" in target.url, "redis": target.redis, "environment": target.environment}
+    for_a_command["allow_hosts"] = bool(target.allow_hosts)
     for key, given in for_a_command.items():
         if given and not target.command:
             raise Mistake(key, f"{'{port}' if key == 'url' else 'this'} is for a backend that has a command.")
