@@ -2,15 +2,15 @@
 
 import gc
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from multiprocessing import get_context
 from multiprocessing.managers import BaseManager
 from typing import Any, cast
 
 from turnspec.replay import Hold, ReceivedCall, Reply, Say, ScriptedProvider
-from turnspec.replay._scripts import Entry
-from turnspec.replay.server import Connection
+from turnspec.replay._apis import Route
+from turnspec.replay.server import Connection, Request
 
 _DELTA = b"event: response.output_text.delta\n"
 _WORDS = ("the", "stream", "carries", "every", "word", "once", "and", "in", "order")
@@ -22,13 +22,14 @@ def words(count: int, turn: int = 0) -> list[str]:
 
 
 class _Clocked:
-    """A connection that notes when each delta is written."""
+    """A connection that notes when each delta of a paced answer is written."""
 
-    def __init__(self, connection: Connection, times: list[float]) -> None:
+    def __init__(self, connection: Connection, times: Callable[[], list[float] | None]) -> None:
         self._connection, self._times = connection, times
 
     def write(self, data: bytes, *, last: bool = False) -> None:
-        self._times += [time.monotonic()] * data.count(_DELTA)
+        if (times := self._times()) is not None:
+            times += [time.monotonic()] * data.count(_DELTA)
         self._connection.write(data, last=last)
 
     def __getattr__(self, name: str) -> Any:
@@ -63,10 +64,11 @@ class Model(ScriptedProvider):
         """When each delta of a paced answer was written, by the clock that all processes share."""
         return self._sent[prompt]
 
-    async def _answer(self, call: ReceivedCall, entry: Entry, connection: Connection) -> None:
-        if call.prompt in self._sent:
-            connection = cast("Connection", _Clocked(connection, self._sent[call.prompt]))
-        await super()._answer(call, entry, connection)
+    async def _call_model(
+        self, route: Route, call: ReceivedCall, request: Request, connection: Connection
+    ) -> None:
+        clocked = _Clocked(connection, lambda: self._sent.get(call.prompt))
+        await super()._call_model(route, call, request, cast("Connection", clocked))
 
 
 class _Manager(BaseManager):

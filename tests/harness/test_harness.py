@@ -47,10 +47,10 @@ def test_a_thread_keeps_its_model_and_takes_a_tool_output_with_no_prompt(harness
     assert (harness.hydrate().model_id, harness.hydrate().text) == ("claude-sonnet-4.5", "Empty.")
 
 
-def test_scripted_thinking_is_shown_though_the_question_does_not_ask_for_it(harness):
+def test_scripted_thinking_is_not_shown_if_the_question_does_not_ask_for_it(harness):
     harness.provider.script("Why?", [Reply((Think("Hm."), Say("Because.")))])
     response = harness.hydrate(harness.submit("Why?", model="claude-sonnet-4.5"))
-    assert [item.content for item in response.output_items] == ["Hm.", "Because."]
+    assert [item.content for item in response.output_items] == ["Because."]
 
 
 def test_reset_forgets_scripts_and_conversations_whoever_began_them(harness):

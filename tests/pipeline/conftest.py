@@ -27,7 +27,7 @@ def raw(own_redis):
 @pytest.fixture
 def serve(own_redis, tmp_path):
     """Gives a function that takes settings, and serves a pipeline for the length of a `with`."""
-    with ScriptedProvider(current_rules=True) as model:
+    with ScriptedProvider() as model:
         usual = {"redis_url": own_redis.url, "data_dir": tmp_path}
         usual |= {"anthropic_base_url": model.url, "anthropic_api_key": "sk-test"}
         yield lambda **settings: served(Settings(**usual | settings), model)

@@ -51,7 +51,7 @@ def test_a_trimmed_history_keeps_only_the_thinking_made_since():
 
 
 def thinking_sent_last(steps, ending):
-    with ScriptedProvider(current_rules=True) as model:
+    with ScriptedProvider() as model:
         model.script("Go.", [Reply((Think(str(number)), ending)) for number in range(len(steps))])
         asyncio.run(converse(model.url, steps))
     assert "bound_to" not in str([call.body for call in model.calls])

@@ -35,7 +35,7 @@ REPLIES = [
 
 @pytest.fixture(scope="module")
 def running():
-    with ScriptedProvider(current_rules=True) as scripted:
+    with ScriptedProvider() as scripted:
         yield scripted
 
 

@@ -19,7 +19,7 @@ each_provider = pytest.mark.parametrize("provider", MODELS)
 
 @pytest.fixture
 def model():
-    with ScriptedProvider(current_rules=True) as scripted:
+    with ScriptedProvider() as scripted:
         yield scripted
 
 

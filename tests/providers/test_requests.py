@@ -13,8 +13,7 @@ from turnspec.providers import CallPart, ImagePart, ModelRequest, PromptPart, Re
 from turnspec.providers.catalogue import PROVIDERS
 from turnspec.providers.models import api_id, provider_of
 from turnspec.replay import CallTool, Reply, Say, Think
-from turnspec.replay._apis.anthropic_rules import check_thinking_is_kept
-from turnspec.replay._apis.tool_rules import check_tools
+from turnspec.replay._apis.anthropic.rules import check_thinking_is_kept
 from turnspec.replay._ledger import Ledger
 
 each_provider = pytest.mark.parametrize("provider", MODELS)
@@ -234,7 +233,7 @@ def test_a_temperature_goes_to_the_models_that_take_one(provider, model, options
 @pytest.mark.parametrize("schema", [{}, {"properties": {"at": {"type": "array", "prefixItems": [{}]}}}])
 def test_a_loosely_written_tool_schema_is_accepted(provider, schema):
     body = body_for(provider, asking("Go.", tools=[ToolSpec(name="look", parameters=schema)]))
-    check_tools(provider.removeprefix("openai-"), body)
+    SPEECH[provider].check(body, PROVIDERS[provider].headers(KEY), Ledger())
 
 
 def test_chat_completions_gets_one_user_message_at_a_time_and_the_limit_under_the_name_it_knows():

@@ -5,7 +5,7 @@ from turnspec.replay import ScriptedProvider
 
 @pytest.fixture(scope="module")
 def running():
-    with ScriptedProvider(current_rules=True) as scripted:
+    with ScriptedProvider() as scripted:
         yield scripted
 
 

@@ -6,8 +6,9 @@ import pytest
 
 from tests.providers.calls import asking, listen
 from tests.replay.wire import FIXTURES
+from turnspec.protocol.difference import difference
 from turnspec.providers import ResultPart
-from turnspec.replay import FixtureError, MockModelFactory, _demo, difference, load_fixture
+from turnspec.replay import FixtureError, MockModelFactory, _demo, load_fixture
 from turnspec.replay._wire import frame
 from turnspec.replay.capture import chunks_of, fixture_text
 from turnspec.replay.fixture import fixture_from

@@ -2,6 +2,7 @@
 
 import json
 import socket
+from functools import partial
 from math import hypot
 
 import anthropic
@@ -33,14 +34,47 @@ def read_until(connection, ending):
     return received
 
 
-def test_embeddings_are_alike_only_for_the_same_text(model):
+DOCUMENTS = {
+    "How do I get a refund?": "Refunds are paid to the card that you used, within five working days.",
+    "What is the cost of shipping to Norway?": "We ship to Norway and Sweden, and it costs nine euros.",
+    "Where is my PASSWORD changed?": "To change a password, open the settings of your account.",
+    "怎么申请退款": "退款会在五个工作日内到账。",
+    "运费是多少": "挪威的运费为九欧元。",
+}
+
+
+def nearness(one, other):
+    return sum(a * b for a, b in zip(one, other, strict=True))
+
+
+@pytest.mark.parametrize("size", [256, 1536, 3072])
+def test_a_question_lies_nearest_to_the_document_that_shares_its_words(model, size):
     with openai.OpenAI(base_url=f"{model.url}/v1", api_key="any") as client:
-        packed = client.embeddings.create(model="text-embedding-3-small", input=["a", "b", "a"])
-        plain = client.embeddings.create(model="m", input=[1, 2], dimensions=8, encoding_format="float")
-    one, other, again = (entry.embedding for entry in packed.data)
-    assert (one == again, len(one), hypot(*one)) == (True, 1536, pytest.approx(1))
-    assert abs(sum(a * b for a, b in zip(one, other, strict=True))) < 0.2
-    assert ([len(entry.embedding) for entry in plain.data], model.calls) == ([8], [])
+        questions, documents = (
+            [one.embedding for one in client.embeddings.create(model="m", input=texts, dimensions=size).data]
+            for texts in ([*DOCUMENTS], [*DOCUMENTS.values()])
+        )
+    assert [max(documents, key=partial(nearness, one)) for one in questions] == documents
+    assert {(len(one), round(hypot(*one), 4)) for one in questions} == {(size, 1)}
+
+
+def test_embeddings_are_equal_only_for_the_same_text_and_tokens_count_as_words(client):
+    def embed(*texts):
+        made = client.embeddings.create(model="m", input=list(texts), encoding_format="float")
+        return [one.embedding for one in made.data]
+
+    one, again, reordered, other, wordless = embed(
+        "dog bites man", "dog bites man", "man bites dog", "cat", ""
+    )
+    assert (one == again, one == reordered, len(one), hypot(*wordless)) == (
+        True,
+        False,
+        1536,
+        pytest.approx(1),
+    )
+    assert abs(nearness(one, other)) < 0.2
+    question, near, far = embed([11, 12], [12, 13, 14], [15, 16, 17])
+    assert nearness(question, near) > 0.25 > nearness(question, far)
 
 
 def test_moderations_models_and_token_counts(model, client):

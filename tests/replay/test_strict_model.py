@@ -135,14 +135,21 @@ def test_a_request_with_no_key_is_refused(model, api):
     )
 
 
-def test_a_lenient_model_still_judges_scripted_calls_and_the_thinking_they_asked_for():
+def test_a_lenient_model_still_judges_scripted_calls_but_only_by_the_providers_rules():
     with ScriptedProvider(lenient=True) as model:
         model.script("Hello.", [Reply((Think("Hm."), CallTool("look", call_id="c"))), Reply()])
-        post(model.url, "anthropic", "Hello.")
+        post(model.url, "anthropic", "Hello.", thinking=THINKING)
         call = {"type": "tool_use", "id": "c", "name": "look", "input": {}}
         unthinking = [PROMPT, assistant(call), user([RESULT])]
         assert b"has no tool_result" in post(model.url, "anthropic", [PROMPT, assistant(call), PROMPT])[1]
-        expect_refusal(model, "anthropic", unthinking, "was dropped", unthinking, thinking=THINKING)
+        assert post(model.url, "anthropic", unthinking, thinking=THINKING)[0] == 200
+
+
+def test_a_refusal_says_whose_rule_it_is(model):
+    _, call = first_answer(model, "anthropic")["content"]
+    for history in ([assistant(call), PROMPT], [assistant(call), user([RESULT])], [user("Other.")]):
+        post(model.url, "anthropic", [PROMPT, *history])
+    assert [call.refusal_kind for call in model.calls] == [None, "provider", "suite", "unscripted"]
 
 
 def test_a_fixtures_signature_is_checked_too(model):
@@ -194,12 +201,18 @@ def taking(schema):
         ("chat", "require all", [tool("chat", taking({}) | {"additionalProperties": False}, strict=True)]),
     ],
 )
-def test_a_tool_that_the_api_would_not_take_is_refused_unless_the_model_is_lenient(model, api, reason, tools):
+def test_a_tool_that_the_api_would_not_take_is_refused_whoever_sends_it(model, api, reason, tools):
     model.script("Hello.", [Reply()])
     expect_refusal(model, api, "Hello.", reason, "Hello.", tools=tools)
     with ScriptedProvider(lenient=True) as lenient:
         lenient.script("Hello.", [Reply()])
-        assert post(lenient.url, api, "Hello.", tools=tools)[0] == 200
+        expect_refusal(lenient, api, "Hello.", reason, "Hello.", tools=tools)
+
+
+def test_a_server_that_only_imitates_openai_is_not_held_to_its_rules_on_tools_or_thinking(model):
+    model.script("Hello.", [Reply((Think("Pondering"),))])
+    tools = [tool("openai", taking({"type": "array"}), "look.up")]
+    assert b"Pondering" in post(model.url, "openai", "Hello.", model="qwen3", tools=tools)[1]
 
 
 SUMMARIZED = {"type": "adaptive", "display": "summarized"}

@@ -59,8 +59,6 @@ def gist(message: str) -> str:
 class StoryHarness(Harness):
     """One backend, for one story after another."""
 
-    _CURRENT_RULES = True
-
     @property
     def setup_fault(self) -> str | None:
         return self._setup_fault

@@ -33,8 +33,6 @@ class Harness:
     and `settings` are more of its environment variables. `patience_seconds` bounds every wait.
     """
 
-    _CURRENT_RULES = False  # turnspec 0.1.0 lacked these rules, and tests written for it must still pass
-
     def __init__(
         self,
         target: Target | None = None,
@@ -58,7 +56,7 @@ class Harness:
         self.provider = (
             provider_for(target, self._note, fixtures)
             if target
-            else ScriptedProvider(on_moment=self._note, fixtures=fixtures, current_rules=self._CURRENT_RULES)
+            else ScriptedProvider(on_moment=self._note, fixtures=fixtures)
         )
 
     def __enter__(self) -> Self:

@@ -1,19 +1,16 @@
 """Stand-ins for the model: fixtures, replies written in a scenario, and the provider that serves both."""
 
-from turnspec.protocol.difference import difference
-from turnspec.replay._apis.dialects import DIALECTS, Dialect
+from turnspec.replay._apis import DIALECTS
 from turnspec.replay._fixture_call import FixtureCall
 from turnspec.replay._known_providers import known_provider, provider_environment
 from turnspec.replay._mock import MockModelFactory, MockStreamAdapter
 from turnspec.replay._provider import ScriptedProvider
-from turnspec.replay._reply import Api, CallTool, Hold, ReceivedCall, Rejection, Reply, Say, Think
+from turnspec.replay._reply import CallTool, Hold, ReceivedCall, Rejection, Reply, Say, Think
 from turnspec.replay.fixture import Fixture, FixtureError, load_fixture
 
 __all__ = [
     "DIALECTS",
-    "Api",
     "CallTool",
-    "Dialect",
     "Fixture",
     "FixtureCall",
     "FixtureError",
@@ -26,7 +23,6 @@ __all__ = [
     "Say",
     "ScriptedProvider",
     "Think",
-    "difference",
     "known_provider",
     "load_fixture",
     "provider_environment",

@@ -2,16 +2,19 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 from http.client import responses
 
 from turnspec.replay._apis import APIS
-from turnspec.replay._dispatcher import Dispatcher
+from turnspec.replay._apis.spec import Provider, Thinking
 from turnspec.replay._fixture_call import FixtureCall
+from turnspec.replay._ledger import Ledger
 from turnspec.replay._playback import Playback
 from turnspec.replay._progress import Progress
-from turnspec.replay._reply import CallTool, ReceivedCall, Rejection, Reply
+from turnspec.replay._refusal import refusing_other_shapes
+from turnspec.replay._reply import CallTool, ReceivedCall, Rejection, Reply, Think
 from turnspec.replay._scripts import Entry
-from turnspec.replay._size import TOO_LONG, characters_in, too_long_message
+from turnspec.replay._size import TOO_LONG, characters_in, overflow
 from turnspec.replay._wire import Json, Wire, encode
 from turnspec.replay.server import Connection
 
@@ -30,52 +33,64 @@ _FAULTS = {
 }
 
 
-class Answer:
-    def __init__(self, call: ReceivedCall, entry: Entry, connection: Connection, progress: Progress) -> None:
-        self._call, self._entry, self._connection, self._progress = call, entry, connection, progress
-        self._api = APIS[call.api]
+def send_error(
+    connection: Connection, provider: Provider, error: Rejection, param: str | None = None
+) -> None:
+    error = replace(error, message=error.message or responses.get(error.status, "Overloaded"))
+    wait = {} if error.retry_after is None else {"retry-after": f"{error.retry_after:g}"}
+    connection.send_json(
+        error.status, provider.error_body(error, param), {**provider.error_headers(error), **wait}
+    )
 
-    async def send(self, dispatcher: Dispatcher, *, side_calls_are_known: bool) -> None:
-        """A call that is not streamed gets holds and faults only once it is known to be no side call."""
-        call, scripted = self._call, self._entry.call
+
+class Answer:
+    def __init__(
+        self, provider: Provider, call: ReceivedCall, entry: Entry, connection: Connection, progress: Progress
+    ) -> None:
+        self._call, self._entry, self._connection, self._progress = call, entry, connection, progress
+        self._provider, self._api = provider, APIS[call.api]
+
+    async def send(self, ledger: Ledger) -> None:
+        call, api, scripted = self._call, self._api, self._entry.call
         call.answer = reply = scripted.reply if isinstance(scripted, FixtureCall) else scripted
         if isinstance(reply, Rejection):
             self._reject(reply)
             return
         streamed = call.body.get("stream")
         whole: Json = {}
-        if streamed and isinstance(scripted, FixtureCall) and scripted.api == self._api.provider_id:
-            wire = scripted.wire
-        else:
-            wire, whole = self._api.render(dispatcher.as_asked(call, reply), call.body)
-        dispatcher.note(call, wire)
+        with refusing_other_shapes():
+            if streamed and isinstance(scripted, FixtureCall) and scripted.api == api.provider_id:
+                wire = scripted.wire
+            else:
+                shown = _with_thinking(reply, api.thinking(call.body))
+                call.thinking_hidden = shown.parts != tuple(reply.parts)
+                wire, whole = api.render(shown, call.body)
+            ledger.note(wire, call.model)
+            api.remember(call.body, wire, ledger)
         if not streamed:
-            for hold in self._entry.holds if side_calls_are_known else ():
+            for hold in self._entry.holds:
                 await self._progress.pause_at(hold)
-            await self._send_whole(reply, reply.fault if side_calls_are_known else None, whole)
+            await self._send_whole(reply, whole)
             return
-        self._connection.start(
-            200, {"content-type": "text/event-stream; charset=utf-8", "cache-control": "no-cache"}
-        )
+        self._connection.start(200, {"content-type": api.content_type, "cache-control": "no-cache"})
         playback = self._playback(wire, scripted if isinstance(scripted, FixtureCall) else reply)
         await self._end(reply, await playback.play(self._entry.holds))
 
-    def _reject(self, rejection: Rejection) -> None:
-        call, status, wait, message = self._call, rejection.status, rejection.retry_after, rejection.message
-        call.too_long = rejection.code == TOO_LONG
-        if call.too_long and not message:
+    def _reject(self, error: Rejection) -> None:
+        call, api = self._call, self._api
+        call.too_long = error.code == TOO_LONG
+        if call.too_long and not error.message:
             size = characters_in(call.conversation, call.instructions)
-            message = too_long_message(call.api, size, limit=size - 1)
-        self._progress.conclude(call, "fault", f"answered {status}{': context too long' * call.too_long}")
-        param = ("input" if call.api == "openai" else "messages") if call.too_long else None
-        message = message or responses.get(status, "Overloaded")
-        body = self._api.error_body(status, message, param=param, code=rejection.code)
-        self._connection.send_json(status, body, {} if wait is None else {"retry-after": f"{wait:g}"})
+            error = replace(error, message=overflow(api.too_long, size, size - 1).message)
+        self._progress.conclude(
+            call, "fault", f"answered {error.status}{': context too long' * call.too_long}"
+        )
+        send_error(self._connection, self._provider, error, api.history_field if call.too_long else None)
 
-    async def _send_whole(self, reply: Reply, fault: str | None, whole: Json) -> None:
-        if fault == "error":
+    async def _send_whole(self, reply: Reply, whole: Json) -> None:
+        if reply.fault == "error":
             self._reject(Rejection(500))
-        elif fault:
+        elif reply.fault:
             body = encode(whole)
             self._connection.start(200, {"content-type": "application/json"})
             await self._end(reply, body[: len(body) // 2])
@@ -113,10 +128,17 @@ class Answer:
             await asyncio.Event().wait()
         self._progress.conclude(call, "fault" if reply.fault else "ending", _ending(reply))
         if reply.fault == "malformed":
-            rest += self._api.delta_opening + b'{"type": "this frame is not JSON\n\n'
+            rest += self._api.malformed_frame
         connection.write(rest, last=reply.fault != "cut")
         if reply.fault == "cut":
             connection.cut()
+
+
+def _with_thinking(reply: Reply, thinking: Thinking) -> Reply:
+    if thinking == "shown":
+        return reply
+    parts = (part for part in reply.parts if thinking == "hidden" or not isinstance(part, Think))
+    return replace(reply, parts=tuple(Think("") if isinstance(part, Think) else part for part in parts))
 
 
 def _ending(reply: Reply) -> str:

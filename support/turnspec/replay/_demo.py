@@ -3,7 +3,7 @@
 import re
 
 from turnspec.common.suite_files import SUITE
-from turnspec.replay._apis.openai_reply import render
+from turnspec.replay._apis import APIS
 from turnspec.replay._fixture_call import FixtureCall, calls_in
 from turnspec.replay._mock import MockStreamAdapter
 from turnspec.replay._reply import Reply, Say
@@ -37,7 +37,7 @@ def _gist(prompt: str) -> str:
 
 
 def _saying(text: str) -> FixtureCall:
-    wire, _ = render(Reply((Say(text),), usage=(0, 0)), {"model": "demo"})
+    wire, _ = APIS["openai"].render(Reply((Say(text),), usage=(0, 0)), {"model": "demo"})
     return calls_in("openai", [frame.decode() for frame in wire.frames])[0]
 
 

@@ -1,35 +1,24 @@
 """What the scripted model has said, so that it can tell a true history from an altered one."""
 
 from collections import Counter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from turnspec.providers import CallPart, OpaquePart, TextPart
-from turnspec.replay._wire import Json, Wire
+from turnspec.replay._wire import Wire
 
-
-class Conversation(NamedTuple):
-    head: Json
-    items: list[Json]
-
-
-class Prefix(NamedTuple):
-    """What came before an answer of Claude's: a digest of all but the thinking, and the last of that."""
-
-    digest: str
-    last_seal: str | None
+_State = TypeVar("_State")
 
 
 class Issued(NamedTuple):
     """One part of one answer."""
 
-    answer: list[TextPart | CallPart | OpaquePart]
+    wire: Wire
     place: int
     model: str
-    prefix: Prefix | None  # for a model that binds its thinking to it
 
     @property
     def part(self) -> TextPart | CallPart | OpaquePart:
-        return self.answer[self.place]
+        return self.wire.parts[self.place]
 
 
 class Ledger:
@@ -37,17 +26,21 @@ class Ledger:
         self.issued: dict[str, Issued] = {}
         self.repeats: Counter[str] = Counter()  # a fixture that is played again uses its ids again
         self.seals: set[str] = set()
-        self.stored_responses: dict[str, list[Json]] = {}
-        self.conversations: dict[str, Conversation] = {}
         self.wanted_back: dict[str, tuple[str, Any]] = {}
+        self._states: dict[type, Any] = {}
 
-    def note(self, wire: Wire, model: str, prefix: Prefix | None = None) -> None:
+    def note(self, wire: Wire, model: str) -> None:
         self.wanted_back |= wire.wanted_back
         self.seals.update(wire.seals)
         for place, part in enumerate(wire.parts):
             if name := name_of(part):
                 self.repeats[name] += name in self.issued
-                self.issued[name] = Issued(wire.parts, place, model, prefix)
+                self.issued[name] = Issued(wire, place, model)
+
+    def state(self, kind: type[_State]) -> _State:
+        """What one provider keeps on its side, such as stored responses. It is made on first use."""
+        state: _State = self._states.setdefault(kind, kind())
+        return state
 
 
 def name_of(part: TextPart | CallPart | OpaquePart) -> str | None:

@@ -7,16 +7,17 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Self
 
-from turnspec.replay._answer import Answer
-from turnspec.replay._apis import APIS, api_at
-from turnspec.replay._dispatcher import Dispatcher, body_of, refusing_other_shapes
+from turnspec.replay._answer import Answer, send_error
+from turnspec.replay._apis import Route, keys_in, route_of
+from turnspec.replay._apis.spec import EmbeddingApi, ModelApi, ServiceRequest
+from turnspec.replay._dispatcher import Dispatcher
+from turnspec.replay._embeddings import vectors_for
 from turnspec.replay._progress import Progress
-from turnspec.replay._reply import Api, Hold, ReceivedCall
-from turnspec.replay._requests import Refused, keys_in
-from turnspec.replay._routes import route_of
+from turnspec.replay._refusal import Refused, refusing_other_shapes
+from turnspec.replay._reply import Hold, ReceivedCall, Rejection
 from turnspec.replay._scripts import Call, Entry
-from turnspec.replay._services import Asked, query_of, service_at
 from turnspec.replay._side_calls import SideCalls
+from turnspec.replay._size import tokens_for
 from turnspec.replay._wire import Json
 from turnspec.replay.fixture import Fixture
 from turnspec.replay.server import Connection, Request, Server
@@ -25,14 +26,11 @@ _MOST_UNSERVED = 100
 
 
 class ScriptedProvider:
-    """Serves the Responses, Messages and Chat Completions APIs, from a thread of its own.
+    """Serves every provider's API at one address, from a thread of its own.
 
     `on_moment(kind, label)` is called on that thread. With `lenient`, a call that has no script, such as a
     request for a title, gets a neutral answer where it would otherwise be refused. `fixtures` answer their
     own prompts any number of times. On a `host` other than loopback, every request must carry `key`.
-
-    With `current_rules`, it also checks tool schemas and Claude's thinking, and shows thinking only to a
-    request that asks for it.
     """
 
     def __init__(
@@ -43,7 +41,6 @@ class ScriptedProvider:
         lenient: bool = False,
         fixtures: Iterable[Fixture] = (),
         host: str = "127.0.0.1",
-        current_rules: bool = False,
     ) -> None:
         self.calls: list[ReceivedCall] = []
         self.keys: set[str] = set()  # the API keys that calls have carried, for readers never to see
@@ -51,8 +48,7 @@ class ScriptedProvider:
         self.key = f"sk-turnspec-{secrets.token_hex(16)}"
         self._host, self._port = host, port
         self._side_calls = SideCalls()
-        rules = {"lenient": lenient, "current_rules": current_rules}
-        self._new_dispatcher = partial(Dispatcher, list(fixtures), self._side_calls, **rules)
+        self._new_dispatcher = partial(Dispatcher, list(fixtures), self._side_calls, lenient=lenient)
         self._dispatcher = self._new_dispatcher()
         self._progress = Progress(on_moment)
         self._changed = self._progress.changed
@@ -67,7 +63,7 @@ class ScriptedProvider:
 
     @property
     def url(self) -> str:
-        """Without `/v1`, which OPENAI_BASE_URL needs and ANTHROPIC_BASE_URL does not."""
+        """With no path, such as the `/v1` that some clients need."""
         if self._server is None:
             raise RuntimeError("The scripted provider is not running")
         return self._server.url
@@ -151,16 +147,29 @@ class ScriptedProvider:
         return any(secrets.compare_digest(key.encode(), self.key.encode()) for key in keys_in(headers))
 
     async def _handle(self, request: Request, connection: Connection) -> None:
-        api = api_at(request.target) if request.method == "POST" else None
-        if api is None or not self._admits(request.headers):
-            connection.send_json(*self._serve_other(request))
-            return
-        call = ReceivedCall(api=api, at=time.monotonic(), path=request.target.partition("?")[0])
+        route = route_of(request)
         try:
-            await self._answer(call, self._receive(call, request), connection)
+            if isinstance(route.endpoint, ModelApi) and self._admits(request.headers):
+                call = ReceivedCall(api=route.endpoint.name, at=time.monotonic(), path=route.path)
+                await self._call_model(route, call, request, connection)
+            else:
+                connection.send_json(200, await self._serve_other(route, request))
         except Refused as refused:
+            error = Rejection(refused.status, message=str(refused), code=refused.code)
+            send_error(connection, route.provider, error, refused.param)
+
+    async def _call_model(
+        self, route: Route, call: ReceivedCall, request: Request, connection: Connection
+    ) -> None:
+        try:
+            entry = self._receive(route, call, request)
+            await Answer(route.provider, call, entry, connection, self._progress).send(
+                self._dispatcher.ledger
+            )
+        except Refused as refused:
+            call.refusal, call.refusal_kind, call.refused_at = str(refused), refused.kind, refused.at
             self._progress.conclude(call, "fault", f"refused the request: {refused}")
-            connection.send_json(*_error(api, refused))
+            raise
         except asyncio.CancelledError:
             call.hung_up = not connection.dropped_by_us
             self._progress.conclude(
@@ -168,50 +177,46 @@ class ScriptedProvider:
             )
             raise
 
-    def _serve_other(self, request: Request) -> tuple[int, Json]:
-        """The status and body for anything but a call to the model."""
-        api: Api = "anthropic" if "anthropic-version" in request.headers else "openai"
-        named = f"{request.method} {request.target.partition('?')[0]:.200}"
-        if not self._admits(request.headers):
-            self._not_served(f"{named}, without this run's key")
-            return _error(api, Refused("The request does not carry this run's key.", status=401))
-        if (service := service_at(request.method, route_of(request.target).path)) is None:
-            self._not_served(named)
-            served = ", ".join(spec.path for spec in APIS.values())
-            return _error(api, Refused(f"{named} is not served. The model is at: POST {served}", status=404))
-        self._progress.report("note", f"{named} is called")
-        try:
-            with self._changed, refusing_other_shapes():
-                body = body_of(request.body or b"{}", request.target)
-                return 200, service(Asked(api, body, query_of(request.target), self._dispatcher.ledger))
-        except Refused as refused:
-            if refused.status != 404:  # that a conversation does not exist is an answer
-                self._not_served(f"{named} ({refused})")
-            return _error(api, refused)
-
-    def _not_served(self, request: str) -> None:
-        if request not in self.unserved and len(self.unserved) < _MOST_UNSERVED:
-            self.unserved.append(request)
-        self._progress.report("note", f"Not served: {request}")
-
-    def _receive(self, call: ReceivedCall, request: Request) -> Entry:
+    def _receive(self, route: Route, call: ReceivedCall, request: Request) -> Entry:
         self.keys.update(keys_in(request.headers))
         try:
-            with self._changed:
-                return self._dispatcher.choose(call, request.body, request.headers)
-        except Refused as refused:
-            call.refusal, call.refused_at = str(refused), refused.at
-            raise
+            with self._changed, refusing_other_shapes():
+                call.body = route.body_of(request)
+                return self._dispatcher.choose(call, request.headers)
         finally:
             self.calls.append(call)
             purpose = ", for a side call" if call.side_call else ""
             self._progress.report("note", f"{call.model or 'The model'} is called at {call.path}{purpose}")
 
-    async def _answer(self, call: ReceivedCall, entry: Entry, connection: Connection) -> None:
-        answer = Answer(call, entry, connection, self._progress)
-        await answer.send(self._dispatcher, side_calls_are_known=self._side_calls.learned)
+    async def _serve_other(self, route: Route, request: Request) -> Json:
+        """The reply to anything but a call for an answer."""
+        named, endpoint = f"{request.method} {route.path:.200}", route.endpoint
+        if not self._admits(request.headers):
+            self._not_served(f"{named}, without this run's key")
+            raise Refused("The request does not carry this run's key.", status=401)
+        if endpoint is None or isinstance(endpoint, ModelApi):
+            self._not_served(named)
+            raise Refused(f"{named} is not served by turnspec's scripted model.", status=404)
+        self._progress.report("note", f"{named} is called")
+        try:
+            with refusing_other_shapes():
+                body = route.body_of(request)
+                if isinstance(endpoint, EmbeddingApi):
+                    return await self._embed(endpoint, body)
+                with self._changed:
+                    return endpoint(ServiceRequest(body, route.params, self._dispatcher.ledger))
+        except Refused as refused:
+            if refused.status != 404:  # that a conversation does not exist is an answer
+                self._not_served(f"{named} ({refused})")
+            raise
 
+    async def _embed(self, api: EmbeddingApi, body: Json) -> Json:
+        """Every provider's calls for embeddings pass here. Refused is sent as that provider's error."""
+        texts, size = api.read(body)
+        vectors = await asyncio.to_thread(vectors_for, texts, size)  # a large batch would stall open streams
+        return api.render(vectors, body, tokens_for(sum(map(len, texts))))
 
-def _error(api: Api, refused: Refused) -> tuple[int, Json]:
-    status = refused.status
-    return status, APIS[api].error_body(status, str(refused), param=refused.param, code=refused.code)
+    def _not_served(self, request: str) -> None:
+        if request not in self.unserved and len(self.unserved) < _MOST_UNSERVED:
+            self.unserved.append(request)
+        self._progress.report("note", f"Not served: {request}")

@@ -2,11 +2,12 @@
 
 import threading
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from turnspec.providers import Part
 
-Api = Literal["openai", "anthropic", "chat"]
+# By a rule of the real provider's, by a rule or limit of the suite's own, or merely for want of a script.
+RefusalKind = Literal["provider", "suite", "unscripted"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,8 +46,8 @@ class Hold:
 class Rejection:
     """An HTTP error, in the API's own shape, in place of a stream.
 
-    `code` goes out in OpenAI's APIs, since Anthropic's errors have none. With the code
-    `context_length_exceeded` and no `message`, each API says "context too long" in its own words.
+    `code` goes out in the APIs whose errors have one. With the code `context_length_exceeded` and no
+    `message`, each API says "context too long" in its own words.
     """
 
     status: int
@@ -74,11 +75,19 @@ class Reply:
     dialect: str | None = None  # one of DIALECTS, for a streamed call to Chat Completions
 
 
+class Structure(NamedTuple):
+    """The form that a call demands of its reply."""
+
+    name: str
+    schema: dict[str, Any] | None  # None for any JSON
+    is_tool: bool = False
+
+
 @dataclass(eq=False, slots=True, kw_only=True)
 class ReceivedCall:
     """One request that the scripted provider got, and what became of it. Its headers are never kept."""
 
-    api: Api
+    api: str
     at: float  # by time.monotonic()
     model: str = ""
     body: dict[str, Any] = field(default_factory=dict)
@@ -86,10 +95,12 @@ class ReceivedCall:
     conversation: list[Part] = field(default_factory=list)
     tool_names: list[str] = field(default_factory=list)
     instructions: str | None = None
+    structure: Structure | None = None
     answer: Reply | Rejection | None = None  # what the script held for it: the very object
     outcome: str = "in progress"
     ended_at: float | None = None
-    refusal: str | None = None  # why the real API would refuse it, or that it has no script
+    refusal: str | None = None  # why it was refused
+    refusal_kind: RefusalKind | None = None
     hung_up: bool = False  # the backend closed the connection before the answer ended
     done: threading.Event = field(default_factory=threading.Event)
     path: str = ""  # as it was requested, without the query

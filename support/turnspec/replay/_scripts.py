@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import dropwhile, takewhile
 
 from turnspec.providers import Part, PromptPart
-from turnspec.replay._apis.dialects import DIALECTS
+from turnspec.replay._apis import DIALECTS
 from turnspec.replay._fixture_call import FixtureCall
 from turnspec.replay._reply import CallTool, Hold, Rejection, Reply
 

@@ -1,20 +1,13 @@
-"""How large a request is, and what each API says when it is too large for the model."""
+"""How large a request is, and the error for one that is too large for the model."""
 
 from collections.abc import Sequence
 
 from turnspec.providers import CallPart, Part, PromptPart, ResultPart, TextPart
-from turnspec.replay._reply import Api
+from turnspec.replay._reply import Rejection
 
 TOO_LONG = "context_length_exceeded"
 
 _CHARACTERS_PER_TOKEN = 4
-# Client libraries recognise this refusal by its words, so these are the providers' own phrases.
-_REFUSALS: dict[Api, str] = {
-    "openai": "Your input exceeds the context window of this model.",
-    "anthropic": "prompt is too long: {sent} tokens > {limit} maximum",
-    "chat": "This model's maximum context length is {limit} tokens. "
-    "However, your messages resulted in {sent} tokens.",
-}
 
 
 def characters_in(conversation: Sequence[Part], instructions: str | None) -> int:
@@ -25,8 +18,13 @@ def tokens_for(characters: int) -> int:
     return -(-characters // _CHARACTERS_PER_TOKEN)
 
 
-def too_long_message(api: Api, characters: int, limit: int) -> str:
-    return _REFUSALS[api].format(sent=tokens_for(characters), limit=max(limit, 0) // _CHARACTERS_PER_TOKEN)
+def tokens_in(conversation: Sequence[Part], instructions: str | None) -> int:
+    return tokens_for(characters_in(conversation, instructions))
+
+
+def overflow(phrase: str, characters: int, limit: int) -> Rejection:
+    message = phrase.format(sent=tokens_for(characters), limit=max(limit, 0) // _CHARACTERS_PER_TOKEN)
+    return Rejection(400, message=message, code=TOO_LONG)
 
 
 def _text(part: Part) -> str:

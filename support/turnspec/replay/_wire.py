@@ -1,4 +1,4 @@
-"""A model call as bytes, and the pieces that the three APIs' renderers share."""
+"""A model call as bytes, and the pieces that the APIs' renderers share."""
 
 import json
 import re

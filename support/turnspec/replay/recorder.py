@@ -6,11 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 
 import httpx
 
-from turnspec.replay._apis import APIS, api_at
+from turnspec.replay._answer import send_error
+from turnspec.replay._apis import keys_in, route_of
+from turnspec.replay._apis.spec import ModelApi
 from turnspec.replay._dispatcher import read_into
 from turnspec.replay._fixture_call import calls_in
 from turnspec.replay._ledger import Ledger
-from turnspec.replay._reply import ReceivedCall
+from turnspec.replay._reply import ReceivedCall, Rejection
 from turnspec.replay._scripts import latest_prompts
 from turnspec.replay._side_calls.shapes import mentions
 from turnspec.replay._side_calls.wording import looks_like_a_side_call
@@ -20,7 +22,6 @@ from turnspec.replay.server import Connection, Request, Server
 _PER_HOP = frozenset(
     {"accept-encoding", "connection", "content-encoding", "content-length", "host", "transfer-encoding"}
 )
-_KEY_HEADERS = ("authorization", "x-api-key", "api-key")
 _SHORTEST_KEY = 8  # anything shorter is a placeholder, and blanking it would damage the answer
 
 
@@ -44,12 +45,13 @@ class Recorder:
         self.server = Server(self._forward, port)
 
     async def _forward(self, request: Request, connection: Connection) -> None:
-        if not request.target.startswith("/v1/"):
-            connection.send_json(404, APIS["openai"].error_body(404, "Only paths under /v1/ are passed on."))
+        provider = route_of(request).provider
+        upstream = self._upstreams.get(provider.name.lower())
+        if not (upstream and request.target.startswith("/v1/")):
+            reason = "Only OpenAI's and Anthropic's paths under /v1/ are passed on."
+            send_error(connection, provider, Rejection(404, message=reason))
             return
-        keys = (request.headers.get(name, "").rpartition(" ")[2] for name in _KEY_HEADERS)
-        self.keys.update(key for key in keys if len(key) >= _SHORTEST_KEY)
-        upstream = self._upstreams["anthropic" if "anthropic-version" in request.headers else "openai"]
+        self.keys.update(key for key in keys_in(request.headers) if len(key) >= _SHORTEST_KEY)
         body, status = bytearray(), 0
         try:
             async with (
@@ -72,7 +74,7 @@ class Recorder:
             if status:
                 connection.cut()
             else:
-                connection.send_json(502, APIS["openai"].error_body(502, message))
+                send_error(connection, provider, Rejection(502, message=message))
         finally:  # a backend may hang up the moment it has the last event
             if status:
                 self._say(self._keep(request, status, bytes(body)))
@@ -83,17 +85,18 @@ class Recorder:
         return not call.body.get("stream") or any(mentions(call, words) for words in self._ignore)
 
     def _keep(self, request: Request, status: int, stream: bytes) -> str:
-        api, path = api_at(request.target), request.target.partition("?")[0]
-        if api is None:
-            return f"Not recorded: {path} is not a call to the model."
+        route = route_of(request)
+        if not isinstance(api := route.endpoint, ModelApi) or not api.provider_id:
+            return f"Not recorded: {route.path} is not a call to the model."
         if status != 200:
             return f"Not recorded: the provider answered {status}."
-        call = ReceivedCall(api=api, at=time.monotonic())
+        call = ReceivedCall(api=api.name, at=time.monotonic())
         try:
-            read_into(call, request.body, Ledger())
+            call.body = route.body_of(request)
+            read_into(call, Ledger())
             aside = self._is_side_call(call)
             chunks = chunks_of(stream, self.keys)
-            answer = calls_in(APIS[api].provider_id, chunks)[-1]
+            answer = calls_in(api.provider_id, chunks)[-1]
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             return f"Not recorded: the call could not be read: {error}"
         # With `previous_response_id`, a call that carries tool results repeats no prompt.

@@ -36,8 +36,6 @@ class Specification(Harness):
     A `case` is one of behave's scenarios, as it is written. A Scenario is one as it is played.
     """
 
-    _CURRENT_RULES = True
-
     def __init__(self, config: Any) -> None:
         target: Target | None = getattr(config, "turnspec_target", None)
         patience = config.userdata.getfloat("patience_seconds", None)

@@ -1,66 +1,52 @@
-"""The three APIs that the scripted provider speaks, in one table."""
+"""The providers that the scripted model stands in for. Each is a folder here, and a row of PROVIDERS."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+import json
+import re
+from typing import NamedTuple
+from urllib.parse import parse_qsl, unquote
 
-from turnspec.providers import Part
-from turnspec.replay._apis import (
-    anthropic_reply,
-    anthropic_rules,
-    chat_reply,
-    chat_rules,
-    openai_reply,
-    openai_rules,
+from turnspec.replay._apis import anthropic, openai
+from turnspec.replay._apis.content import keys_by
+from turnspec.replay._apis.spec import Endpoint, Headers, ModelApi, Provider
+from turnspec.replay._wire import Json
+from turnspec.replay.server import Request
+
+PROVIDERS = (
+    openai.PROVIDER,
+    anthropic.PROVIDER,
 )
-from turnspec.replay._fixture_call import ProviderId
-from turnspec.replay._ledger import Ledger
-from turnspec.replay._reply import Api, Reply
-from turnspec.replay._routes import route_of
-from turnspec.replay._wire import Json, Wire
+APIS = {api.name: api for one in PROVIDERS for api in one.routes.values() if isinstance(api, ModelApi)}
+DIALECTS = openai.DIALECTS
 
 
-@dataclass(frozen=True, slots=True)
-class ApiSpec:
-    provider_id: ProviderId
+class Route(NamedTuple):
+    """Where a request is meant to go. One that no endpoint serves has the provider whose errors it reads."""
+
+    provider: Provider
+    endpoint: Endpoint | None
     path: str
-    delta_opening: bytes  # SDKs skip a frame whose name they do not know, however malformed it is
-    read: Callable[[Json, Ledger], tuple[list[Part], str | None]]  # the conversation and the instructions
-    check: Callable[[Json, Mapping[str, str], Ledger], None]
-    render: Callable[[Reply, Json], tuple[Wire, Json]]  # as a stream, and as one body
-    error_body: Callable[..., Json]
+    params: dict[str, str]
+
+    def body_of(self, request: Request) -> Json:
+        """With `model` and `stream` filled in where the path or a header names them."""
+        body = {**json.loads(request.body or b"{}")}
+        named = {key: self.params[key] for key in ("model", "stream") if key in self.params}
+        implied = self.provider.implied(request.headers) | named
+        implied |= {"stream": True} if "stream" in named else {}
+        return body | {key: value for key, value in implied.items() if body.get(key) in (None, "")}
 
 
-APIS: dict[Api, ApiSpec] = {
-    "openai": ApiSpec(
-        "openai",
-        "/v1/responses",
-        b"event: response.output_text.delta\ndata: ",
-        openai_rules.read,
-        openai_rules.check,
-        openai_reply.render,
-        openai_reply.error_body,
-    ),
-    "anthropic": ApiSpec(
-        "anthropic",
-        "/v1/messages",
-        b"event: content_block_delta\ndata: ",
-        anthropic_rules.read,
-        anthropic_rules.check,
-        anthropic_reply.render,
-        anthropic_reply.error_body,
-    ),
-    "chat": ApiSpec(
-        "openai-chat",
-        "/v1/chat/completions",
-        b"data: ",
-        chat_rules.read,
-        chat_rules.check,
-        chat_reply.render,
-        openai_reply.error_body,
-    ),
-}
+def route_of(request: Request) -> Route:
+    path, _, query = request.target.partition("?")
+    likeliest_first = sorted(PROVIDERS, key=lambda provider: provider.own_header not in request.headers)
+    for provider in likeliest_first:
+        for pattern, endpoint in provider.routes.items():
+            if found := re.fullmatch(pattern, f"{request.method} {path}"):
+                named = {name: unquote(value) for name, value in found.groupdict().items() if value}
+                return Route(provider, endpoint, path, dict(parse_qsl(query)) | named)
+    return Route(likeliest_first[0], None, path, {})
 
 
-def api_at(target: str) -> Api | None:
-    path = route_of(target).path
-    return next((api for api, spec in APIS.items() if spec.path == path), None)
+def keys_in(headers: Headers) -> list[str]:
+    """The keys that a request carries, in any provider's header."""
+    return [key for provider in PROVIDERS for key in keys_by(provider.key_headers, headers)]

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from turnspec.replay._reply import CallTool, ReceivedCall, Reply, Say
 from turnspec.replay._side_calls.schema_values import value_fitting
-from turnspec.replay._side_calls.shapes import Shape, mentions, shape_of, structure_of, texts_in
+from turnspec.replay._side_calls.shapes import Shape, mentions, shape_of, texts_in
 from turnspec.replay.fixture import calls_made
 
 _NEUTRAL = "A short conversation"
@@ -113,19 +113,20 @@ class SideCalls:
 
 
 def _fitting(call: ReceivedCall, text: str, choice: int) -> Reply:
-    wanted = structure_of(call)
+    wanted = call.structure
     # Calling a forced tool a second time could keep the backend in a loop for ever.
     if wanted is None or (wanted.is_tool and calls_made(call.conversation)):
         return Reply((Say(text),))
-    return _carrying(call, json.dumps(value_fitting(wanted.schema, text, choice), ensure_ascii=False))
+    schema = wanted.schema or {"type": "object", "required": ["text"]}
+    return _carrying(call, json.dumps(value_fitting(schema, text, choice), ensure_ascii=False))
 
 
 def _as_written(call: ReceivedCall, reply: str, question: str) -> Reply:
-    is_json = reply.lstrip().startswith(('{"', "{ ", "{\n", "[")) or structure_of(call) is not None
+    is_json = reply.lstrip().startswith(('{"', "{ ", "{\n", "[")) or call.structure is not None
     quoted = json.dumps(question, ensure_ascii=False)[1:-1] if is_json else question
     return _carrying(call, reply.replace("{prompt}", quoted))
 
 
 def _carrying(call: ReceivedCall, text: str) -> Reply:
-    wanted = structure_of(call)
+    wanted = call.structure
     return Reply((CallTool(wanted.name, text) if wanted and wanted.is_tool else Say(text),))

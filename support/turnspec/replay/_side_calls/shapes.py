@@ -14,7 +14,6 @@ from typing import NamedTuple
 
 from turnspec.providers import PromptPart
 from turnspec.replay._reply import ReceivedCall
-from turnspec.replay._wire import Json
 
 _WORD = re.compile(r"[\w-]+")
 _DIGIT = re.compile(r"\d")
@@ -24,14 +23,6 @@ _CLEAR_LEAD = 0.25
 _PHRASES_IN_TWO_DATES = 10
 
 Phrase = tuple[str, ...]
-
-
-class Structure(NamedTuple):
-    """The form that a call demands of its reply."""
-
-    name: str
-    schema: Json
-    is_tool: bool
 
 
 class _Settings(NamedTuple):
@@ -83,8 +74,12 @@ def shape_of(call: ReceivedCall, without: Collection[str] = ()) -> Shape:
         wording.update(pairwise(words))
         if len(words) == 1 or not without:  # a lone word, such as a label, is looked for anywhere
             wording.update((word,) for word in words)
-    wanted = structure_of(call)
-    structure = wanted and (wanted.name, wanted.is_tool, frozenset(wanted.schema.get("properties", ())))
+    wanted = call.structure
+    structure = wanted and (
+        wanted.name,
+        wanted.is_tool,
+        frozenset((wanted.schema or {}).get("properties", ())),
+    )
     streamed = bool(call.body.get("stream"))
     settings = _Settings(call.path, call.model, streamed, frozenset(call.tool_names), structure)
     return Shape(settings, frozenset(wording))
@@ -98,40 +93,10 @@ def texts_in(call: ReceivedCall) -> Iterator[str]:
 
 def mentions(call: ReceivedCall, words: str) -> bool:
     """Whether the call's text, its model, or the name of the form that it demands holds these words."""
-    wanted, sought = structure_of(call), _plain(words)
+    wanted, sought = call.structure, _plain(words)
     return any(
         sought in _plain(text) for text in (call.model, wanted.name if wanted else "", *texts_in(call))
     )
-
-
-def structure_of(call: ReceivedCall) -> Structure | None:
-    return _forced_tool(call.body) or _response_format(call.body)
-
-
-def _forced_tool(body: Json) -> Structure | None:
-    tools = [tool.get("function", tool) for tool in body.get("tools") or ()]
-    choice = body.get("tool_choice") or "auto"
-    choice = {"type": choice} if isinstance(choice, str) else choice.get("function", choice)
-    if name := choice.get("name"):
-        tools = [tool for tool in tools if tool.get("name") == name]
-    elif choice.get("type") not in {"required", "any"}:
-        return None
-    # Among several tools we pick none, since the backend might really run it.
-    if len(tools) != 1 or "name" not in tools[0]:
-        return None
-    schema = tools[0].get("parameters") or tools[0].get("input_schema") or {}
-    return Structure(tools[0]["name"], {"type": "object", **schema}, is_tool=True)
-
-
-def _response_format(body: Json) -> Structure | None:
-    holders = (body.get("text") or {}, body.get("output_config") or {})
-    stated = (body.get("response_format"), body.get("output_format"), *(one.get("format") for one in holders))
-    wanted: Json = next(filter(None, stated), {})
-    if wanted.get("type", "text") == "text":
-        return None
-    wanted = wanted.get("json_schema", wanted)
-    schema = wanted.get("schema") or {"type": "object", "required": ["text"]}
-    return Structure(wanted.get("name", ""), schema, is_tool=False)
 
 
 def _share(wording: frozenset[Phrase], call: Shape) -> float:

@@ -6,11 +6,16 @@ from typing import NoReturn
 
 from turnspec.providers import CallPart, OpaquePart, Part, ResultPart, TextPart
 from turnspec.providers.history import is_reasoning
-from turnspec.replay._apis import conversations
-from turnspec.replay._apis.user_content import user_parts
+from turnspec.replay._apis.content import instructions_in, text_of, user_parts
+from turnspec.replay._apis.openai import conversations
+from turnspec.replay._apis.openai.common import check_key, check_tools
 from turnspec.replay._ledger import Ledger, name_of
-from turnspec.replay._requests import Place, Refused, instructions_in, text_of
+from turnspec.replay._refusal import Place, Refused
 from turnspec.replay._wire import Json, Wire
+
+
+class _Stored(dict[str, list[Json]]):
+    """The items of each stored response, its input included."""
 
 
 def read(body: Json, ledger: Ledger) -> tuple[list[Part], str | None]:
@@ -23,21 +28,15 @@ def remember(body: Json, wire: Wire, ledger: Ledger) -> None:
     """Keep the response for `previous_response_id`, as the API does unless it is told not to."""
     output = [{"type": "item_reference", "id": name_of(part)} for part in wire.parts]
     if body.get("store") is not False:
-        ledger.stored_responses[wire.response_id] = _items(body, ledger) + output
+        ledger.state(_Stored)[wire.response_id] = _items(body, ledger) + output
     if conversation := conversations.named_in(body, ledger):
         conversation.items.extend(conversations.with_ids(_given(body) + output))
 
 
-def check_key(headers: Mapping[str, str]) -> None:
-    scheme, _, key = headers.get("authorization", "").partition(" ")
-    azure_key = headers.get("api-key")
-    if not (azure_key or (scheme.lower() == "bearer" and key.strip())):
-        raise Refused("The request has no API key in an 'Authorization: Bearer' header.", status=401)
-
-
 def check(body: Json, headers: Mapping[str, str], ledger: Ledger) -> None:
     check_key(headers)
-    if (previous := body.get("previous_response_id")) and previous not in ledger.stored_responses:
+    check_tools(body, nested=False)
+    if (previous := body.get("previous_response_id")) and previous not in ledger.state(_Stored):
         message, param = f"No stored response has the id '{previous}'.", "previous_response_id"
         raise Refused(message, param=param, code="previous_response_not_found", at=(param,))
     if not (items := _items(body, ledger)):
@@ -62,7 +61,7 @@ def check(body: Json, headers: Mapping[str, str], ledger: Ledger) -> None:
 def _items(body: Json, ledger: Ledger) -> list[Json]:
     if conversation := conversations.named_in(body, ledger):
         return conversation.items + _given(body)
-    return ledger.stored_responses.get(body.get("previous_response_id") or "", []) + _given(body)
+    return ledger.state(_Stored).get(body.get("previous_response_id") or "", []) + _given(body)
 
 
 def _given(body: Json) -> list[Json]:
@@ -121,7 +120,7 @@ def _check_neighbours(
     issued = ledger.issued.get(item.get("id") or "")
     if _kind(item) == "reasoning" or (issued and is_reasoning(issued.part)):
         # The item that follows may leave out its id, but it must be the model's, and not some other one.
-        original = [name_of(part) for part in issued.answer[issued.place + 1 :][:1]] if issued else []
+        original = [name_of(part) for part in issued.wire.parts[issued.place + 1 :][:1]] if issued else []
         if (
             following is None
             or following.get("role", "assistant") != "assistant"
@@ -130,7 +129,7 @@ def _check_neighbours(
         ):
             _refuse(f"Reasoning item '{item.get('id')}' came without the item that followed it.", at)
     elif issued and issued.place:
-        before = issued.answer[issued.place - 1]
+        before = issued.wire.parts[issued.place - 1]
         if is_reasoning(before) and name_of(before) not in ids:
             _refuse(f"Item '{item['id']}' came without its reasoning item '{name_of(before)}'.", at)
 

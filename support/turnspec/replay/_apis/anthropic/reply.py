@@ -4,7 +4,7 @@ from secrets import token_hex
 
 from turnspec.providers import CallPart, TextPart
 from turnspec.providers.anthropic_request import as_input
-from turnspec.replay._reply import Reply
+from turnspec.replay._reply import Rejection, Reply
 from turnspec.replay._wire import DELTA, Block, Json, Wire, blocks_of
 
 # This API has no word for a content filter: its classifiers end a message with `refusal`.
@@ -22,11 +22,11 @@ _ERRORS = {
 }
 
 
-def error_body(status: int, message: str, **_openai_only: str | None) -> Json:
-    kind = _ERRORS.get(status, "api_error" if status >= 500 else "invalid_request_error")
+def error_body(error: Rejection, _param: str | None = None) -> Json:
+    kind = _ERRORS.get(error.status, "api_error" if error.status >= 500 else "invalid_request_error")
     return {
         "type": "error",
-        "error": {"type": kind, "message": message},
+        "error": {"type": kind, "message": error.message},
         "request_id": f"req_{token_hex(12)}",
     }
 
@@ -53,7 +53,7 @@ def render(reply: Reply, request: Json) -> tuple[Wire, Json]:
     stop = {"stop_reason": "tool_use" if calls else _STOPS[reply.stop], "stop_sequence": None}
     usage["output_tokens"] = completion_tokens
     if reply.fault == "error":
-        wire.add(error_body(529, "Overloaded"))
+        wire.add(error_body(Rejection(529, message="Overloaded")))
     elif not reply.fault:
         wire.add({"type": "message_delta", "delta": stop, "usage": usage})
         wire.add({"type": "message_stop"})

@@ -5,17 +5,21 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
-from turnspec.providers import CallPart, OpaquePart, Part, PromptPart, ResultPart, TextPart
+from turnspec.providers import CallPart, ImagePart, OpaquePart, Part, PromptPart, ResultPart, TextPart
 from turnspec.providers.history import is_reasoning
 from turnspec.providers.models import claude_version
-from turnspec.replay._apis.thinking import still_binds
-from turnspec.replay._apis.user_content import image_in
+from turnspec.replay._apis.anthropic.thinking import check_thinking, still_binds
+from turnspec.replay._apis.content import BEARER, WHOLE, instructions_in, keys_by, text_of
+from turnspec.replay._apis.spec import Offer
+from turnspec.replay._apis.tool_schemas import check_name, checked_schemas
 from turnspec.replay._ledger import Issued, Ledger, name_of
-from turnspec.replay._requests import Place, Refused, instructions_in, keys_in, text_of
+from turnspec.replay._refusal import Place, Refused, refuse
+from turnspec.replay._reply import Structure
 from turnspec.replay._wire import Json
 
+KEY_HEADERS = BEARER | {"x-api-key": WHOLE, "api-key": WHOLE}
 _VERSIONS = ("2023-06-01", "2026-10-21")
 _CALL_ID = re.compile(r"[A-Za-z0-9_-]+")
 # The API's own list of block types keeps growing, so only those that leak from OpenAI's are refused.
@@ -46,14 +50,24 @@ def read(body: Json, _ledger: Ledger) -> tuple[list[Part], str | None]:
     return conversation, instructions_in(body["messages"], body.get("system"))
 
 
+def offer(body: Json) -> Offer:
+    choice = body.get("tool_choice") or {}
+    wanted = body.get("output_format") or (body.get("output_config") or {}).get("format")
+    return Offer(
+        {tool["name"]: tool.get("input_schema") or {} for tool in body.get("tools") or () if "name" in tool},
+        choice.get("name") or choice.get("type") == "any",
+        Structure("", wanted.get("schema")) if wanted else None,
+    )
+
+
 def check(body: Json, headers: Mapping[str, str], ledger: Ledger) -> None:
     _check_headers(body, headers)
     _check_limits(body, headers)
     if not (messages := _merged(body)):
-        _refuse(("messages",), "at least one message is required")
+        refuse(("messages",), "at least one message is required")
     for place, given in enumerate(body["messages"]):
         if not given["content"] and (given is not body["messages"][-1] or given["role"] != "assistant"):
-            _refuse(("messages", place), "only a final assistant message may be empty")
+            refuse(("messages", place), "only a final assistant message may be empty")
     call_ids: Counter[str] = Counter()
     for message in messages:
         _check_blocks(message, call_ids, ledger)
@@ -63,10 +77,12 @@ def check(body: Json, headers: Mapping[str, str], ledger: Ledger) -> None:
         _check_results(before, after)
     if messages[-1].role == "assistant":
         _check_prefill(messages[-1], body["model"])
+    _check_tools(body)
+    check_thinking(body, headers, ledger)
 
 
 def check_thinking_is_kept(body: Json, ledger: Ledger) -> None:
-    """The suite's own rule. The real API serves such a request, but with thinking silently turned off."""
+    """The real API serves such a request, but with thinking silently turned off."""
     *earlier, last = _merged(body)
     if not earlier or any(block["type"] != "tool_result" for block in last.blocks):
         return
@@ -75,11 +91,12 @@ def check_thinking_is_kept(body: Json, ledger: Ledger) -> None:
         issued = ledger.issued.get(call_id)
         if not issued or issued.model != body["model"]:
             continue
-        ahead = (
-            issued.answer[: issued.place] if still_binds(body, int(earlier[-1].at[1]), issued.prefix) else []
-        )
+        binds = still_binds(body, int(earlier[-1].at[1]), call_id, ledger)
+        ahead = issued.wire.parts[: issued.place] if binds else []
         if any(is_reasoning(part) and part.native and name_of(part) not in kept for part in ahead):
-            _refuse(earlier[-1].at, f"the signed thinking that led to call {call_id} was dropped")
+            refuse(
+                earlier[-1].at, f"the signed thinking that led to call {call_id} was dropped", kind="suite"
+            )
 
 
 def _merged(body: Json) -> list[_Message]:
@@ -112,7 +129,9 @@ def _part(role: str, block: Json) -> Part:
     if kind == "tool_result":
         output = text_of(block.get("content"))
         return ResultPart(call_id=block["tool_use_id"], output=output, success=not block.get("is_error"))
-    return image_in(block) or OpaquePart(native=block)
+    if kind == "image" and (source := block["source"])["type"] == "base64":
+        return ImagePart(media_type=source["media_type"], data=source["data"])
+    return OpaquePart(native=block)
 
 
 def _name(block: Json) -> str:
@@ -120,45 +139,58 @@ def _name(block: Json) -> str:
 
 
 def _check_headers(body: Json, headers: Mapping[str, str]) -> None:
-    if not keys_in(headers):
+    if not keys_by(KEY_HEADERS, headers):
         raise Refused("The request has no API key in an x-api-key or Authorization header", status=401)
     if (version := headers.get("anthropic-version")) not in _VERSIONS:
         raise Refused(f"anthropic-version: this header must be {' or '.join(_VERSIONS)}")
     for name in ("temperature", "top_p", "top_k"):
         if version == _VERSIONS[1] and name in body:
-            _refuse((name,), f"not accepted in API version {version}")
+            refuse((name,), f"not accepted in API version {version}")
 
 
 def _check_limits(body: Json, headers: Mapping[str, str]) -> None:
     if not isinstance(max_tokens := body.get("max_tokens"), int):
-        _refuse(("max_tokens",), "a number is required")
+        refuse(("max_tokens",), "a number is required")
     thinking = body.get("thinking") or {}
     if thinking.get("type") != "enabled":
         return
     if thinking["budget_tokens"] < 1024:
-        _refuse(("thinking", "budget_tokens"), "must be at least 1024")
+        refuse(("thinking", "budget_tokens"), "must be at least 1024")
     if thinking["budget_tokens"] >= max_tokens and "interleaved-thinking" not in headers.get(
         "anthropic-beta", ""
     ):
-        _refuse(("thinking", "budget_tokens"), "must be below max_tokens")
+        refuse(("thinking", "budget_tokens"), "must be below max_tokens")
     if (body.get("tool_choice") or {}).get("type") in {"any", "tool"}:
-        _refuse(("tool_choice",), "a tool cannot be forced while thinking is enabled")
+        refuse(("tool_choice",), "a tool cannot be forced while thinking is enabled")
+
+
+def _check_tools(body: Json) -> None:
+    names: set[str] = set()
+    for index, tool in enumerate(body.get("tools") or ()):
+        if tool.get("type") not in {None, "custom"}:
+            continue  # a tool of the provider's own
+        check_name(tool.get("name", ""), at := ("tools", index, "name"))
+        if tool["name"] in names:
+            refuse(at, f"two tools are named {tool['name']}")
+        names.add(tool["name"])
+        schema = tool.get("input_schema") or {}
+        checked_schemas(schema, ("tools", index, "input_schema"), strict=tool.get("strict") is True)
 
 
 def _check_blocks(message: _Message, call_ids: Counter[str], ledger: Ledger) -> None:
     for at, block in message.placed():
         if block["type"] in _FOREIGN:
-            _refuse(at, f"{block['type']} is not a type of block in this API")
+            refuse(at, f"{block['type']} is not a type of block in this API")
         if block["type"] == "text" and not block["text"].strip():
-            _refuse(at, "a text block must hold more than whitespace")
+            refuse(at, "a text block must hold more than whitespace")
         if block["type"] != "tool_use":
             continue
         if not _CALL_ID.fullmatch(block["id"]):
-            _refuse(at, "a tool_use id may hold only letters, digits, _ and -")
+            refuse(at, "a tool_use id may hold only letters, digits, _ and -")
         if call_ids[block["id"]] > ledger.repeats[block["id"]]:
-            _refuse(at, f"tool_use id {block['id']} is used twice")
+            refuse(at, f"tool_use id {block['id']} is used twice")
         if not isinstance(block["input"], dict):
-            _refuse(at, "the input of a tool_use must be an object")
+            refuse(at, "the input of a tool_use must be an object")
         call_ids[block["id"]] += 1
 
 
@@ -168,36 +200,32 @@ def _check_thinking(message: _Message, ledger: Ledger) -> None:
         issued = ledger.issued.get(_name(block))
         if block["type"] in {"thinking", "redacted_thinking"}:
             if issued is None:
-                _refuse(at, "the signature of this thinking block is not valid")
+                refuse(at, "the signature of this thinking block is not valid")
             if block.get("thinking", "") != getattr(issued.part, "text", ""):
-                _refuse(at, "this thinking block was edited")
-            if latest and latest.answer is issued.answer and latest.place > issued.place:
-                _refuse(at, "this thinking block was moved")
+                refuse(at, "this thinking block was edited")
+            if latest and latest.wire is issued.wire and latest.place > issued.place:
+                refuse(at, "this thinking block was moved")
         latest = issued or latest
 
 
 def _check_results(before: _Message, after: _Message) -> None:
     calls, results = before.values("tool_use", "id"), after.values("tool_result", "tool_use_id")
     for call_id in sorted(set(calls) - set(results)):
-        _refuse(before.place_of("id", call_id), f"tool_use {call_id} has no tool_result in the next message")
+        refuse(before.place_of("id", call_id), f"tool_use {call_id} has no tool_result in the next message")
     for call_id, count in Counter(results).items():
         at = after.place_of("tool_use_id", call_id)
         if call_id not in calls:
-            _refuse(at, f"tool_result {call_id} has no tool_use in the previous message")
+            refuse(at, f"tool_result {call_id} has no tool_use in the previous message")
         if count > 1:
-            _refuse(at, "a tool_use has more than one tool_result")
+            refuse(at, "a tool_use has more than one tool_result")
     if any(block["type"] != "tool_result" for block in after.blocks[: len(results)]):
-        _refuse(after.at, "tool_result blocks must come ahead of any text")
+        refuse(after.at, "tool_result blocks must come ahead of any text")
 
 
 def _check_prefill(message: _Message, model: str) -> None:
     if not message.blocks or message.blocks[-1]["type"] != "text":
         return
     if claude_version(model) >= (4, 6):
-        _refuse(message.at, f"{model} takes no prefill, so the last message must be the user's")
+        refuse(message.at, f"{model} takes no prefill, so the last message must be the user's")
     if message.blocks[-1]["text"][-1].isspace():
-        _refuse(message.at, "a final assistant message cannot end in whitespace")
-
-
-def _refuse(at: Place, reason: str) -> NoReturn:
-    raise Refused(f"{'.'.join(map(str, at))}: {reason}", at=at)
+        refuse(message.at, "a final assistant message cannot end in whitespace")

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 
 from turnspec.providers import CallPart, Part, ResultPart, TextPart
-from turnspec.replay._apis.openai_rules import check_key
-from turnspec.replay._apis.user_content import user_parts
+from turnspec.replay._apis.content import instructions_in, text_of, user_parts
+from turnspec.replay._apis.openai.common import check_key, check_tools
 from turnspec.replay._ledger import Ledger
-from turnspec.replay._requests import Place, Refused, instructions_in, text_of
+from turnspec.replay._refusal import Place, Refused
 from turnspec.replay._wire import Json
 
 _ASSISTANT_FIELDS = ("content", "tool_calls", "refusal", "reasoning_content")
@@ -20,6 +20,7 @@ def read(body: Json, _ledger: Ledger) -> tuple[list[Part], str | None]:
 
 def check(body: Json, headers: Mapping[str, str], ledger: Ledger) -> None:
     check_key(headers)
+    check_tools(body, nested=True)
     if not body["messages"]:
         raise Refused("'messages' is empty.", param="messages", code="empty_array", at=("messages",))
     questions = (place for place, message in enumerate(body["messages"]) if message["role"] == "user")

@@ -3,9 +3,9 @@
 import time
 from secrets import token_hex
 
-from turnspec.replay._apis.dialects import in_dialect
-from turnspec.replay._apis.openai_reply import error_body
-from turnspec.replay._reply import Reply
+from turnspec.replay._apis.openai.common import error_body
+from turnspec.replay._apis.openai.dialects import in_dialect
+from turnspec.replay._reply import Rejection, Reply
 from turnspec.replay._wire import DELTA, Json, Wire, blocks_of
 
 
@@ -28,7 +28,7 @@ def render(reply: Reply, request: Json) -> tuple[Wire, Json]:
         "total_tokens": sum(reply.usage),
     }
     if reply.fault == "error":
-        wire.add(error_body(500, "The model failed while it was answering."))
+        wire.add(error_body(Rejection(500, message="The model failed while it was answering.")))
     elif not reply.fault:
         wire.add(_chunk(head, {}, reason))
         if (request.get("stream_options") or {}).get("include_usage"):

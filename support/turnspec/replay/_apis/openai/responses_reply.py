@@ -4,21 +4,19 @@ import time
 from secrets import token_hex
 
 from turnspec.providers import CallPart, TextPart
+from turnspec.replay._apis.openai.common import is_openais_own
+from turnspec.replay._apis.spec import Thinking
 from turnspec.replay._reply import Reply
 from turnspec.replay._wire import DELTA, NUMBER, Block, Json, Wire, blocks_of
 
 _INCOMPLETE = {"length": "max_output_tokens", "content_filter": "content_filter"}
-_ERRORS = {
-    401: ("invalid_request_error", "invalid_api_key"),
-    429: ("requests", "rate_limit_exceeded"),
-}
 
 
-def error_body(status: int, message: str, *, param: str | None = None, code: str | None = None) -> Json:
-    kind, usual_code = _ERRORS.get(
-        status, ("server_error" if status >= 500 else "invalid_request_error", None)
-    )
-    return {"error": {"message": message, "type": kind, "param": param, "code": code or usual_code}}
+def thinking(request: Json) -> Thinking:
+    asked = request.get("reasoning") or {}
+    if asked.get("effort") == "none":
+        return "off"
+    return "shown" if asked.get("summary") or not is_openais_own(request["model"]) else "hidden"
 
 
 def render(reply: Reply, request: Json) -> tuple[Wire, Json]:

@@ -1,0 +1,42 @@
+"""What requests to several APIs have in common: keys, text, images and instructions."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from turnspec.providers import ImagePart, PromptPart
+from turnspec.replay._wire import Json
+
+BEARER = {"authorization": r"(?i)^bearer +(\S.*)"}
+WHOLE = r"(.+)"
+
+_DATA_URL = re.compile(r"data:([^;,]*)[^,]*;base64,(.*)", re.DOTALL)
+
+
+def keys_by(patterns: Mapping[str, str], headers: Mapping[str, str]) -> list[str]:
+    return [key for name, pattern in patterns.items() for key in re.findall(pattern, headers.get(name, ""))]
+
+
+def text_of(content: str | list[Json] | None, between: str = "") -> str:
+    return between.join(texts_of(content))
+
+
+def texts_of(content: str | list[Json] | None) -> list[str]:
+    """Content is a string or a list of parts, of which only some are text."""
+    if isinstance(content, str):
+        return [content]
+    texts = (part.get("text", part.get("refusal")) for part in content or ())
+    return [text for text in texts if text is not None]
+
+
+def instructions_in(messages: list[Json], stated: str | list[Json] | None = None) -> str | None:
+    system = (message["content"] for message in messages if message.get("role") in {"system", "developer"})
+    return "\n\n".join(text for content in (stated, *system) for text in texts_of(content)) or None
+
+
+def user_parts(content: str | list[Json] | None) -> Iterator[PromptPart | ImagePart]:
+    """An image that is named by an address or a file id stays in the body alone."""
+    for part in [{"text": content}] if isinstance(content, str) else content or ():
+        address = part.get("image_url") or ""
+        if found := _DATA_URL.fullmatch(address if isinstance(address, str) else address["url"]):
+            yield ImagePart(media_type=found[1], data=found[2])
+        yield from (PromptPart(text=text) for text in texts_of([part]))
