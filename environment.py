@@ -10,7 +10,7 @@ take_over()
 
 def before_all(context: Any) -> None:
     context.harness = context.turnspec = specification = Specification(context.config)
-    context.add_cleanup(specification.cleanup)
+    context.add_cleanup(specification.end_run)
 
 
 def start_backend(context: Any) -> None:

@@ -92,7 +92,7 @@ Feature: Conversations
         | ending                    | model             |
         | was stopped in the answer | claude-sonnet-4.5 |
 
-      @needs.cancel @needs.served-tools @edition1.needs.reference
+      @needs.cancel @needs.served-tools
       Examples: Stopped in a tool
         | ending                       | model             |
         | was stopped while a tool ran | gpt-5-codex       |
@@ -214,7 +214,7 @@ Feature: Conversations
     Mend: Stop the conversation's running turns first, then remove its logs as well as its stored turns. Make
       the save at the end of a turn do nothing when its conversation is gone.
 
-    @edition1.needs.contract @edition2.needs.store
+    @needs.store
     Scenario: The conversation is deleted once it is over
       Given the reader has asked "Pick a city." and been told "Porto"
       When the reader deletes the conversation

@@ -105,7 +105,7 @@ Feature: Provider trouble
         | end the stream early   | claude-haiku-4.5 |
         | send a malformed frame | gpt-5-mini       |
 
-    @needs.silence-limit @edition1.needs.reference
+    @needs.silence-limit
     Scenario: The provider goes quiet and stays on the line
       Finding: A provider that falls silent leaves the turn open
       Harm: The reader watches a spinner for ever, and the call keeps its connection.

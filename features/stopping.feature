@@ -59,7 +59,7 @@ Feature: Stopping
       When the conversation carries on
       Then the model is never asked "And butter?"
 
-    @needs.served-tools @edition1.needs.reference
+    @needs.served-tools
     Scenario: A tool is running
       Given the model will call "wait" with {}
       And the reader has asked "Is the oven hot?" and the tool is running

@@ -10,7 +10,7 @@ Feature: Storage
     Mend: Split a value that is larger than the database's limit across several rows, and join them on
       reading. Mark the turn as stored only when all of them are written.
 
-    @needs.workspace @edition1.needs.contract
+    @needs.workspace
     Scenario: A tool's result is larger than a database's largest document
       Given the workspace has a file "ledger.csv" of 1,100 KB
       And the model will read the file "ledger.csv"

@@ -33,7 +33,7 @@ Feature: Tools
       Then the reader sees 2 tool calls, each with its result
       And the model is sent every tool result
 
-    @needs.served-tools @needs.parallel-tools @edition1.needs.reference
+    @needs.served-tools @needs.parallel-tools
     Scenario: Calls made together run together
       The tool "meet" finishes only when a second call to it is running.
 
@@ -88,7 +88,7 @@ Feature: Tools
       And the model is sent every tool result
       And the finished answer reads "I garbled that"
 
-    @needs.served-tools @edition1.needs.reference
+    @needs.served-tools
     Scenario: The tool itself fails
       Given the model will call "fail" with {"reason": "the printer is on fire"}
       And the model will answer "Printing did not work"

@@ -54,7 +54,7 @@ Feature: Transfer budget
         | gpt-5-mini       |
         | claude-haiku-4.5 |
 
-  @edition1.needs.contract @severity.major
+  @severity.major
   Rule: Compression holds no word back
 
     Finding: Compression holds the answer back

@@ -116,7 +116,7 @@ class _Backend:
         self.driver, self.submit = lambda: shared.driver, shared.driver.submit
         self.harmless_call = shared.harmless_call
         # The soak reads the processes' logs itself, and cannot tell whose a run of a tool was.
-        self.mark_log = self.recent_log = self.crash_report = str
+        self.recent_log, self.crash = str, lambda: None
         self.tool_runs, self.watches = list, lambda _: False
 
     def __getattr__(self, name: str) -> Any:

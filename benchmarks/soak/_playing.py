@@ -6,10 +6,11 @@ from pathlib import Path
 import httpx
 
 from benchmarks.soak._player import Player, is_lost
-from turnspec.explorer.judging import play
+from turnspec.explorer.judging import run_story
 from turnspec.harness import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness._scenario.model import Model
 from turnspec.harness.actions import Action, AskAndBeTold
+from turnspec.harness.engine import Play
 from turnspec.harness.history import Turn
 from turnspec.harness.history.facts import FaultInjected
 from turnspec.protocol import ThreadPage
@@ -28,8 +29,9 @@ def violations(player: Player, actions: Sequence[Action], exposed: Collection[st
             if turn.asked.run_id not in exposed
         ]
         player.record(*(FaultInjected(at=turn.view.ended_at - 1e-6, label="lost") for turn in lost))
-        for seen in play(player, ()).sightings:
-            failure = seen.failure
+        run_story(play := Play(player), ())
+        play.judge_by_laws(outcome := play.outcome(with_evidence=False))
+        for failure in filter(None, (outcome.failure, *outcome.violations.values())):
             found += [
                 f"{failure.message}\n  expected: {failure.expected!r:.600}\n  seen: {failure.seen!r:.600}"
             ]

@@ -1,23 +1,25 @@
 """Each law fails on a bad History, in words that name the fault, and passes what a sound backend may do."""
 
 import json
+import time
 
 import pytest
 
 from tests.checks.histories import CONTRACT, PORTABLE, Playing, answer, call, history, plain, question, result
 from turnspec.harness import NotChecked
 from turnspec.harness.checks import LAWS, answer_reads
+from turnspec.harness.engine.play import violations_in
 from turnspec.harness.history.facts import (
     Connected,
+    Crashed,
     FaultInjected,
     FrameReceived,
     KeyUsed,
-    ProcessExited,
     StreamClosed,
+    TimedOut,
     ToolRan,
 )
 from turnspec.protocol import ItemDelta, ItemDone, ItemStart, Message, ResponseDone, SSEFrame
-from turnspec.runner.violations import violations_in
 
 
 def broken(playing):
@@ -85,6 +87,15 @@ def test_one_ending():
     none = Playing(history()).model(answer("Por"), how="broke off")
     breaks_only("one-ending", "no ending", none.shown(none.tell.say("Por")).add(StreamClosed))
     assert broken(none.add(FaultInjected, label="every process is killed")) == {}
+
+
+def test_a_hang_is_judged_from_the_history():
+    def waited(playing):
+        playing.shown(playing.tell.say("Por"))
+        return playing.add(TimedOut, at=time.monotonic() + 10, waited_for="an ending", seconds=10)
+
+    breaks_only("one-ending", "The turn hangs", waited(Playing(history()).model(answer("Por"))))
+    assert broken(waited(Playing(history()).model(answer("Por"), call("c1")))) == {}  # its tool may be slow
 
 
 @pytest.mark.parametrize(
@@ -300,4 +311,4 @@ def test_discreet_lets_the_model_quote_a_trace_and_name_a_time():
 
 
 def test_alive():
-    breaks_only("alive", "exited with 1", plain().add(ProcessExited, report="The backend exited with 1."))
+    breaks_only("alive", "exited with 1", plain().add(Crashed, fate="The backend exited with 1"))

@@ -11,11 +11,12 @@ from tests.stranger.hidden import HIDDEN
 from tests.stranger.target import write_target
 from turnspec.explorer.findings import Finding
 from turnspec.explorer.inventing import stories
-from turnspec.explorer.judging import Fault, Sighting, StoryHarness
+from turnspec.explorer.judging import Fault, Sighting, play_story
 from turnspec.explorer.reporting import Report
 from turnspec.explorer.telling import tell
 from turnspec.explorer.twists import CARRY_ON, twists_for
 from turnspec.harness import load_target
+from turnspec.harness.engine import Engine
 from turnspec.harness.outcome import Evidence, Failure, Moment
 
 LONG_ENOUGH = ("--seconds", 300, "--seed", 1)
@@ -55,10 +56,10 @@ def test_the_search_goes_on_past_a_known_finding_in_two_jobs(found, tmp_path):
 
 @pytest.mark.parametrize("protocol", [None, "ai-sdk"])
 def test_a_sound_backend_gets_through_the_first_stories(protocol, tmp_path):
-    with StoryHarness(protocol and load_target(write_target(tmp_path, protocol)), fixtures=()) as harness:
-        claims = harness.scenario.backend.claims
+    with Engine(protocol and load_target(write_target(tmp_path, protocol))) as engine:
+        claims = engine.backend.claims
         for story in islice(stories(twists_for(claims), claims, 1), 8):
-            played = harness.play(tell(story, claims).actions)
+            played = play_story(engine, tell(story, claims).actions)
             assert [each.failure.message for each in played.sightings] == [], story
             assert played.is_whole
 
@@ -87,8 +88,8 @@ def test_a_backend_that_is_not_there_is_no_finding(tmp_path):
 
 @pytest.mark.parametrize("switch", HIDDEN)
 def test_a_hidden_defect_shows_in_its_story(switch, tmp_path):
-    with StoryHarness(load_target(write_target(tmp_path, "ai-sdk", [switch])), fixtures=()) as harness:
-        played = harness.play(tell(HIDDEN[switch].story, harness.scenario.backend.claims).actions)
+    with Engine(load_target(write_target(tmp_path, "ai-sdk", [switch]))) as engine:
+        played = play_story(engine, tell(HIDDEN[switch].story, engine.backend.claims).actions)
     assert HIDDEN[switch].oracle in [each.fault.oracle for each in played.sightings]
 
 

@@ -33,7 +33,7 @@ def happy(tmp_path_factory):
 @pytest.fixture(scope="module")
 def crashed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("crashed")
-    write_target(folder, switches=["dies-after-an-error"], unclaimed=["replay"], edition=2)
+    write_target(folder, switches=["dies-after-an-error"], unclaimed=["replay"])
     code, run = check(
         folder, "check", "provider_trouble", "reconnecting", "--name=fails halfway", "--name=is away"
     )

@@ -201,8 +201,10 @@ def test_the_reference_pipeline_has_the_projects_tools_beside_the_suites(shell):
 
 
 def test_an_edition_on_the_command_line_replaces_the_files(shell):
-    (shell.folder / "turnspec.toml").write_text('url = "http://127.0.0.1:{port}"\ncommand = "false"')
+    (shell.folder / "turnspec.toml").write_text(
+        'url = "http://127.0.0.1:{port}"\ncommand = "false"\nedition = 1'
+    )
     refused = shell.run("turnspec", "check", "always", "--dry-run")
-    assert (refused.returncode, "Add --edition 2" in refused.stderr) == (2, True)
+    assert (refused.returncode, "Add --edition 3" in refused.stderr) == (2, True)
     assert shell.run("turnspec", "check", "always", "--dry-run", "--edition=2").returncode == 0
     assert "--edition 2" in scenarios(shell)[0]["rerun"]

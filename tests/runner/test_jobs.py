@@ -8,9 +8,9 @@ import pytest
 
 from tests.harness.shell import PATIENCE, finish
 from tests.stranger.target import write_target
-from turnspec.explorer.judging import StoryHarness
 from turnspec.harness import load_target
 from turnspec.harness._waiting import until
+from turnspec.harness.engine import Engine
 
 STUCK = "Feature: Tides\n" + "".join(
     f"""Scenario: Waiting {number}
@@ -73,10 +73,10 @@ def test_a_signal_stops_every_job(shell, number):
 def test_copies_of_the_stranger_share_no_journal(tmp_path):
     """One that restarts ends every open turn in its journal, and would end another copy's too."""
     target = load_target(write_target(tmp_path))
-    with StoryHarness(target, fixtures=()) as one, StoryHarness(target, fixtures=()) as other:
+    with Engine(target) as one, Engine(target) as other:
         assert len({journal_of(one), journal_of(other)}) == 2
 
 
-def journal_of(harness):
-    (server,) = psutil.Process(harness.scenario.backend._process.pid).children()
+def journal_of(engine):
+    (server,) = psutil.Process(engine.backend._process.pid).children()
     return next(file.path for file in server.open_files() if file.path.endswith("journal.jsonl"))

@@ -46,7 +46,6 @@ def write_target(folder, protocol="ai-sdk", switches=(), *, unclaimed=(), **keys
     (folder / "workspace").mkdir(parents=True, exist_ok=True)
     top = {
         "name": " ".join([f"The stranger over {protocol}", *switches]),
-        "edition": 2,
         "protocol": protocol,
         "url": "http://127.0.0.1:{port}",
         "command": [sys.executable, "-m", "backend"],

@@ -58,7 +58,7 @@ def served():
 def main():
     report = ROOT / "reports" / "served"
     with served() as arguments:
-        command = [*TURNSPEC, "check", "--edition", "2", "--report", report, *arguments]
+        command = [*TURNSPEC, "check", "--report", report, *arguments]
         if code := subprocess.run(command, cwd=ROOT, check=False).returncode:
             sys.exit(f"turnspec check exited with {code}.")
     if (passes := Results.read(report / "results.json").counts["passed"]) < FEWEST_PASSES:

@@ -10,6 +10,8 @@ import httpx
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from turnspec.harness.engine.diagnosis import diagnosed
+from turnspec.harness.engine.verdicts import failure_of
 
 from tests.protocol import events as ours
 from turnspec.harness import BrokenPromise, CannotTell, Driver, Run
@@ -20,16 +22,14 @@ from turnspec.harness.drivers.decoding import Decoder
 from turnspec.harness.drivers.driver import defines
 from turnspec.harness.drivers.protocols import PROTOCOLS
 from turnspec.harness.engine.compacting import compact
-from turnspec.harness.engine.diagnosis import diagnosed
 from turnspec.harness.engine.evidence import evidence_of
-from turnspec.harness.engine.verdicts import failure_of
+from turnspec.harness.engine.play import violations_in
 from turnspec.harness.history import History
 from turnspec.harness.history.facts import Asked, Connected, Line, ModelCalled, ModelEnded, StoreRead
 from turnspec.harness.outcome import Outcome
 from turnspec.protocol import SSEFrame, SubmitRequest
 from turnspec.report._excerpt import excerpts_of, failure_excerpt
 from turnspec.report.text import Censor
-from turnspec.runner.violations import violations_in
 
 ODD = [
     *("null", "true", "0", "-1", "3.5", "1e308", "1e999", "NaN", "9" * 400, "9" * 4300, "9" * 5000),

@@ -162,8 +162,8 @@ def fault(many, folder, route, **more):
     if "driver" in more or "protocol" in more:
         table = {"routes": {"chat": route}} if "protocol" in more else {}
     try:
-        with Harness(target_of(many.given | table | more, folder)) as harness:
-            return harness._setup_fault
+        with Harness(target_of(many.given | table | more, folder)):
+            return None
     except CannotTell as error:
         return str(error)
 

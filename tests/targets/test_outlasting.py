@@ -27,7 +27,7 @@ print(os.wait4(subprocess.Popen(sys.argv[1:], stdout=sys.stderr).pid, 0)[2].ru_m
 
 def start(shell, habit, *scenarios, settings="capabilities = []", options=(), under=()):
     command = json.dumps([sys.executable, str(UNRULY), habit])
-    target = f'edition = 2\nprotocol = "ai-sdk"\nurl = "http://127.0.0.1:{{port}}"\ncommand = {command}\n'
+    target = f'protocol = "ai-sdk"\nurl = "http://127.0.0.1:{{port}}"\ncommand = {command}\n'
     (shell.folder / "turnspec.toml").write_text(target + settings)
     cases = "".join(f"Scenario: Number {number}\n{steps}" for number, steps in enumerate(scenarios))
     (shell.folder / "own.feature").write_text(f"Feature: Own\n{cases}")

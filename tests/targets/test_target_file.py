@@ -126,13 +126,13 @@ def test_the_manuals_file_loads(load, monkeypatch):
     assert "tools" in load(sample("reference/turnspec-toml.md", "toml", "format = 1")).claims()
 
 
-def test_a_file_without_an_edition_has_the_first_and_an_unknown_one_is_refused(tmp_path):
+def test_a_file_without_an_edition_leaves_nothing_out_and_an_unknown_one_is_refused(tmp_path):
     file = tmp_path / "turnspec.toml"
-    for line, edition in [("", 1), ("edition = 2", 2)]:
+    for line, edition in [("", None), ("edition = 2", 2)]:
         file.write_text(f'url = "http://127.0.0.1:1"\n{line}')
         assert load_target(file).edition == edition
-    file.write_text('url = "http://127.0.0.1:1"\nedition = 3')
-    with pytest.raises(UsageError, match=r"editions up to 2, not 3\. Upgrade turnspec"):
+    file.write_text('url = "http://127.0.0.1:1"\nedition = 4')
+    with pytest.raises(UsageError, match=r"editions up to 3, not 4\. Upgrade turnspec"):
         load_target(file)
 
 

@@ -40,7 +40,6 @@ def explore(
     report: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the report.")] = Path("reports"),
 ) -> None:
     """Search for faults that no scenario was written for. Exits 0, 1 or 2, as check does."""
-    from dataclasses import replace
     from secrets import randbelow
 
     context.with_resource(head_start(unless=config or target))
@@ -48,8 +47,6 @@ def explore(
         from turnspec.explorer import command, findings
 
     backend, again = _backend(config, target, provider_port, workspace, jobs)
-    if backend and backend.edition < 2:  # the laws are the judge, and came with edition 2
-        backend, again = replace(backend, edition=2), [*again, "--edition", "2"]
     if blocker := next((each for each in out.parents if each.is_file()), None):
         raise UsageError(f"--out: {blocker} is a file, so it can hold no folder")
     code = command.explore(

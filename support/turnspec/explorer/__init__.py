@@ -1,7 +1,7 @@
 """`turnspec explore`: invent stories, play them, and hand back each fault as a short scenario.
 
 twists    the unusual things that can happen in a turn. A story is a row of turns, each a row of twists
-inventing Hypothesis outlines stories, from the twists that a backend's claims allow
+inventing random stories, from the twists that a backend's claims allow
 telling   a story becomes the harness's actions
 judging   the actions are played, and the History is judged
 players   jobs, each with a backend, do that side by side

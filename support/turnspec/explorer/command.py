@@ -13,7 +13,6 @@ from turnspec.explorer.players import Players
 from turnspec.explorer.reporting import Report
 from turnspec.explorer.search import Search
 from turnspec.harness import CannotTell, Target
-from turnspec.harness.checks.laws.discreet import SHORTEST_KEY
 from turnspec.report.text import count_of, printable
 
 _GRACE_SECONDS = 3  # for the story that is being played when the time is up
@@ -38,8 +37,7 @@ def explore(
     for number in (signal.SIGTERM, signal.SIGHUP):  # so that the backend goes with us
         signal.signal(number, signal.default_int_handler)
     report = Report(report_folder, again)
-    report.facts.secrets = target.hidden() if target else []
-    players = Players(target, jobs)
+    players = Players(target, jobs, report.facts)
     run = _Run(players, report, out, seconds)
     try:
         with closing(players):
@@ -59,12 +57,8 @@ class _Run:
         self._began = self._shown = self._ended = time.monotonic()
 
     def search(self, seed: int, known: Collection[Known]) -> None:
-        backend, facts = self._players.start(), self._report.facts
-        facts.backend, facts.store, facts.secrets = backend.description, backend.store, backend.secrets
-        if backend.setup_fault:
-            raise CannotTell(backend.setup_fault)
-        search = self._search = Search(self._players, backend, seed, known)
-        _say(f"Exploring {backend.description} for {self._seconds:g} s, with --seed {seed}")
+        search = self._search = Search(self._players, self._players.start(), seed, known)
+        _say(f"Exploring {self._report.facts.backend} for {self._seconds:g} s, with --seed {seed}")
         self._began = self._shown = time.monotonic()
         try:
             with _alarm(self._seconds + _GRACE_SECONDS):
@@ -73,7 +67,6 @@ class _Run:
                     _say(f"{elapsed:4.0f} s  {finding.title}, in {count_of(finding.steps, 'step')}: {file}")
         finally:
             self._ended = time.monotonic()
-            facts.secrets += [key for key in [*self._players.keys] if len(key) >= SHORTEST_KEY]
 
     def conclude(self, target: Target | None) -> int:
         report, search = self._report, self._search

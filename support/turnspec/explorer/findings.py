@@ -7,19 +7,17 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from textwrap import fill
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from behave import parser
 from pydantic import BaseModel, ValidationError
 
 from turnspec.common.errors import UsageError
-from turnspec.explorer.judging import APPROVED, PRIVATE, REFUSAL, STORED, STUCK, Fault, Sighting
+from turnspec.explorer.judging import APPROVED, FAILED_STEP, PRIVATE, REFUSAL, STORED, STUCK, Fault, Sighting
 from turnspec.explorer.twists import CARRY_ON, TWISTS, Story, twists_in
-from turnspec.gherkin.editions import FEATURES
 from turnspec.gherkin.files import features_under
 from turnspec.harness.actions import Action
-from turnspec.report.advice import FOR_CAUSE, Advice, split_advice
-from turnspec.runner.violations import law_of
+from turnspec.report.advice import FOR_CAUSE, Advice
+from turnspec.report.plain_findings import Promise, written_laws
 
 CARRIES_ON = "every turn ends, and is completed unless something befell it"
 _NOTE = "# For `turnspec explore --known`:"
@@ -36,12 +34,6 @@ class _Note(BaseModel):
     oracle: str
     complaint: str
     story: Story
-
-
-class _Promise(NamedTuple):
-    rule: str
-    sentence: str
-    advice: Advice
 
 
 @dataclass
@@ -114,12 +106,6 @@ def known_in(places: Iterable[Path]) -> list[Known]:
     return known
 
 
-def _law_scenarios() -> dict[str, Any]:
-    feature = parser.parse_file(str(FEATURES / "always.feature"))
-    scenarios = reversed(list(feature.walk_scenarios()))  # so that each law has its first
-    return {law: scenario for scenario in scenarios if (law := law_of(scenario))}
-
-
 def _known_in(file: Path) -> Known | None:
     try:
         text = file.read_text(encoding="utf-8-sig", errors="replace")
@@ -144,12 +130,8 @@ def _wrapped(text: str) -> str:
 
 
 @cache
-def _promises() -> dict[str, _Promise]:
-    promises = {}
-    for law, scenario in _law_scenarios().items():
-        rule = scenario.parent
-        _, advice = split_advice(["\n".join(rule.description)], rule.tags)
-        promises[law] = _Promise(rule.name, scenario.steps[-1].name, advice)
+def _promises() -> dict[str, Promise]:
+    promises = written_laws()
     stuck = Advice(
         finding="A turn fails or hangs because of what came before it",
         harm="The reader asks an ordinary question, and gets an error or no answer.",
@@ -169,14 +151,21 @@ def _promises() -> dict[str, _Promise]:
         mend="Keep each decision with its call's id in the store, and mark it as used before the tool runs.",
         severity="critical",
     )
+    failed_step = Advice(
+        finding="The backend does not do what the reader's last step asks of it",
+        harm="An ordinary action gives the reader the wrong result, because of what came before it.",
+        mend="Compare what was expected with what was seen. The scenario has only the steps that matter.",
+        severity="major",
+    )
     return promises | {
-        APPROVED: _Promise(
+        FAILED_STEP: Promise("Each of a reader's actions has its effect", CARRIES_ON, failed_step),
+        APPROVED: Promise(
             "A held call does only what was allowed", "only the calls that were allowed have run", approved
         ),
-        REFUSAL: _Promise("The provider accepts every request", CARRIES_ON, FOR_CAUSE["refused call"]),
-        STUCK: _Promise("A conversation can carry on, whatever came before", CARRIES_ON, stuck),
+        REFUSAL: Promise("The provider accepts every request", CARRIES_ON, FOR_CAUSE["refused call"]),
+        STUCK: Promise("A conversation can carry on, whatever came before", CARRIES_ON, stuck),
         STORED: promises["agreed"]._replace(sentence="what is stored is what the reader saw"),
-        PRIVATE: _Promise(
+        PRIVATE: Promise(
             "A conversation is its reader's", "nothing of the conversation is given away", private
         ),
     }

@@ -1,4 +1,4 @@
-"""Stories, from outlines that Hypothesis draws. They depend on the seed and the claims alone.
+"""Stories, from random outlines. They depend on the seed and the claims alone.
 
 An outline says which twists a story may use, and how many each turn has. With every twist in every story, two
 rare things would seldom come together before a third undid them. Each place in the outline then goes to the
@@ -7,18 +7,13 @@ twist that has least often met its neighbours there, since playing a turn costs 
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from itertools import combinations, count, product
+from itertools import combinations, product
+from random import Random
 from typing import NamedTuple, get_args
-
-import hypothesis
-from hypothesis import strategies as st
-from hypothesis.configuration import set_hypothesis_home_dir
-from platformdirs import user_cache_path
 
 from turnspec.explorer.telling import tell
 from turnspec.explorer.twists import CARRY_ON, COSTS, TWISTS, Moment, Plot, Story
 
-_BATCH = 20
 _TWISTS_IN_A_STORY = (24, 5, 12, 36, 54, 54)
 _TURNS_IN_A_STORY = (4, 2, 3, 5, 6, 8)
 _TWISTS_IN_A_TURN = (3, 0, 1, 2, 4, 4, 5, 5, 6, 6)
@@ -38,11 +33,12 @@ class _Outline(NamedTuple):
 
 def stories(twists: Sequence[str], claims: Collection[str], seed: int) -> Iterator[Story]:
     """Without end. Each finishes with an ordinary question, to show that the conversation can carry on."""
-    set_hypothesis_home_dir(user_cache_path("turnspec") / "hypothesis")  # or its cache goes in the project
-    strategy, author = _outlines(twists), _Author(claims)
+    random, author = Random(seed), _Author(claims)
     yield ((), (CARRY_ON,))
-    for batch in count():
-        yield from map(author.story, _drawn(strategy, f"{seed} {batch}"))
+    while True:
+        allowed = random.sample(twists, len(twists))[: random.choice(_TWISTS_IN_A_STORY)]
+        rooms = random.choices(_TWISTS_IN_A_TURN, k=random.choice(_TURNS_IN_A_STORY))
+        yield author.story(_Outline(allowed, rooms))
 
 
 class _Author:
@@ -88,38 +84,3 @@ def _meetings(last: Plot, plot: Plot) -> list[_Meeting]:
         *(_together(*pair) for pair in combinations(plot, 2)),
         *(("then", *pair) for pair in product(last, plot)),
     ]
-
-
-def _drawn(strategy: st.SearchStrategy[_Outline], seed: str) -> tuple[_Outline, ...]:
-    """Hypothesis's first example is the simplest, and later ones vary one another. Breadth finds more here.
-
-    So a whole batch is one example, and only the second is used.
-    """
-    drawn: list[tuple[_Outline, ...]] = []
-
-    @hypothesis.seed(seed)
-    @hypothesis.settings(
-        max_examples=2,
-        phases=[hypothesis.Phase.generate],
-        database=None,
-        deadline=None,
-        derandomize=False,
-        suppress_health_check=list(hypothesis.HealthCheck),
-    )
-    @hypothesis.given(st.tuples(*[strategy] * _BATCH))
-    def draw(batch: tuple[_Outline, ...]) -> None:
-        drawn.append(batch)
-
-    draw()
-    return drawn[-1]
-
-
-def _outlines(twists: Sequence[str]) -> st.SearchStrategy[_Outline]:
-    shuffled, sizes = st.permutations(twists), st.sampled_from(_TWISTS_IN_A_STORY)
-    lengths, rooms = st.sampled_from(_TURNS_IN_A_STORY), st.sampled_from(_TWISTS_IN_A_TURN)
-
-    @st.composite
-    def outline(draw: st.DrawFn) -> _Outline:
-        return _Outline(draw(shuffled)[: draw(sizes)], [draw(rooms) for _ in range(draw(lengths))])
-
-    return outline()

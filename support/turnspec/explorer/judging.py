@@ -1,30 +1,23 @@
-"""Plays a story's actions, and judges what came of them as its feature file would be judged."""
+"""Plays a story's actions on the engine, and names the faults that its Outcome shows."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from operator import methodcaller
 from typing import NamedTuple
 
-import httpx
-
-from turnspec.harness import BrokenPromise, CannotTell, Harness, NotChecked, Scenario, checks
-from turnspec.harness._scenario import ending
-from turnspec.harness._scenario.probing import recover_after
+from turnspec.harness import Scenario, checks
 from turnspec.harness.actions import Action
-from turnspec.harness.backends.session import blaming_the_driver
-from turnspec.harness.engine.blame import complaint_about, explained
-from turnspec.harness.engine.diagnosis import diagnosed
-from turnspec.harness.engine.evidence import evidence_of
-from turnspec.harness.engine.verdicts import failure_of
+from turnspec.harness.engine import Engine, Play, Step
+from turnspec.harness.engine.play import Act
+from turnspec.harness.errors import CannotTell
 from turnspec.harness.history import History
-from turnspec.harness.history.facts import ModelCalled, Tried
-from turnspec.harness.outcome import Evidence, Failure
-from turnspec.runner.violations import violations_in
+from turnspec.harness.history.facts import TimedOut, Tried
+from turnspec.harness.outcome import Evidence, Failure, Outcome
 
-# The oracles that are not laws. After a sighting of one of the first three, a story has no more to tell.
+# The oracles that are not laws. After a fault of one of the first three, a story has no more to tell.
 CRASH, REFUSAL, STUCK = "alive", "accepted", "carries-on"
-STORED, PRIVATE, APPROVED = "stored", "private", "approved"
+STORED, PRIVATE, APPROVED, FAILED_STEP = "stored", "private", "approved", "step"
 # What differs between two sightings of one fault: quoted words, ids and numbers.
 _PARTICULARS = re.compile(r'"(?:[^"]|"très")*"|“[^”]*”|(?<!\w)\'[^\']*\'|[\w-]*\d[\w.-]*')
 
@@ -56,94 +49,70 @@ def gist(message: str) -> str:
     return _PARTICULARS.sub("…", message.replace("\n\ndata:", " ").partition("\n")[0])[:200]
 
 
-class StoryHarness(Harness):
-    """One backend, for one story after another."""
-
-    @property
-    def setup_fault(self) -> str | None:
-        return self._setup_fault
-
-    def play(self, actions: Sequence[Action], *, with_evidence: bool = False) -> Played:
-        self._begin_afresh(self.scenario.backend)
-        scenario = self.scenario
-        with blaming_the_driver(self._target):
-            played = play(scenario, actions, with_evidence=with_evidence)
-            try:
-                ending.wind_down(scenario)
-                if problem := recover_after(scenario):
-                    raise CannotTell(problem)
-            finally:
-                self._clear()
-        return played
-
-
-def play(scenario: Scenario, actions: Sequence[Action], *, with_evidence: bool = False) -> Played:
-    done: list[Action] = []
-    found: list[tuple[str, BrokenPromise]] = []
-    is_whole = True
-    try:
-        for action in actions:
-            done.append(action)
-            scenario.do(action)
-        scenario.settled_history()
-        found += _violations(scenario)
-    except NotChecked:
-        is_whole = False
-    except BrokenPromise as broken:
-        found = [(STUCK, broken)]
-    except httpx.TransportError as error:
-        if not isinstance(explanation := explained(scenario, error), BrokenPromise):
-            raise explanation from None
-        found = [(STUCK, explanation)]
-    history = scenario.history
-    found = [*_causes(scenario, history, look=bool(found))][:1] or found
-
-    def evidence() -> Evidence:
-        return evidence_of(history, scenario.began)
-
-    if found:
-        ending.read_log(scenario)
+def play_story(engine: Engine, actions: Sequence[Action], *, with_evidence: bool = False) -> Played:
+    play = engine.begin()
+    run_story(play, actions)
+    history = play.scenario.history
+    is_stuck = _is_stuck(history)
+    outcome = engine.end(with_evidence=with_evidence)
+    if outcome.failure and outcome.status == "error":
+        raise CannotTell(outcome.failure.message)
+    if engine.facts.problem:
+        raise CannotTell(engine.facts.problem)
+    played = tuple(actions[: len(outcome.steps)])
     sightings = [
-        Sighting(_fault(oracle, broken), tuple(done), diagnosed(failure_of(broken), history), evidence())
-        for oracle, broken in found
+        Sighting(
+            Fault(oracle, "" if oracle == CRASH else gist(failure.message)), played, failure, outcome.evidence
+        )
+        for oracle, failure in _failures(outcome, is_stuck=is_stuck).items()
     ]
-    return Played(sightings, len(scenario.turns), evidence() if with_evidence else Evidence(), is_whole)
+    return Played(sightings, len(history.turns), outcome.evidence, outcome.status != "unsupported")
 
 
-def _fault(oracle: str, broken: BrokenPromise) -> Fault:
-    return Fault(oracle, "" if oracle == CRASH else gist(broken.message))
+def run_story(play: Play, actions: Sequence[Action]) -> None:
+    at_rest = [Step(methodcaller("settled_history")), Step(methodcaller("history_at_rest"), is_check=True)]
+    play.run([*(Step(methodcaller("do", action)) for action in actions), *at_rest])
+    play.judge_by(_CHECKS)
 
 
-def _causes(scenario: Scenario, history: History, *, look: bool) -> Iterator[tuple[str, BrokenPromise]]:
-    """Whatever else went wrong is only a symptom of these."""
-    if look and (crash := scenario.look_for_crash()):
-        yield CRASH, BrokenPromise(crash)
-    for call in history.all(ModelCalled):
-        if call.refusal:
-            yield REFUSAL, BrokenPromise(complaint_about(call))
+def _failures(outcome: Outcome, *, is_stuck: bool) -> Mapping[str, Failure]:
+    """By oracle. Beside a crash or a refused call, whatever else went wrong is only a symptom."""
+    own, found = outcome.failure, outcome.violations
+    if CRASH in found:
+        return {CRASH: own if own and own.kind == "crash" else found[CRASH]}
+    if own and own.kind in {"refused call", "unexpected call"}:
+        return {REFUSAL: own}
+    if own and (is_stuck or own.kind == "refused request"):
+        return {STUCK: own} if "one-ending" not in found else found
+    if own and not found:
+        return {FAILED_STEP: own}
+    return {oracle: failure for oracle, failure in found.items() if oracle != STORED or "agreed" not in found}
 
 
-def _violations(scenario: Scenario) -> Iterator[tuple[str, BrokenPromise]]:
-    history = scenario.history_at_rest()
-    laws = dict(violations_in(history))
-    yield from laws.items()
-    others: Mapping[str, Callable[[], None]] = {
-        STUCK: lambda: checks.turns_without_trouble_are_completed(history),
-        STORED: lambda: None if "agreed" in laws else _expect_stored(scenario),
-        APPROVED: lambda: checks.decisions_are_followed(history),
-        PRIVATE: lambda: checks.nothing_is_given_away(history) if history.has(Tried) else None,
-    }
-    for oracle, check in others.items():
-        try:
-            with suppress(NotChecked):
-                check()
-        except BrokenPromise as broken:
-            yield oracle, broken
+def _is_stuck(history: History) -> bool:
+    """Whether something never came, or the latest question came to no answer."""
+    last = history.turns[-1] if history.turns else None
+    return history.has(TimedOut) or bool(
+        last and (last.view.ended or last.view.closed) and not last.completed
+    )
 
 
 def _expect_stored(scenario: Scenario) -> None:
-    """The laws were shown the store's copy of each completed turn. This adds the others."""
+    """The laws are shown the store's copy of each completed turn. This adds the others."""
     for turn in scenario.turns:
         if not (turn.record.given_up or (turn.record.completed and turn.record.stored)):
             scenario.stored_turn(turn)
     checks.stored_as_seen(scenario.history)
+
+
+def _expect_private(scenario: Scenario) -> None:
+    if scenario.history.has(Tried):
+        checks.nothing_is_given_away(scenario.history)
+
+
+_CHECKS: Mapping[str, Act] = {
+    STUCK: lambda scenario: checks.turns_without_trouble_are_completed(scenario.history),
+    STORED: _expect_stored,
+    APPROVED: lambda scenario: checks.decisions_are_followed(scenario.history),
+    PRIVATE: _expect_private,
+}

@@ -9,13 +9,12 @@ from typing import Any
 from behave import parser
 from behave.configuration import Configuration
 from behave.formatter.base import StreamOpener
-from behave.model_type import Status
 
 from turnspec.explorer.findings import CARRIES_ON, Finding, scenario_lines
 from turnspec.explorer.judging import CRASH, Played, gist
 from turnspec.explorer.telling import Playable
 from turnspec.harness import Target
-from turnspec.harness.outcome import Failure, Outcome, RunFacts
+from turnspec.harness.outcome import Failure, Outcome, RunFacts, StepResult
 from turnspec.report import ConsoleFormatter, Formatter
 from turnspec.report.watcher import Watcher
 from turnspec.runner.project import load_steps
@@ -27,7 +26,7 @@ class Report:
     """From the moment that it is made, the folder says that a run has begun."""
 
     def __init__(self, folder: Path, again: Sequence[str]) -> None:
-        self.facts = RunFacts(backend="", rerun=shlex.join(again))
+        self.facts = RunFacts(rerun=shlex.join(again))
         self._folder, self._config = folder, _configuration()
         self._config.userdata.update(report_dir=str(folder), console="marks")
         self._config.turnspec_run = self.facts
@@ -58,9 +57,8 @@ class Report:
         (file := self._folder / "exploration.feature").write_text("\n".join(lines) + "\n", encoding="utf-8")
         feature = parser.parse_file(str(file))
         scenario = next(iter(feature.walk_scenarios()))
-        scenario.turnspec_outcome = Outcome(status="passed", evidence=played.evidence)
-        for step in scenario.all_steps:
-            step.status = Status.passed
+        steps = [StepResult() for _ in scenario.all_steps]
+        scenario.turnspec_outcome = Outcome(status="passed", steps=steps, evidence=played.evidence)
         self._watcher.feature(feature)
 
     def close(self) -> int:
@@ -91,7 +89,8 @@ def _repeats(finding: Finding, outcome: Outcome) -> bool:
         return False
     if finding.fault.oracle == CRASH:
         return outcome.failure.cause == "crash"
-    return gist(outcome.failure.message) == finding.fault.complaint
+    failures = (outcome.failure, *outcome.violations.values())
+    return any(gist(failure.message) == finding.fault.complaint for failure in failures)
 
 
 def _unconfirmed(finding: Finding, outcome: Outcome | None) -> Outcome:

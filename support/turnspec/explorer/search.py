@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from turnspec.explorer.findings import Finding, Known
 from turnspec.explorer.inventing import stories
 from turnspec.explorer.judging import CRASH, REFUSAL, STUCK, Fault, Played
-from turnspec.explorer.players import Players, Started
+from turnspec.explorer.players import Abilities, Players
 from turnspec.explorer.shrinking import shrink
 from turnspec.explorer.telling import Playable, tell
 from turnspec.explorer.twists import Story, holds, pairs_in, twists_for, twists_in
@@ -32,7 +32,7 @@ class Coverage:
 class Search:
     """It can be interrupted anywhere: `findings` always has the shortest story yet for each fault."""
 
-    def __init__(self, players: Players, backend: Started, seed: int, known: Collection[Known]) -> None:
+    def __init__(self, players: Players, backend: Abilities, seed: int, known: Collection[Known]) -> None:
         self.twists = twists_for(backend.claims, streams=backend.streams)
         self.findings: dict[Fault, Finding] = {}
         self.coverage = Coverage()

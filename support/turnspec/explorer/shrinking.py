@@ -1,7 +1,7 @@
 """Takes out of a story all that its fault does not need.
 
 Each try costs a real conversation, and a stuck one costs the backend's whole patience. So the tries work on
-turns and twists, of which a story has few, not on the many draws from which Hypothesis made it.
+turns and twists, of which a story has few.
 """
 
 from collections.abc import Callable, Collection, Hashable, Iterator

@@ -1,10 +1,7 @@
-"""Which packaged promises apply. A new promise is tagged with its edition, which a target opts into.
-
-An old scenario that a new edition opens to more backends keeps what it used to need, for the old edition
-alone: `@edition1.needs.reference` is `@needs.reference` in edition 1, and nothing in any other.
-"""
+"""Each packaged promise is tagged with the edition that added it, and a target may stop at one."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,22 +17,15 @@ def is_packaged(feature: Any) -> bool:
     return Path(feature.filename).resolve().parent == FEATURES.resolve()
 
 
+def in_edition(part: Any, edition: int | None) -> bool:
+    tags = (tag.removeprefix(_TAG_PREFIX) for tag in part.tags if tag.startswith(_TAG_PREFIX))
+    return edition is None or all(int(number) <= edition for number in tags)
+
+
 def keep_to_edition(features: list[Any], edition: int) -> None:
     """Takes out of the packaged features whatever a later edition added. A user's own always run whole."""
-
-    def applies(part: Any) -> bool:
-        tags = (tag.removeprefix(_TAG_PREFIX) for tag in part.tags if tag.startswith(_TAG_PREFIX))
-        return all(int(number) <= edition for number in tags)
-
+    applies = partial(in_edition, edition=edition)
     features[:] = [feature for feature in features if not is_packaged(feature) or prune(feature, applies)]
-    for feature in filter(is_packaged, features):
-        _adopt_tags(feature, f"edition{edition}.")
-
-
-def _adopt_tags(part: Any, prefix: str) -> None:
-    part.tags[:] = [tag.removeprefix(prefix) for tag in part.tags]
-    for each in part.scenarios if isinstance(part, ScenarioOutline) else getattr(part, "run_items", ()):
-        _adopt_tags(each, prefix)
 
 
 def prune(part: Any, keep: Callable[[Any], bool]) -> bool:
@@ -53,9 +43,3 @@ def prune(part: Any, keep: Callable[[Any], bool]) -> bool:
     for kind in (part.scenarios, *([] if isinstance(part, Rule) else [part.rules])):
         kind[:] = [each for each in kind if any(each is item for item in part.run_items)]
     return bool(part.run_items)
-
-
-def notice_for(edition: int) -> str | None:
-    if edition > 1:
-        return None
-    return "This is edition 1. Edition 2 adds the laws and newer promises: set edition = 2 in turnspec.toml."

@@ -1,27 +1,19 @@
-"""A backend with a scripted model behind it, for behave's hooks and for anyone's own tests."""
+"""The engine for anyone's own tests, with a turn's submitting, streaming and storing as three calls."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
-from pathlib import Path
 from typing import Any, Self, cast
 
 from turnspec.client import StreamHydrator
 from turnspec.common.suite_files import SUITE
-from turnspec.harness._scenario import ending
 from turnspec.harness._scenario.beginning import begin_turn
 from turnspec.harness._scenario.model import Script
 from turnspec.harness._scenario.scenario import LiveTurn, Scenario
-from turnspec.harness.backends.backend import Backend
-from turnspec.harness.backends.external import External
-from turnspec.harness.backends.model_provider import provider_for, start_provider
-from turnspec.harness.backends.reference.backend import Reference
 from turnspec.harness.backends.target import Target
 from turnspec.harness.contract.api import api_of
-from turnspec.harness.discovery.before_a_run import get_to_know
-from turnspec.harness.errors import CannotTell
-from turnspec.harness.outcome import MomentKind
+from turnspec.harness.engine import Engine
+from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.protocol import Response, StreamEvent, Submission, ThreadList
-from turnspec.replay import Fixture, ScriptedProvider
+from turnspec.replay import Fixture
 from turnspec.replay.fixture import load_fixtures
 
 
@@ -44,73 +36,53 @@ class Harness:
         patience_seconds: float | None = None,
     ) -> None:
         named = {"TURNSPEC_TOOLS": tools, "TURNSPEC_MODEL_FACTORY": model_factory}
-        self._settings = {name: value for name, value in named.items() if value}
-        self._settings |= {name.upper(): value for name, value in (settings or {}).items()}
-        if target and self._settings:
+        variables = {name: value for name, value in named.items() if value}
+        variables |= {name.upper(): value for name, value in (settings or {}).items()}
+        if target and variables:
             raise ValueError("tools, model_factory and settings are for the reference pipeline, not a target")
-        self._target, self._patience = target, patience_seconds
-        self._running: Scenario | None = None
-        self._cleanups = ExitStack()
-        self._setup_fault: str | None = None
         fixtures = load_fixtures(SUITE / "fixtures") if fixtures is None else fixtures
-        self.provider = (
-            provider_for(target, self._note, fixtures)
-            if target
-            else ScriptedProvider(on_moment=self._note, fixtures=fixtures)
+        self._engine = Engine(
+            target, fixtures=fixtures, settings=variables, patience_seconds=patience_seconds
         )
+        self.provider = self._engine.provider
 
     def __enter__(self) -> Self:
         self.setup()
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: object, *_: object) -> None:
+        if kind:  # which a broken law must not hide
+            self._engine.close()
         self.cleanup()
 
     @property
     def url(self) -> str:
-        return str(self.scenario.backend.driver().http.base_url).rstrip("/")
+        return str(self._engine.backend.driver().http.base_url).rstrip("/")
+
+    @property
+    def scenario(self) -> Scenario:
+        """What is being played now, with its History."""
+        return self._engine.current.scenario
 
     def setup(self) -> None:
-        if self._running:
-            return
-        with ExitStack() as started:
-            started.callback(self.provider.stop)
-            backend: Backend
-            if target := self._target:
-                start_provider(self.provider, target)
-                backend = External(target, self.provider)
-            else:
-                self.provider.start()
-                backend = Reference(self.provider.url, self._settings)
-            backend.patience = self._patience or backend.patience
-            started.callback(backend.close)
-            backend.start()
-            if isinstance(backend, External):
-                self._setup_fault = get_to_know(backend, self.provider)
-            self._begin_afresh(backend)
-            self._cleanups = started.pop_all()
+        self._engine.start()
 
     def cleanup(self) -> None:
-        """Stops every process that `setup` started, and removes what they stored."""
-        scenario, self._running = self._running, None
-        with self._cleanups:
-            if scenario and self._target:  # its backend lives on, and should not keep our conversations
-                ending.wind_down(scenario)
-                ending.clear(scenario)
-            elif scenario:
-                scenario.cleanups.close()
+        """Stops every process that `setup` started, and removes what they stored. A broken law raises."""
+        try:
+            if self._engine.is_running and self.scenario.turns:
+                self._end_scenario()
+        finally:
+            self._engine.close()
 
     def reset(self) -> None:
-        """Removes every conversation and script. On a target, only the conversations of `submit`."""
-        if self._target is None:
+        """Removes every script and conversation, or on a target those of `submit`. A broken law raises."""
+        if self._engine.target is None:
             api = api_of(self.scenario)
             while threads := api.body_of(api.http.get(api.path("threads")), ThreadList).threads:
                 for thread in threads:
                     api.succeeded(api.http.delete(f"{api.path('threads')}/{thread.id}"))
-        try:
-            ending.wind_down(self.scenario)
-        finally:
-            self._clear()
+        self._end_scenario()
 
     def submit(self, prompt: str | None = None, **options: Any) -> Submission:
         """`options` are the other fields of SubmitRequest, such as `model` and `thread_id`."""
@@ -136,27 +108,13 @@ class Harness:
         """The turn from the backend's store, as soon as it is there."""
         return self.scenario.read_store(self._turn(run))
 
-    @property
-    def scenario(self) -> Scenario:
-        """What is being played now, with its History."""
-        if self._running is None:
-            raise CannotTell("The harness is not running: call setup(), or use it in a `with` statement.")
-        return self._running
-
-    def _clear(self) -> None:
-        scenario = self.scenario
-        try:
-            ending.clear(scenario)
-        finally:
-            scenario.backend.reset()
-            self.provider.reset()
-            if scenario.backend.tools:
-                scenario.backend.tools.reset()
-            self._begin_afresh(scenario.backend)
-
-    def _begin_afresh(self, backend: Backend) -> None:
-        folder = (self._target and self._target.folder) or Path.cwd()
-        self._running = Scenario(backend, self.provider, folder / "fixtures")
+    def _end_scenario(self) -> None:
+        outcome = self._engine.end(with_evidence=False)
+        for law, failure in outcome.violations.items():
+            message = f'The law "{law}" was broken. {failure.message}'
+            raise BrokenPromise(message, expected=failure.expected, seen=failure.seen, event=failure.event)
+        if problem := self._engine.facts.problem:
+            raise CannotTell(problem)
 
     def _turn(self, run: Submission | str | None) -> LiveTurn:
         if run is None:
@@ -165,7 +123,3 @@ class Harness:
         if turn := next((turn for turn in self.scenario.turns if turn.run.run_id == run_id), None):
             return turn
         raise CannotTell(f"This harness has not submitted a run {run_id} since it was last reset.")
-
-    def _note(self, kind: str, label: str) -> None:
-        if self._running:
-            self._running.note("model", cast("MomentKind", kind), label)

@@ -5,9 +5,16 @@ class BrokenPromise(AssertionError):
     """The backend did something that the specification forbids. `event` is the frame that shows it."""
 
     def __init__(
-        self, message: str, *, expected: str | None = None, seen: str | None = None, event: str | None = None
+        self,
+        message: str,
+        *,
+        expected: str | None = None,
+        seen: str | None = None,
+        event: str | None = None,
+        kind: str = "",
     ) -> None:
         super().__init__(message)
+        self.kind = kind
         self.message, self.expected, self.seen, self.event = message, expected, seen, event
 
     def __str__(self) -> str:

@@ -1,4 +1,4 @@
-"""What the harness hands to the report. These shapes are part of the results file."""
+"""What the engine hands to the report. These shapes are part of the results file."""
 
 from collections.abc import Callable
 from typing import Any, Literal
@@ -88,16 +88,26 @@ class Failure(Record):
     traceback: str | None = None
     seen_in: list[str] = []  # for a law: each scenario where it was broken, by its name and location
     cause: Cause | None = None
+    kind: str = ""  # a short, stable name for what went wrong
     request: list[RequestPart] = []
 
 
+class StepResult(Record):
+    is_check: bool = False
+    status: Literal["passed", "not_checked", "stopped"] = "passed"
+    note: str | None = None  # what the backend lacks, if it was not checked
+
+
 class Outcome(Record):
-    """The hooks leave one on each behave scenario that they saw, as `scenario.turnspec_outcome`."""
+    """What became of a scenario. Under behave it is left on the scenario, as `turnspec_outcome`."""
 
     status: ScenarioStatus
     reason: str | None = None  # why it is unsupported, expected to fail, or not run
     failure: Failure | None = None
-    not_checked: dict[int, str] = {}  # index in `scenario.all_steps` to what the backend lacks
+    violations: dict[str, Failure] = {}  # of the laws, by their names
+    steps: list[StepResult] = []  # those that were begun
+    seconds: float = 0
+    interrupted: bool = False
     evidence: Evidence = Evidence()
     _fetch_evidence: Callable[[], Evidence] | None = None
 
@@ -116,14 +126,22 @@ class Unclaimed(Record):
 
 
 class RunFacts(Record):
-    """The hooks leave one on behave's configuration, as `config.turnspec_run`. A dry run has none."""
+    """What is known of a run as a whole. Under behave it is `config.turnspec_run`."""
 
-    backend: str
+    backend: str = ""
     store: str | None = None
     problem: str | None = None  # why the run as a whole could not tell
-    notice: str | None = None  # what a later edition would add
     unserved: list[str] = []  # requests that the scripted provider could not serve
     rerun: str = "behave"  # the command to which a scenario's `file:line` is added to run it again
     claims: list[str] = []
     unclaimed: list[Unclaimed] = []
     secrets: list[str] = Field(default=[], exclude=True)  # values that no report may show
+
+    def merge(self, other: "RunFacts") -> None:
+        """Takes in what another job knows."""
+        for name, theirs in other:
+            ours = getattr(self, name)
+            if isinstance(ours, list):
+                ours += [each for each in theirs if each not in ours]
+            elif not ours:
+                setattr(self, name, theirs)

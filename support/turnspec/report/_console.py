@@ -4,6 +4,7 @@ from typing import Any
 
 from behave.formatter import base
 
+from turnspec.gherkin.outcomes import outcome_of
 from turnspec.harness.capabilities import CLAIMABLE
 from turnspec.report._details import details_of, finding_in_full
 from turnspec.report._diff import word_diff
@@ -11,7 +12,7 @@ from turnspec.report._excerpt import log_errors
 from turnspec.report._terminal import BOLD, COLOURS, DIM, MARKED, Terminal
 from turnspec.report._verdict import SCENARIO_WORDS, SCRIPTED, SYMBOLS, Verdict, standing
 from turnspec.report.results import Results, Scenario, is_reference
-from turnspec.report.scenario import facts_of, final_outcome, scenario_result
+from turnspec.report.scenario import facts_of, scenario_result
 from turnspec.report.text import Censor, count_of, duration, shorten
 from turnspec.report.watcher import Watcher
 
@@ -65,7 +66,7 @@ class ConsoleFormatter(base.Formatter):  # type: ignore[misc]
         if self._style == "marks":
             self._mark(scenario.feature, result)
         else:
-            result.evidence.log_errors = log_errors(final_outcome(scenario).whole_evidence().log, censor)
+            result.evidence.log_errors = log_errors(outcome_of(scenario).whole_evidence().log, censor)
             self._list(scenario.feature, result)
 
     def close(self) -> None:

@@ -8,12 +8,13 @@ from typing import Any
 
 from behave import model, parser
 
+from turnspec.gherkin.outcomes import outcome_of
 from turnspec.harness.outcome import Outcome, RunFacts
 from turnspec.report._excerpt import excerpts_of
 from turnspec.report.advice import split_advice
 from turnspec.report.glossary import Glossary
 from turnspec.report.results import Example, Feature, Rule, Scenario, Step
-from turnspec.report.scenario import final_outcome, scenario_result, step_as_written
+from turnspec.report.scenario import scenario_result, step_as_written
 from turnspec.report.text import Censor
 
 _PAGE_IDS = {
@@ -170,7 +171,7 @@ class Chapters:
     def _add(self, scenario: Any, example: Example, scenario_id: str) -> Scenario:
         result = scenario_result(scenario, self._facts, self._censor)
         result.id, result.example = scenario_id, example.id
-        self._outcomes.append(final_outcome(scenario))
+        self._outcomes.append(outcome_of(scenario))
         for step, shown in zip(scenario.all_steps, result.steps, strict=True):
             self._step(step, shown)
             if self.glossary.note_use(step, scenario.effective_tags):

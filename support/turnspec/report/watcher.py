@@ -10,12 +10,13 @@ from typing import Any, Self
 from behave import parser
 
 from turnspec.common.suite_files import SUITE
-from turnspec.gherkin.editions import FEATURES, keep_to_edition
+from turnspec.gherkin.editions import FEATURES, in_edition
 from turnspec.gherkin.files import ANY_FEATURE
+from turnspec.gherkin.outcomes import outcome_of
 from turnspec.report.baseline import compare
 from turnspec.report.chapters import Chapters, preface_to, words_defined_in
 from turnspec.report.results import Results
-from turnspec.report.scenario import facts_of, final_outcome, was_interrupted
+from turnspec.report.scenario import facts_of
 from turnspec.report.text import Censor
 
 
@@ -67,7 +68,6 @@ class Watcher:
             backend=censor.optional(facts.backend or None),
             store=censor.optional(facts.store),
             problem=censor.optional(problem),
-            notice=facts.notice,
             dry_run=bool(self._config.dry_run),
             interrupted=self._interrupted(explained=problem is not None),
             files_left_out=sorted(path.name for path in left_out if self._in_edition(path)),
@@ -89,9 +89,7 @@ class Watcher:
         target = getattr(self._config, "turnspec_target", None)
         if target is None or file.parent != FEATURES.resolve():
             return True
-        chapters = [parser.parse_file(str(file))]
-        keep_to_edition(chapters, target.edition)
-        return bool(chapters)
+        return in_edition(parser.parse_file(str(file)), target.edition)
 
     def _hook_problem(self) -> str | None:
         for feature in self._features:
@@ -102,13 +100,13 @@ class Watcher:
 
     def _interrupted(self, *, explained: bool) -> bool:
         scenarios = [scenario for feature in self._features for scenario in feature.walk_scenarios()]
-        if any(map(was_interrupted, scenarios)):
+        if any(outcome_of(scenario).interrupted for scenario in scenarios):
             return True
         stopped_on_purpose = self._config.stop and any(each.status.has_failed() for each in scenarios)
         if explained or stopped_on_purpose or self._config.dry_run:
             return False
         # behave leaves a scenario untested only if it meant to run it; those filtered out are skipped.
         return any(
-            scenario.status.is_untested() and final_outcome(scenario).status == "not_run"
+            scenario.status.is_untested() and outcome_of(scenario).status == "not_run"
             for scenario in scenarios
         )

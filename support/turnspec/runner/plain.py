@@ -72,12 +72,10 @@ class PlainRunner(SuiteRunner):
                 part.mark_skipped()  # or behave prints its title and description
         failed = self.play(self.config.outputs)
         results = self.config.turnspec_results
-        for law in (
-            each
-            for each in results.scenarios
-            if each.status == "failed" and each.failure and each.failure.seen_in
-        ):
+        for law in (each for each in results.scenarios if each.status == "failed" and each.failure.seen_in):
             sys.stderr.write(printable(f"A law was broken: {law.rule}\n  {law.failure.message}") + "\n")
+        for finding in results.findings:
+            sys.stderr.write(printable(f"Finding: {finding.title}  [{finding.severity}]") + "\n")
         if results.problem:
             sys.stderr.write(f"Could not tell: {printable(results.problem)}\n")
         return failed or bool(results.problem) or results.exit_code == 1

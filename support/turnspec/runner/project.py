@@ -20,7 +20,6 @@ from turnspec.processes.forker_start import importing
 
 PACKAGED = SUITE / "features"
 _HOOK = re.compile(r"\b(?:before|after)_(?:all|feature|rule|scenario|step|tag)\b")
-_OUR_HOOKS = "= Specification(context.config)"
 
 Hooks = dict[str, Any]
 
@@ -85,9 +84,9 @@ def load_hooks(folder: Path) -> Hooks:
     ours = _names_in(SUITE / "environment.py")
     chains = defaultdict(list, {name: [hook] for name, hook in ours.items() if _HOOK.fullmatch(name)})
     for file in _own(folder, "environment.py"):
-        # A module of this name may be nothing to do with behave, or a copy of ours, which runs already.
+        # A module of this name may be nothing to do with behave.
         text = file.read_text(encoding="utf-8", errors="replace") if file.is_file() else ""
-        if _HOOK.search(text) and _OUR_HOOKS not in text:
+        if _HOOK.search(text):
             sys.path.append(str(file.parent))
             with _blamed_on(file, "the hooks do not load"):
                 theirs = _names_in(file)

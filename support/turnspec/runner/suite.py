@@ -15,9 +15,10 @@ from turnspec.common.errors import UsageError
 from turnspec.gherkin.editions import keep_to_edition
 from turnspec.gherkin.proofreading import Proofreader
 from turnspec.harness import Target
-from turnspec.harness.engine.verdicts import unknown_expected
+from turnspec.harness.backends.target_schema import LATEST_EDITION
 from turnspec.harness.outcome import Failure, Outcome, RunFacts
 from turnspec.runner._context import StepsContext
+from turnspec.runner.expected_failures import unknown_expected
 from turnspec.runner.project import PACKAGED, is_packaged, load_hooks, load_steps, own_features
 from turnspec.runner.reading import locations_of, read_features
 from turnspec.runner.violations import charge_laws
@@ -43,12 +44,13 @@ class SuiteRunner(runner.Runner):  # type: ignore[misc]
             known = [*self.features, *read_features(locations_of([PACKAGED, *own_features(target.folder)]))]
             if mistake := unknown_expected(target.expected_failures, known):
                 raise UsageError(mistake)
-        if target:
+        if target and target.edition:
             had_features = bool(self.features)
             keep_to_edition(self.features, target.edition)
             if had_features and not self.features:
                 raise UsageError(
-                    f"That is not part of edition {target.edition}. Add --edition {target.edition + 1}."
+                    f"That is not part of edition {target.edition}. Add --edition {LATEST_EDITION}, "
+                    "or take `edition` out of turnspec.toml."
                 )
 
     def selected(self) -> Iterator[Any]:
@@ -72,8 +74,7 @@ class SuiteRunner(runner.Runner):  # type: ignore[misc]
 
     def play(self, outputs: Sequence[Any], jobs: int = 1) -> bool:
         """Whether behave counts the run as failed."""
-        # The hooks replace these, if they run at all.
-        self.config.turnspec_run = RunFacts(backend="", rerun=self.config.userdata.get("rerun", "behave"))
+        self.config.turnspec_run = RunFacts(rerun=self.config.userdata.get("rerun", "behave"))
         self.config.turnspec_abort = partial(setattr, self, "aborted", True)
         self._proofread()
         for feature in self.features:
@@ -82,13 +83,12 @@ class SuiteRunner(runner.Runner):  # type: ignore[misc]
                     _leave_untested(part)
         self.formatters += make_formatters(self.config, outputs)
         target = self.config.turnspec_target
-        expected = target.expected_failures if target else {}
-        self.context.add_cleanup(charge_laws, self.features, self.config.reporters, expected)
+        self.context.add_cleanup(charge_laws, self.features, self.config.reporters, target)
         cases = [case for case in self.selected() if id(case) not in self._mistaken]
         if (jobs := min(jobs, len(cases))) > 1 and not self.config.dry_run:
-            from turnspec.runner._jobs import Jobs  # noqa: PLC0415 - most short runs have one job
+            from turnspec.runner._jobs import share_among_jobs  # noqa: PLC0415 - most runs have one job
 
-            Jobs(self, cases, jobs, one_by_one=target is not None).take_over()
+            share_among_jobs(self, cases, jobs, one_by_one=target is not None)
         gc.freeze()  # the features are never garbage, and each collection would go through them all
         return bool(self.run_model())
 

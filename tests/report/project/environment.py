@@ -3,7 +3,7 @@
 import traceback
 
 from tests.report.evidence import KEY
-from turnspec.harness.outcome import Failure, Outcome, RunFacts
+from turnspec.harness.outcome import Failure, Outcome, RunFacts, StepResult
 
 
 def before_all(context):
@@ -26,8 +26,13 @@ def before_scenario(context, scenario):
         scenario.skip()
 
 
+def before_step(context, step):
+    context.outcome.steps.append(StepResult())
+
+
 def after_step(context, step):
     if step.exception:
+        context.outcome.steps[-1].status = "stopped"
         expected, seen = getattr(context, "compared", (None, None))
         context.outcome.status = "expected_failure" if "known" in context.tags else "failed"
         context.outcome.failure = Failure(

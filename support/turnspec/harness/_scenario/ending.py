@@ -7,7 +7,7 @@ import httpx
 from turnspec.harness._scenario.scenario import SETTLE_SECONDS, Scenario
 from turnspec.harness._waiting import until
 from turnspec.harness.errors import BrokenPromise
-from turnspec.harness.history.facts import FaultInjected, Logged, ProcessExited, StoreRead
+from turnspec.harness.history.facts import Crashed, FaultInjected, Logged, StoreRead
 
 _LONGEST_REMEMBERED = 200
 
@@ -34,7 +34,7 @@ def read_log(scenario: Scenario) -> None:
 
 def glance_at_store(scenario: Scenario) -> None:
     """Reads each ended turn once and waits for none, so that the laws see what is stored by now."""
-    if not scenario.offers("store") or scenario.history.has(FaultInjected, ProcessExited):
+    if not scenario.offers("store") or scenario.history.has(FaultInjected, Crashed):
         return
     for turn in scenario.turns:
         if turn.record.view.ended and not (turn.record.stored or turn.record.given_up):

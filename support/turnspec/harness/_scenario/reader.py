@@ -14,7 +14,17 @@ from turnspec.harness.drivers.driver import Run
 from turnspec.harness.errors import BrokenPromise, NotChecked
 from turnspec.harness.history import History
 from turnspec.harness.history._view import View
-from turnspec.harness.history.facts import Connected, Fact, KeptAlive, Noted, Role, StreamClosed
+from turnspec.harness.history.facts import (
+    Awaited,
+    Connected,
+    Fact,
+    KeptAlive,
+    Noted,
+    Role,
+    StreamClosed,
+    StreamRefused,
+    TimedOut,
+)
 from turnspec.protocol import SSEFrame
 
 _SLOW_STREAM_FACTOR = 10
@@ -60,7 +70,7 @@ class Reader:
             label = f"comes back after event {cursor}" if cursor else "joins from the start"
             self._history.add(Noted(turn=self._who["turn"], kind="resume", label=label))
         self.open(self._backend.driver().resume(self._run, cursor), starts_over=not has_cursors)
-        self.expect(lambda: self.answered, "a reply to its request to rejoin")
+        self.expect(lambda: self.answered, "a reply to its request to rejoin", "a reply")
 
     def try_to_join(self) -> None:
         """Joins, and waits for an ending, a close or a reply that there is nothing to stream."""
@@ -92,13 +102,15 @@ class Reader:
     def wait(self, condition: Callable[[], object], seconds: float) -> bool:
         """Waits until the condition holds, the stream ends or time is up. Gives whether it holds."""
         with self._history.changed:
-            self._history.changed.wait_for(lambda: not self.connected or condition() or self._halt(), seconds)
+            self._history.changed.wait_for(
+                lambda: not self.connected or condition() or self._problem, seconds
+            )
             return bool(condition())
 
     def wait_for_close(self) -> None:
         self.wait(lambda: False, self._backend.patience)
 
-    def expect(self, condition: Callable[[], object], what: str) -> None:
+    def expect(self, condition: Callable[[], object], what: str, waited_for: Awaited = "words") -> None:
         """Waits for the condition, or raises BrokenPromise, saying that the reader never got `what`.
 
         The backend's patience starts again at each event, so a long turn from a slow backend breaks no
@@ -110,22 +122,12 @@ class Reader:
             latest = next(frame.at for frame in reversed(self.view.frames) if frame.events)
             left = min(latest + patience, limit) - time.monotonic()
             self._problem = self._problem or self._too_slow_to_wait_for(limit)
-            if left <= 0 or self._halt():
+            if left <= 0 or self._problem:
                 break
-        if problem := self._halt():
-            raise problem
+        if self._problem:
+            raise self._problem
         if not happened:
-            view = self.view
-            cause = f" Before that: {view.objections[0].message}" if view.objections else ""
-            if self.connected and time.monotonic() >= limit:
-                cause += (
-                    f" Events kept coming for {_SLOW_STREAM_FACTOR} times that long: if the backend is only "
-                    "slow, raise patience_seconds."
-                )
-            message = f"The reader never got {what}: {self._why_not()}.{cause}"
-            raise BrokenPromise(
-                message, seen=view.shown, event=view.objections[0].frame if view.objections else None
-            )
+            raise self._never_got(what, waited_for, was_slow=time.monotonic() >= limit)
 
     def see(self, words: str) -> None:
         """Waits until the reader has been shown these words."""
@@ -141,22 +143,27 @@ class Reader:
 
     def finish(self) -> None:
         """Waits for the turn's ending."""
-        self.expect(lambda: self.view.ended, "an ending")
+        self.expect(lambda: self.view.ended, "an ending", "an ending")
 
     def read_to_close(self) -> None:
         self.finish()
-        self.expect(lambda: not self.connected, "to the end of the stream after the turn's ending")
+        self.expect(lambda: not self.connected, "to the end of the stream after the turn's ending", "a close")
 
-    def _halt(self) -> Exception | None:
-        """The error that should end any wait, if there is one.
-
-        A frame that cannot be read is normally charged to a law. In edition 1 there are no laws, so it fails
-        the scenario.
-        """
-        objections = () if self._backend.has_laws else self.view.objections
-        return self._problem or next(
-            (each.broken_promise for each in objections if each.kind != "grammar"), None
-        )
+    def _never_got(self, what: str, waited_for: Awaited, *, was_slow: bool) -> BrokenPromise:
+        view, patience = self.view, self._backend.patience
+        broken = BrokenPromise(f"The reader never got {what}: {self._why_not()}.", seen=view.shown)
+        if self.connected:
+            self._history.add(TimedOut(turn=self._who["turn"], waited_for=waited_for, seconds=patience))
+            broken.kind = "timeout"
+        if view.objections:
+            broken.message += f" Before that: {view.objections[0].message}"
+            broken.kind, broken.event = view.objections[0].broken_promise.kind, view.objections[0].frame
+        if self.connected and was_slow:
+            broken.message += (
+                f" Events kept coming for {_SLOW_STREAM_FACTOR} times that long: if the backend is only "
+                "slow, raise patience_seconds."
+            )
+        return broken
 
     def _too_slow_to_wait_for(self, limit: float) -> NotChecked | None:
         """Gives up on a backend that slows its words down for display, if the rest would come too late."""
@@ -199,8 +206,8 @@ class Reader:
             stream.connect()
         finally:
             if stream.refusal:
-                label = f"answers {route} with {stream.refusal.status}"
-                self._history.add(Noted(actor="backend", kind="fault", label=label))
+                status = stream.refusal.status
+                self._history.add(StreamRefused(turn=self._who["turn"], request=route, status=status))
 
     def _follow(self, stream: Stream, decoder: Decoder) -> None:
         with self._history.changed:

@@ -27,12 +27,13 @@ from turnspec.harness.errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history.facts import (
     Asked,
+    Crashed,
     Fact,
     Noted,
-    ProcessExited,
     Replied,
     Role,
     StoreRead,
+    TimedOut,
 )
 from turnspec.harness.outcome import Lane, MomentKind
 from turnspec.protocol import Image, Response, ToolSpec
@@ -88,7 +89,7 @@ class Scenario:
         self.backend, self.provider = backend, provider
         self.model = Model(provider, backend, fixture_folder)
         self.began = time.monotonic()
-        backend.mark_log()
+        self.actions_begun = 0
         self.choices = Choices()
         self.turns: list[LiveTurn] = []
         self.conversation: list[LiveTurn] = []  # the reader's own turns
@@ -125,6 +126,7 @@ class Scenario:
 
     def do(self, *actions: Doable) -> None:
         for action in actions:
+            self.actions_begun += 1
             action.perform(self)
 
     def offers(self, capability: str) -> bool:
@@ -219,7 +221,9 @@ class Scenario:
 
         until(look, self.backend.patience)
         if not reads:
-            raise BrokenPromise(f"The store still had no finished turn after {self.backend.patience:g} s.")
+            patience = self.backend.patience
+            self.record(TimedOut(turn=turn.number, waited_for="the store", seconds=patience))
+            raise BrokenPromise(f"The store still had no finished turn after {patience:g} s.", kind="timeout")
         self.record(StoreRead(turn=turn.number, response=reads[0]))
         return reads[0]
 
@@ -244,11 +248,11 @@ class Scenario:
             raise NotChecked("The model was never called, so there was nothing to judge.")
         return self.history
 
-    def look_for_crash(self) -> str:
-        """If the backend has died, records that and gives the report. Otherwise it gives ""."""
-        if (report := self.backend.crash_report()) and not self._history.has(ProcessExited):
-            self.record(ProcessExited(report=report))
-        return report
+    def look_for_crash(self) -> Crashed | None:
+        """If the backend has died, records that."""
+        if (crash := self.backend.crash()) and not self._history.has(Crashed):
+            self.record(crash)
+        return crash
 
     def _scripted(self) -> Scripted:
         if self.backend.offers("reference"):  # it has limits of its own, and may have a user's tools or model

@@ -15,7 +15,7 @@ from turnspec.harness.backends.tools.toolbox import SPECS, looked_up
 from turnspec.harness.backends.workspace import Workspace
 from turnspec.harness.drivers.driver import Driver, Run
 from turnspec.harness.history._history import Opening
-from turnspec.harness.history.facts import Person, ToolRan
+from turnspec.harness.history.facts import Crashed, Person, ToolRan
 
 if TYPE_CHECKING:
     from turnspec.harness.backends.session import Session
@@ -32,7 +32,6 @@ class Backend(ABC):
     secrets: list[str]
     workspace: Workspace | None = None
     tools: ToolServer | None = None  # if the backend offers the model those that the suite serves
-    has_laws = True  # they came with edition 2
     is_guarded = False  # whether the suite started it behind its proxy
     opening: Opening | None = None
     said_before: frozenset[str] = frozenset()  # in earlier scenarios
@@ -78,9 +77,9 @@ class Backend(ABC):
         """What it has logged since the mark."""
         return ""
 
-    def crash_report(self) -> str:
-        """The end of the log of any process that has exited by itself."""
-        return ""
+    def crash(self) -> Crashed | None:
+        """What became of any process that has exited by itself."""
+        return None
 
     def refused_hosts(self) -> list[str]:
         """Those that the suite's proxy has refused it so far in this run."""

@@ -22,7 +22,7 @@ from turnspec.harness.backends.workspace import Workspace
 from turnspec.harness.capabilities import with_implied
 from turnspec.harness.drivers.driver import Driver, Run
 from turnspec.harness.errors import CannotTell, NotChecked
-from turnspec.harness.history.facts import OTHER_USER, READER, Person
+from turnspec.harness.history.facts import OTHER_USER, READER, Crashed, Person
 from turnspec.processes.interruptions import uninterrupted
 from turnspec.processes.redis_server import PrivateRedis
 from turnspec.processes.sweeper import swept_if_killed
@@ -41,7 +41,6 @@ class External(Backend):
         self._address, self._port = str(url.copy_with(userinfo=b"", query=None)), url.port
         self.description = target.name or f"the backend at {self._address}"
         self.claims, self.patience = with_implied(target.claims()), target.patience_seconds
-        self.has_laws = target.edition >= 2
         self.secrets = [*target.hidden(), provider.key]
         self.url = str(url)
         self.session = Session(target, self.url, self.secrets)
@@ -145,15 +144,15 @@ class External(Backend):
         if self._process and not self._status():
             self.restart()
 
-    def crash_report(self) -> str:
+    def crash(self) -> Crashed | None:
         if self._status():
-            return ""
+            return None
         if (process := self._process) is None:
-            return "The backend no longer answers."
+            return Crashed(fate="The backend no longer answers")
         # A backend's sockets close a moment before its shell exits.
         until(lambda: process.exit_code is not None, self.patience)
         fate = "no longer answers" if process.exit_code is None else f"exited with {process.exit_code}"
-        return f"The backend {fate}. {process.tail()}"
+        return Crashed(fate=f"The backend {fate}", exit_code=process.exit_code, log=process.tail())
 
     def harmless_call(self, number: int) -> tuple[str, str, str]:
         if self._target.tool is None:

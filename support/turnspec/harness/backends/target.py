@@ -60,7 +60,7 @@ class Target:
     start_seconds: float = 300
     patience_seconds: float = 10
     expected_failures: Mapping[str, str] = field(default_factory=dict)  # a scenario's name, and the reason
-    edition: int = 1  # which promises apply
+    edition: int | None = None  # the promises of later ones are left out
     proxy_idle_seconds: float | None = None
     provider_silence_seconds: float | None = None  # after which the backend gives up on its provider
     dialects_model: str | None = None  # a model that it calls through Chat Completions

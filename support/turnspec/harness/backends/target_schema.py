@@ -7,8 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
 FORMAT = 1
-LATEST_EDITION = 2
-_KEYS_ADDED_LATER = {"approval_tool", "other_user", "edition", "transport", "login", "conversation", "frames"}
+LATEST_EDITION = 3
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 _Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
@@ -61,7 +60,7 @@ _TABLES: dict[str, type[_Table]] = {
 
 class TargetFile(_Table):
     format: Annotated[int, Field(ge=1)] = FORMAT
-    edition: Annotated[int, Field(ge=1)] = 1
+    edition: Annotated[int, Field(ge=1)] | None = None
     name: _Text | None = None
     url: _Text
     protocol: _Text | None = None
@@ -127,13 +126,10 @@ def unknown(key: str, kind: str, name: str, valid: Collection[str]) -> Mistake:
 
 def _refuse_strays(table: Mapping[str, Any]) -> None:
     """Catches a top-level key that was added at the end of the file, where TOML puts it in the last table."""
-    own_keys = {name: set(shape.model_fields) for name, shape in _TABLES.items()} | {
-        "frames": {"conversation"}
-    }
-    for name in (*own_keys, "routes", "headers", "environment", "expected_failures"):
+    own_keys = {name: set(shape.model_fields) for name, shape in _TABLES.items()}
+    own_keys |= {"frames": {"conversation"}, "routes": {"login", "conversation"}}  # a driver's own routes
+    for name in (*own_keys, "headers", "environment", "expected_failures"):
         inner = table.get(name)
         for key in inner if isinstance(inner, dict) else ():
-            # A driver may well have a route called `login`, and a header may be called `edition`.
-            is_own = key in own_keys.get(name, _KEYS_ADDED_LATER if name in {"routes", "headers"} else ())
-            if key in TargetFile.model_fields and not is_own:
+            if key in TargetFile.model_fields and key not in own_keys.get(name, ()):
                 raise Mistake(f"{name}.{key}", "this key belongs above the first [table] in the file.")

@@ -40,8 +40,8 @@ def setup_fault(
             "and its `translator` a function that gives events."
         )
     cause = _cause(opening, provider, advice, started=backend.has_command)
-    if crash := backend.crash_report():
-        return f"The first question brought the backend down. {crash}"
+    if crash := backend.crash():
+        return f"The first question brought the backend down. {crash.report}"
     has_failed = (
         question.refusal.status >= 500 if question.refusal else isinstance(question.problem, BrokeOff)
     )

@@ -1,1 +1,10 @@
-"""The engine: it sets a scenario up, winds it down, runs the laws, assigns blame, and gives an Outcome."""
+"""The one lifecycle under every way of running the suite.
+
+The engine sets a backend up, plays a scenario, winds it down, runs the laws, assigns blame and gives back an
+Outcome. `jobs` shares that work among processes.
+"""
+
+from turnspec.harness.engine.engine import Engine
+from turnspec.harness.engine.play import Play, Step
+
+__all__ = ["Engine", "Play", "Step"]

@@ -1,37 +1,127 @@
-"""Decides, as a step fails, whether the backend, the scenario or the set-up is at fault."""
+"""Whether the backend, the scenario or the set-up is at fault, and what in the History explains it best."""
+
+import json
+import traceback
+from typing import Any, get_args
 
 import httpx
 
 from turnspec.harness._scenario.scenario import Scenario
+from turnspec.harness._transports import Refused
 from turnspec.harness._transports.client import UnreadableReply
+from turnspec.harness.backends.logs import around_errors
+from turnspec.harness.drivers.driver import RefusedRequest
 from turnspec.harness.errors import BrokenPromise, CannotTell
-from turnspec.harness.history.facts import ModelCalled
+from turnspec.harness.history import History
+from turnspec.harness.history.facts import Crashed, ModelCalled, ModelEnded, StreamRefused, TimedOut
+from turnspec.harness.outcome import Cause, Failure, RequestPart
+
+_NEIGHBOURS = 2
 
 
-def raise_if_a_call_was_refused(scenario: Scenario, symptom: str = "") -> None:
-    """If the model refused a call, that is the cause, and the step's own complaint is only its symptom."""
-    if refused := next((call for call in scenario.history.all(ModelCalled) if call.refusal), None):
-        if refused.unscripted and any(not turn.script.calls for turn in scenario.turns):
-            raise CannotTell(f"{refused.refusal}. Say what the model will do before the reader asks.")
-        raise BrokenPromise(f"{complaint_about(refused)}\n{symptom}".strip())
-
-
-def complaint_about(refused: ModelCalled) -> str:
-    if refused.unscripted:
-        return f"The backend made a call that the scenario does not expect. {refused.refusal}"
-    return f"The provider refused the backend's call, as the real one would: {refused.refusal}"
-
-
-def explained(scenario: Scenario, error: BrokenPromise | httpx.TransportError) -> Exception:
-    """The error to report in this one's place. It tells of the backend's crash, if there was one."""
+def blame(scenario: Scenario, error: BrokenPromise | httpx.TransportError) -> Exception:
+    """The error to raise in this one's place: a BrokenPromise only if the backend is at fault."""
     crash = scenario.look_for_crash()
     if isinstance(error, BrokenPromise):
-        message = f"{error.message}\n{crash}".strip()
-        return BrokenPromise(message, expected=error.expected, seen=error.seen, event=error.event)
-    request = f"{error.request.method} {error.request.url.path}"
-    if isinstance(error, UnreadableReply):
-        return BrokenPromise(f"{error}.")
-    if isinstance(error, httpx.ReadTimeout):
-        return BrokenPromise(f"The backend did not answer {request} in time.")
-    unreachable = f"The backend could not be reached for {request}: {error}\n{crash}".strip()
-    return BrokenPromise(unreachable) if " exited with " in crash else CannotTell(unreachable)
+        broken = error
+    elif isinstance(error, UnreadableReply):
+        broken = BrokenPromise(f"{error}.")
+    else:
+        request = f"{error.request.method} {error.request.url.path}"
+        unreachable = f"The backend could not be reached for {request}: {error}"
+        if isinstance(error, httpx.ReadTimeout):
+            scenario.record(TimedOut(waited_for="a reply", seconds=scenario.backend.patience))
+            broken = BrokenPromise(f"The backend did not answer {request} in time.", kind="timeout")
+        elif crash and crash.exit_code is not None:
+            broken = BrokenPromise(unreachable)
+        else:
+            return CannotTell(f"{unreachable}\n{crash.report}" if crash else unreachable)
+    if crash:
+        symptom = "" if broken.kind == "crash" else broken.message
+        return BrokenPromise(_crash_message(crash, symptom, scenario.history), kind="crash")
+    return _refused_call(scenario, broken.message.partition("\n")[0]) or _with_its_cause(broken, scenario)
+
+
+def raise_if_a_call_was_refused(scenario: Scenario) -> None:
+    if error := _refused_call(scenario):
+        raise error
+
+
+def failure_of(error: BaseException, history: History) -> Failure:
+    """A traceback is kept only where the fault may lie in code that the suite ran."""
+    if not isinstance(error, BrokenPromise):
+        is_explained = isinstance(error, CannotTell) and not error.__cause__
+        trace = None if is_explained else "".join(traceback.format_exception(error))
+        return Failure(message=str(error) or type(error).__name__, traceback=trace)
+    failure = Failure(
+        message=error.message, kind=error.kind, expected=error.expected, seen=error.seen, event=error.event
+    )
+    failure.cause = next((cause for cause in get_args(Cause) if cause == error.kind), None)
+    if failure.cause == "refused call" and (call := _first_refused(history)):
+        failure.request = _refused_part(call)
+    return failure
+
+
+def _first_refused(history: History) -> ModelCalled | None:
+    return next((call for call in history.all(ModelCalled) if call.refusal), None)
+
+
+def _refused_call(scenario: Scenario, symptom: str = "") -> Exception | None:
+    """If the model refused a call, that is the cause, and the step's own complaint is only its symptom."""
+    if (call := _first_refused(scenario.history)) is None:
+        return None
+    if not call.unscripted:
+        message = f"The provider refused the backend's call, as the real one would: {call.refusal}"
+        return BrokenPromise(f"{message}\n{symptom}".strip(), kind="refused call")
+    if any(not turn.script.calls for turn in scenario.turns):
+        return CannotTell(f"{call.refusal}. Say what the model will do before the reader asks.")
+    message = f"The backend made a call that the scenario does not expect. {call.refusal}"
+    return BrokenPromise(f"{message}\n{symptom}".strip(), kind="unexpected call")
+
+
+def _with_its_cause(broken: BrokenPromise, scenario: Scenario) -> BrokenPromise:
+    """A copy, which names the request if the turn was refused with no failure of the model's behind that."""
+    message, kind, event = broken.message, broken.kind, broken.event
+    turn = scenario.current
+    refusals = [each for each in scenario.history.all(StreamRefused) if turn and each.turn == turn.number]
+    if isinstance(broken, RefusedRequest | Refused):
+        kind, event = "refused request", None
+    elif refusals and turn and not any(call.ended and call.ended.failed for call in turn.record.calls):
+        message += f"\nThe backend answers {refusals[-1].request} with {refusals[-1].status}."
+        kind, event = "refused request", None
+    return BrokenPromise(message, kind=kind, expected=broken.expected, seen=broken.seen, event=event)
+
+
+def _crash_message(crash: Crashed, symptom: str, history: History) -> str:
+    """It tells of the crash alone, since all that the reader saw before it was right."""
+    troubles = [each for each in history.all(ModelEnded) if each.failed]
+    after = f", after the model {troubles[-1].outcome}" if troubles else ""
+    # The evidence shows the log's errors. Where it has none, its end is all there is to go by.
+    log = "" if around_errors(crash.log) else crash.log
+    lines = [f"{crash.fate}{after}.", symptom, log]
+    return "\n".join(filter(None, lines))
+
+
+def _refused_part(call: ModelCalled) -> list[RequestPart]:
+    """The entry of the request that holds the fault, among the entries next to it."""
+    place = call.refused_at
+    depth = next((depth for depth, key in enumerate(place) if isinstance(key, int)), None)
+    found: Any = call.body
+    try:
+        for key in place[:depth]:
+            found = found[key]
+    except (LookupError, TypeError):  # the fault is that it is missing
+        found = None
+    name = ".".join(map(str, place[:depth]))
+    if depth is None:
+        return [RequestPart(path=name, text=_shown(found), at_fault=True)] if place else []
+    index = int(place[depth])
+    return [
+        RequestPart(path=f"{name}[{near}]", text=_shown(entry), at_fault=near == index)
+        for near, entry in enumerate(found or ())
+        if abs(near - index) <= _NEIGHBOURS
+    ]
+
+
+def _shown(value: Any) -> str:
+    return "(missing)" if value is None else json.dumps(value, ensure_ascii=False)

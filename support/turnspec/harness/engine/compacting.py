@@ -9,7 +9,7 @@ import zlib
 from contextlib import suppress
 from functools import cache, partial
 from itertools import accumulate, groupby
-from typing import Any, cast
+from typing import cast
 
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.outcome import Evidence, Outcome, TurnRecord
@@ -27,25 +27,20 @@ def evidence_file() -> int:
         return os.dup(file.fileno())
 
 
-def compact(*outcomes: Outcome) -> int:
-    """Shortens the outcomes, moves large evidence to a file, and gives the size that it had.
+def compact(outcome: Outcome) -> int:
+    """Shortens the outcome, moves large evidence to a file, and gives the size that it had.
 
-    The outcomes share their evidence. It is cut to the report's size only at the end of the run, when every
-    secret is known.
+    It is cut to the report's size only at the end of the run, when every secret is known.
     """
-    for failure in filter(None, (outcome.failure for outcome in outcomes)):
+    for failure in filter(None, (outcome.failure, *outcome.violations.values())):
         failure.message, failure.event = _ends(failure.message), failure.event and _ends(failure.event)
         failure.seen = failure.seen and _ends(failure.seen, len(failure.expected or ""))
-    if not outcomes:
-        return 0
-    size = sum(_thin_out(turn) for turn in outcomes[0].evidence.turns)
-    whole = pickle.dumps(outcomes[0].evidence)
+    size = sum(_thin_out(turn) for turn in outcome.evidence.turns)
+    whole = pickle.dumps(outcome.evidence)
     if len(whole) > _MOST_BYTES_KEPT:
         packed = zlib.compress(whole, 1)
         with suppress(OSError):  # on a full disk, it stays in memory
-            fetch = partial(_fetch, _append(packed), len(packed))
-            for outcome in outcomes:
-                outcome.put_evidence_away(fetch)
+            outcome.put_evidence_away(partial(_fetch, _append(packed), len(packed)))
     return size + len(whole)
 
 
@@ -93,15 +88,13 @@ def _fetch(place: int, size: int) -> Evidence:
     return cast("Evidence", pickle.loads(whole))  # noqa: S301 - only this run can have written it
 
 
-def drop_tracebacks(case: Any) -> None:
-    """Frees the scenario's History, which behave would keep through each step's exception."""
-    for step in case.all_steps:
-        if isinstance(error := step.exception, Exception):
-            step.exc_traceback = error.__traceback__ = error.__cause__ = error.__context__ = None
-            if isinstance(error, BrokenPromise):
-                error.message = _ends(error.message)
-                error.args = (error.message,)
-                error.seen, error.event = error.seen and _ends(error.seen), error.event and _ends(error.event)
+def drop_traceback(error: Exception) -> None:
+    """Frees the scenario's History, which a runner would keep through the error that it holds."""
+    error.__traceback__ = error.__cause__ = error.__context__ = None
+    if isinstance(error, BrokenPromise):
+        error.message = _ends(error.message)
+        error.args = (error.message,)
+        error.seen, error.event = error.seen and _ends(error.seen), error.event and _ends(error.event)
 
 
 def _ends(text: str, more: int = 0) -> str:

@@ -10,6 +10,7 @@ from turnspec.harness.history._view import View
 from turnspec.harness.history.facts import (
     Asked,
     Connected,
+    Crashed,
     Fact,
     FaultInjected,
     FrameReceived,
@@ -18,12 +19,13 @@ from turnspec.harness.history.facts import (
     ModelCalled,
     ModelEnded,
     Noted,
-    ProcessExited,
     Reopened,
     Replied,
     StopPressed,
     StoreRead,
     StreamClosed,
+    StreamRefused,
+    TimedOut,
     ToolRan,
     Tried,
 )
@@ -115,9 +117,13 @@ def _kind_and_label(fact: Fact, history: History) -> tuple[MomentKind, str] | No
             return "note", f"sends {fact.request}, and gets {fact.status}"
         case ToolRan():
             return "tool", f"the tool {fact.name} is {fact.stage}"
+        case StreamRefused():
+            return "fault", f"answers {fact.request} with {fact.status}"
+        case TimedOut():
+            return "fault", f"gives up waiting for {fact.waited_for}, after {fact.seconds:g} s"
         case FaultInjected():
             return "fault", fact.label
-        case ProcessExited():
+        case Crashed():
             return "fault", "the backend's process has crashed"
     return None
 

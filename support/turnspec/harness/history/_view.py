@@ -45,7 +45,8 @@ class Objection(NamedTuple):
 
     @property
     def broken_promise(self) -> BrokenPromise:
-        return BrokenPromise(self.message, event=self.frame)
+        kind = "unreadable stream" if self.kind in {"unreadable", "grammar"} else self.kind
+        return BrokenPromise(self.message, kind=kind, event=self.frame)
 
 
 class View:

@@ -11,6 +11,7 @@ from turnspec.protocol import Response, SSEFrame, StreamEvent
 LineKind = Literal["question", "answer", "thinking", "call", "result"]
 # The one who asked, someone who watches too, or the suite itself reading the turn again.
 Role = Literal["asker", "onlooker", "rereader"]
+Awaited = Literal["words", "an ending", "a close", "a reply", "the store"]
 
 Person = Literal["the reader", "another user", "someone who has not signed in"]
 READER: Person = "the reader"
@@ -100,6 +101,14 @@ class StreamClosed(Fact):
     reader: int = 0
     how: Literal["closed", "broken", "refused", "left"] = "closed"
     detail: str = ""  # what broke it, or the body of the refusal
+
+
+class StreamRefused(Fact):
+    """The request for a turn's stream got an error status."""
+
+    actor: Lane = "backend"
+    request: str  # its method and path
+    status: int
 
 
 class ResumedAfter(Fact):
@@ -230,11 +239,24 @@ class FaultInjected(Fact):
     label: str
 
 
-class ProcessExited(Fact):
+class Crashed(Fact):
     """The backend died, and the suite did not kill it."""
 
     actor: Lane = "backend"
-    report: str
+    fate: str  # such as "The backend exited with 1"
+    exit_code: int | None = None
+    log: str = ""
+
+    @property
+    def report(self) -> str:
+        return f"{self.fate}. {self.log}".strip()
+
+
+class TimedOut(Fact):
+    """The suite waited out its patience."""
+
+    waited_for: Awaited
+    seconds: float
 
 
 class Logged(Fact):

@@ -4,7 +4,7 @@ import signal
 from behave import given, register_type, step, then, when
 
 from tests.report.evidence import HOSTILE, enormous_evidence, evidence_of, two_turns
-from turnspec.harness.outcome import Measure
+from turnspec.harness.outcome import Measure, StepResult
 
 register_type(Number=int)
 
@@ -69,4 +69,4 @@ def reads(context, text):
 
 @then("the store holds the turn")
 def stored(context):
-    context.outcome.not_checked[len(list(context.scenario.all_steps)) - 1] = "the store is out of reach"
+    context.outcome.steps[-1] = StepResult(status="not_checked", note="the store is out of reach")

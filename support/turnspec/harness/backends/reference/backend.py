@@ -24,7 +24,7 @@ from turnspec.harness.backends.workspace import Workspace
 from turnspec.harness.capabilities import CLAIMABLE
 from turnspec.harness.drivers.contract import ContractDriver
 from turnspec.harness.errors import CannotTell
-from turnspec.harness.history.facts import OTHER_USER, READER, Person
+from turnspec.harness.history.facts import OTHER_USER, READER, Crashed, Person
 from turnspec.processes.forker_start import take_forker
 from turnspec.processes.redis_server import PrivateRedis
 
@@ -166,10 +166,11 @@ class Reference(Backend):
         self._driver.http.headers.pop(_USER_HEADER, None)
         self._settings, self._in_use = {}, None
 
-    def crash_report(self) -> str:
-        processes = self._in_use.processes if self._in_use else []
-        dead = [process for process in processes if (process.exit_code or 0) > 0]
-        return "\n".join(f"{each.name} exited with {each.exit_code}. {each.tail()}" for each in dead)
+    def crash(self) -> Crashed | None:
+        for process in self._in_use.processes if self._in_use else []:
+            if (code := process.exit_code or 0) > 0:
+                return Crashed(fate=f"{process.name} exited with {code}", exit_code=code, log=process.tail())
+        return None
 
     def mark_log(self) -> None:
         for process in (process for cluster in self._clusters.values() for process in cluster.processes):

@@ -3,7 +3,7 @@
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history._view import View
-from turnspec.harness.history.facts import FaultInjected, ProcessExited
+from turnspec.harness.history.facts import Crashed, FaultInjected, TimedOut
 
 
 def readable(history: History) -> None:
@@ -12,7 +12,7 @@ def readable(history: History) -> None:
 
 def one_ending(history: History) -> None:
     _expect_no_objection(history, "after the ending")
-    excused = history.has(FaultInjected, ProcessExited)
+    excused = history.has(FaultInjected, Crashed)
     for turn in history.turns:
         for view in turn.views:
             if view.ended:
@@ -22,16 +22,38 @@ def one_ending(history: History) -> None:
                     "The stream closed with no ending, so the reader cannot tell if the answer is whole.",
                     seen=view.shown,
                 )
+    for wait in () if excused else history.all(TimedOut):
+        if wait.waited_for == "an ending" and _was_owed_an_ending(
+            turn := history.turns[wait.turn or 0], wait
+        ):
+            raise BrokenPromise(
+                f"The turn hangs: {wait.seconds:g} s after the model's last call was over, it had no ending.",
+                kind="timeout",
+                seen=turn.view.shown,
+            )
 
 
 def alive(history: History) -> None:
-    for exited in history.all(ProcessExited):
-        raise BrokenPromise(exited.report)
+    for crash in history.all(Crashed):
+        raise BrokenPromise(crash.report, kind="crash")
 
 
 def _expect_no_objection(history: History, *kinds: str) -> None:
     for view in (view for turn in history.turns for view in turn.views):
         view.raise_objection(*kinds)
+
+
+def _was_owed_an_ending(turn: Turn, wait: TimedOut) -> bool:
+    """Whether the model had said its last for most of the wait, and left no tool to run."""
+    if not turn.calls or turn.given_up or turn.view.ended or turn.view.objections:
+        return False
+    last = turn.calls[-1]
+    calls_a_tool = any(line.kind == "call" for line in last.called.writes)
+    return (
+        last.how == "finished"
+        and not calls_a_tool
+        and bool(last.ended and last.ended.at < wait.at - wait.seconds / 2)
+    )
 
 
 def _was_cut_off(view: View) -> bool:

@@ -1,0 +1,175 @@
+"""A backend with a scripted model behind it, and one scenario after another played on the two."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self, cast
+
+from turnspec.common.errors import UsageError
+from turnspec.harness._scenario import ending
+from turnspec.harness._scenario.probing import recover_after
+from turnspec.harness._scenario.scenario import Scenario
+from turnspec.harness.backends.backend import Backend
+from turnspec.harness.backends.external import External
+from turnspec.harness.backends.model_provider import provider_for, start_provider
+from turnspec.harness.backends.reference.backend import Reference
+from turnspec.harness.backends.session import blaming_the_driver
+from turnspec.harness.backends.target import Target
+from turnspec.harness.checks.laws.discreet import SHORTEST_KEY
+from turnspec.harness.discovery.before_a_run import get_to_know
+from turnspec.harness.engine.play import Play
+from turnspec.harness.engine.unclaimed import unclaimed_by
+from turnspec.harness.errors import CannotTell
+from turnspec.harness.outcome import MomentKind, Outcome, RunFacts
+from turnspec.replay import Fixture, ScriptedProvider
+
+
+class Engine:
+    """Without a `target` it starts the reference pipeline, and `settings` are more of that one's variables.
+
+    It keeps `facts` up to date. Once they hold a `problem`, no later scenario could be judged.
+    """
+
+    def __init__(
+        self,
+        target: Target | None = None,
+        *,
+        fixtures: Iterable[Fixture] = (),
+        settings: Mapping[str, str] | None = None,
+        patience_seconds: float | None = None,
+    ) -> None:
+        self.target, self.facts = target, RunFacts()
+        self.settings, self._patience = dict(settings or {}), patience_seconds
+        self._play: Play | None = None
+        self._cleanups = ExitStack()
+        self.provider = (
+            provider_for(target, self._note, fixtures)
+            if target
+            else ScriptedProvider(on_moment=self._note, fixtures=fixtures)
+        )
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def is_running(self) -> bool:
+        return self._play is not None
+
+    @property
+    def current(self) -> Play:
+        """What is being played. Between two scenarios it is one that nobody will judge."""
+        if self._play is None:
+            raise CannotTell("The harness is not running: call setup(), or use it in a `with` statement.")
+        return self._play
+
+    @property
+    def backend(self) -> Backend:
+        return self.current.scenario.backend
+
+    def start(self, *, ask_first: bool = True) -> None:
+        """With `ask_first`, a target must get the model's words to a reader, or its set-up is at fault."""
+        if self.is_running:
+            return
+        self.facts.problem = None
+        self.facts.secrets = self.target.hidden() if self.target else []
+        try:
+            with ExitStack() as started:
+                started.callback(self._update_facts)
+                backend = self._start_backend(started)
+                if ask_first:
+                    self._check_set_up(backend)
+                self._play = Play(self._new_scenario(backend), self.target)
+                self._cleanups = started.pop_all()
+        except (CannotTell, UsageError) as error:
+            self.facts.problem = str(error)
+            raise
+        self._update_facts()
+
+    def close(self) -> None:
+        """Stops every process that `start` started, and removes what they stored."""
+        play, self._play = self._play, None
+        with self._cleanups:
+            if play and self.target:  # its backend may live on, and should not keep our conversations
+                ending.wind_down(play.scenario)
+                ending.clear(play.scenario)
+            elif play:
+                play.scenario.cleanups.close()
+
+    def begin(self) -> Play:
+        """A front gives the Play its steps, and then calls `end`."""
+        self._play = Play(self._new_scenario(self.backend), self.target)
+        return self._play
+
+    def end(self, *, with_evidence: bool = True) -> Outcome:
+        """Judges what was played, and leaves the backend as the next scenario should find it."""
+        play = self.current
+        outcome = play.outcome(with_evidence=with_evidence)
+        if outcome.interrupted:
+            return outcome
+        try:
+            with blaming_the_driver(self.target):
+                self._wind_down(play, outcome)
+        except CannotTell as error:
+            self.facts.problem = self.facts.problem or str(error)
+        self._update_facts()
+        return outcome
+
+    def _wind_down(self, play: Play, outcome: Outcome) -> None:
+        scenario, backend = play.scenario, self.backend
+        try:
+            ending.wind_down(scenario)
+            ending.glance_at_store(scenario)
+            ending.read_log(scenario)
+            self.facts.problem = self.facts.problem or recover_after(scenario)
+            play.judge_by_laws(outcome)
+        finally:
+            try:
+                ending.clear(scenario)
+            finally:
+                self._update_facts()
+                backend.reset()
+                self.provider.reset()
+                if backend.tools:
+                    backend.tools.reset()
+                self.begin()
+
+    def _start_backend(self, started: ExitStack) -> Backend:
+        started.callback(self.provider.stop)
+        backend: Backend
+        if target := self.target:
+            start_provider(self.provider, target)
+            backend = External(target, self.provider)
+        else:
+            self.provider.start()
+            backend = Reference(self.provider.url, self.settings)
+        backend.patience = self._patience or backend.patience
+        self.facts.secrets = backend.secrets
+        started.callback(backend.close)
+        backend.start()
+        self.facts.backend, self.facts.store = backend.description, backend.store
+        if target:
+            self.facts.claims = sorted(target.claims())
+            self.facts.unclaimed = unclaimed_by(target, backend.claims)
+        return backend
+
+    def _check_set_up(self, backend: Backend) -> None:
+        if isinstance(backend, External) and (fault := get_to_know(backend, self.provider)):
+            raise CannotTell(fault)
+
+    def _new_scenario(self, backend: Backend) -> Scenario:
+        backend.mark_log()
+        folder = (self.target and self.target.folder) or Path.cwd()
+        return Scenario(backend, self.provider, folder / "fixtures")
+
+    def _update_facts(self) -> None:
+        self.facts.unserved = [*self.provider.unserved]
+        secrets = self.facts.secrets
+        secrets += [key for key in {*self.provider.keys} if len(key) >= SHORTEST_KEY and key not in secrets]
+
+    def _note(self, kind: str, label: str) -> None:
+        if self._play:
+            self._play.scenario.note("model", cast("MomentKind", kind), label)
