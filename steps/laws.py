@@ -1,10 +1,7 @@
-"""The laws. They judge every scenario unasked, and each has a sentence for the scenario that shows it."""
-
-from collections.abc import Callable
+"""A sentence for each law, for the scenario that shows it."""
 
 from turnspec.harness import Scenario, checks
-from turnspec.harness.history import History
-from turnspec.harness.sentences import then
+from turnspec.harness.sentences import Subject, after
 
 LAWS = {
     "the protocol's own client would accept every stream": checks.LAWS["readable"],
@@ -18,7 +15,6 @@ LAWS = {
     "the backend is still running": checks.LAWS["alive"],
 }
 
-
-@then("{law}", law=LAWS)
-def law_holds(scenario: Scenario, law: Callable[[History], None]) -> None:
-    law(scenario.history_at_rest())
+then = Subject("The laws, which also judge every scenario unasked").then
+for sentence, law in LAWS.items():
+    then(sentence, after(Scenario.history_at_rest, law))

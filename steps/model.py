@@ -1,97 +1,70 @@
-"""What the model and its provider will do when they are next called."""
+"""The model: what it will do, what it is sent, and its tools."""
 
-from turnspec.harness import Scenario, actions
-from turnspec.harness.sentences import given, when
-from turnspec.replay import Rejection
+from turnspec.harness import Scenario
+from turnspec.harness.actions import approval, dialects, scripting
+from turnspec.harness.actions import tools as tool_actions
+from turnspec.harness.checks import approvals, model_calls, tools, words
+from turnspec.harness.checks.dialects import calls_are_run_as_made
+from turnspec.harness.sentences import Subject, after
 
+Subject("What the model and its provider will do when they are next called", scripting, dialects)
 
-@given('the model will follow the fixture "{name:Text}"')
-def will_follow(scenario: Scenario, name: str) -> None:
-    scenario.model.will_follow(name)
-
-
-@given('its provider will send that as in the fixture "{name:Text}"')
-def will_be_sent_as(scenario: Scenario, name: str) -> None:
-    scenario.model.will_be_sent_as(name)
-
-
-@given('the model will think "{text:Text}"')
-def will_think(scenario: Scenario, text: str) -> None:
-    scenario.do(actions.WillThink(text))
-
-
-@given('the model will say "{text:Text}"')
-def will_say(scenario: Scenario, text: str) -> None:
-    scenario.do(actions.WillSay(text))
-
-
-@given('the model will answer "{text:Text}"')
-def will_answer(scenario: Scenario, text: str) -> None:
-    scenario.do(actions.WillAnswer(text))
-
-
-@given("the model will answer with nothing")
-def will_answer_nothing(scenario: Scenario) -> None:
-    scenario.do(actions.WillAnswerNothing())
-
-
-@given('the model will decline with "{text:Text}"')
-def will_decline(scenario: Scenario, text: str) -> None:
-    scenario.do(actions.WillDecline(text))
-
-
-@given('the model will begin "{text:Text}" and then {trouble}', trouble=actions.TROUBLES)
-def will_break_off(scenario: Scenario, text: str, trouble: str) -> None:
-    scenario.do(actions.WillBreakOff(text, trouble))
-
-
-@given(
-    "the model will begin a tool call and then {trouble}",
-    trouble=["report an error", "reach its token limit"],
+then = Subject("What the model is sent, and how often").then
+then('the model is sent "{words:Text}"', words.model_is_sent)
+then('the model is not sent "{words:Text}"', words.model_is_not_sent)
+then(
+    'the model is never sent "{words:Text}"',
+    after(Scenario.settled_history_or_refusal, words.model_is_never_sent),
 )
-def will_break_off_a_call(scenario: Scenario, trouble: str) -> None:
-    scenario.do(actions.WillBreakOffCall(trouble))
-
-
-@given("the model will write {size:Size}")
-def will_write(scenario: Scenario, size: int) -> None:
-    scenario.do(actions.WillWrite(size))
-
-
-@given("the model will write {size:Size} in one piece")
-def will_write_at_once(scenario: Scenario, size: int) -> None:
-    scenario.do(actions.WillWrite(size, in_one_piece=True))
-
-
-@given("the model will write {count:Number} words, one at a time")
-def will_write_words(scenario: Scenario, count: int) -> None:
-    scenario.do(actions.WillWriteWords(count))
-
-
-@given("it will be split inside its characters")
-def will_be_split(scenario: Scenario) -> None:
-    scenario.model.amend_last_call(bytes_per_write=3)
-
-
-@given("that call will cost {prompt:Number} prompt and {completion:Number} completion tokens")
-def will_cost(scenario: Scenario, prompt: int, completion: int) -> None:
-    scenario.model.amend_last_call(usage=(prompt, completion))
-
-
-@given("the provider will turn {calls} away with status {status:Number}", calls=["one call", "every call"])
-@given(
-    'the provider will turn {calls} away with status {status:Number}, saying "{words:Text}"',
-    calls=["one call", "every call"],
+then('the system prompt contains "{words:Text}"', words.system_prompt_contains)
+then('the system prompt does not contain "{words:Text}"', words.system_prompt_lacks)
+then("the model is sent this conversation:", model_calls.conversation_is_sent, table=("who", "said"))
+then("the model is sent only the last {count:Number} of those turns, whole", model_calls.last_turns_are_sent)
+then("the model is sent the question unchanged", model_calls.question_is_sent_unchanged)
+then("the model is called {times:Times}", model_calls.model_is_called)
+then(
+    "the model is never called", after(Scenario.settled_history_or_refusal, model_calls.model_is_never_called)
 )
-def will_turn_away(scenario: Scenario, calls: str, status: int, words: str | None = None) -> None:
-    scenario.do(actions.WillTurnAway(status, every_call=calls == "every call", words=words))
+then(
+    'the model is never asked "{prompt:Text}"',
+    lambda turn, prompt: words.model_is_never_asked(turn.history, prompt),
+)
+then("the call to the model is closed", after(Scenario.settled_call, model_calls.model_call_is_closed))
+then("the backend waited at least {seconds:Seconds} before each retry", model_calls.retries_wait_at_least)
+then("the backend pauses between its tries", model_calls.retries_are_spaced)
 
+then = Subject("Tools: the calls that the model will make, and what comes of them", tool_actions).then
+then('the tool returns "{words:Text}"', tools.tool_returns)
+then(
+    'the tool returns the whole of "{name:Text}"', after(tool_actions.read_file, tools.tool_returns_the_file)
+)
+then("the tool fails", tools.tool_fails)
+then('the tool fails, mentioning "{words:Text}"', tools.tool_fails)
+tools_reach_stage = after(tool_actions.await_tools, tools.tools_have_reached)
+then("{count:Number} tools are running", tools_reach_stage)
+then("the tool is interrupted", tools_reach_stage, stage="interrupted")
+then("the tool was started only once", tools_reach_stage, lambda turn: tools.tool_started_once(turn.history))
+then("no tool is run", tools.no_tool_is_run)
+then("each call is run as the model made it", calls_are_run_as_made)
+then("the reader sees {count:Number} tool calls, each with its result", tools.calls_have_results)
+then("the reader is told that the tool call was cancelled", tools.call_is_cancelled)
+then("the reader is told that the running tool was cancelled", tools.running_tool_is_cancelled)
+then('the caller is asked to run "{name:Text}" with {arguments:Json}', tools.call_is_handed_over)
+then("the model is sent every tool result", tools.every_result_is_sent)
+then('the model is sent the tool result "{output:Text}"', tools.result_is_sent)
+then(
+    "the model is sent at most {size:Size} of it: the head and the tail, marked as cut",
+    tools.result_is_sent_cut,
+)
+then("neither the model nor the reader learns the secret", tools.secret_is_kept)
 
-@given("the provider will ask for a pause of {seconds:Seconds}")
-def will_ask_for_a_pause(scenario: Scenario, seconds: float) -> None:
-    scenario.model.will_be_turned_away(Rejection(429, retry_after=seconds))
-
-
-@when("the model finishes")
-def finishes(scenario: Scenario) -> None:
-    scenario.do(actions.ModelFinishes())
+then = Subject("Tool calls that wait for the reader's approval", approval).then
+then("the reader is asked for approval, and shown what the model wants to do", approvals.approval_is_asked)
+then(
+    "the stored turn still asks for approval", after(Scenario.stored_turn, approvals.approval_is_still_asked)
+)
+then("the tool that needs approval has not run", approvals.approval_tool_ran, times=0)
+then("the tool that needs approval has run {times:Times}", approvals.approval_tool_ran)
+then("the model is sent the result of the allowed call", approvals.allowed_result_is_sent)
+then("the reader sees that the denied call is over", approvals.denial_is_shown)
+then("only the calls that were allowed have run", approvals.decisions_are_followed)

@@ -4,6 +4,7 @@ import pytest
 
 from tests.checks.histories import PORTABLE, Playing, answer, call, history, question, result
 from turnspec.harness import BrokenPromise, CannotTell, NotChecked, checks
+from turnspec.harness.checks import approvals, images, reopening
 from turnspec.harness.history.facts import (
     OTHER_USER,
     READER,
@@ -38,23 +39,23 @@ def decided(before, decisions, results, heard=(), **asked):
 
 
 def test_a_held_call_is_shown_with_its_arguments():
-    checks.approval_is_asked(held("a", "b", shown="{ }").turn)
+    approvals.approval_is_asked(held("a", "b", shown="{ }").turn)
     for shown in ("", '{"order": 2}'):
         with pytest.raises(BrokenPromise, match="not asked to approve"):
-            checks.approval_is_asked(held("a", shown=shown).turn)
+            approvals.approval_is_asked(held("a", shown=shown).turn)
 
 
 def test_a_backend_may_ask_about_one_call_at_a_time():
     playing = Playing(history(), approval_tool="look").model(call("a"), call("b"))
     playing.shown(playing.tell.call("a", "look", "{}"), playing.tell.ask_approval("a", "look", "{}"))
     with pytest.raises(NotChecked, match="one call at a time"):
-        checks.approval_is_asked(playing.shown(playing.tell.finish()).turn)
+        approvals.approval_is_asked(playing.shown(playing.tell.finish()).turn)
 
 
 def test_a_stored_turn_must_still_ask():
-    checks.approval_is_still_asked(held("a").stored().turn)
+    approvals.approval_is_still_asked(held("a").stored().turn)
     with pytest.raises(BrokenPromise, match="lost the request"):
-        checks.approval_is_still_asked(held("a").stored(output_items=[]).turn)
+        approvals.approval_is_still_asked(held("a").stored(output_items=[]).turn)
 
 
 @pytest.mark.parametrize(
@@ -69,31 +70,31 @@ def test_a_stored_turn_must_still_ask():
 )
 def test_a_tool_runs_only_as_allowed(decisions, results, says):
     with pytest.raises(BrokenPromise, match=says):
-        checks.approval_tool_ran(decided(held("a", "b"), decisions, results).history, 1)
+        approvals.approval_tool_ran(decided(held("a", "b"), decisions, results).history, 1)
 
 
 def test_a_run_that_the_reader_is_not_shown_still_counts():
     playing = decided(held("a"), {"a": False}, {"a": None})
-    checks.approval_tool_ran(playing.history, 0)
+    approvals.approval_tool_ran(playing.history, 0)
     playing.history.add(ToolRan(name="look"))
     with pytest.raises(BrokenPromise, match="ran once, and was allowed never"):
-        checks.approval_tool_ran(playing.history, 0)
+        approvals.approval_tool_ran(playing.history, 0)
 
 
 def test_a_notice_of_denial_is_not_taken_for_a_run():
-    checks.approval_tool_ran(
+    approvals.approval_tool_ran(
         decided(held("a"), {"a": False}, {"a": "Error: the user denied this."}).history, 0
     )
     wordless = held("a", claims=PORTABLE - {"tool-failures"})
     with pytest.raises(NotChecked, match="no word for a denial"):
-        checks.approval_tool_ran(decided(wordless, {"a": False}, {"a": "Nein."}).history, 0)
-    checks.approval_tool_ran(decided(held("a"), {"a": True}, {"a": "The order is cancelled."}).history, 1)
+        approvals.approval_tool_ran(decided(wordless, {"a": False}, {"a": "Nein."}).history, 0)
+    approvals.approval_tool_ran(decided(held("a"), {"a": True}, {"a": "The order is cancelled."}).history, 1)
 
 
 def test_a_tool_that_the_suite_serves_needs_no_word_for_a_denial():
     wordless = held("a", claims=PORTABLE - {"tool-failures"})
     playing = decided(wordless, {"a": False}, {"a": "Nein."}, approval_tool_is_watched=True)
-    checks.approval_tool_ran(playing.history, 0)
+    approvals.approval_tool_ran(playing.history, 0)
 
 
 def test_a_second_result_is_a_second_run_only_if_that_can_be_told():
@@ -101,29 +102,29 @@ def test_a_second_result_is_a_second_run_only_if_that_can_be_told():
         return decided(decided(held("a"), {"a": True}, {"a": "paid 1"}), {"a": True}, {"a": output}).history
 
     with pytest.raises(BrokenPromise, match="more than once"):
-        checks.approval_tool_ran(twice("paid 2"), 1)
+        approvals.approval_tool_ran(twice("paid 2"), 1)
     with pytest.raises(NotChecked, match="cannot be told"):
-        checks.approval_tool_ran(replayed := twice("paid 1"), 1)
+        approvals.approval_tool_ran(replayed := twice("paid 1"), 1)
     replayed.add(ToolRan(name="look"))
-    checks.approval_tool_ran(replayed, 1)
+    approvals.approval_tool_ran(replayed, 1)
 
 
 def test_the_model_must_hear_the_real_result():
-    checks.allowed_result_is_sent(
+    approvals.allowed_result_is_sent(
         decided(held("a"), {"a": True}, {"a": "paid"}, [result("a", "<r>paid</r>")]).turn
     )
     with pytest.raises(BrokenPromise, match="not sent the result"):
-        checks.allowed_result_is_sent(
+        approvals.allowed_result_is_sent(
             decided(held("a"), {"a": True}, {"a": "paid"}, [result("a", "Yes.")]).turn
         )
     with pytest.raises(BrokenPromise, match="never shown the result"):
-        checks.allowed_result_is_sent(decided(held("a"), {"a": True}, {}).turn)
+        approvals.allowed_result_is_sent(decided(held("a"), {"a": True}, {}).turn)
 
 
 def test_a_denied_call_must_be_closed():
-    checks.denial_is_shown(decided(held("a"), {"a": False}, {"a": None}).turn)
+    approvals.denial_is_shown(decided(held("a"), {"a": False}, {"a": None}).turn)
     with pytest.raises(BrokenPromise, match="left open"):
-        checks.denial_is_shown(decided(held("a"), {"a": False}, {}).turn)
+        approvals.denial_is_shown(decided(held("a"), {"a": False}, {}).turn)
 
 
 def with_images(*sent, **called):
@@ -134,7 +135,7 @@ def with_images(*sent, **called):
 
 
 def test_images_may_come_beside_a_template():
-    checks.images_are_sent(
+    images.images_are_sent(
         with_images(HERON._replace(beside="Q: What bird is this?"), EGRET), ["heron.png", "egret.jpg"]
     )
 
@@ -153,17 +154,17 @@ def test_images_may_come_beside_a_template():
 )
 def test_images_must_be_whole_and_in_their_place(sent, says):
     with pytest.raises(BrokenPromise, match=says):
-        checks.images_are_sent(with_images(*sent), ["heron.png", "egret.jpg"])
+        images.images_are_sent(with_images(*sent), ["heron.png", "egret.jpg"])
 
 
 def test_an_image_as_text_is_a_fault_and_one_by_address_is_not_judged():
     turn = Playing(history(), images=(HERON,)).model(sent=[question(f"[{HERON.data}]")]).turn
     with pytest.raises(BrokenPromise, match="as text"):
-        checks.images_are_sent(turn, ["heron.png"])
+        images.images_are_sent(turn, ["heron.png"])
     with pytest.raises(NotChecked, match="address"):
-        checks.images_are_sent(with_images(body={"input": [{"type": "input_image"}]}), ["heron.png"])
+        images.images_are_sent(with_images(body={"input": [{"type": "input_image"}]}), ["heron.png"])
     with pytest.raises(CannotTell, match="no image"):
-        checks.images_are_sent(with_images(), ["stork.png"])
+        images.images_are_sent(with_images(), ["stork.png"])
 
 
 def reopened(*exchanges, shown="Lisbon"):
@@ -174,17 +175,17 @@ def reopened(*exchanges, shown="Lisbon"):
 
 def test_a_reopened_conversation_is_the_one_last_seen():
     lines = [("reader", "Pick a city."), ("model", "Lisbon")]
-    checks.reopened_reads(reopened(("Pick a city.", "Lisbon")), lines)
-    checks.reopened_reads(reopened(("Pick a city.", "Lisbon [1]"), shown="Lisbon [1]"), lines)
+    reopening.reopened_reads(reopened(("Pick a city.", "Lisbon")), lines)
+    reopening.reopened_reads(reopened(("Pick a city.", "Lisbon [1]"), shown="Lisbon [1]"), lines)
     for answers in (["Porto"], ["PortoLisbon"], ["Porto", "Lisbon"], ["", "Lisbon"], []):
         with pytest.raises(BrokenPromise, match="not the one"):
-            checks.reopened_reads(reopened(*[("Pick a city.", each) for each in answers]), lines)
+            reopening.reopened_reads(reopened(*[("Pick a city.", each) for each in answers]), lines)
 
 
 def test_a_reopened_conversation_has_its_images():
-    checks.reopened_has_its_images(reopened(("Pick a city.", "Lisbon", 1)))
+    reopening.reopened_has_its_images(reopened(("Pick a city.", "Lisbon", 1)))
     with pytest.raises(BrokenPromise, match="images"):
-        checks.reopened_has_its_images(reopened(("Pick a city.", "Lisbon", 0)))
+        reopening.reopened_has_its_images(reopened(("Pick a city.", "Lisbon", 0)))
 
 
 def tried(*replies, who=OTHER_USER, **fields):

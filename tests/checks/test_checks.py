@@ -4,6 +4,17 @@ import pytest
 
 from tests.checks.histories import CONTRACT, PORTABLE, Playing, answer, call, history, plain, question, result
 from turnspec.harness import BrokenPromise, CannotTell, NotChecked, checks
+from turnspec.harness.checks import (
+    answers,
+    fixtures,
+    model_calls,
+    reopening,
+    replies,
+    storing,
+    streams,
+    tools,
+    words,
+)
 from turnspec.harness.history.facts import (
     Asked,
     Connected,
@@ -121,75 +132,75 @@ OF_A_TURN = [
     (checks.error_mentions, ["worker"], failed("The Worker died"), failed("Oh")),
     (checks.turn_holds, ["Thinking, answer"], thought("Hm"), plain()),
     (checks.answer_reads, ["Porto"], plain(), plain(shown="Porto ")),
-    (checks.answer_is_whole, [], scripted("Porto"), scripted("Por")),
-    (checks.answer_is_the_beginning, [], scripted("Por"), scripted("to")),
-    (checks.answer_or_error_is_shown, [], failed("Declined"), plain(shown="")),
+    (answers.answer_is_whole, [], scripted("Porto"), scripted("Por")),
+    (answers.answer_is_the_beginning, [], scripted("Por"), scripted("to")),
+    (answers.answer_or_error_is_shown, [], failed("Declined"), plain(shown="")),
     (checks.thinking_reads, ["Hm"], thought("Hm"), thought("Ha")),
-    (checks.answer_is_credited_to, ["", ""], asked_of(""), asked_of("claude-opus-4-5")),
-    (checks.token_counts_are, [12, 8, 20], plain(), failed("Oh")),
-    (checks.finish_reason_is, ["stop"], plain(), failed("Oh")),
-    (checks.stored_answer_reads, ["Porto"], plain().stored(), plain().stored("Faro")),
+    (answers.answer_is_credited_to, ["", ""], asked_of(""), asked_of("claude-opus-4-5")),
+    (answers.token_counts_are, [12, 8, 20], plain(), failed("Oh")),
+    (answers.finish_reason_is, ["stop"], plain(), failed("Oh")),
+    (storing.stored_answer_reads, ["Porto"], plain().stored(), plain().stored("Faro")),
     (
         checks.conversation_is_sent,
         [[("Reader", "Pick a city.")]],
         sent(question("Q: Pick a city.")),
         sent(CITY, CITY),
     ),
-    (checks.last_turns_are_sent, [1], two_turns(CITY, answer("Porto")), two_turns(answer("Porto"))),
-    (checks.question_is_sent_unchanged, [], plain(), sent(question("pick a city"))),
+    (model_calls.last_turns_are_sent, [1], two_turns(CITY, answer("Porto")), two_turns(answer("Porto"))),
+    (model_calls.question_is_sent_unchanged, [], plain(), sent(question("pick a city"))),
     (checks.model_is_called, [1], plain(), retried(0, 1)),
     (
-        checks.model_call_is_closed,
+        model_calls.model_call_is_closed,
         [],
         Playing(history()).model(hung_up=True),
         Playing(history()).model(how=None),
     ),
-    (checks.retries_wait_at_least, [1], retried(0, 1, 3), retried(0, 1, 1.5)),
+    (model_calls.retries_wait_at_least, [1], retried(0, 1, 3), retried(0, 1, 1.5)),
     (checks.tool_returns, ["tide"], with_tool(), with_tool("Nothing")),
     (checks.tool_returns_exactly, ["High tide"], with_tool(), with_tool("High")),
     (checks.tool_fails, [], with_tool(success=False), with_tool()),
-    (checks.calls_have_results, [1], with_tool(), with_tool(None)),
-    (checks.call_is_handed_over, ["look", ' "a" '], with_tool(None), plain()),
-    (checks.no_tool_is_run, [], with_tool(success=False), with_tool()),
-    (checks.no_tool_is_run, [], plain(), ran(1)),
-    (checks.call_is_cancelled, [], cut_off(CANCELLED), cut_off()),
+    (tools.calls_have_results, [1], with_tool(), with_tool(None)),
+    (tools.call_is_handed_over, ["look", ' "a" '], with_tool(None), plain()),
+    (tools.no_tool_is_run, [], with_tool(success=False), with_tool()),
+    (tools.no_tool_is_run, [], plain(), ran(1)),
+    (tools.call_is_cancelled, [], cut_off(CANCELLED), cut_off()),
     (checks.every_result_is_sent, [], with_tool(heard='{"value": "High tide"}'), with_tool(heard="OK")),
-    (checks.result_is_sent, ["High tide"], with_tool(), with_tool(heard=None)),
+    (tools.result_is_sent, ["High tide"], with_tool(), with_tool(heard=None)),
     (
-        checks.result_is_sent_cut,
+        tools.result_is_sent_cut,
         [3000],
         with_tool(LONG, f"{LONG[:1000]}…{LONG[-1000:]}"),
         with_tool(LONG, LONG[:2000]),
     ),
     (
-        checks.secret_is_kept,
+        tools.secret_is_kept,
         [],
         plain().add(SecretHidden, secret="tide"),
         with_tool().add(SecretHidden, secret="tide"),
     ),
-    (checks.events_came_once, [], reread(), reread(skipping=1)),
-    (checks.every_cursor_gives_the_rest, [], reread(), reread(rest_from=0)),
-    (checks.readers_agree, [], plain().joined("Porto"), plain().joined("Por")),
-    (checks.other_readers_got_more_events_than, [4], plain().joined("Porto"), plain().joined("")),
-    (checks.ending_is_final, [], plain().joined("Porto", "rereader"), plain().joined("Faro", "rereader")),
+    (streams.events_came_once, [], reread(), reread(skipping=1)),
+    (streams.every_cursor_gives_the_rest, [], reread(), reread(rest_from=0)),
+    (streams.readers_agree, [], plain().joined("Porto"), plain().joined("Por")),
+    (streams.other_readers_got_more_events_than, [4], plain().joined("Porto"), plain().joined("")),
+    (streams.ending_is_final, [], plain().joined("Porto", "rereader"), plain().joined("Faro", "rereader")),
 ]
 OF_A_HISTORY = [
-    (checks.answers_are_their_own, [], scripted("Porto"), scripted("Faro")),
-    (checks.deltas_add_up, [], plain(), with_extra_delta()),
-    (checks.turn_ids_differ, [], plain(claims=CONTRACT), same_id_twice()),
+    (answers.answers_are_their_own, [], scripted("Porto"), scripted("Faro")),
+    (answers.deltas_add_up, [], plain(), with_extra_delta()),
+    (answers.turn_ids_differ, [], plain(claims=CONTRACT), same_id_twice()),
     (
-        checks.fixtures_match,
+        fixtures.fixtures_match,
         [],
         *(Playing(history(), fixture=FIXTURE).answered(city) for city in ("Porto", "Faro")),
     ),
     (checks.stored_as_seen, [], plain().stored(), plain().stored("Por")),
-    (checks.model_is_never_asked, ["Pick a city."], Playing(history()), plain()),
-    (checks.retries_are_spaced, [], retried(0, 0.001, 0.4), retried(0, 0.001, 0.002, 0.01)),
-    (checks.tool_started_once, [], ran(1), ran(2)),
-    (checks.reply_has_status, [204], replied(204), replied(200)),
-    (checks.request_is_refused, [400, "prompt"], replied(400, REFUSAL), replied(400, "No prompt")),
-    (checks.reply_names_the_same_turn, [], accepted, replied(202, "{}")),
-    (checks.page_may_read_reply, [], replied(200, **ALLOWED), replied(200, origin="http://a")),
+    (words.model_is_never_asked, ["Pick a city."], Playing(history()), plain()),
+    (model_calls.retries_are_spaced, [], retried(0, 0.001, 0.4), retried(0, 0.001, 0.002, 0.01)),
+    (tools.tool_started_once, [], ran(1), ran(2)),
+    (replies.reply_has_status, [204], replied(204), replied(200)),
+    (replies.request_is_refused, [400, "prompt"], replied(400, REFUSAL), replied(400, "No prompt")),
+    (replies.reply_names_the_same_turn, [], accepted, replied(202, "{}")),
+    (replies.page_may_read_reply, [], replied(200, **ALLOWED), replied(200, origin="http://a")),
 ]
 CASES = [(check, arguments, sound.turn, bad.turn) for check, arguments, sound, bad in OF_A_TURN]
 CASES += [(check, arguments, sound.history, bad.history) for check, arguments, sound, bad in OF_A_HISTORY]
@@ -207,11 +218,11 @@ def test_a_check_can_pass_and_fail(check, arguments, sound, bad):
 def test_a_model_goes_by_any_of_its_names_and_no_other():
     for name in ("claude-haiku-4-5", "claude-haiku-4-5-20251001"):
         with pytest.raises(NotChecked):  # only the contract says which model answered
-            checks.answer_is_credited_to(
+            answers.answer_is_credited_to(
                 Playing(history()).model(model=name).answered("").turn, "claude-haiku-4.5", ""
             )
     with pytest.raises(BrokenPromise, match="Another model was asked"):
-        checks.answer_is_credited_to(asked_of("claude-opus-4-5").turn, "claude-haiku-4.5", "anthropic")
+        answers.answer_is_credited_to(asked_of("claude-opus-4-5").turn, "claude-haiku-4.5", "anthropic")
 
 
 def test_an_unfinished_answer_may_show_the_space_after_its_last_word():
@@ -227,7 +238,7 @@ def test_a_failed_call_may_be_hidden_from_the_reader_and_not_from_the_model():
 
 def test_what_showed_nothing_is_not_checked():
     with pytest.raises(NotChecked, match="tool-failures"):
-        checks.no_tool_is_run(with_tool(None, claims=PORTABLE - {"tool-failures"}).turn)
+        tools.no_tool_is_run(with_tool(None, claims=PORTABLE - {"tool-failures"}).turn)
     with pytest.raises(NotChecked, match="partial-answers"):
         checks.stored_as_seen(Playing(history(PORTABLE - {"partial-answers"})).failed("Por").history)
 
@@ -239,13 +250,13 @@ def test_a_fallback_to_another_model_is_no_repeated_call():
     checks.model_is_called(playing.turn, 1)
 
 
-@pytest.mark.parametrize("check", [checks.reopened_reads, checks.conversation_is_sent])
+@pytest.mark.parametrize("check", [reopening.reopened_reads, checks.conversation_is_sent])
 def test_a_table_that_names_another_speaker_is_the_authors_mistake(check):
     history = plain().add(Reopened, exchanges=(Exchange("Where?", "Porto"),)).history
     with pytest.raises(CannotTell, match='write reader or model, not "user"'):
-        check(history if check is checks.reopened_reads else history.turn, [("user", "Where?")])
+        check(history if check is reopening.reopened_reads else history.turn, [("user", "Where?")])
 
 
 def test_a_backend_is_not_blamed_for_a_turn_with_few_events():
     with pytest.raises(NotChecked, match="whole turn"):
-        checks.other_readers_got_more_events_than(plain().joined("Porto").turn, 2000)
+        streams.other_readers_got_more_events_than(plain().joined("Porto").turn, 2000)

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.checks.histories import Playing, answer, call, history, plain, question, result
-from turnspec.harness import checks
+from turnspec.harness.checks import dialects, proxies, replies, trimming
 from turnspec.harness.errors import BrokenPromise, NotChecked
 from turnspec.harness.history.facts import KeptAlive, Lull, ModelCalled, Replied, StreamClosed
 
@@ -19,46 +19,46 @@ def test_every_turn_must_be_completed_and_not_only_the_last():
     Playing(told).model(how="turned away").failed()
     Playing(told, "Go on.").model(answer("Yes")).answered("Yes")
     with pytest.raises(BrokenPromise, match="was marked as an error"):
-        checks.every_turn_is_completed(told)
-    checks.every_turn_is_completed(plain().history)
+        trimming.every_turn_is_completed(told)
+    trimming.every_turn_is_completed(plain().history)
 
 
 @pytest.mark.parametrize("sent", [(), (question("Pick a city."),), (answer("Porto"),)])
 def test_the_turn_before_is_missed(sent):
     with pytest.raises(BrokenPromise, match="not sent the turn before"):
-        checks.turn_before_is_sent(two_turns(*sent).turn)
+        trimming.turn_before_is_sent(two_turns(*sent).turn)
 
 
 def test_the_turn_before_may_be_sent_folded_or_summarised():
-    checks.turn_before_is_sent(two_turns(question("Pick a city."), answer("Porto")).turn)
-    checks.turn_before_is_sent(two_turns(later="User: Pick a city.\nYou: Porto").turn)
+    trimming.turn_before_is_sent(two_turns(question("Pick a city."), answer("Porto")).turn)
+    trimming.turn_before_is_sent(two_turns(later="User: Pick a city.\nYou: Porto").turn)
     summarised = two_turns()
     summarised.history.add(ModelCalled(sent=(question("Summarise: Pick a city. Porto"),)))
-    checks.turn_before_is_sent(summarised.turn)
+    trimming.turn_before_is_sent(summarised.turn)
 
 
 @pytest.mark.parametrize("later", ["", "Earlier on: a city was picked."])
 def test_lost_instructions_are_missed(later):
     with pytest.raises(BrokenPromise, match="no longer sent its instructions"):
-        checks.instructions_are_sent(two_turns(later=later).turn)
+        trimming.instructions_are_sent(two_turns(later=later).turn)
 
 
 def test_instructions_may_change_a_little_or_be_none():
-    checks.instructions_are_sent(
+    trimming.instructions_are_sent(
         two_turns(first="Be brief. It is 10:01.", later="Be brief. It is 10:02.").turn
     )
     with pytest.raises(NotChecked):
-        checks.instructions_are_sent(two_turns(first="", later="").turn)
+        trimming.instructions_are_sent(two_turns(first="", later="").turn)
 
 
 @pytest.mark.parametrize("text", ["Wave \ud83c", "\udf0a Wave"])
 def test_half_a_character_is_found_in_any_call(text):
     told = plain().history
     told.add(ModelCalled(body={"messages": [{"content": "Wave 🌊 \ufffd"}]}))
-    checks.characters_are_whole(told)
+    trimming.characters_are_whole(told)
     told.add(ModelCalled(body={"messages": [{"content": text}]}))
     with pytest.raises(BrokenPromise, match="half of a character") as broken:
-        checks.characters_are_whole(told)
+        trimming.characters_are_whole(told)
     assert b"\\ud" in broken.value.seen.encode()
 
 
@@ -74,24 +74,24 @@ def lull(*signs, reader=0):
 @pytest.mark.parametrize("signs", [(), (101,), (170,), (110, 171), (50, 250)])
 def test_any_gap_as_long_as_the_limit_breaks_the_line(signs):
     with pytest.raises(BrokenPromise, match="Nothing reached the reader for 60 s"):
-        checks.stream_is_kept_alive(lull(*signs).history)
+        proxies.stream_is_kept_alive(lull(*signs).history)
 
 
 def test_signs_of_life_count_only_for_the_reader_who_gets_them():
-    checks.stream_is_kept_alive(lull(150).history)
+    proxies.stream_is_kept_alive(lull(150).history)
     with pytest.raises(BrokenPromise):
-        checks.stream_is_kept_alive(lull(150, reader=1).history)
+        proxies.stream_is_kept_alive(lull(150, reader=1).history)
 
 
 def test_a_stream_that_closes_in_a_lull_was_not_kept_alive():
     with pytest.raises(BrokenPromise, match="itself closed"):
-        checks.stream_is_kept_alive(lull(150).add(StreamClosed, at=199).history)
+        proxies.stream_is_kept_alive(lull(150).add(StreamClosed, at=199).history)
 
 
 def test_a_turn_that_ends_in_a_lull_shows_nothing():
     ended = Playing(history()).failed()
     with pytest.raises(NotChecked):
-        checks.stream_is_kept_alive(ended.add(Lull, since=ended.turn.asked.at, idle_limit=60).history)
+        proxies.stream_is_kept_alive(ended.add(Lull, since=ended.turn.asked.at, idle_limit=60).history)
 
 
 def replied(status=200, **headers):
@@ -103,18 +103,18 @@ def replied(status=200, **headers):
 
 
 def test_buffering_must_be_turned_off_unless_nginx_has_eaten_the_header():
-    checks.buffering_is_off(replied(X_Accel_Buffering="No"))
+    proxies.buffering_is_off(replied(X_Accel_Buffering="No"))
     for told in (replied(), replied(x_accel_buffering="yes")):
         with pytest.raises(BrokenPromise, match="stop buffering"):
-            checks.buffering_is_off(told)
+            proxies.buffering_is_off(told)
     with pytest.raises(NotChecked):
-        checks.buffering_is_off(replied(server="nginx/1.22.1"))
+        proxies.buffering_is_off(replied(server="nginx/1.22.1"))
 
 
 def test_a_refusal_is_no_server_error():
-    checks.reply_is_no_server_error(replied(404))
+    replies.reply_is_no_server_error(replied(404))
     with pytest.raises(BrokenPromise, match="status 500"):
-        checks.reply_is_no_server_error(replied(500))
+        replies.reply_is_no_server_error(replied(500))
 
 
 MADE = (call("a", '{"n": 1}'), call("b", '{"n": 2}'))
@@ -138,10 +138,10 @@ def after_calls(*sent, success=True):
 )
 def test_calls_that_were_lost_merged_or_garbled(sent):
     with pytest.raises(BrokenPromise, match="not those that the model made"):
-        checks.calls_are_run_as_made(after_calls(*sent))
+        dialects.calls_are_run_as_made(after_calls(*sent))
 
 
 def test_calls_may_be_renamed_reordered_and_given_defaults_but_not_fail():
-    checks.calls_are_run_as_made(after_calls(call("y", '{"n":2,"unit":"C"}'), call("x", '{"n":1}')))
+    dialects.calls_are_run_as_made(after_calls(call("y", '{"n":2,"unit":"C"}'), call("x", '{"n":1}')))
     with pytest.raises(BrokenPromise, match="should have succeeded"):
-        checks.calls_are_run_as_made(after_calls(*MADE, success=False))
+        dialects.calls_are_run_as_made(after_calls(*MADE, success=False))

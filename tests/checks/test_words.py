@@ -4,6 +4,7 @@ import pytest
 
 from tests.checks.histories import Playing, answer, history, plain, question, result
 from turnspec.harness import BrokenPromise, CannotTell, checks
+from turnspec.harness.checks import words
 from turnspec.harness.history.facts import ModelCalled
 
 CARD = "My card is 4111"
@@ -56,10 +57,10 @@ def test_a_side_call_counts_only_as_having_been_sent_at_all():
 
 
 def test_part_of_a_question_is_asked_but_a_stopped_one_in_the_history_is_not():
-    assert breaks(checks.model_is_never_asked, Playing(history(), CARD).model().history, "4111")
+    assert breaks(words.model_is_never_asked, Playing(history(), CARD).model().history, "4111")
     stopped = Playing(history(), CARD)
     Playing(stopped.history, "Go on.").model(sent=[question(f"{CARD}\nGo on.")])
-    assert not breaks(checks.model_is_never_asked, stopped.history, "4111")
+    assert not breaks(words.model_is_never_asked, stopped.history, "4111")
     assert breaks(checks.model_is_never_called, stopped.history)
     assert not breaks(checks.model_is_never_called, Playing(history()).history)
 

@@ -5,7 +5,8 @@ import httpx
 import pytest
 
 from turnspec.harness import NotChecked
-from turnspec.harness.actions import LimitContext, WillRefuseImage
+from turnspec.harness.actions.attachments import WillRefuseImage
+from turnspec.harness.actions.long_conversations import LimitContext
 from turnspec.harness.drivers.protocols import PROTOCOLS
 
 

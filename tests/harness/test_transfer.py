@@ -8,9 +8,9 @@ import httpx
 import pytest
 
 from turnspec.harness import CannotTell
+from turnspec.harness.blanks import size_in
 from turnspec.harness.contract._metering import Meter
 from turnspec.harness.contract._workload import earlier_turn, measured_turn
-from turnspec.harness.sentences import size_in
 
 
 def test_the_meter_counts_every_byte_that_was_sent():

@@ -43,9 +43,9 @@ def test_the_first_worker_back_from_an_outage_leaves_the_others_their_runs():
         slow, quick = reference.cluster.workers
 
         slow.freeze(reference.patience)
-        faults.kill_redis(scenario)
+        scenario.do(faults.KillRedis())
         assert until(lambda: "Redis is out of reach" in quick.log(), reference.patience)
-        faults.revive_redis(scenario)
+        scenario.do(faults.RestartRedis())
         reference.pass_lease()
         assert until(lambda: httpx.get(f"{harness.url}/health").is_success, reference.patience)
         scenario.do(actions.AnswerSomeoneElse())

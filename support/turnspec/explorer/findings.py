@@ -19,7 +19,7 @@ from turnspec.harness.actions import Action
 from turnspec.report.advice import FOR_CAUSE, Advice
 from turnspec.report.plain_findings import Promise, written_laws
 
-CARRIES_ON = "every turn ends, and is completed unless something befell it"
+CARRIES_ON = "every turn ends, and is completed unless it was stopped or met a failure"
 _NOTE = "# For `turnspec explore --known`:"
 _WIDTH = 116
 

@@ -5,7 +5,7 @@ from copy import copy
 from typing import Any
 
 from turnspec.gherkin.known_steps import definition_of, definitions
-from turnspec.harness.sentences import VALUE_WORDS
+from turnspec.harness.blanks import VALUE_WORDS
 
 _PART = re.compile(
     r"""(?P<value>"(?:[^"\\]|\\.)*"|\{.*)

@@ -1,117 +1,135 @@
-"""Declaring step sentences: the kinds of value in them, and steps that are handed the Scenario."""
+"""Telling behave of sentences. A project declares functions, and the suite declares actions and checks."""
 
 import inspect
-import json
 import re
-from collections.abc import Callable, Collection, Mapping
-from functools import partial, wraps
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from functools import partial, update_wrapper
+from types import ModuleType
+from typing import Any, NamedTuple, TypeVar
 
 import behave
 from parse import with_pattern
 
-from turnspec.harness.checks.comparing import as_json
-from turnspec.harness.errors import CannotTell
+from turnspec.harness._scenario.scenario import Scenario
+from turnspec.harness.actions import Action
+from turnspec.harness.blanks import KINDS, Sentence, columns, wordings
+from turnspec.harness.history import History, Turn
+from turnspec.harness.history.facts import Fact
 
-__all__ = ["columns", "given", "size_in", "then", "when"]
+__all__ = ["Subject", "after", "columns", "given", "so_far", "then", "when"]
 
 _Step = TypeVar("_Step", bound=Callable[..., object])
-_NUMBER = r"\d[\d,]*"
-_ESCAPE = re.compile(r'(?:\\u[0-9a-fA-F]{4})+|\\["\\nrt]')
+_Settle = Callable[..., History | Turn | Fact | None]
+_Check = Callable[..., None]
 _LAST_TEXT = re.compile(r' "\{(\w+):Text\}"$')
-_UNITS = {"bytes": 1, "KB": 1000, "KiB": 1024, "MB": 1000**2, "MiB": 1024**2}
-_SMALL_TIMES = {"once": 1, "twice": 2}
-VALUE_WORDS = (*_UNITS, *_SMALL_TIMES, "times", "second", "seconds")
+_USUAL: dict[str, _Settle] = {"turn": Scenario.settled_turn, "history": Scenario.settled_history}
 
 
-def _number(text: str) -> int:
-    return int(text.split(maxsplit=1)[0].replace(",", ""))
+class Judgement(NamedTuple):
+    settle: _Settle
+    check: _Check | None
 
 
-def _json_as_written(text: str) -> str:
-    """Passes JSON on unparsed, since a scenario may break it on purpose. Curly quotes are a mistake."""
-    if re.search("[“”]|[{:,]\\s*\u2018", text) and as_json(text) is text:
-        raise CannotTell('This JSON has curly quotes (“ ”). Retype them as straight ones (").')
-    return text
+def after(settle: _Settle, check: _Check | None = None) -> Judgement:
+    """`settle` is handed the Scenario, to wait or to fetch. What it returns is all that `check` is shown.
 
-
-_KINDS: dict[str, tuple[str, Callable[[str], object]]] = {
-    "Text": (r'(?:[^"\\]|\\.)*', lambda text: _ESCAPE.sub(lambda found: json.loads(f'"{found[0]}"'), text)),
-    "Number": (_NUMBER, _number),
-    "Times": (f"once|twice|{_NUMBER} times", lambda text: _SMALL_TIMES.get(text) or _number(text)),
-    "Size": (f"{_NUMBER} (?:{'|'.join(_UNITS)})", lambda text: _number(text) * _UNITS[text.split()[1]]),
-    "Seconds": (r"\d+(?:\.\d+)? seconds?", lambda text: float(text.split()[0])),
-    "Json": (r"\{.*", _json_as_written),
-}
-
-
-def columns(rows: list[dict[str, str]] | None, *headings: str) -> list[tuple[str, ...]]:
-    """The cells of a step's table under these headings, in any letter case."""
-    table = [{heading.lower(): cell for heading, cell in row.items()} for row in rows or ()]
-    if not table or not set(headings) <= table[0].keys():
-        raise CannotTell(f"This step needs a table under it, headed | {' | '.join(headings)} |.")
-    return [tuple(row[heading] for heading in headings) for row in table]
-
-
-def size_in(cell: str) -> int:
-    """A table's cell as a number of bytes."""
-    units = {"": 1, "b": 1} | {unit.lower(): size for unit, size in _UNITS.items()}
-    found = re.fullmatch(rf"(\d+(?:,\d{{3}})*(?:\.\d+)?)\s*({'|'.join(units)})", cell.strip().lower())
-    if not found:
-        raise CannotTell(f'"{cell}" is not a size. Write a number and one of: {", ".join(_UNITS)}.')
-    return round(float(found[1].replace(",", "")) * units[found[2]])
-
-
-def _declare(
-    keyword: str, sentence: str, /, **choice: Mapping[str, object] | Collection[str]
-) -> Callable[[_Step], _Step]:
-    """Registers a sentence with behave.
-
-    A keyword argument names a blank and the phrases that may fill it. Each phrase makes a sentence of its
-    own, and the step is given the phrase, or its value if the phrases are a mapping. A sentence that ends in
-    quoted text may also end in a colon, with the text in a block below it.
+    A Fact that it returns is recorded first. With no check, the promise is that the wait ends in time.
     """
-    # behave forgets its types before it loads each file of steps.
-    behave.register_type(**{name: with_pattern(pattern)(read) for name, (pattern, read) in _KINDS.items()})
-    spellings = [
-        (
-            sentence.replace(f"{{{name}}}", phrase),
-            {name: phrases[phrase] if isinstance(phrases, Mapping) else phrase},
-        )
-        for name, phrases in choice.items()
-        for phrase in phrases
-    ]
+    return Judgement(settle, check)
+
+
+def so_far(scenario: Scenario) -> History:
+    return scenario.history
+
+
+class Subject:
+    """A heading in the glossary, and the packaged sentences under it. It begins with the modules' actions."""
+
+    def __init__(self, title: str, *modules: ModuleType) -> None:
+        self._title = title
+        _register_kinds()
+        for module in modules:
+            for action in vars(module).values():
+                if isinstance(action, type(Action)) and action.__module__ == module.__name__:
+                    for sentence in action.sentences:
+                        _register(sentence, partial(_do, action), action.perform, subject=title)
+
+    def then(
+        self, pattern: str, *checks: _Check | Judgement, table: Sequence[str] = (), **values: object
+    ) -> None:
+        """A bare check is shown the settled `turn` or `history`, whichever it calls its first argument.
+
+        A check, or what settles it, is given those of the blanks and `values` that it has arguments for.
+        `table` is the headings of the step's table, whose cells are the value `rows`.
+        """
+        judgements = [
+            each if isinstance(each, Judgement) else after(_USUAL[each.__code__.co_varnames[0]], each)
+            for each in checks
+        ]
+        step, source = partial(_judge, judgements, table), judgements[-1].check or judgements[-1].settle
+        for sentence in wordings("then", pattern, values):
+            _register(
+                sentence, step, source, subject=self._title, judgements=judgements, takes_table=bool(table)
+            )
+
+
+def _do(action: Callable[..., Action], scenario: Scenario, /, **values: object) -> None:
+    scenario.do(action(**values))
+
+
+def _judge(judgements: list[Judgement], table: Sequence[str], scenario: Scenario, /, **values: Any) -> None:
+    if table:
+        values["rows"] = columns(values.get("rows"), *table)
+
+    def call(function: Callable[..., object], first: object) -> object:
+        names = inspect.signature(function).parameters
+        return function(first, **{name: value for name, value in values.items() if name in names})
+
+    for settle, check in judgements:
+        if isinstance(settled := call(settle, scenario), Fact):
+            scenario.record(settled)
+        if check:
+            call(check, settled)
+
+
+def _declare(keyword: str, pattern: str, /, **values: object) -> Callable[[_Step], _Step]:
+    """Makes a function of a Scenario a step. For `values`, see `wordings`."""
+    _register_kinds()
 
     def register(function: _Step) -> _Step:
-        for spelling, chosen in spellings or [(sentence, {})]:
-            behave.step(spelling)(_in_scenario(keyword, spelling, function, chosen))
-            if last := _LAST_TEXT.search(spelling):
-                behave.step(f"{spelling[: last.start()]}:")(
-                    _in_scenario(keyword, spelling, function, chosen, last[1])
-                )
+        takes_table = "rows" in inspect.signature(function).parameters
+        for sentence in wordings(keyword, pattern, values):
+            _register(sentence, function, function, takes_table=takes_table)
         return function
 
     return register
 
 
-def _in_scenario(
-    keyword: str,
-    sentence: str,
-    function: Callable[..., object],
-    chosen: Mapping[str, object],
-    text_below: str = "",
-) -> Callable[..., None]:
-    """Wraps a step so that it is handed the Scenario. The proofreader reads the wrapper's attributes."""
+def _register_kinds() -> None:
+    """Behave forgets them before it loads each file of steps."""
+    behave.register_type(**{name: with_pattern(kind.pattern)(kind.read) for name, kind in KINDS.items()})
 
-    @wraps(function)
-    def run(context: Any, **values: object) -> None:
-        values |= {"rows": [row.as_dict() for row in context.table]} if context.table else {}
-        values |= {text_below: str(context.text)} if text_below else {}
-        context.turnspec.perform(sentence, partial(function, **chosen, **values))
 
-    takes_table = "rows" in inspect.signature(function).parameters
-    vars(run).update(usual_keyword=keyword, takes_text_below=bool(text_below), takes_table=takes_table)
-    return run
+def _register(sentence: Sentence, step: Callable[..., object], source: Any, **about: object) -> None:
+    """Behave gives `source` as the step's place. The proofreader and the glossary read what is `about` it.
+
+    A sentence that ends in quoted text may also end in a colon, with the text in a block below it.
+    """
+
+    def register(pattern: str, text_below: str = "") -> None:
+        def run(context: Any, **values: object) -> None:
+            values |= {"rows": [row.as_dict() for row in context.table]} if context.table else {}
+            values |= {text_below: str(context.text)} if text_below else {}
+            context.turnspec.perform(sentence.pattern, partial(step, **sentence.fixed, **values))
+
+        update_wrapper(run, source)
+        vars(run).update(usual_keyword=sentence.keyword, takes_text_below=bool(text_below), takes_table=False)
+        vars(run).update(about, fixed=sentence.fixed)
+        behave.step(pattern)(run)
+
+    register(sentence.pattern)
+    if last := _LAST_TEXT.search(sentence.pattern):
+        register(f"{sentence.pattern[: last.start()]}:", last[1])
 
 
 # As in Cucumber, a sentence works after any keyword. The name says where it usually stands, and a

@@ -6,7 +6,6 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from turnspec.common.suite_files import SUITE
 from turnspec.gherkin.known_steps import (
     KEYWORDS,
     definition_of,
@@ -50,7 +49,8 @@ class Glossary:
             if definition not in self._examples:
                 self._examples[definition] = {"example": example}
                 self._portable.add(definition)
-        rest = [self._sentence(definition) for definition in definitions() if definition not in core]
+        listed = (each for each in definitions() if getattr(each.func, "subject", None) != "")
+        rest = [self._sentence(definition) for definition in listed if definition not in core]
         rest.sort(key=lambda each: (_SECTIONS.index(each.section), each.subject))
         return [*core.values(), *rest]
 
@@ -105,16 +105,14 @@ class Glossary:
         return self._matches[key]
 
 
-def _module_of(definition: Any) -> dict[str, Any]:
-    return getattr(inspect.unwrap(definition.func), "__globals__", {})
-
-
 def _is_ours(definition: Any) -> bool:
-    return Path(_module_of(definition).get("__file__", "")).parent == SUITE / "steps"
+    return hasattr(definition.func, "subject")
 
 
 def _subject(definition: Any) -> str:
-    """The first line of the docstring of the file that defines it, or else the file's name."""
-    module = _module_of(definition)
+    """Ours have one. For a project's own it is the first line of its file's docstring, or the file's name."""
+    if _is_ours(definition):
+        return str(definition.func.subject)
+    module = getattr(inspect.unwrap(definition.func), "__globals__", {})
     described: str = module.get("__doc__") or Path(module.get("__file__", "steps")).name
     return described.strip().partition("\n")[0].removesuffix(".")

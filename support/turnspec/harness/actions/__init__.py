@@ -1,42 +1,22 @@
-"""Actions: the things that a scenario does, on any backend. Give one to `Scenario.do`."""
+"""Actions: the things that a scenario does, on any backend. Give one to `Scenario.do`.
+
+A function beside them waits for, or fetches, what a check is about to judge.
+"""
 
 from turnspec.harness.actions.action import Action
-from turnspec.harness.actions.approval import (
-    Allow,
-    AllowAgain,
-    Deny,
-    DenyOneAllowOne,
-    WillNeedApproval,
-    WillNeedApprovalBesideTool,
-)
+from turnspec.harness.actions.approval import Allow, Deny, WillNeedApproval
 from turnspec.harness.actions.asking import (
     AnswerSomeoneElse,
     Ask,
     AskAndBeTold,
-    AskUntilRetriesShow,
     AskWithoutWaiting,
-    AskWordByWord,
     CarryOn,
     ChooseModel,
-    CrowdAsks,
-    FillConversation,
-    GiveQuestionsIds,
-    OfferCallerTool,
-    SendToolResult,
     SomeoneElseAsks,
 )
-from turnspec.harness.actions.attachments import Attach, SendImageAlone, WillRefuseImage
-from turnspec.harness.actions.bad_turns import BAD_ENDINGS, EndBadly
-from turnspec.harness.actions.dialects import SpeakDialect
-from turnspec.harness.actions.long_conversations import (
-    AskComeWhatMay,
-    AskLongQuestion,
-    LimitContext,
-    ShortTurns,
-    TurnsWithMoreCalls,
-    TurnsWithWordsBeforeCalls,
-)
-from turnspec.harness.actions.privacy import THINGS_TO_TRY, Delete, LookForDeleted, SignIn, Try
+from turnspec.harness.actions.attachments import Attach
+from turnspec.harness.actions.long_conversations import ShortTurns, TurnsWithMoreCalls
+from turnspec.harness.actions.privacy import Delete, SignIn, Try
 from turnspec.harness.actions.scripting import (
     TROUBLES,
     ModelFinishes,
@@ -48,110 +28,63 @@ from turnspec.harness.actions.scripting import (
     WillSay,
     WillThink,
     WillTurnAway,
-    WillUseTool,
-    WillWrite,
-    WillWriteWords,
 )
-from turnspec.harness.actions.second_thoughts import Edit, OldAnswerEnds, Regenerate, Reopen
-from turnspec.harness.actions.silences import (
-    AskUntilModelIsCalled,
-    LetTimePass,
-    NoteStreamHeaders,
-    OutlastSilenceLimit,
-)
-from turnspec.harness.actions.stray_requests import RejoinUnknownConversation, SendHalfARequest
+from turnspec.harness.actions.second_thoughts import Edit, Regenerate
 from turnspec.harness.actions.switching import AwaitEndings, SwitchConversation
 from turnspec.harness.actions.tools import (
     AskUntilToolRuns,
-    AwaitTool,
-    HideSecret,
+    OfferCallerTool,
+    SendToolResult,
     ToolFinishes,
     WillBreakArguments,
     WillCall,
-    WillReachForSecret,
     WillUseSlowTool,
+    WillUseTool,
 )
 from turnspec.harness.actions.watching import (
-    AwaitSignOfLife,
     ComeBack,
     GiveUp,
     Leave,
     OthersJoin,
     PressStop,
-    ReadAgain,
-    ReadToClose,
     Reconnect,
     Restart,
-    ResumeAfterEveryEvent,
-    TryToComeBack,
 )
 
 __all__ = [
-    "BAD_ENDINGS",
-    "THINGS_TO_TRY",
     "TROUBLES",
     "Action",
     "Allow",
-    "AllowAgain",
     "AnswerSomeoneElse",
     "Ask",
     "AskAndBeTold",
-    "AskComeWhatMay",
-    "AskLongQuestion",
-    "AskUntilModelIsCalled",
-    "AskUntilRetriesShow",
     "AskUntilToolRuns",
     "AskWithoutWaiting",
-    "AskWordByWord",
     "Attach",
     "AwaitEndings",
-    "AwaitSignOfLife",
-    "AwaitTool",
     "CarryOn",
     "ChooseModel",
     "ComeBack",
-    "CrowdAsks",
     "Delete",
     "Deny",
-    "DenyOneAllowOne",
     "Edit",
-    "EndBadly",
-    "FillConversation",
-    "GiveQuestionsIds",
     "GiveUp",
-    "HideSecret",
     "Leave",
-    "LetTimePass",
-    "LimitContext",
-    "LookForDeleted",
     "ModelFinishes",
-    "NoteStreamHeaders",
     "OfferCallerTool",
-    "OldAnswerEnds",
     "OthersJoin",
-    "OutlastSilenceLimit",
     "PressStop",
-    "ReadAgain",
-    "ReadToClose",
     "Reconnect",
     "Regenerate",
-    "RejoinUnknownConversation",
-    "Reopen",
     "Restart",
-    "ResumeAfterEveryEvent",
-    "SendHalfARequest",
-    "SendImageAlone",
     "SendToolResult",
     "ShortTurns",
     "SignIn",
     "SomeoneElseAsks",
-    "SpeakDialect",
     "SwitchConversation",
     "ToolFinishes",
     "Try",
-    "TryToComeBack",
     "TurnsWithMoreCalls",
-    "TurnsWithWordsBeforeCalls",
     "WillAnswer",
     "WillAnswerNothing",
     "WillBreakArguments",
@@ -160,14 +93,9 @@ __all__ = [
     "WillCall",
     "WillDecline",
     "WillNeedApproval",
-    "WillNeedApprovalBesideTool",
-    "WillReachForSecret",
-    "WillRefuseImage",
     "WillSay",
     "WillThink",
     "WillTurnAway",
     "WillUseSlowTool",
     "WillUseTool",
-    "WillWrite",
-    "WillWriteWords",
 ]

@@ -1,34 +1,53 @@
-"""An action is a small value, which a step can build or a search can generate. It prints as its sentence."""
+"""An action is a small value, which a step can build or a search can generate.
 
-import json
+`@given` or `@when` gives it a sentence. That is both its step and what it prints as.
+"""
+
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, dataclass_transform
+from typing import ClassVar, TypeVar, dataclass_transform
 
 from turnspec.harness._scenario.scenario import Scenario
+from turnspec.harness.blanks import BLANK, Sentence, wordings
+
+_Kind = TypeVar("_Kind", bound=type["Action"])
 
 
 @dataclass_transform(frozen_default=True)
+@dataclass(frozen=True)
 class Action(ABC):
-    sentence: ClassVar[str]  # with the names of its fields in braces
+    sentences: ClassVar[tuple[Sentence, ...]] = ()
 
     def __init_subclass__(cls) -> None:
-        dataclass(frozen=True)(cls)
+        cls.sentences = ()
+        if cls.__annotations__:  # making a dataclass is slow, and one with no fields needs nothing more
+            dataclass(frozen=True)(cls)
 
     def __str__(self) -> str:
-        return self._in(self.sentence)
+        """The first of its sentences that says all of it."""
+        for sentence in self.sentences:
+            blanks = {name: getattr(self, name) for name, _ in BLANK.findall(sentence.pattern)}
+            if None not in blanks.values() and self == type(self)(**sentence.fixed, **blanks):
+                return sentence.filled(blanks)
+        return repr(self)
 
     @abstractmethod
     def perform(self, scenario: Scenario) -> None: ...
 
-    def _in(self, sentence: str) -> str:
-        return sentence.format_map({name: _as_written(value) for name, value in vars(self).items()})
+
+def given(pattern: str, /, **values: object) -> Callable[[_Kind], _Kind]:
+    """The blanks and `values` are the action's fields. See `wordings`."""
+    return _saying(wordings("given", pattern, values))
 
 
-def _as_written(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    plain = "".join(
-        each if each.isprintable() else json.dumps(each)[1:-1] for each in value.replace("\\", "\\\\")
-    )
-    return plain.replace('"', '\\"')
+def when(pattern: str, /, **values: object) -> Callable[[_Kind], _Kind]:
+    return _saying(wordings("when", pattern, values))
+
+
+def _saying(sentences: list[Sentence]) -> Callable[[_Kind], _Kind]:
+    def declare(action: _Kind) -> _Kind:
+        action.sentences = (*sentences, *action.sentences)
+        return action
+
+    return declare

@@ -3,11 +3,11 @@
 from contextlib import suppress
 from typing import ClassVar
 
-from turnspec.harness import checks
 from turnspec.harness._scenario.beginning import begin_turn
 from turnspec.harness._scenario.scenario import Scenario
-from turnspec.harness.actions.action import Action
+from turnspec.harness.actions.action import Action, given, when
 from turnspec.harness.actions.asking import await_quiet, follow_up
+from turnspec.harness.checks.approvals import approval_is_asked
 from turnspec.harness.drivers.driver import RefusedRequest
 from turnspec.harness.errors import CannotTell
 from turnspec.harness.history.facts import GivenUp
@@ -15,54 +15,49 @@ from turnspec.protocol import Approval
 from turnspec.replay import CallTool, Say
 
 
+@given("the model will use a tool that needs approval")
+@given("the model will use a tool that needs approval, {times:Times} at once")
 class WillNeedApproval(Action):
     times: int = 1
-
-    def __str__(self) -> str:
-        several = f", {self.times} times at once" if self.times != 1 else ""
-        return f"the model will use a tool that needs approval{several}"
 
     def perform(self, scenario: Scenario) -> None:
         scenario.model.will(*[_held_call(scenario)] * self.times)
 
 
+@given("the model will use a tool that needs approval, and at once one that does not")
 class WillNeedApprovalBesideTool(Action):
-    sentence = "the model will use a tool that needs approval, and at once one that does not"
-
     def perform(self, scenario: Scenario) -> None:
         scenario.need("tools")
         scenario.model.will(_held_call(scenario), scenario.model.harmless_call())
 
 
+@when("the reader allows the call")
+@when('the reader allows the call and sees as far as "{seen:Text}"')
 class Allow(Action):
     """Decides every call that the last turn held. With `seen`, the model then pauses after those words."""
 
     seen: str | None = None
 
-    def __str__(self) -> str:
-        return self._in("the reader allows the call" + ' and sees as far as "{seen}"' * bool(self.seen))
-
     def perform(self, scenario: Scenario) -> None:
         _decide(scenario, [True], self.seen)
 
 
+@when("the reader denies the call")
 class Deny(Action):
-    sentence = "the reader denies the call"
     _decisions: ClassVar = [False]
 
     def perform(self, scenario: Scenario) -> None:
         _decide(scenario, self._decisions)
 
 
+@when("the reader denies the first call and allows the second")
 class DenyOneAllowOne(Deny):
-    sentence = "the reader denies the first call and allows the second"
     _decisions: ClassVar = [False, True]
 
 
+@when("the same decision arrives again, from a tab that is out of date")
 class AllowAgain(Action):
     """Sends the last decision again. The backend may refuse it, but must not run the tool again."""
-
-    sentence = "the same decision arrives again, from a tab that is out of date"
 
     def perform(self, scenario: Scenario) -> None:
         if not (scenario.conversation and (first := scenario.conversation[-1]).run.request.approvals):
@@ -88,7 +83,7 @@ def _decide(scenario: Scenario, decisions: list[bool], seen: str | None = None) 
     """Allows or denies each held call in order. The last decision also covers any calls that are left."""
     scenario.need("approval")
     held = scenario.readers_turn
-    checks.approval_is_asked(record := scenario.settled_turn(held))
+    approval_is_asked(record := scenario.settled_turn(held))
     approvals = [
         Approval(call_id=call.call_id, approved=decisions[min(place, len(decisions) - 1)])
         for place, call in enumerate(record.calls_to_hold)

@@ -3,23 +3,23 @@
 from collections.abc import Sequence
 from typing import Any
 
-from turnspec.harness import checks
 from turnspec.harness._scenario.beginning import begin_turn
 from turnspec.harness._scenario.model import Script
 from turnspec.harness._scenario.probing import await_recovery, await_recovery_since
 from turnspec.harness._scenario.scenario import LiveTurn, Scenario, not_given_up
-from turnspec.harness.actions.action import Action
+from turnspec.harness.actions.action import Action, given, when
+from turnspec.harness.checks.answers import answer_reads
 from turnspec.harness.checks.model_calls import has_enough_retries
-from turnspec.harness.errors import BrokenPromise, NotChecked
+from turnspec.harness.drivers.openai.base import OpenAiDriver
+from turnspec.harness.errors import NotChecked
 from turnspec.harness.filler import numbered_text
-from turnspec.protocol import FunctionCall, ToolOutput, ToolSpec
 from turnspec.replay import Say
 
 _MOST_SAMPLES = 12
 
 
+@given('the reader chooses the model "{model:Text}"')
 class ChooseModel(Action):
-    sentence = 'the reader chooses the model "{model}"'
     model: str
 
     def perform(self, scenario: Scenario) -> None:
@@ -33,36 +33,19 @@ class ChooseModel(Action):
                 )
 
 
+@given("the reader gives each question an id")
 class GiveQuestionsIds(Action):
-    sentence = "the reader gives each question an id"
-
     def perform(self, scenario: Scenario) -> None:
         scenario.choices.names_its_runs = True
 
 
-class OfferCallerTool(Action):
-    sentence = 'the caller has a tool of its own called "{name}"'
-    name: str
-
-    def perform(self, scenario: Scenario) -> None:
-        scenario.need("caller-tools")
-        parameters = {"type": "object", "properties": {"command": {"type": "string"}}}
-        tool = ToolSpec(name=self.name, description="Run by the caller.", parameters=parameters)
-        scenario.choices.caller_tools.append(tool)
-
-
+@when('the reader asks "{prompt:Text}"')
+@given('the reader has asked "{prompt:Text}" and seen as far as "{seen:Text}"')
 class Ask(Action):
     """The reader's next turn. With `seen`, the model pauses after those words, once the reader has them."""
 
     prompt: str
     seen: str | None = None
-
-    def __str__(self) -> str:
-        return self._in(
-            'the reader has asked "{prompt}" and seen as far as "{seen}"'
-            if self.seen
-            else 'the reader asks "{prompt}"'
-        )
 
     def perform(self, scenario: Scenario) -> None:
         turn = follow_up(scenario, self.prompt, [self.seen] if self.seen else [])
@@ -70,8 +53,8 @@ class Ask(Action):
             turn.reader.see(self.seen)
 
 
+@when('the reader asks "{prompt:Text}" without waiting')
 class AskWithoutWaiting(Action):
-    sentence = 'the reader asks "{prompt}" without waiting'
     prompt: str
 
     def perform(self, scenario: Scenario) -> None:
@@ -80,23 +63,21 @@ class AskWithoutWaiting(Action):
         )
 
 
+@given('the reader has asked "{prompt:Text}" and been told "{answer:Text}"')
 class AskAndBeTold(Action):
-    sentence = 'the reader has asked "{prompt}" and been told "{answer}"'
     prompt: str
     answer: str
 
     def perform(self, scenario: Scenario) -> None:
         scenario.model.will(Say(self.answer, 2000 if len(self.answer) > 10_000 else None))
-        checks.answer_reads(scenario.settled_turn(follow_up(scenario, self.prompt)), self.answer)
+        answer_reads(scenario.settled_turn(follow_up(scenario, self.prompt)), self.answer)
 
 
+@when('the reader asks "{prompt:Text}" and reads it word by word')
+@when('the reader asks "{prompt:Text}" and loses the connection after every word', dropping=True)
 class AskWordByWord(Action):
     prompt: str
     dropping: bool = False
-
-    def __str__(self) -> str:
-        manner = "loses the connection after every word" if self.dropping else "reads it word by word"
-        return self._in(f'the reader asks "{{prompt}}" and {manner}')
 
     def perform(self, scenario: Scenario) -> None:
         turn = follow_up(scenario, self.prompt, every_word=True)
@@ -108,16 +89,15 @@ class AskWordByWord(Action):
         scenario.settled_turn(turn)
 
 
+@when("the conversation carries on")
 class CarryOn(Action):
-    sentence = "the conversation carries on"
-
     def perform(self, scenario: Scenario) -> None:
         scenario.model.will(Say("Gladly."))
         follow_up(scenario, "Go on.")
 
 
+@given("the conversation has {turns:Number} turns of {size:Size} each")
 class FillConversation(Action):
-    sentence = "the conversation has {turns} turns of {size:,} bytes each"
     turns: int
     size: int
 
@@ -126,28 +106,11 @@ class FillConversation(Action):
             scenario.do(AskAndBeTold(f"Write part {number}.", numbered_text(self.size, f"part{number}")))
 
 
-class SendToolResult(Action):
-    sentence = 'the caller sends back the result "{output}"'
-    output: str
-
-    def perform(self, scenario: Scenario) -> None:
-        items = scenario.settled_turn().response.output_items
-        if not (calls := [item for item in items if isinstance(item, FunctionCall)]):
-            raise BrokenPromise("The caller was never handed the model's tool call.")
-        outputs = [ToolOutput(call_id=calls[-1].call_id, output=self.output)]
-        follow_up(scenario, scenario.turn.script.prompt, prompt=None, tool_outputs=outputs)
-
-
+@when('someone else asks "{prompt:Text}"')
+@given('someone else has asked "{prompt:Text}" and seen as far as "{seen:Text}"')
 class SomeoneElseAsks(Action):
     prompt: str
     seen: str | None = None
-
-    def __str__(self) -> str:
-        return self._in(
-            'someone else has asked "{prompt}" and seen as far as "{seen}"'
-            if self.seen
-            else 'someone else asks "{prompt}"'
-        )
 
     def perform(self, scenario: Scenario) -> None:
         turn = begin_turn(scenario, scenario.model.script(self.prompt, [self.seen] if self.seen else []))
@@ -155,6 +118,7 @@ class SomeoneElseAsks(Action):
             turn.reader.see(self.seen)
 
 
+@given("someone else has been answered in the meantime")
 class AnswerSomeoneElse(Action):
     """Plays a whole turn in another conversation.
 
@@ -162,18 +126,16 @@ class AnswerSomeoneElse(Action):
     queued.
     """
 
-    sentence = "someone else has been answered in the meantime"
-
     def perform(self, scenario: Scenario) -> None:
         readers_turn = scenario.current
         scenario.model.will(Say("Noon."))
         scenario.do(SomeoneElseAsks("What time is it?"))
-        checks.answer_reads(scenario.settled_turn(), "Noon.")
+        answer_reads(scenario.settled_turn(), "Noon.")
         scenario.current = readers_turn or scenario.current
 
 
+@given("{people:Number} people are each halfway through an answer of their own")
 class CrowdAsks(Action):
-    sentence = "{people} people are each halfway through an answer of their own"
     people: int
 
     def perform(self, scenario: Scenario) -> None:
@@ -187,10 +149,9 @@ class CrowdAsks(Action):
             turn.reader.see(turn.script.holds[0].after)
 
 
+@when("others ask the same, until it is clear how the backend retries")
 class AskUntilRetriesShow(Action):
     """Asks the question again until there are enough retries to judge, since pauses may be random."""
-
-    sentence = "others ask the same, until it is clear how the backend retries"
 
     def perform(self, scenario: Scenario) -> None:
         first = scenario.turn
@@ -232,3 +193,9 @@ def await_quiet(scenario: Scenario) -> None:
     for earlier in turns:
         scenario.provider.forget(earlier.script.prompt)
     await_recovery_since(scenario, scenario.conversation)
+
+
+def need_control_of_history(scenario: Scenario) -> None:
+    """On OpenAI's own API the suite is the client, and would blame the backend for what it sent itself."""
+    if isinstance(scenario.backend.driver(), OpenAiDriver):
+        raise NotChecked("In OpenAI's API it is the client that leaves out what the provider refuses.")

@@ -3,9 +3,8 @@
 import base64
 
 from turnspec.harness._scenario.scenario import Scenario
-from turnspec.harness.actions.action import Action
-from turnspec.harness.actions.asking import follow_up
-from turnspec.harness.actions.gateways import need_a_say_in_the_history
+from turnspec.harness.actions.action import Action, given, when
+from turnspec.harness.actions.asking import follow_up, need_control_of_history
 from turnspec.harness.drivers.driver import RefusedRequest
 from turnspec.harness.errors import NotChecked
 from turnspec.harness.pictures import picture_called
@@ -14,10 +13,10 @@ from turnspec.protocol import Image
 _NEEDS_WORDS = "The backend refuses an image with no words before it calls the model, as it may."
 
 
+@when('the reader attaches the image "{name:Text}"')
 class Attach(Action):
     """The image goes with the next question. The suite makes it, as a PNG or a JPEG."""
 
-    sentence = 'the reader attaches the image "{name}"'
     name: str
 
     def perform(self, scenario: Scenario) -> None:
@@ -25,8 +24,8 @@ class Attach(Action):
         scenario.choices.images.append(Image(data=_encoded(self.name), name=self.name))
 
 
+@when('the reader sends the image "{name:Text}" with no words')
 class SendImageAlone(Action):
-    sentence = 'the reader sends the image "{name}" with no words'
     name: str
 
     def perform(self, scenario: Scenario) -> None:
@@ -43,12 +42,12 @@ class SendImageAlone(Action):
             raise NotChecked(_NEEDS_WORDS)
 
 
+@given('the provider cannot read the image "{name:Text}"')
 class WillRefuseImage(Action):
-    sentence = 'the provider cannot read the image "{name}"'
     name: str
 
     def perform(self, scenario: Scenario) -> None:
-        need_a_say_in_the_history(scenario)
+        need_control_of_history(scenario)
         scenario.provider.refuse_image(_encoded(self.name))
 
 

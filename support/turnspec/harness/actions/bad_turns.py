@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 
 from turnspec.harness._scenario.scenario import Scenario
-from turnspec.harness.actions.action import Action
-from turnspec.harness.actions.asking import Ask, OfferCallerTool
+from turnspec.harness.actions.action import Action, given
+from turnspec.harness.actions.asking import Ask
 from turnspec.harness.actions.scripting import (
     WillAnswer,
     WillAnswerNothing,
@@ -13,9 +13,8 @@ from turnspec.harness.actions.scripting import (
     WillThink,
     WillTurnAway,
 )
-from turnspec.harness.actions.tools import AskUntilToolRuns, WillUseSlowTool
+from turnspec.harness.actions.tools import AskUntilToolRuns, OfferCallerTool, WillCall, WillUseSlowTool
 from turnspec.harness.actions.watching import PressStop
-from turnspec.replay import CallTool
 
 _ASK, _THINK = Ask("Pick a city."), WillThink("The guidebook will know")
 
@@ -23,12 +22,6 @@ _ASK, _THINK = Ask("Pick a city."), WillThink("The guidebook will know")
 def _in_the_thinking(scenario: Scenario) -> None:
     scenario.do(WillThink("The guidebook will"))
     scenario.model.will(fault="error")
-    scenario.do(_ASK)
-
-
-def _with_a_call_unanswered(scenario: Scenario) -> None:
-    scenario.do(OfferCallerTool("locate"))
-    scenario.model.will(CallTool("locate"))
     scenario.do(_ASK)
 
 
@@ -42,18 +35,17 @@ _BAD_ENDINGS: Mapping[str, Callable[[Scenario], None]] = {
     "broke off in the thinking": _in_the_thinking,
     "broke off in a tool call": _by(_THINK, WillBreakOffCall("report an error"), _ASK),
     "had an empty answer": _by(WillAnswerNothing(), _ASK),
-    "left a tool call unanswered": _with_a_call_unanswered,
+    "left a tool call unanswered": _by(OfferCallerTool("locate"), WillCall("locate"), _ASK),
     "was stopped while a tool ran": _by(WillUseSlowTool(), AskUntilToolRuns(_ASK.prompt), PressStop()),
     "was stopped in the answer": _by(
         WillAnswer("Porto, on the Douro"), Ask(_ASK.prompt, "Porto,"), PressStop()
     ),
 }
-BAD_ENDINGS = tuple(_BAD_ENDINGS)
 
 
+@given("the last turn {ending}", ending=tuple(_BAD_ENDINGS))
 class EndBadly(Action):
-    sentence = "the last turn {ending}"
-    ending: str  # one of BAD_ENDINGS
+    ending: str
 
     def perform(self, scenario: Scenario) -> None:
         _BAD_ENDINGS[self.ending](scenario)

@@ -6,17 +6,17 @@ from weakref import WeakKeyDictionary
 from turnspec.harness._scenario.beginning import begin_turn
 from turnspec.harness._scenario.probing import unjudged_scenario
 from turnspec.harness._scenario.scenario import Scenario
-from turnspec.harness.actions.action import Action
+from turnspec.harness.actions.action import Action, given
 from turnspec.harness.backends.backend import Backend
 from turnspec.harness.errors import CannotTell, NotChecked
 from turnspec.replay import DIALECTS, Say
 
 _QUESTION = "Which language do you speak?"
-_hears_dialects: WeakKeyDictionary[Backend, bool] = WeakKeyDictionary()
+_uses_chat_completions: WeakKeyDictionary[Backend, bool] = WeakKeyDictionary()
 
 
+@given('the provider\'s dialect is "{name:Text}"')
 class SpeakDialect(Action):
-    sentence = 'the provider\'s dialect is "{name}"'
     name: str
 
     def perform(self, scenario: Scenario) -> None:
@@ -40,12 +40,12 @@ def _streams_chat_completions(scenario: Scenario, dialect: str) -> bool:
     A dialect changes nothing in any other API, so there its scenario would pass without checking anything.
     """
     backend, provider = scenario.backend, scenario.provider
-    if backend not in _hears_dialects:
+    if backend not in _uses_chat_completions:
         with unjudged_scenario(backend, provider) as probe:
             probe.model.dialect = dialect
             probe.model.will(Say("This one."))
             begin_turn(probe, probe.model.script(_QUESTION)).reader.wait_for_close()
         if not (calls := [call for call in provider.calls if call.prompt == _QUESTION]):
             raise CannotTell("The backend did not call the model. Check dialects_model.")
-        _hears_dialects[backend] = calls[0].api == "chat" and bool(calls[0].body.get("stream"))
-    return _hears_dialects[backend]
+        _uses_chat_completions[backend] = calls[0].api == "chat" and bool(calls[0].body.get("stream"))
+    return _uses_chat_completions[backend]

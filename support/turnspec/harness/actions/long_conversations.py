@@ -2,21 +2,21 @@
 
 from contextlib import suppress
 
-from turnspec.harness import checks
 from turnspec.harness._scenario.scenario import Scenario
-from turnspec.harness.actions.action import Action
-from turnspec.harness.actions.asking import follow_up
-from turnspec.harness.actions.gateways import need_a_say_in_the_history
-from turnspec.harness.actions.scripting import WillUseTool
+from turnspec.harness.actions.action import Action, given, when
+from turnspec.harness.actions.asking import follow_up, need_control_of_history
+from turnspec.harness.actions.tools import WillUseTool
+from turnspec.harness.checks.answers import status_is
 from turnspec.harness.errors import BrokenPromise, NotChecked
 from turnspec.harness.filler import numbered_text
 from turnspec.replay import Say
 
 _LONG_QUESTION = "Sum this book up."
+_EMOJI = "🌊"
 
 
+@when("{count:Number} short turns follow")
 class ShortTurns(Action):
-    sentence = "{count} short turns follow"
     count: int
 
     def perform(self, scenario: Scenario) -> None:
@@ -24,10 +24,10 @@ class ShortTurns(Action):
             _next_turn(scenario)
 
 
+@when("{count:Number} turns follow, each with one more tool call than the last")
 class TurnsWithMoreCalls(Action):
     """Fills the conversation with tool results, so that almost any cut in it falls just before one."""
 
-    sentence = "{count} turns follow, each with one more tool call than the last"
     count: int
 
     def perform(self, scenario: Scenario) -> None:
@@ -36,8 +36,8 @@ class TurnsWithMoreCalls(Action):
             _next_turn(scenario)
 
 
+@when("{count:Number} turns follow, each with {size:Size} of words before a tool call")
 class TurnsWithWordsBeforeCalls(Action):
-    sentence = "{count} turns follow, each with {size:,} bytes of words before a tool call"
     count: int
     size: int
 
@@ -48,19 +48,19 @@ class TurnsWithWordsBeforeCalls(Action):
             _next_turn(scenario)
 
 
+@given("the model has room for {size:Size}")
 class LimitContext(Action):
-    sentence = "the model has room for {size:,} bytes"
     size: int
 
     def perform(self, scenario: Scenario) -> None:
-        need_a_say_in_the_history(scenario)
+        need_control_of_history(scenario)
         scenario.provider.limit_context(self.size)
 
 
-class AskComeWhatMay(Action):
+@given('the reader has asked "{prompt:Text}", come what may')
+class AskIgnoringOutcome(Action):
     """Asks a question whose turn may end in any way. The model answers if it is called."""
 
-    sentence = 'the reader has asked "{prompt}", come what may'
     prompt: str
 
     def perform(self, scenario: Scenario) -> None:
@@ -68,8 +68,8 @@ class AskComeWhatMay(Action):
         scenario.settled_turn(follow_up(scenario, self.prompt))
 
 
+@given("the reader has asked a question of {size:Size}, come what may")
 class AskLongQuestion(Action):
-    sentence = "the reader has asked a question of {size:,} bytes, come what may"
     size: int
 
     def perform(self, scenario: Scenario) -> None:
@@ -81,10 +81,46 @@ class AskLongQuestion(Action):
             raise NotChecked("The backend keeps so long a question from the model.")
 
 
+@given('the model will answer "{text:Text}" in pieces of half an emoji')
+class WillAnswerInHalves(Action):
+    text: str
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.model.will(Say(self.text, delta_size=1), deltas_per_second=200)  # so that they arrive apart
+
+
+@given('the model will answer "{text:Text}" followed by {count:Number} emoji')
+class WillAnswerWithEmoji(Action):
+    text: str
+    count: int
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.model.will(Say(self.text + _EMOJI * self.count))
+
+
+@given('the workspace has a file "{name:Text}" that holds "{text:Text}" followed by {count:Number} emoji')
+class WriteFileOfEmoji(Action):
+    name: str
+    text: str
+    count: int
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.workspace.write(self.name, self.text + _EMOJI * self.count)
+
+
+@when('the reader asks "{prompt:Text}" followed by {count:Number} emoji')
+class AskWithEmoji(Action):
+    prompt: str
+    count: int
+
+    def perform(self, scenario: Scenario) -> None:
+        follow_up(scenario, self.prompt + _EMOJI * self.count)
+
+
 def _next_turn(scenario: Scenario) -> None:
     number = len(scenario.conversation) + 1
     scenario.model.will(Say(f"Fact {number} is true."))
     # On the contract, instructions come with the question. Any other backend has its own.
     instructions = "Answer in one sentence." if scenario.offers("contract") else None
     turn = follow_up(scenario, f"Is fact {number} true?", instructions=instructions)
-    checks.status_is(scenario.settled_turn(turn), "completed")
+    status_is(scenario.settled_turn(turn), "completed")

@@ -12,12 +12,13 @@ import httpx
 
 from turnspec.harness._scenario.scenario import LiveTurn, Scenario
 from turnspec.harness._waiting import until
-from turnspec.harness.actions.action import Action
+from turnspec.harness.actions.action import Action, given, when
 from turnspec.harness.actions.asking import await_quiet
 from turnspec.harness.backends.session import Session
 from turnspec.harness.discovery.question import Question
 from turnspec.harness.drivers.driver import Run, defines
 from turnspec.harness.errors import BrokenPromise, CannotTell
+from turnspec.harness.history import History
 from turnspec.harness.history.facts import OTHER_USER, READER, GivenUp, Noted, Person, Tried
 from turnspec.protocol import SubmitRequest
 from turnspec.replay import Say
@@ -114,13 +115,11 @@ _TRIES: Mapping[str, _Way] = {
     "change the first question": _Way(("edit",), _Attempt.edit),
     "delete the conversation": _Way(("delete",), _Attempt.delete),
 }
-THINGS_TO_TRY = tuple(_TRIES)
 
 
+@given("the reader has signed in")
 class SignIn(Action):
     """Gives the reference pipeline's reader a name. A target's reader is always signed in."""
-
-    sentence = "the reader has signed in"
 
     def perform(self, scenario: Scenario) -> None:
         scenario.need("users")
@@ -129,10 +128,14 @@ class SignIn(Action):
         scenario.backend.sign_in()
 
 
+@when("another user tries to {what}", who=OTHER_USER, what=tuple(_TRIES))
+@when(
+    "someone who has not signed in tries to {what}", who="someone who has not signed in", what=tuple(_TRIES)
+)
+@when("the reader tries to {what}", who=READER, what=["carry the conversation on"])
 class Try(Action):
-    sentence = "{who} tries to {what}"
-    who: Person  # "the reader", "another user" or "someone who has not signed in"
-    what: str  # one of THINGS_TO_TRY
+    who: Person
+    what: str
 
     def perform(self, scenario: Scenario) -> None:
         scenario.need(*_TRIES[self.what].needs, *["users"] * (self.who != READER))
@@ -153,9 +156,8 @@ class Try(Action):
             _expect_signed_in(scenario, attempt.session)
 
 
+@when("the reader deletes the conversation")
 class Delete(Action):
-    sentence = "the reader deletes the conversation"
-
     def perform(self, scenario: Scenario) -> None:
         scenario.need("delete")
         _await_store(scenario, scenario.turn)
@@ -164,21 +166,19 @@ class Delete(Action):
         scenario.backend.driver().delete(scenario.turn.run)
 
 
-class LookForDeleted(Action):
-    sentence = "the reader looks everywhere for the conversation"
+def look_for_deleted(scenario: Scenario) -> History:
+    scenario.need("store")
+    driver, run = scenario.backend.driver(), scenario.turn.run
 
-    def perform(self, scenario: Scenario) -> None:
-        scenario.need("store")
-        driver, run = scenario.backend.driver(), scenario.turn.run
+    def is_gone() -> bool:
+        with suppress(BrokenPromise):
+            return driver.stored(run) is None
+        return True
 
-        def is_gone() -> bool:
-            with suppress(BrokenPromise):
-                return driver.stored(run) is None
-            return True
-
-        until(is_gone, _LINGER_SECONDS)  # a backend may accept a deletion first, and then carry it out
-        offered = (what for what in (_OPEN, _WATCH, _FIND) if scenario.offers(*_TRIES[what].needs))
-        scenario.do(*(Try(READER, what) for what in offered))
+    until(is_gone, _LINGER_SECONDS)  # a backend may accept a deletion first, and then carry it out
+    offered = (what for what in (_OPEN, _WATCH, _FIND) if scenario.offers(*_TRIES[what].needs))
+    scenario.do(*(Try(READER, what) for what in offered))
+    return scenario.history
 
 
 def _await_store(scenario: Scenario, turn: LiveTurn) -> None:

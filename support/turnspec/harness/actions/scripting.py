@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from turnspec.harness._scenario.scenario import Scenario
-from turnspec.harness.actions.action import Action
+from turnspec.harness.actions.action import Action, given, when
 from turnspec.harness.errors import CannotTell
 from turnspec.harness.filler import numbered_text, numbered_words
 from turnspec.replay import Rejection, Say, Think
@@ -18,115 +18,144 @@ _TROUBLES: Mapping[str, Mapping[str, Any]] = {
     "reach its token limit": {"stop": "length"},
 }
 TROUBLES = tuple(_TROUBLES)
-_MORE_CALLS_THAN_ANYONE_MAKES = 20
+_HOW_MANY = {"one call": False, "every call": True}
+_MAX_RETRIES = 20  # more than any backend makes
 
 
+@given('the model will think "{text:Text}"')
 class WillThink(Action):
-    sentence = 'the model will think "{text}"'
     text: str
 
     def perform(self, scenario: Scenario) -> None:
         scenario.model.will_start_with(Think(self.text))
 
 
+@given('the model will say "{text:Text}"')
 class WillSay(Action):
-    sentence = 'the model will say "{text}"'
     text: str
 
     def perform(self, scenario: Scenario) -> None:
         scenario.model.will_start_with(Say(self.text))
 
 
+@given('the model will answer "{text:Text}"')
 class WillAnswer(Action):
-    sentence = 'the model will answer "{text}"'
     text: str
 
     def perform(self, scenario: Scenario) -> None:
         scenario.model.will(Say(self.text))
 
 
+@given("the model will answer with nothing")
 class WillAnswerNothing(Action):
-    sentence = "the model will answer with nothing"
-
     def perform(self, scenario: Scenario) -> None:
         scenario.model.will()
 
 
+@given('the model will decline with "{text:Text}"')
 class WillDecline(Action):
-    sentence = 'the model will decline with "{text}"'
     text: str
 
     def perform(self, scenario: Scenario) -> None:
         scenario.model.will(Say(self.text), stop="refusal")
 
 
+@given('the model will begin "{text:Text}" and then {trouble}', trouble=TROUBLES)
 class WillBreakOff(Action):
-    sentence = 'the model will begin "{text}" and then {trouble}'
     text: str
-    trouble: str  # one of TROUBLES
+    trouble: str
 
     def perform(self, scenario: Scenario) -> None:
         scenario.model.will(Say(self.text), **_TROUBLES[self.trouble])
 
 
+@given(
+    "the model will begin a tool call and then {trouble}",
+    trouble=["report an error", "reach its token limit"],
+)
 class WillBreakOffCall(Action):
-    sentence = "the model will begin a tool call and then {trouble}"
     trouble: str
 
     def perform(self, scenario: Scenario) -> None:
         scenario.model.will(scenario.model.harmless_call(), **_TROUBLES[self.trouble])
 
 
+@given("the model will write {size:Size}")
+@given("the model will write {size:Size} in one piece", in_one_piece=True)
 class WillWrite(Action):
     size: int
     in_one_piece: bool = False
-
-    def __str__(self) -> str:
-        return f"the model will write {self.size:,} bytes{' in one piece' * self.in_one_piece}"
 
     def perform(self, scenario: Scenario) -> None:
         scenario.model.will(Say(numbered_text(self.size), self.size if self.in_one_piece else 2000))
 
 
+@given("the model will write {count:Number} words, one at a time")
 class WillWriteWords(Action):
-    sentence = "the model will write {count:,} words, one at a time"
     count: int
 
     def perform(self, scenario: Scenario) -> None:
         scenario.model.will(Say(numbered_words(self.count)))
 
 
-class WillUseTool(Action):
-    times: int = 1
-
-    def __str__(self) -> str:
-        return "the model will use a tool" + f" {self.times} times at once" * (self.times != 1)
+@given('the model will follow the fixture "{name:Text}"')
+class WillFollowFixture(Action):
+    name: str
 
     def perform(self, scenario: Scenario) -> None:
-        numbers = range(1, self.times + 1) if self.times != 1 else [0]
-        scenario.model.will(*map(scenario.model.harmless_call, numbers))
+        scenario.model.will_follow(self.name)
 
 
+@given('its provider will send that as in the fixture "{name:Text}"')
+class WillBeSentAsFixture(Action):
+    name: str
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.model.will_be_sent_as(self.name)
+
+
+@given("it will be split inside its characters")
+class WillBeSplit(Action):
+    def perform(self, scenario: Scenario) -> None:
+        scenario.model.amend_last_call(bytes_per_write=3)
+
+
+@given("that call will cost {prompt:Number} prompt and {completion:Number} completion tokens")
+class WillCost(Action):
+    prompt: int
+    completion: int
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.model.amend_last_call(usage=(self.prompt, self.completion))
+
+
+@given("the provider will ask for a pause of {seconds:Seconds}")
+class WillAskForPause(Action):
+    seconds: float
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.model.will_be_turned_away(Rejection(429, retry_after=self.seconds))
+
+
+@given("the provider will turn {every_call} away with status {status:Number}", every_call=_HOW_MANY)
+@given(
+    'the provider will turn {every_call} away with status {status:Number}, saying "{words:Text}"',
+    every_call=_HOW_MANY,
+)
 class WillTurnAway(Action):
     status: int
     every_call: bool = False
     words: str | None = None
 
-    def __str__(self) -> str:
-        calls = "every call" if self.every_call else "one call"
-        saying = "" if self.words is None else self._in(', saying "{words}"')
-        return f"the provider will turn {calls} away with status {self.status}{saying}"
-
     def perform(self, scenario: Scenario) -> None:
         if not 300 <= self.status < 600:
             raise CannotTell(f"{self.status} is not the status of a refusal, such as 400, 401, 429 or 500.")
-        times = _MORE_CALLS_THAN_ANYONE_MAKES if self.every_call else 1
+        times = _MAX_RETRIES if self.every_call else 1
         scenario.model.will_be_turned_away(Rejection(self.status, message=self.words), times)
 
 
+@when("the model finishes")
 class ModelFinishes(Action):
-    sentence = "the model finishes"
-
     def perform(self, scenario: Scenario) -> None:
         for turn in scenario.turns:
             scenario.model.release(turn.script)

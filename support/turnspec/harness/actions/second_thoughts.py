@@ -5,7 +5,7 @@ from typing import Any
 
 from turnspec.harness._scenario.beginning import begin_turn
 from turnspec.harness._scenario.scenario import LiveTurn, Scenario
-from turnspec.harness.actions.action import Action
+from turnspec.harness.actions.action import Action, when
 from turnspec.harness.actions.asking import await_quiet
 from turnspec.harness.drivers.driver import Driver, RefusedRequest, defines
 from turnspec.harness.errors import BrokenPromise, CannotTell, NotChecked
@@ -15,15 +15,12 @@ _BUSY = 409
 _ONE_AT_A_TIME = "The backend refuses a second thought during an answer, as it may, with status 409."
 
 
+@when("the reader regenerates the answer")
+@when('the reader regenerates the answer and sees as far as "{seen:Text}"')
 class Regenerate(Action):
     """Asks the last question again. With `seen`, the model pauses after those words."""
 
     seen: str | None = None
-
-    def __str__(self) -> str:
-        return self._in(
-            "the reader regenerates the answer" + ' and sees as far as "{seen}"' * bool(self.seen)
-        )
 
     def perform(self, scenario: Scenario) -> None:
         scenario.need("regenerate")
@@ -35,10 +32,10 @@ class Regenerate(Action):
             turn.reader.see(self.seen)
 
 
+@when('the reader changes the question "{old:Text}" to "{new:Text}"')
 class Edit(Action):
     """The new question has only the images that are attached to it anew."""
 
-    sentence = 'the reader changes the question "{old}" to "{new}"'
     old: str
     new: str
 
@@ -49,10 +46,9 @@ class Edit(Action):
         _replace(scenario, found[-1], self.new, [])
 
 
+@when("the old answer comes to its end")
 class OldAnswerEnds(Action):
     """The model goes on with an answer that was replaced or deleted, if the backend is still listening."""
-
-    sentence = "the old answer comes to its end"
 
     def perform(self, scenario: Scenario) -> None:
         for turn in scenario.turns:
@@ -61,9 +57,8 @@ class OldAnswerEnds(Action):
                 turn.reader.wait_for_close()
 
 
+@when("the reader reopens the conversation")
 class Reopen(Action):
-    sentence = "the reader reopens the conversation"
-
     def perform(self, scenario: Scenario) -> None:
         scenario.need("store")
         turn, driver = scenario.turn, scenario.backend.driver()

@@ -3,19 +3,20 @@
 import time
 
 from turnspec.harness._scenario.scenario import Scenario
-from turnspec.harness.actions.action import Action
+from turnspec.harness.actions.action import Action, given, when
 from turnspec.harness.actions.asking import follow_up
 from turnspec.harness.backends.surroundings import surroundings_of
 from turnspec.harness.checks.proxies import signs_of_life
 from turnspec.harness.errors import BrokenPromise, NotChecked
+from turnspec.harness.history import History
 from turnspec.harness.history.facts import Lull, Replied
 
-_SIGNS_THAT_MAKE_A_HABIT = 2
+_KEEP_ALIVES_NEEDED = 2
 _LONGEST_SPACING_SECONDS, _OUR_SPACING_SECONDS = 2, 0.05
 
 
+@given('the reader has asked "{prompt:Text}" and the model has yet to begin')
 class AskUntilModelIsCalled(Action):
-    sentence = 'the reader has asked "{prompt}" and the model has yet to begin'
     prompt: str
 
     def perform(self, scenario: Scenario) -> None:
@@ -24,14 +25,13 @@ class AskUntilModelIsCalled(Action):
             raise BrokenPromise(f'The model was never asked "{self.prompt}".')
 
 
+@when("nothing happens for a long time")
 class LetTimePass(Action):
     """Waits until the proxy would have hung up, or until the stream has shown two signs of life.
 
     The signs count only if they are well apart, since those that come together may be a stream still catching
     up.
     """
-
-    sentence = "nothing happens for a long time"
 
     def perform(self, scenario: Scenario) -> None:
         scenario.need("proxy")
@@ -42,7 +42,7 @@ class LetTimePass(Action):
         spacing = _OUR_SPACING_SECONDS if backend.offers("reference") else limit / 10
         since = latest = counted = time.monotonic()
         signs = 0
-        while signs < _SIGNS_THAT_MAKE_A_HABIT and turn.reader.wait(
+        while signs < _KEEP_ALIVES_NEEDED and turn.reader.wait(
             lambda: signs_of_life(turn.record, latest),  # noqa: B023 - it is called before `latest` moves on
             latest + limit - time.monotonic(),
         ):
@@ -52,22 +52,22 @@ class LetTimePass(Action):
         scenario.record(Lull(turn=turn.number, since=since, idle_limit=limit))
 
 
-class NoteStreamHeaders(Action):
-    sentence = "the stream's headers are noted"
-
-    def perform(self, scenario: Scenario) -> None:
-        if scenario.backend.driver().transport in {"websocket", "json"}:
-            raise NotChecked("A proxy's buffering makes no difference to a WebSocket, or to a single reply.")
-        reader = scenario.turn.reader
-        reader.expect(lambda: reader.answered, "a reply")
-        scenario.record(Replied(request="the request for the stream", status=200, headers=reader.headers))
-
-
+@when("the silence outlasts the backend's limit")
 class OutlastSilenceLimit(Action):
-    sentence = "the silence outlasts the backend's limit"
-
     def perform(self, scenario: Scenario) -> None:
         scenario.need("silence-limit")
         scenario.model.release(scenario.turn.script)
         reader = scenario.turn.reader
         reader.wait(lambda: reader.view.ended, surroundings_of(scenario.backend).provider_silence_seconds)
+
+
+def stream_headers(scenario: Scenario) -> History:
+    reader = scenario.turn.reader
+    reader.expect(lambda: reader.answered, "a reply")
+    scenario.record(Replied(request="the request for the stream", status=200, headers=reader.headers))
+    return scenario.history
+
+
+def need_a_bufferable_stream(scenario: Scenario) -> None:
+    if scenario.backend.driver().transport in {"websocket", "json"}:
+        raise NotChecked("A proxy's buffering makes no difference to a WebSocket, or to a single reply.")

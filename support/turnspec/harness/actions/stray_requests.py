@@ -6,16 +6,15 @@ import httpx
 
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._transports import BrokeOff, Refused, stream_with_deadline
-from turnspec.harness.actions.action import Action
+from turnspec.harness.actions.action import Action, when
 from turnspec.harness.drivers.driver import Run, defines
 from turnspec.harness.errors import BrokenPromise, NotChecked
 from turnspec.harness.history.facts import Replied
 from turnspec.protocol import SubmitRequest
 
 
+@when("a question arrives with half of its JSON missing")
 class SendHalfARequest(Action):
-    sentence = "a question arrives with half of its JSON missing"
-
     def perform(self, scenario: Scenario) -> None:
         driver, run = scenario.backend.driver(), Run(request=SubmitRequest(prompt="Is anybody there?"))
         if scenario.offers("contract"):
@@ -27,9 +26,8 @@ class SendHalfARequest(Action):
         _record_reply(scenario, httpx.Request(whole.method, whole.url, headers=whole.headers, content=half))
 
 
+@when("the reader tries to rejoin a conversation that never began")
 class RejoinUnknownConversation(Action):
-    sentence = "the reader tries to rejoin a conversation that never began"
-
     def perform(self, scenario: Scenario) -> None:
         scenario.need("resume")
         run = Run(request=SubmitRequest(prompt="Is anybody there?"))

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from turnspec.harness._scenario.probing import await_recovery_since
 from turnspec.harness._scenario.scenario import LiveTurn, Scenario, not_given_up
-from turnspec.harness.actions.action import Action
+from turnspec.harness.actions.action import Action, when
 from turnspec.harness.errors import CannotTell
 
 
@@ -13,10 +13,10 @@ class _Conversations(defaultdict[int, list[LiveTurn]]):
     """The reader's conversations, by number."""
 
 
+@when("the reader turns to conversation {number:Number}")
 class SwitchConversation(Action):
     """Moves the reader to another conversation. A scenario begins in number 1, and answers go on."""
 
-    sentence = "the reader turns to conversation {number}"
     number: int
 
     def perform(self, scenario: Scenario) -> None:
@@ -29,10 +29,9 @@ class SwitchConversation(Action):
         scenario.note("reader", "note", f"turns to conversation {self.number}")
 
 
+@when("every answer comes to its end")
 class AwaitEndings(Action):
     """Waits until every turn has ended and is stored, so that the next step races with neither."""
-
-    sentence = "every answer comes to its end"
 
     def perform(self, scenario: Scenario) -> None:
         scenario.settled_history()

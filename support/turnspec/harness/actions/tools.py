@@ -5,40 +5,66 @@ from dataclasses import replace
 
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._waiting import until
-from turnspec.harness.actions.action import Action
-from turnspec.harness.actions.asking import Ask
+from turnspec.harness.actions.action import Action, given, when
+from turnspec.harness.actions.asking import Ask, follow_up
 from turnspec.harness.backends.tools.toolbox import WAITED, looked_up
-from turnspec.harness.checks.tools import hidden_secret
+from turnspec.harness.checks.tools import hidden_secret, tools_have_reached
 from turnspec.harness.errors import BrokenPromise
-from turnspec.harness.history.facts import SecretHidden
+from turnspec.harness.history import History, Turn
+from turnspec.harness.history.facts import FileRead, SecretHidden
+from turnspec.protocol import FunctionCall, ToolOutput, ToolSpec
 from turnspec.replay import CallTool
 
 
+@given("the model will use a tool")
+@given("the model will use a tool {times:Times} at once")
+class WillUseTool(Action):
+    times: int = 1
+
+    def perform(self, scenario: Scenario) -> None:
+        numbers = range(1, self.times + 1) if self.times != 1 else [0]
+        scenario.model.will(*map(scenario.model.harmless_call, numbers))
+
+
+@given("the model will use a tool {times:Times}, one after another")
+class WillUseToolRepeatedly(Action):
+    times: int
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.do(*[WillUseTool()] * self.times)
+
+
+@given('the model will call "{name:Text}" with {arguments:Json}')
+@given('the model will call "{name:Text}" {times:Times} at once')
 class WillCall(Action):
     name: str
     arguments: str = "{}"
-
-    def __str__(self) -> str:
-        return self._in('the model will call "{name}" with ') + self.arguments
+    times: int = 1
 
     def perform(self, scenario: Scenario) -> None:
-        scenario.model.will(CallTool(self.name, self.arguments))
+        scenario.model.will(*[CallTool(self.name, self.arguments)] * self.times)
 
 
+@given('the model will call "{name:Text}" and use a tool at once')
+class WillCallBesideTool(Action):
+    name: str
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.model.will(CallTool(self.name), scenario.model.harmless_call())
+
+
+@given("the model will use a tool with broken arguments")
 class WillBreakArguments(Action):
-    sentence = "the model will use a tool with broken arguments"
-
     def perform(self, scenario: Scenario) -> None:
         scenario.model.will(replace(scenario.model.harmless_call(), arguments='{"unfinished": '))
 
 
+@given("the model will use a slow tool")
+@given("the model will use a slow tool and a quick one at once", with_a_quick_one=True)
 class WillUseSlowTool(Action):
     """It runs until the scenario lets it finish."""
 
     with_a_quick_one: bool = False
-
-    def __str__(self) -> str:
-        return "the model will use a slow tool" + " and a quick one at once" * self.with_a_quick_one
 
     def perform(self, scenario: Scenario) -> None:
         scenario.need("served-tools")
@@ -47,58 +73,96 @@ class WillUseSlowTool(Action):
         scenario.model.will(slow, *[quick] * self.with_a_quick_one)
 
 
+@given('the reader has asked "{prompt:Text}" and the tool is running')
+@given('the reader has asked "{prompt:Text}" and both tools have started', both=True)
 class AskUntilToolRuns(Action):
     prompt: str
     both: bool = False
 
-    def __str__(self) -> str:
-        moment = "both tools have started" if self.both else "the tool is running"
-        return self._in(f'the reader has asked "{{prompt}}" and {moment}')
-
     def perform(self, scenario: Scenario) -> None:
-        before = len(scenario.history.tool_runs())
+        count = len(scenario.history.tool_runs()) + 1 + self.both
         scenario.do(Ask(self.prompt))
-        scenario.do(AwaitTool(count=before + 1 + self.both))
+        tools_have_reached(await_tools(scenario, count), count)
 
 
+@when("the tool finishes")
 class ToolFinishes(Action):
-    sentence = "the tool finishes"
-
     def perform(self, scenario: Scenario) -> None:
         scenario.need("served-tools")
         if scenario.backend.tools:
             scenario.backend.tools.release()
 
 
-class AwaitTool(Action):
-    """Waits until the tools that the suite serves have been "started", or "interrupted", so many times."""
-
-    sentence = "{count} tools are {stage}"
-    stage: str = "started"
-    count: int = 1
+@given('the caller has a tool of its own called "{name:Text}"')
+class OfferCallerTool(Action):
+    name: str
 
     def perform(self, scenario: Scenario) -> None:
-        scenario.need("served-tools")
-
-        def seen() -> int:
-            return len(scenario.history.tool_runs(self.stage))
-
-        if not until(lambda: seen() >= self.count, scenario.backend.patience):
-            some = f"Only {seen()} of the {self.count} tools ran at once."
-            raise BrokenPromise(some if self.count > 1 else f"The tool was never {self.stage}.")
+        scenario.need("caller-tools")
+        parameters = {"type": "object", "properties": {"command": {"type": "string"}}}
+        tool = ToolSpec(name=self.name, description="Run by the caller.", parameters=parameters)
+        scenario.choices.caller_tools.append(tool)
 
 
+@when('the caller sends back the result "{output:Text}"')
+class SendToolResult(Action):
+    output: str
+
+    def perform(self, scenario: Scenario) -> None:
+        items = scenario.settled_turn().response.output_items
+        if not (calls := [item for item in items if isinstance(item, FunctionCall)]):
+            raise BrokenPromise("The caller was never handed the model's tool call.")
+        outputs = [ToolOutput(call_id=calls[-1].call_id, output=self.output)]
+        follow_up(scenario, scenario.turn.script.prompt, prompt=None, tool_outputs=outputs)
+
+
+@given('the workspace has a file "{name:Text}" of {size:Size}')
+class FillFile(Action):
+    name: str
+    size: int
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.workspace.fill(self.name, self.size)
+
+
+@given('the model will read the file "{name:Text}"')
+@given('the model will read the file "{name:Text}" {times:Times} at once')
+@given('the model will read the file "{name:Text}" by its absolute path', absolute=True)
+class WillReadFile(Action):
+    name: str
+    times: int = 1
+    absolute: bool = False
+
+    def perform(self, scenario: Scenario) -> None:
+        path_of = scenario.workspace.absolute if self.absolute else scenario.workspace.relative
+        scenario.model.will_read(str(path_of(self.name)), self.times)
+
+
+@given("a secret file lies outside the workspace")
 class HideSecret(Action):
-    sentence = "a secret file lies outside the workspace"
-
     def perform(self, scenario: Scenario) -> None:
         scenario.record(SecretHidden(secret=scenario.workspace.hide_secret()))
 
 
+@given(
+    "the model will try to read it {how}", how=["by climbing out", "by its absolute path", "through a link"]
+)
 class WillReachForSecret(Action):
-    sentence = "the model will try to read it {how}"
-    how: str  # "by climbing out", "by its absolute path" or "through a link"
+    how: str
 
     def perform(self, scenario: Scenario) -> None:
         hidden_secret(scenario.history)
         scenario.model.will_read(scenario.workspace.way_to_secret(self.how))
+
+
+def await_tools(scenario: Scenario, count: int = 1, stage: str = "started") -> History:
+    """Waits until the tools that the suite serves have been "started", or "interrupted", so many times."""
+    scenario.need(*["interrupts-tools"] * (stage == "interrupted"), "served-tools")
+    until(lambda: len(scenario.history.tool_runs(stage)) >= count, scenario.backend.patience)
+    return scenario.history
+
+
+def read_file(scenario: Scenario, name: str) -> Turn:
+    turn = scenario.settled_turn()
+    scenario.record(FileRead(text=scenario.workspace.read(name)))
+    return turn

@@ -4,86 +4,22 @@ A check raises BrokenPromise, or NotChecked if it is about something that the ba
 """
 
 from turnspec.harness.checks.answers import (
-    answer_is_credited_to,
-    answer_is_the_beginning,
-    answer_is_whole,
-    answer_or_error_is_shown,
     answer_reads,
-    answers_are_their_own,
-    deltas_add_up,
     error_mentions,
-    finish_reason_is,
     status_is,
     thinking_reads,
-    token_counts_are,
     turn_holds,
-    turn_ids_differ,
 )
-from turnspec.harness.checks.approvals import (
-    allowed_result_is_sent,
-    approval_is_asked,
-    approval_is_still_asked,
-    approval_tool_ran,
-    decisions_are_followed,
-    denial_is_shown,
-)
-from turnspec.harness.checks.dialects import calls_are_run_as_made
-from turnspec.harness.checks.fixtures import fixtures_match
-from turnspec.harness.checks.images import images_are_sent
+from turnspec.harness.checks.approvals import decisions_are_followed
 from turnspec.harness.checks.isolation import turns_without_trouble_are_completed
 from turnspec.harness.checks.laws import LAWS
-from turnspec.harness.checks.model_calls import (
-    conversation_is_sent,
-    last_turns_are_sent,
-    model_call_is_closed,
-    model_is_called,
-    model_is_never_called,
-    question_is_sent_unchanged,
-    retries_are_spaced,
-    retries_wait_at_least,
-)
+from turnspec.harness.checks.model_calls import conversation_is_sent, model_is_called, model_is_never_called
 from turnspec.harness.checks.privacy import nothing_is_given_away
-from turnspec.harness.checks.proxies import buffering_is_off, stream_is_kept_alive
-from turnspec.harness.checks.reopening import reopened_has_its_images, reopened_reads
-from turnspec.harness.checks.replies import (
-    page_may_read_reply,
-    reply_has_status,
-    reply_is_no_server_error,
-    reply_names_the_same_turn,
-    request_is_refused,
-)
-from turnspec.harness.checks.storing import stored_answer_reads, stored_as_seen
-from turnspec.harness.checks.streams import (
-    ending_is_final,
-    events_came_once,
-    every_cursor_gives_the_rest,
-    other_readers_got_more_events_than,
-    readers_agree,
-)
-from turnspec.harness.checks.tools import (
-    call_is_cancelled,
-    call_is_handed_over,
-    calls_have_results,
-    every_result_is_sent,
-    no_tool_is_run,
-    result_is_sent,
-    result_is_sent_cut,
-    secret_is_kept,
-    tool_fails,
-    tool_returns,
-    tool_returns_exactly,
-    tool_started_once,
-)
-from turnspec.harness.checks.trimming import (
-    characters_are_whole,
-    every_turn_is_completed,
-    instructions_are_sent,
-    turn_before_is_sent,
-)
+from turnspec.harness.checks.storing import stored_as_seen
+from turnspec.harness.checks.tools import every_result_is_sent, tool_fails, tool_returns
 from turnspec.harness.checks.words import (
     answer_contains,
     answer_lacks,
-    model_is_never_asked,
     model_is_never_sent,
     model_is_not_sent,
     model_is_sent,
@@ -94,78 +30,27 @@ from turnspec.harness.checks.words import (
 
 __all__ = [
     "LAWS",
-    "allowed_result_is_sent",
     "answer_contains",
-    "answer_is_credited_to",
-    "answer_is_the_beginning",
-    "answer_is_whole",
     "answer_lacks",
-    "answer_or_error_is_shown",
     "answer_reads",
-    "answers_are_their_own",
-    "approval_is_asked",
-    "approval_is_still_asked",
-    "approval_tool_ran",
-    "buffering_is_off",
-    "call_is_cancelled",
-    "call_is_handed_over",
-    "calls_are_run_as_made",
-    "calls_have_results",
-    "characters_are_whole",
     "conversation_is_sent",
     "decisions_are_followed",
-    "deltas_add_up",
-    "denial_is_shown",
-    "ending_is_final",
     "error_mentions",
-    "events_came_once",
-    "every_cursor_gives_the_rest",
     "every_result_is_sent",
-    "every_turn_is_completed",
-    "finish_reason_is",
-    "fixtures_match",
-    "images_are_sent",
-    "instructions_are_sent",
-    "last_turns_are_sent",
-    "model_call_is_closed",
     "model_is_called",
-    "model_is_never_asked",
     "model_is_never_called",
     "model_is_never_sent",
     "model_is_not_sent",
     "model_is_sent",
-    "no_tool_is_run",
     "nothing_is_given_away",
-    "other_readers_got_more_events_than",
-    "page_may_read_reply",
-    "question_is_sent_unchanged",
     "reader_never_sees",
-    "readers_agree",
-    "reopened_has_its_images",
-    "reopened_reads",
-    "reply_has_status",
-    "reply_is_no_server_error",
-    "reply_names_the_same_turn",
-    "request_is_refused",
-    "result_is_sent",
-    "result_is_sent_cut",
-    "retries_are_spaced",
-    "retries_wait_at_least",
-    "secret_is_kept",
     "status_is",
-    "stored_answer_reads",
     "stored_as_seen",
-    "stream_is_kept_alive",
     "system_prompt_contains",
     "system_prompt_lacks",
     "thinking_reads",
-    "token_counts_are",
     "tool_fails",
     "tool_returns",
-    "tool_returns_exactly",
-    "tool_started_once",
-    "turn_before_is_sent",
     "turn_holds",
-    "turn_ids_differ",
     "turns_without_trouble_are_completed",
 ]

@@ -15,9 +15,9 @@ _PLAIN_PAUSE_SECONDS, _SHORT_PAUSE_SECONDS = 0.2, 0.05
 _PAUSES_TO_JUDGE_BY = 12
 
 
-def conversation_is_sent(turn: Turn, lines: Sequence[tuple[str, ...]]) -> None:
-    """`lines` are who spoke and what they said. On another protocol, a backend may wrap or fold them."""
-    expected, call = from_table(lines), last_call(turn)
+def conversation_is_sent(turn: Turn, rows: Sequence[tuple[str, ...]]) -> None:
+    """`rows` are who spoke and what they said. On another protocol, a backend may wrap or fold them."""
+    expected, call = from_table(rows), last_call(turn)
     seen = from_lines(call.sent)
     if "contract" not in turn.history.claims and _holds(call, seen, expected):
         expect_own_history(turn, call)

@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+from turnspec.harness.checks.comparing import expect_same
 from turnspec.harness.errors import BrokenPromise, NotChecked
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history.facts import FrameReceived, KeptAlive, Lull, Replied
@@ -20,7 +21,7 @@ def stream_is_kept_alive(history: History) -> None:
 
 
 def buffering_is_off(history: History) -> None:
-    headers = {name.lower(): text.lower() for name, text in history.latest(Replied, "stream").headers.items()}
+    headers = _stream_headers(history)
     if (asked := headers.get("x-accel-buffering", "")).strip() == "no":
         return
     if headers.get("server", "").startswith(("nginx", "openresty")):
@@ -32,6 +33,13 @@ def buffering_is_off(history: History) -> None:
     )
 
 
+def stream_is_compressed(history: History) -> None:
+    """The contract requires gzip. Any other backend may choose."""
+    encoding = _stream_headers(history).get("content-encoding", "none")
+    if "contract" in history.claims or encoding == "none":
+        expect_same("The stream was not compressed.", "gzip", encoding)
+
+
 def signs_of_life(turn: Turn, since: float) -> list[float]:
     """When anything at all reached the reader who asked."""
     return [
@@ -40,3 +48,7 @@ def signs_of_life(turn: Turn, since: float) -> list[float]:
         if isinstance(fact, FrameReceived | KeptAlive) and fact.at > since and not fact.reader
         if fact.turn is not None and turn.history.turns[fact.turn] is turn
     ]
+
+
+def _stream_headers(history: History) -> dict[str, str]:
+    return {name.lower(): text.lower() for name, text in history.latest(Replied, "stream").headers.items()}

@@ -9,9 +9,9 @@ from turnspec.harness.history import History
 from turnspec.harness.history.facts import Reopened
 
 
-def reopened_reads(history: History, lines: Sequence[tuple[str, ...]]) -> None:
-    """`lines` are who spoke and what they said. A backend may add words of its own to an answer."""
-    expected = from_table(lines)
+def reopened_reads(history: History, rows: Sequence[tuple[str, ...]]) -> None:
+    """`rows` are who spoke and what they said. A backend may add words of its own to an answer."""
+    expected = from_table(rows)
     seen = [
         (who, said.strip())
         for exchange in _reopened(history).exchanges

@@ -7,7 +7,10 @@ from turnspec.harness.history.facts import Replied
 
 
 def reply_has_status(history: History, status: int) -> None:
-    reply = _reply(history)
+    expect_status(_reply(history), status)
+
+
+def expect_status(reply: Replied, status: int) -> None:
     if reply.status != status:
         message = f"The backend answered {reply.request} with status {reply.status}, not {status}."
         raise BrokenPromise(message, event=reply.body or None)

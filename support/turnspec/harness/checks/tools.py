@@ -2,12 +2,13 @@
 
 import json
 
+from turnspec.harness.checks.answers import turn_holds
 from turnspec.harness.checks.comparing import as_json, error_note, expect_mention, expect_same, holds_result
 from turnspec.harness.checks.laws.paired import expect_own_results
 from turnspec.harness.checks.model_calls import last_call
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History, Turn
-from turnspec.harness.history.facts import ModelCalled, SecretHidden, ToolRan
+from turnspec.harness.history.facts import FileRead, ModelCalled, SecretHidden, ToolRan
 from turnspec.protocol import Cancelled, FunctionCall, FunctionCallOutput
 
 _EDGE = 1000  # characters of a cut result's head, and of its tail, that must be there
@@ -23,7 +24,8 @@ def tool_returns(turn: Turn, words: str) -> None:
         expect_mention("The tool's result", words, result.output)
 
 
-def tool_returns_exactly(turn: Turn, text: str) -> None:
+def tool_returns_the_file(turn: Turn) -> None:
+    text = turn.history.latest(FileRead, "file").text
     expect_same("The tool's result is not the file.", text, _results(turn)[0].output)
 
 
@@ -69,6 +71,17 @@ def call_is_cancelled(turn: Turn) -> None:
     if _calls(turn) or not any(isinstance(item, Cancelled) for item in items):
         seen = ", ".join(item.type for item in items)
         raise BrokenPromise("The cut-off call is not shown as cancelled.", expected="cancelled", seen=seen)
+
+
+def running_tool_is_cancelled(turn: Turn) -> None:
+    turn.history.need("contract")
+    turn_holds(turn, "tool call, cancellation")
+
+
+def tools_have_reached(history: History, count: int = 1, stage: str = "started") -> None:
+    if (seen := len(history.tool_runs(stage))) < count:
+        some = f"Only {seen} of the {count} tools ran at once."
+        raise BrokenPromise(some if count > 1 else f"The tool was never {stage}.")
 
 
 def tool_started_once(history: History) -> None:

@@ -1,5 +1,7 @@
 """The contract's own routes."""
 
+from typing import Any
+
 import httpx
 
 from turnspec.harness._scenario.scenario import Scenario
@@ -16,14 +18,19 @@ def api_of(scenario: Scenario) -> ContractDriver:
     return driver
 
 
-def send(scenario: Scenario, request: httpx.Request) -> httpx.Response:
+def send(scenario: Scenario, request: httpx.Request) -> Replied:
     """Records the reply in the History. A stream that opens is not read, since it may never end."""
     reply = api_of(scenario).http.send(request, stream=True)
     is_stream = reply.headers.get("content-type", "").startswith("text/event-stream")
     body = "" if is_stream else reply.read().decode(errors="replace")
     reply.close()
     route, origin = f"{request.method} {request.url.path}", request.headers.get("origin")
-    scenario.record(
-        Replied(request=route, status=reply.status_code, body=body, headers=reply.headers, origin=origin)
-    )
-    return reply
+    fact = Replied(request=route, status=reply.status_code, body=body, headers=reply.headers, origin=origin)
+    scenario.record(fact)
+    return fact
+
+
+def without_key(scenario: Scenario, method: str, url: httpx.URL | str, **options: Any) -> httpx.Request:
+    request = api_of(scenario).http.build_request(method, url, **options)
+    request.headers.pop("authorization", None)
+    return request

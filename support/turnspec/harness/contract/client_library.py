@@ -8,6 +8,7 @@ from typing import Any
 
 from turnspec.client import HydrationError, StreamHydrator
 from turnspec.harness._scenario.scenario import Scenario
+from turnspec.harness.actions.action import Action, when
 from turnspec.harness.checks.comparing import expect_same
 from turnspec.harness.contract.api import api_of
 from turnspec.harness.contract.relay import Relayed, relay
@@ -27,49 +28,6 @@ _QUIET_SECONDS = 1
 class _LibraryRead(Fact):
     result: Response | HydrationError
     events: list[StreamEvent]  # as it passed them on
-
-
-def read_through(scenario: Scenario, fault: str) -> None:
-    """`fault` is one of NETWORK_FAULTS."""
-    tamper = _NETWORK_FAULTS[fault]
-    scenario.settled_turn()
-    api, run, connections, over = api_of(scenario), scenario.turn.run, count(1), threading.Event()
-    first = tamper(_events(api.http.send(api.resume(run, "")).content), 1)
-
-    def answer(_path: str, cursor: str) -> Relayed:
-        number = next(connections)
-        scenario.note("reader", "resume" if cursor else "note", f"the library opens connection {number}")
-        later = number > 1 and tamper(_events(api.http.send(api.resume(run, cursor)).content), number)
-        return Relayed(200, "text/event-stream", _frames(later or first, over))
-
-    passed_on: list[StreamEvent] = []
-    result: Response | HydrationError
-    with relay(answer) as url:
-        seconds = _QUIET_SECONDS if None in first else scenario.backend.patience
-        try:
-            result = StreamHydrator(timeout=seconds, on_event=passed_on.append).hydrate_from_sse(url)
-        except HydrationError as error:
-            scenario.note("reader", "fault", f"the library raises {type(error).__name__}: {error}")
-            result = error
-        finally:
-            over.set()
-    scenario.record(_LibraryRead(result=result, events=passed_on))
-
-
-def library_answers(history: History, text: str) -> None:
-    read = history.latest(_LibraryRead, "reading by the client library")
-    if isinstance(read.result, HydrationError):
-        raise BrokenPromise(f"The library raised {type(read.result).__name__}: {read.result}")
-    expect_same("The library gives another answer than the model did.", text, read.result.text)
-    shown = "".join(each.payload.delta_content for each in read.events if isinstance(each.payload, ItemDelta))
-    expect_same("The library showed other words while the answer was arriving.", text, shown)
-
-
-def library_reports(history: History, kind: type[HydrationError], text: str) -> None:
-    result = history.latest(_LibraryRead, "reading by the client library").result
-    expect_same("The library did not report the fault.", kind.__name__, type(result).__name__)
-    partial = result.partial if isinstance(result, HydrationError) else None
-    expect_same("The library's answer so far is wrong.", text, partial.text.rstrip() if partial else "")
 
 
 def _doubled(events: list[Event], _: int) -> Sent:
@@ -98,18 +56,12 @@ def _dropped_twice(events: list[Event], connection: int) -> Sent:
     return [*events[:1]] if connection == 2 else _dropped(events, connection)
 
 
-def _not_json(events: list[Event], _: int) -> Sent:
-    return _instead_of_third_word(events, lambda _: b'data: {"event_id": \n\n')
+def _instead_of_third_word(other: Callable[[Event], Event | bytes]) -> Tamper:
+    def tamper(events: list[Event], _: int) -> Sent:
+        at = _word(events, 3)
+        return [*events[:at], other(events[at]), *events[at + 1 :]]
 
-
-def _incomplete(events: list[Event], _: int) -> Sent:
-    return _instead_of_third_word(events, lambda word: word | {"payload": {"type": "item_delta"}})
-
-
-def _orphaned(events: list[Event], _: int) -> Sent:
-    return _instead_of_third_word(
-        events, lambda word: word | {"payload": word["payload"] | {"item_id": "later"}}
-    )
+    return tamper
 
 
 def _quiet(events: list[Event], _: int) -> Sent:
@@ -128,18 +80,62 @@ _NETWORK_FAULTS: dict[str, Tamper] = {
     "the connection drops": _dropped,
     "the connection drops inside an event": _dropped_inside,
     "the connection drops again during the resume": _dropped_twice,
-    "an event is not JSON": _not_json,
-    "an event lacks a required field": _incomplete,
-    "a word arrives before its answer began": _orphaned,
+    "an event is not JSON": _instead_of_third_word(lambda _: b'data: {"event_id": \n\n'),
+    "an event lacks a required field": _instead_of_third_word(
+        lambda word: word | {"payload": {"type": "item_delta"}}
+    ),
+    "a word arrives before its answer began": _instead_of_third_word(
+        lambda word: word | {"payload": word["payload"] | {"item_id": "later"}}
+    ),
     "the stream goes quiet for good": _quiet,
     "two words change places": _swapped,
 }
-NETWORK_FAULTS = tuple(_NETWORK_FAULTS)
 
 
-def _instead_of_third_word(events: list[Event], other: Callable[[Event], Event | bytes]) -> Sent:
-    at = _word(events, 3)
-    return [*events[:at], other(events[at]), *events[at + 1 :]]
+@when("the client library reads the turn, and {fault}", fault=tuple(_NETWORK_FAULTS))
+class ReadWithLibrary(Action):
+    fault: str
+
+    def perform(self, scenario: Scenario) -> None:
+        tamper = _NETWORK_FAULTS[self.fault]
+        scenario.settled_turn()
+        api, run, connections, over = api_of(scenario), scenario.turn.run, count(1), threading.Event()
+        first = tamper(_events(api.http.send(api.resume(run, "")).content), 1)
+
+        def answer(_path: str, cursor: str) -> Relayed:
+            number = next(connections)
+            scenario.note("reader", "resume" if cursor else "note", f"the library opens connection {number}")
+            later = number > 1 and tamper(_events(api.http.send(api.resume(run, cursor)).content), number)
+            return Relayed(200, "text/event-stream", _frames(later or first, over))
+
+        passed_on: list[StreamEvent] = []
+        result: Response | HydrationError
+        with relay(answer) as url:
+            seconds = _QUIET_SECONDS if None in first else scenario.backend.patience
+            try:
+                result = StreamHydrator(timeout=seconds, on_event=passed_on.append).hydrate_from_sse(url)
+            except HydrationError as error:
+                scenario.note("reader", "fault", f"the library raises {type(error).__name__}: {error}")
+                result = error
+            finally:
+                over.set()
+        scenario.record(_LibraryRead(result=result, events=passed_on))
+
+
+def library_answers(history: History, text: str) -> None:
+    read = history.latest(_LibraryRead, "reading by the client library")
+    if isinstance(read.result, HydrationError):
+        raise BrokenPromise(f"The library raised {type(read.result).__name__}: {read.result}")
+    expect_same("The library gives another answer than the model did.", text, read.result.text)
+    shown = "".join(each.payload.delta_content for each in read.events if isinstance(each.payload, ItemDelta))
+    expect_same("The library showed other words while the answer was arriving.", text, shown)
+
+
+def library_reports(history: History, error: str, text: str) -> None:
+    result = history.latest(_LibraryRead, "reading by the client library").result
+    expect_same("The library did not report the fault.", error, type(result).__name__)
+    partial = result.partial if isinstance(result, HydrationError) else None
+    expect_same("The library's answer so far is wrong.", text, partial.text.rstrip() if partial else "")
 
 
 def _word(events: list[Event], number: int) -> int:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from time import monotonic
+from uuid import uuid4
 
 import httpx
 
@@ -13,14 +14,16 @@ from turnspec.harness._scenario.beginning import model_for
 from turnspec.harness._scenario.model import Script
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._waiting import until
-from turnspec.harness.contract._heavy_conversation import HeavyConversation, Played, conversation_of
+from turnspec.harness.actions.action import Action, given, when
 from turnspec.harness.contract._metering import Meter
 from turnspec.harness.contract._workload import DELTA_CHARACTERS, HeavyTurn, earlier_turn, measured_turn
 from turnspec.harness.contract.api import api_of
 from turnspec.harness.drivers.decoding import Decoder
 from turnspec.harness.drivers.driver import Run
 from turnspec.harness.errors import BrokenPromise
+from turnspec.harness.history import History
 from turnspec.harness.history._view import View
+from turnspec.harness.history.facts import Fact
 from turnspec.protocol import Response, SubmitRequest, ThreadPage
 from turnspec.protocol.sse import SSEParser
 from turnspec.replay import CallTool, Say
@@ -31,48 +34,95 @@ _READ_TO_OPEN, _READ_TO_CONTINUE = "Read by the backend to open it", "Read by th
 _MAX_FRAME_BYTES = 128 * 1024 * 1024
 
 
-def fill(scenario: Scenario, turns: int) -> None:
-    conversation = scenario.keep(HeavyConversation())
-    for turn in map(earlier_turn, range(1, turns + 1)):
-        scenario.model.will(*_calls(scenario, turn))
-        scenario.model.will(Say(turn.answer, DELTA_CHARACTERS))
-        conversation.played.append(Played(turn, _submit(scenario, scenario.model.script(turn.prompt))))
-    for _, run in conversation.played:
-        _await_stored(scenario, run)
+class HeavyConversation(Fact):
+    thread_id: str
 
 
-def open_on_a_phone(scenario: Scenario) -> None:
-    api, conversation, meter = api_of(scenario), conversation_of(scenario), Meter()
-    path = api.path("thread", threadId=conversation.thread_id)
-    with _counting_reads(scenario, _READ_TO_OPEN), meter.get(api.http, path, view="summary") as reply:
-        reply.read()
-    conversation.on_the_phone |= {run.id: run for run in api.body_of(reply, ThreadPage).runs}
-    conversation.bytes[_OPENING] = meter.received
-    scenario.note("reader", "note", f"opens the conversation, in {meter.received:,} bytes")
+class HeavyTurnPlayed(Fact):
+    workload: HeavyTurn
+    run: Run
 
 
-def watch_on_a_phone(scenario: Scenario) -> None:
+class PhoneGot(Fact):
+    response: Response
+
+
+class BytesCounted(Fact):
+    name: str
+    size: int | None  # None where they cannot be counted
+
+
+@given("the conversation has {turns:Number} heavy turns")
+class FillWithHeavyTurns(Action):
+    turns: int
+
+    def perform(self, scenario: Scenario) -> None:
+        scenario.record(HeavyConversation(thread_id=str(uuid4())))
+        for turn in map(earlier_turn, range(1, self.turns + 1)):
+            scenario.model.will(*_calls(scenario, turn))
+            scenario.model.will(Say(turn.answer, DELTA_CHARACTERS))
+            scenario.record(
+                HeavyTurnPlayed(workload=turn, run=_submit(scenario, scenario.model.script(turn.prompt)))
+            )
+        for played in played_in(scenario.history):
+            _await_stored(scenario, played.run)
+
+
+@when("a phone opens the conversation")
+class OpenOnPhone(Action):
+    def perform(self, scenario: Scenario) -> None:
+        api, meter = api_of(scenario), Meter()
+        path = api.path("thread", threadId=_thread_id(scenario.history))
+        with _counting_reads(scenario, _READ_TO_OPEN), meter.get(api.http, path, view="summary") as reply:
+            reply.read()
+        scenario.record(*(PhoneGot(response=run) for run in api.body_of(reply, ThreadPage).runs))
+        scenario.record(BytesCounted(name=_OPENING, size=meter.received))
+        scenario.note("reader", "note", f"opens the conversation, in {meter.received:,} bytes")
+
+
+@when("the phone watches a heavier turn")
+class WatchOnPhone(Action):
     """Watches a turn at its most costly: one call at a time, and no two deltas merged."""
-    conversation, meter = conversation_of(scenario), Meter()
-    turn = measured_turn(len(conversation.played) + 1)
-    for call in _calls(scenario, turn):
-        scenario.model.will(call)
-    scenario.model.will(Say(turn.answer, DELTA_CHARACTERS), usage=(91_500, 1_024))
-    pauses = [turn.answer[:end] for end in range(0, len(turn.answer) + 1, DELTA_CHARACTERS)]
-    script = scenario.model.script(turn.prompt, pauses)
-    conversation.played.append(Played(turn, run := _submit(scenario, script)))
-    seen, decoded = _watch(scenario, run, script, meter)
-    conversation.on_the_phone[run.run_id] = seen
-    conversation.bytes |= {_WATCHING: meter.received, _DECODED: decoded}
-    if opening := conversation.bytes.get(_OPENING):
-        conversation.bytes[_TOGETHER] = opening + meter.received
-    scenario.note("reader", "ending", f"has watched the turn, in {meter.received:,} bytes")
+
+    def perform(self, scenario: Scenario) -> None:
+        turn, meter = measured_turn(len(played_in(scenario.history)) + 1), Meter()
+        for call in _calls(scenario, turn):
+            scenario.model.will(call)
+        scenario.model.will(Say(turn.answer, DELTA_CHARACTERS), usage=(91_500, 1_024))
+        pauses = [turn.answer[:end] for end in range(0, len(turn.answer) + 1, DELTA_CHARACTERS)]
+        script = scenario.model.script(turn.prompt, pauses)
+        scenario.record(HeavyTurnPlayed(workload=turn, run=(run := _submit(scenario, script))))
+        seen, decoded = _watch(scenario, run, script, meter)
+        sizes = {_WATCHING: meter.received, _DECODED: decoded}
+        if opening := bytes_in(scenario.history).get(_OPENING):
+            sizes[_TOGETHER] = opening + meter.received
+        scenario.record(
+            PhoneGot(response=seen), *(BytesCounted(name=name, size=sizes[name]) for name in sizes)
+        )
+        scenario.note("reader", "ending", f"has watched the turn, in {meter.received:,} bytes")
 
 
-def ask_on_a_phone(scenario: Scenario, prompt: str) -> None:
-    script = scenario.model.script(prompt)
-    with _counting_reads(scenario, _READ_TO_CONTINUE):
-        _await_stored(scenario, _submit(scenario, script))
+@when('the phone asks "{prompt:Text}"')
+class AskOnPhone(Action):
+    prompt: str
+
+    def perform(self, scenario: Scenario) -> None:
+        script = scenario.model.script(self.prompt)
+        with _counting_reads(scenario, _READ_TO_CONTINUE):
+            _await_stored(scenario, _submit(scenario, script))
+
+
+def played_in(history: History) -> list[HeavyTurnPlayed]:
+    thread_id = _thread_id(history)
+    return [each for each in history.all(HeavyTurnPlayed) if each.run.request.thread_id == thread_id]
+
+
+def bytes_in(history: History) -> dict[str, int | None]:
+    return {each.name: each.size for each in history.all(BytesCounted)}
+
+
+def _thread_id(history: History) -> str:
+    return history.latest(HeavyConversation, "heavy conversation").thread_id
 
 
 def _calls(scenario: Scenario, turn: HeavyTurn) -> Iterator[CallTool]:
@@ -82,12 +132,10 @@ def _calls(scenario: Scenario, turn: HeavyTurn) -> Iterator[CallTool]:
 
 
 def _submit(scenario: Scenario, script: Script) -> Run:
-    api, conversation = api_of(scenario), conversation_of(scenario)
-    request = SubmitRequest(
-        prompt=script.prompt, model=model_for(scenario, script), thread_id=conversation.thread_id
-    )
+    api, thread_id = api_of(scenario), _thread_id(scenario.history)
+    request = SubmitRequest(prompt=script.prompt, model=model_for(scenario, script), thread_id=thread_id)
     api.submit(run := Run(request=request))
-    if not conversation.played:
+    if not played_in(scenario.history):
         scenario.cleanups.callback(_forget, scenario, run)
     scenario.cleanups.callback(scenario.model.release, script)
     return run
@@ -139,4 +187,4 @@ def _watch(scenario: Scenario, run: Run, script: Script, meter: Meter) -> tuple[
 def _counting_reads(scenario: Scenario, measure: str) -> Iterator[None]:
     before = scenario.backend.bytes_read()
     yield
-    conversation_of(scenario).bytes[measure] = (scenario.backend.bytes_read() - before) or None
+    scenario.record(BytesCounted(name=measure, size=(scenario.backend.bytes_read() - before) or None))

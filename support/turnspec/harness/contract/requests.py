@@ -5,57 +5,79 @@ from typing import Any
 
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._waiting import until
-from turnspec.harness.contract.api import api_of, send
+from turnspec.harness.actions.action import Action, when
+from turnspec.harness.contract.api import api_of, send, without_key
 from turnspec.harness.drivers.contract import request_body
 from turnspec.harness.filler import numbered_text
-
-_JSON = {"content-type": "application/json"}
-
-
-def submit_text(scenario: Scenario, body: str, **headers: str) -> None:
-    api = api_of(scenario)
-    send(scenario, api.http.build_request("POST", api.path("submit"), content=body, headers=_JSON | headers))
+from turnspec.harness.history import History
 
 
-def submit(scenario: Scenario, body: dict[str, Any], **headers: str) -> None:
-    submit_text(scenario, json.dumps(body), **headers)
+@when("the reader tries to send {body:Json}")
+class SendBody(Action):
+    body: str
+
+    def perform(self, scenario: Scenario) -> None:
+        submit(scenario, self.body)
 
 
-def submit_question_of(scenario: Scenario, size: int) -> None:
-    submit(scenario, {"prompt": numbered_text(size)})
+@when("the reader tries to ask a question of {size:Size}")
+class SendLongQuestion(Action):
+    size: int
+
+    def perform(self, scenario: Scenario) -> None:
+        submit(scenario, {"prompt": numbered_text(self.size)})
 
 
-def submit_again(scenario: Scenario, **changes: str) -> None:
-    submit(scenario, request_body(scenario.turn.run) | changes)
+@when("the same question is sent again")
+@when('the question "{prompt:Text}" is sent with the same id')
+class SendAgain(Action):
+    prompt: str | None = None
+
+    def perform(self, scenario: Scenario) -> None:
+        submit(
+            scenario,
+            request_body(scenario.turn.run) | ({} if self.prompt is None else {"prompt": self.prompt}),
+        )
 
 
-def answer_call(scenario: Scenario, call_id: str) -> None:
-    thread_id = scenario.settled_turn().asked.thread_id
-    submit(scenario, {"threadId": thread_id, "toolOutputs": [{"callId": call_id, "output": "Done"}]})
+@when('the caller tries to send back a result for the call "{call_id:Text}"')
+class SendResultFor(Action):
+    call_id: str
+
+    def perform(self, scenario: Scenario) -> None:
+        thread_id = scenario.settled_turn().asked.thread_id
+        submit(scenario, {"threadId": thread_id, "toolOutputs": [{"callId": self.call_id, "output": "Done"}]})
 
 
-def resume_after(scenario: Scenario, cursor: str) -> None:
-    send(scenario, api_of(scenario).resume(scenario.turn.run, cursor))
+@when("the reader tries to resume after the ending")
+@when('the reader tries to resume after event "{cursor:Text}"')
+class ResumeAfter(Action):
+    cursor: str | None = None
+
+    def perform(self, scenario: Scenario) -> None:
+        cursor = scenario.settled_turn().view.cursor if self.cursor is None else self.cursor
+        send(scenario, api_of(scenario).resume(scenario.turn.run, cursor))
 
 
-def resume_after_ending(scenario: Scenario) -> None:
-    resume_after(scenario, scenario.settled_turn().view.cursor)
+@when('the reader tries to watch a turn called "{run_id:Text}"')
+class WatchRun(Action):
+    run_id: str
+
+    def perform(self, scenario: Scenario) -> None:
+        api = api_of(scenario)
+        send(scenario, api.http.build_request("GET", api.path("stream", runId=self.run_id)))
 
 
-def watch(scenario: Scenario, run_id: str) -> None:
-    api = api_of(scenario)
-    send(scenario, api.http.build_request("GET", api.path("stream", runId=run_id)))
+def submit(scenario: Scenario, body: str | dict[str, Any], **headers: str) -> None:
+    api, content = api_of(scenario), body if isinstance(body, str) else json.dumps(body)
+    headers["content-type"] = "application/json"
+    send(scenario, api.http.build_request("POST", api.path("submit"), content=content, headers=headers))
 
 
-def list_conversations(scenario: Scenario, **headers: str) -> None:
-    api = api_of(scenario)
-    send(scenario, api.http.build_request("GET", api.path("threads"), headers=headers))
-
-
-def await_health(scenario: Scenario, status: int) -> None:
+def await_health(scenario: Scenario, status: int) -> History:
     """Asks as a load balancer does, without a key, until it gets this status or patience runs out."""
     api = api_of(scenario)
-    request = api.http.build_request("GET", api.path("health"))
-    request.headers.pop("authorization", None)
+    request = without_key(scenario, "GET", api.path("health"))
     until(lambda: api.http.send(request).status_code == status, scenario.backend.patience)
     send(scenario, request)
+    return scenario.history

@@ -3,40 +3,65 @@
 from turnspec.client import ApiError, Client
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.actions import AnswerSomeoneElse
+from turnspec.harness.actions.action import Action, given
+from turnspec.harness.blanks import size_in
 from turnspec.harness.checks.comparing import expect_same
-from turnspec.harness.contract._heavy_conversation import conversation_of
 from turnspec.harness.contract.api import api_of
+from turnspec.harness.contract.heavy_turns import PhoneGot, bytes_in, played_in
 from turnspec.harness.errors import BrokenPromise, CannotTell, NotChecked
-from turnspec.harness.history.facts import Measured
+from turnspec.harness.history import History
+from turnspec.harness.history.facts import Fact, Measured
 from turnspec.protocol import FunctionCallOutput, Response
 
 _PREVIEW_CHARACTERS = 80  # as the contract has it, whatever the pipeline does
 
 
-def expect_within(scenario: Scenario, budgets: list[tuple[str, int]]) -> None:
-    counted = conversation_of(scenario).bytes
+class ResultFetched(Fact):
+    """What a tool returned, its preview, and what came back when it was asked for whole."""
+
+    returned: str
+    preview: FunctionCallOutput
+    fetched: object
+
+
+@given("the backend compresses its streams")
+class NeedCompression(Action):
+    """The contract requires compression. For any other backend, one turn shows whether it compresses."""
+
+    def perform(self, scenario: Scenario) -> None:
+        if not scenario.offers("contract"):
+            scenario.do(AnswerSomeoneElse())
+            if "content-encoding" not in scenario.turns[-1].reader.headers:
+                raise NotChecked("The backend does not compress its streams.")
+
+
+def measure(scenario: Scenario, rows: list[tuple[str, ...]]) -> History:
+    """`rows` are the names of measures, with their budgets."""
+    counted = bytes_in(scenario.history)
     names = {name.lower(): name for name in counted}
-    measures = []
-    for name, budget in budgets:
+    for name, budget in [(name, size_in(most)) for name, most in rows]:
         if (known := names.get(" ".join(name.lower().split()))) is None:
             raise CannotTell(
                 f'Nothing called "{name}" was measured. There is: {"; ".join(counted) or "none"}.'
             )
-        if (measured := counted[known]) is None:
+        if (size := counted[known]) is None:
             raise NotChecked(
                 "What a backend reads is counted for the reference pipeline, on Linux and SQLite."
             )
-        measures.append(Measured(name=known, value=measured, budget=budget))
-    scenario.record(*measures)
-    if over := [each for each in measures if each.value > (each.budget or 0)]:
+        scenario.record(Measured(name=known, value=size, budget=budget))
+    return scenario.history
+
+
+def is_within_budget(history: History) -> None:
+    if over := [it for it in history.all(Measured) if it.budget is not None and it.value > it.budget]:
         lines = (f"{it.name}: {it.value:,.0f} bytes, over the budget of {it.budget:,.0f}." for it in over)
         raise BrokenPromise("\n".join(lines))
 
 
-def expect_words_and_previews(scenario: Scenario) -> None:
-    conversation = conversation_of(scenario)
-    for turn, run in conversation.played:
-        if (shown := conversation.on_the_phone.get(run.run_id)) is None:
+def phone_has_words_and_previews(history: History) -> None:
+    for played in played_in(history):
+        turn = played.workload
+        if (shown := _on_the_phone(history).get(played.run.run_id)) is None:
             raise BrokenPromise(f'The phone was not sent the turn "{turn.prompt}"')
         expect_same("The phone shows another answer than the model gave.", turn.answer, shown.text)
         results = _results(shown)
@@ -45,45 +70,47 @@ def expect_words_and_previews(scenario: Scenario) -> None:
             _expect_preview(results[call_id], whole)
 
 
-def expect_every_result_whole(scenario: Scenario) -> None:
-    api, conversation = api_of(scenario), conversation_of(scenario)
-    for turn, run in conversation.played:
-        if (shown := conversation.on_the_phone.get(run.run_id)) is None:
+def fetch_every_result(scenario: Scenario) -> History:
+    api = api_of(scenario)
+    for played in played_in(scenario.history):
+        if (shown := _on_the_phone(scenario.history).get(played.run.run_id)) is None:
             raise CannotTell(
                 "This step fetches what the phone has previews of, so it must have seen each turn."
             )
         for call_id, preview in _results(shown).items():
             # Compressing ten megabytes would take longer than the rest of the scenario.
-            reply = api.http.get(
-                api.path("item", run, itemId=preview.id), headers={"accept-encoding": "identity"}
-            )
-            _expect_whole(api.body_of(reply, FunctionCallOutput), turn.results.get(call_id, ""))
+            path, headers = api.path("item", played.run, itemId=preview.id), {"accept-encoding": "identity"}
+            item = api.body_of(api.http.get(path, headers=headers), FunctionCallOutput)
+            returned = played.workload.results.get(call_id, "")
+            scenario.record(ResultFetched(returned=returned, preview=preview, fetched=item))
+    return scenario.history
 
 
-def expect_client_fetches(scenario: Scenario, name: str) -> None:
+def every_result_is_whole(history: History) -> None:
+    for result in history.all(ResultFetched):
+        _expect_whole(result.fetched, result.returned)
+
+
+def fetch_with_client(scenario: Scenario, name: str) -> ResultFetched:
     http, run_id, whole = api_of(scenario).http, scenario.turn.run.run_id, scenario.workspace.read(name)
     with Client(str(http.base_url), headers=http.headers, timeout=scenario.backend.patience) as client:
         try:
             if not (previews := [*_results(client.run(run_id, view="summary")).values()]):
                 raise BrokenPromise("The summary of the turn has no tool result.")
-            _expect_preview(previews[-1], whole)
-            _expect_whole(client.item(run_id, previews[-1].id), whole)
+            return ResultFetched(
+                returned=whole, preview=previews[-1], fetched=client.item(run_id, previews[-1].id)
+            )
         except ApiError as error:
             raise BrokenPromise(f"The client could not fetch the tool result: {error}") from error
 
 
-def need_compression(scenario: Scenario) -> None:
-    """The contract requires compression. For any other backend, one turn shows whether it compresses."""
-    if not scenario.offers("contract"):
-        scenario.do(AnswerSomeoneElse())
-        if "content-encoding" not in scenario.turns[-1].reader.headers:
-            raise NotChecked("The backend does not compress its streams.")
+def is_previewed_and_whole(result: ResultFetched) -> None:
+    _expect_preview(result.preview, result.returned)
+    _expect_whole(result.fetched, result.returned)
 
 
-def expect_compressed(scenario: Scenario) -> None:
-    encoding = scenario.turn.reader.headers.get("content-encoding", "none").lower()
-    if scenario.offers("contract") or encoding == "none":
-        expect_same("The stream was not compressed.", "gzip", encoding)
+def _on_the_phone(history: History) -> dict[str, Response]:
+    return {each.response.id: each.response for each in history.all(PhoneGot)}
 
 
 def _results(response: Response) -> dict[str, FunctionCallOutput]:

@@ -204,6 +204,12 @@ class SecretHidden(Fact):
     secret: str
 
 
+class FileRead(Fact):
+    """What a file in the workspace holds."""
+
+    text: str
+
+
 class ToolRan(Fact):
     actor: Lane = "backend"
     name: str

@@ -54,11 +54,6 @@ class Agent:
                 process.kill()
 
 
-def will(scenario: Scenario, *moves: Move) -> None:
-    for move in moves:
-        scenario.kept(Agent, "agent").will(move)
-
-
 def puppets(scenario: Scenario) -> list[Puppet]:
     return scenario.kept(Agent, "agent").puppets
 

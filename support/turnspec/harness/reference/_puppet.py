@@ -20,6 +20,10 @@ class Over(Exception):
     """The agent has been cancelled, or is gone."""
 
 
+def quoted(text: str) -> str:
+    return f"“{text}”" if len(text) <= 80 else f"{len(text):,} characters"
+
+
 class Puppet:
     def __init__(self, connection: socket.socket, note: Callable[[MomentKind, str], None]) -> None:
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -61,7 +65,11 @@ class Puppet:
 
     def say(self, text: str) -> None:
         self.said += text
-        self.send("delta", {"text": text}, f"“{text}”" if len(text) <= 80 else f"{len(text):,} characters")
+        self.send("delta", {"text": text}, quoted(text))
+
+    def transfer(self, name: str, text: str) -> None:
+        data = b64encode(text.encode()).decode()
+        self.send("transfer", {"name": name, "media_type": "text/plain", "data": data}, name)
 
     def request(self, tool: str, parameters: dict[str, Any], times: int = 1) -> None:
         self._open_requests += times
@@ -104,8 +112,7 @@ class Puppet:
         self.hear()
         accepted = 0
         for name, text in self.files:
-            data = b64encode(text.encode()).decode()
-            self.send("transfer", {"name": name, "media_type": "text/plain", "data": data}, name)
+            self.transfer(name, text)
             accepted += self.hear()["payload"].get("accepted") is True
         self.send("complete", {"accepted_transfer_count": accepted + self.miscount})
 

@@ -1,17 +1,21 @@
-"""What someone without the server's key can reach."""
-
-from typing import Any
+"""What another site's page, or someone without the server's key, can reach."""
 
 import httpx
 
-from turnspec.harness import checks
 from turnspec.harness._scenario.scenario import LiveTurn, Scenario
+from turnspec.harness.actions.action import Action, given, when
 from turnspec.harness.checks.comparing import expect_same
-from turnspec.harness.contract.api import api_of, send
+from turnspec.harness.checks.replies import expect_status
+from turnspec.harness.contract.api import api_of, send, without_key
+from turnspec.harness.contract.requests import submit
 from turnspec.harness.errors import BrokenPromise
+from turnspec.harness.history import History, Turn
 from turnspec.harness.history._turn import ending_in
+from turnspec.harness.history.facts import Replied
+from turnspec.harness.reference._pipeline import pipeline_of
 
 CREDENTIALS = ("no key", "the wrong key", "the token of the first turn")
+_QUESTION = {"prompt": "Read me your files."}
 _ROUTES = (
     ("POST", "submit"),
     ("GET", "stream"),
@@ -24,24 +28,68 @@ _ROUTES = (
 )
 
 
-def expect_every_route_refuses(scenario: Scenario, credentials: str) -> None:
+@given("the server has an API key")
+class RequireKey(Action):
+    def perform(self, scenario: Scenario) -> None:
+        pipeline_of(scenario).require_key()
+
+
+@given('pages on "{origin:Text}" are allowed')
+class AllowOrigin(Action):
+    origin: str
+
+    def perform(self, scenario: Scenario) -> None:
+        pipeline_of(scenario).configure(TURNSPEC_CORS_ORIGINS=self.origin)
+
+
+@when('a page on "{origin:Text}" tries to ask a question')
+@when('a request addressed to "{host:Text}" tries to ask a question')
+class AskFromElsewhere(Action):
+    origin: str | None = None
+    host: str | None = None
+
+    def perform(self, scenario: Scenario) -> None:
+        submit(
+            scenario, _QUESTION, **{name: value for name, value in vars(self).items() if value is not None}
+        )
+
+
+@when('a page on "{origin:Text}" tries to list the conversations')
+class ListFromPage(Action):
+    origin: str
+
+    def perform(self, scenario: Scenario) -> None:
+        api = api_of(scenario)
+        send(scenario, api.http.build_request("GET", api.path("threads"), headers={"origin": self.origin}))
+
+
+def try_every_route(scenario: Scenario, credentials: str) -> History:
     """`credentials` is one of CREDENTIALS."""
     scenario.settled_turn()
     headers, query = _headers_and_query(scenario, credentials)
     for method, route in _ROUTES:
         path = api_of(scenario).path(route, scenario.turn.run, itemId="1")
         body = {"prompt": "Let me in."} if route == "submit" else None
-        request = _keyless(scenario, method, path, params=query, json=body)
+        request = without_key(scenario, method, path, params=query, json=body)
         request.headers.update(headers)
         send(scenario, request)
-        checks.reply_has_status(scenario.history, 401)
+    return scenario.history
 
 
-def expect_link_shows(scenario: Scenario, text: str) -> None:
+def every_route_refuses(history: History) -> None:
+    for reply in history.all(Replied)[-len(_ROUTES) :]:
+        expect_status(reply, 401)
+
+
+def follow_link(scenario: Scenario) -> Turn:
     reader = scenario.add_reader(scenario.turn, "rereader")
-    reader.open(_keyless(scenario, "GET", _link(scenario.turn)))
+    reader.open(without_key(scenario, "GET", _link(scenario.turn)))
     reader.finish()
-    expect_same("The link shows another answer.", text, ending_in(reader.view).text)
+    return scenario.turn.record
+
+
+def link_shows(turn: Turn, text: str) -> None:
+    expect_same("The link shows another answer.", text, ending_in(turn.views[-1]).text)
 
 
 def _headers_and_query(scenario: Scenario, credentials: str) -> tuple[dict[str, str], dict[str, str]]:
@@ -54,9 +102,3 @@ def _headers_and_query(scenario: Scenario, credentials: str) -> tuple[dict[str, 
 
 def _link(turn: LiveTurn) -> httpx.URL:
     return httpx.URL(turn.run.stream_url or "")
-
-
-def _keyless(scenario: Scenario, method: str, url: httpx.URL | str, **options: Any) -> httpx.Request:
-    request = api_of(scenario).http.build_request(method, url, **options)
-    request.headers.pop("authorization", None)
-    return request

@@ -8,11 +8,13 @@ import psutil
 
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._waiting import until
+from turnspec.harness.checks.answers import error_mentions
 from turnspec.harness.checks.comparing import expect_mention, expect_same
 from turnspec.harness.checks.transcripts import as_transcript
 from turnspec.harness.contract.api import api_of
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import Turn
+from turnspec.harness.history.facts import Fact
 from turnspec.harness.reference._agent import COMMAND, latest, puppets
 from turnspec.harness.reference._pipeline import pipeline_of
 from turnspec.protocol import Attachment, FunctionCallOutput, Message, Response
@@ -21,24 +23,59 @@ _SPEAKERS = {"user": "reader", "assistant": "model"}
 _KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "REDIS_URL", "CONVEX_DEPLOY_KEY")
 
 
-def expect_conversation(scenario: Scenario, rows: list[tuple[str, ...]]) -> None:
-    start = _heard(scenario, "start")[0]
+class AgentRan(Fact):
+    """The agent's latest run, as far as it has got."""
+
+    heard: list[dict[str, Any]]
+    said: str
+    files: list[tuple[str, str]]
+    command: list[str]
+    variables: list[str]  # the names in its environment
+
+
+class SummaryRead(Fact):
+    response: Response
+
+
+class WorkerLogged(Fact):
+    text: str  # since it first named the turn
+
+
+class ProcessesLeft(Fact):
+    pids: list[int]
+
+
+def look_at_agent(scenario: Scenario, awaiting: str = "start") -> AgentRan:
+    """Waits until it has been sent a message of that type."""
+    it = latest(scenario)
+    until(lambda: any(each["type"] == awaiting for each in it.heard), scenario.backend.patience)
+    return AgentRan(
+        heard=[*it.heard], said=it.said, files=[*it.files], command=it.command, variables=[*it.environment]
+    )
+
+
+def agents_turn(scenario: Scenario, awaiting: str = "start") -> Turn:
+    turn = scenario.settled_turn()
+    scenario.record(look_at_agent(scenario, awaiting))
+    return turn
+
+
+def is_sent_conversation(agent: AgentRan, rows: list[tuple[str, ...]]) -> None:
+    start = _heard(agent, "start")[0]
     earlier = [(_SPEAKERS.get(each.get("role"), "tool"), each.get("content")) for each in start["history"]]
     seen = as_transcript([*earlier, ("reader", start["prompt"])])
     expect_same("The agent was sent another conversation.", as_transcript(rows), seen)
 
 
-def expect_briefed(scenario: Scenario, tool: str, seconds: float) -> None:
-    start = _heard(scenario, "start")[0]
+def is_told_tool_and_deadline(agent: AgentRan, tool: str, seconds: float) -> None:
+    start = _heard(agent, "start")[0]
     expect_mention("The agent's list of tools", tool, ", ".join(each["name"] for each in start["tools"]))
     expect_same("The agent was told another deadline, in ms.", round(seconds * 1000), start["remaining_ms"])
 
 
-def expect_results_sent(scenario: Scenario) -> None:
-    results = [
-        item for item in scenario.settled_turn().response.output_items if isinstance(item, FunctionCallOutput)
-    ]
-    sent = _heard(scenario, "tool_response")
+def is_sent_every_result(turn: Turn) -> None:
+    results = [item for item in turn.response.output_items if isinstance(item, FunctionCallOutput)]
+    sent = _heard(_agent(turn), "tool_response")
     expect_same("The agent was sent the wrong number of tool results.", len(results), len(sent))
     for result, payload in zip(results, sent, strict=True):
         field, other = ("result", "error") if result.success else ("error", "result")
@@ -46,9 +83,8 @@ def expect_results_sent(scenario: Scenario) -> None:
         expect_same(f"The agent was sent both a result and an error, as its {other}.", None, payload[other])
 
 
-def expect_whole_answer(scenario: Scenario) -> None:
-    seen = scenario.settled_turn().response.text
-    expect_same("The reader's answer is not what the agent wrote.", latest(scenario).said, seen)
+def answer_is_whole(turn: Turn) -> None:
+    expect_same("The reader's answer is not what the agent wrote.", _agent(turn).said, turn.response.text)
 
 
 def last_message_reads(turn: Turn, text: str, warning: str) -> None:
@@ -57,64 +93,79 @@ def last_message_reads(turn: Turn, text: str, warning: str) -> None:
     expect_same("The agent's warnings were not kept.", [warning], messages[-1].warnings)
 
 
-def expect_attachments(scenario: Scenario, count: int) -> None:
-    files = [
-        [each.name, b64decode(each.data or "").decode()]
-        for each in _attachments(scenario.settled_turn().response)
-    ]
+def error_names_the_state(turn: Turn, message: str, state: str) -> None:
+    error_mentions(turn, message)
+    error_mentions(turn, f"refused in state {state}")
+
+
+def files_are_attached(turn: Turn, count: int = 1) -> None:
+    files = [[each.name, b64decode(each.data or "").decode()] for each in _attachments(turn.response)]
     expect_same("The turn holds the wrong number of attachments.", count, len(files))
-    sent = [list(file) for file in latest(scenario).files[:count]]
+    sent = [list(file) for file in _agent(turn).files[:count]]
     expect_same("The attachments are not the files that the agent sent.", sent, files)
 
 
-def expect_summary_without_bodies(scenario: Scenario) -> None:
-    whole, api = _attachments(scenario.settled_turn().response), api_of(scenario)
+def read_summary(scenario: Scenario) -> Turn:
+    turn, api = scenario.settled_turn(), api_of(scenario)
     scenario.stored_turn()
     reply = api.http.get(api.path("run", scenario.turn.run), params={"view": "summary"})
-    seen = [[each.name, each.data] for each in _attachments(api.body_of(reply, Response))]
-    expect_same("The summary does not give the name alone.", [[each.name, None] for each in whole], seen)
+    scenario.record(SummaryRead(response=api.body_of(reply, Response)))
+    return turn
 
 
-def expect_logged(scenario: Scenario, words: str) -> None:
+def summary_names_the_files(turn: Turn) -> None:
+    summary = turn.history.latest(SummaryRead, "summary").response
+    names = [[each.name, None] for each in _attachments(turn.response)]
+    seen = [[each.name, each.data] for each in _attachments(summary)]
+    expect_same("The summary does not give the name alone.", names, seen)
+
+
+def read_worker_log(scenario: Scenario) -> WorkerLogged:
     run_id = scenario.settled_turn().response.id
-    log = pipeline_of(scenario).cluster.workers[0].log().partition(run_id)[2]
-    expect_mention("The worker's log", words, log)
+    return WorkerLogged(text=pipeline_of(scenario).cluster.workers[0].log().partition(run_id)[2])
 
 
-def expect_told_to_stop(scenario: Scenario) -> None:
-    _heard(scenario, "cancel")
+def log_mentions(logged: WorkerLogged, words: str) -> None:
+    expect_mention("The worker's log", words, logged.text)
 
 
-def expect_nothing_left(scenario: Scenario) -> None:
+def is_told_to_stop(agent: AgentRan) -> None:
+    _heard(agent, "cancel")
+
+
+def await_processes_gone(scenario: Scenario) -> ProcessesLeft:
     """The worker's own descendants count too, since a deadline can pass before the agent has called in."""
     scenario.settled_turn()
     family = [process for puppet in puppets(scenario) for process in puppet.family]
     with suppress(psutil.NoSuchProcess):
         family += psutil.Process(pipeline_of(scenario).cluster.workers[-1].pid).children(recursive=True)
-    if not until(lambda: not any(map(_is_alive, family)), scenario.backend.patience):
-        left = ", ".join(sorted({str(process.pid) for process in family if _is_alive(process)}))
-        raise BrokenPromise("A process of the agent's outlived its turn.", seen=f"process {left}")
-    scenario.note("backend", "note", "every process of the agent's is gone")
+    if until(lambda: not any(map(_is_alive, family)), scenario.backend.patience):
+        scenario.note("backend", "note", "every process of the agent's is gone")
+    return ProcessesLeft(pids=sorted({process.pid for process in family if _is_alive(process)}))
 
 
-def expect_no_keys(scenario: Scenario) -> None:
-    if inherited := [name for name in _KEYS if name in latest(scenario).environment]:
+def nothing_is_left(left: ProcessesLeft) -> None:
+    if pids := ", ".join(map(str, left.pids)):
+        raise BrokenPromise("A process of the agent's outlived its turn.", seen=f"process {pids}")
+
+
+def has_no_keys(agent: AgentRan) -> None:
+    if inherited := [name for name in _KEYS if name in agent.variables]:
         raise BrokenPromise("The agent inherited the pipeline's keys.", seen=", ".join(inherited))
 
 
-def expect_no_shell(scenario: Scenario) -> None:
-    seen = latest(scenario).command[-1:]
-    expect_same("The agent's arguments were changed, as a shell would.", COMMAND[-1:], seen)
+def has_had_no_shell(agent: AgentRan) -> None:
+    expect_same("The agent's arguments were changed, as a shell would.", COMMAND[-1:], agent.command[-1:])
 
 
-def _heard(scenario: Scenario, kind: str) -> list[dict[str, Any]]:
-    heard = latest(scenario).heard
-    found = until(
-        lambda: [each["payload"] for each in heard if each["type"] == kind], scenario.backend.patience
-    )
-    if not found:
-        raise BrokenPromise(f"The agent was never sent {kind}.", seen=", ".join(it["type"] for it in heard))
-    return found
+def _agent(turn: Turn) -> AgentRan:
+    return turn.history.latest(AgentRan, "agent")
+
+
+def _heard(agent: AgentRan, kind: str) -> list[dict[str, Any]]:
+    if found := [each["payload"] for each in agent.heard if each["type"] == kind]:
+        return found
+    raise BrokenPromise(f"The agent was never sent {kind}.", seen=", ".join(it["type"] for it in agent.heard))
 
 
 def _attachments(response: Response) -> list[Attachment]:

@@ -12,49 +12,71 @@ from turnspec.harness.backends.reference.backend import Reference
 from turnspec.harness.backends.reference.convex import ConvexProblem
 from turnspec.harness.checks.comparing import expect_same
 from turnspec.harness.errors import BrokenPromise, CannotTell
+from turnspec.harness.history import Turn
+from turnspec.harness.history.facts import Fact
 from turnspec.harness.reference._pipeline import pipeline_of
 
 _FIELDS = {"thread_id", "turn_id", "model_id", "provider_id", "status", "finish_reason", "usage", "input"}
 _PREVIEW_CHARACTERS = 80
 
 
-def expect_row_as_seen(scenario: Scenario) -> None:
-    reference, seen = pipeline_of(scenario), scenario.settled_turn().response
+class RowRead(Fact):
+    row: dict[str, Any] | None
+    has_text: bool  # Convex keeps the answer in a column too, for its dashboard
+
+
+class LogsRead(Fact):
+    entries: dict[str, list[str]]  # by run id
+
+
+def read_row(scenario: Scenario) -> Turn:
+    reference, turn = pipeline_of(scenario), scenario.settled_turn()
     scenario.stored_turn()
-    row = _row(reference, seen.id)
-    if row is None:
+    scenario.record(RowRead(row=_row(reference, turn.response.id), has_text=bool(reference.convex)))
+    scenario.note("store", "note", "is asked for the turn's row")
+    return turn
+
+
+def row_is_as_seen(turn: Turn) -> None:
+    read, seen = turn.history.latest(RowRead, "row"), turn.response
+    if (row := read.row) is None:
         raise BrokenPromise("The turn is reported as stored, but the database does not have it.")
-    scenario.note("store", "note", "gives the turn's row")
-    columns = seen.model_dump(include=_FIELDS)
+    columns = seen.model_dump(include=_FIELDS) | ({"text": seen.text} if read.has_text else {})
     columns["output_items"] = [_previewed(item.model_dump()) for item in seen.output_items]
-    if reference.convex:
-        columns["text"] = seen.text  # for the dashboard
     for name, value in columns.items():
         expect_same(f"The database differs from what the reader saw, in its {name}.", value, row.get(name))
 
 
-def expect_own_logs(scenario: Scenario) -> None:
-    cluster = pipeline_of(scenario).cluster
-    ids = [turn.response.id for turn in scenario.settled_history().turns]
-    for run_id in ids:
-        log = repr(cluster.redis.xrange(cluster.log_key(run_id)))
-        named = [each for each in ids if each in log]
-        expect_same(f"The log at {cluster.log_key(run_id)} does not hold that turn alone.", [run_id], named)
+def read_logs(scenario: Scenario) -> Turn:
+    """Reads each turn's log in Redis. On any other backend there is none to read."""
+    if scenario.offers("reference"):
+        cluster, ids = pipeline_of(scenario).cluster, [turn.run.run_id for turn in scenario.turns]
+        logs = {run_id: [*map(repr, cluster.redis.xrange(cluster.log_key(run_id)) or ())] for run_id in ids}
+        scenario.record(LogsRead(entries=logs))
+    return scenario.turn.record
 
 
-def expect_log_ends_with_the_turn(scenario: Scenario) -> None:
+def logs_are_apart(turn: Turn) -> None:
+    turn.history.need("reference")
+    for run_id, entries in (logs := _logs(turn)).items():
+        named = [each for each in logs if any(each in entry for entry in entries)]
+        expect_same(f"The log of turn {run_id} does not hold that turn alone.", [run_id], named)
+
+
+def log_ends_with_the_turn(turn: Turn) -> None:
     """Only the log shows an event that was written after the ending and never sent."""
-    if scenario.offers("reference"):
-        cluster, turn = pipeline_of(scenario).cluster, scenario.turn
-        logged, read = cluster.redis.xlen(cluster.log_key(turn.run.run_id)), turn.readers[-1].view.events
-        expect_same("The log holds more events than lead to the ending.", len(read), logged)
+    if logs := _logs(turn):
+        read, logged = turn.views[-1].events, logs[turn.asked.run_id]
+        expect_same("The log holds more events than lead to the ending.", len(read), len(logged))
 
 
-def expect_logs_gone(scenario: Scenario) -> None:
-    if scenario.offers("reference"):
-        cluster = pipeline_of(scenario).cluster
-        if cluster.redis.exists(*(cluster.log_key(turn.run.run_id) for turn in scenario.conversation)):
-            raise BrokenPromise("The deleted conversation's words are still in Redis.")
+def logs_are_gone(turn: Turn) -> None:
+    if any(_logs(turn).get(each.asked.run_id) for each in (*turn.earlier, turn)):
+        raise BrokenPromise("The deleted conversation's words are still in Redis.")
+
+
+def _logs(turn: Turn) -> dict[str, list[str]]:
+    return turn.history.latest(LogsRead, "log").entries if "reference" in turn.history.claims else {}
 
 
 def _previewed(item: dict[str, Any]) -> dict[str, Any]:
