@@ -4,7 +4,6 @@ Usage: python -m tests.project.public_names > docs/public-names.txt
 """
 
 import inspect
-import pkgutil
 import re
 from importlib import import_module
 from pathlib import Path
@@ -14,32 +13,20 @@ from behave.step_registry import registry
 from pydantic import BaseModel
 from typer.main import get_command
 
-import turnspec
+from tests.project.samples import DOCS, blocks
 from turnspec.cli import _app
 from turnspec.harness import Scenario
-from turnspec.harness._scenario.model import Model
-from turnspec.harness.backends.workspace import Workspace
 from turnspec.harness.capabilities import KNOWN, TAG_PREFIX
 from turnspec.harness.history import History, Turn
 from turnspec.pipeline import Settings
 from turnspec.pipeline._api.routes import router
 
 ROOT = Path(__file__).parents[2]
-# A step is handed these, and never makes one. Their other members are for the harness itself.
-HANDED_TO_STEPS = {
-    Scenario: "do history history_at_rest model need offers provider settled_call settled_history "
-    "settled_history_or_refusal settled_turn settled_turn_for stored_history stored_turn workspace",
-    Model: "amend_last_call harmless_call will will_be_sent_as will_be_turned_away will_follow will_read",
-    Workspace: "absolute fill read relative write",
-    History: "need turns",
-    Turn: "completed earlier history response scripted_answer",
-}
-PUBLIC = {"bridge", "client", "harness", "pipeline", "protocol", "providers", "replay", "report", "runner"}
-PUBLIC |= {
-    f"harness.{name}" for name in ("actions", "checks", "contract", "history", "reference", "sentences")
-}
-WHOLE = {"turnspec.harness.contract", "turnspec.harness.reference"}
-PARTS = {"model": Model, "workspace": Workspace}
+PACKAGES = (
+    "bridge client harness harness.actions harness.checks harness.history harness.sentences pipeline "
+    "protocol providers replay report runner"
+)
+WHOLE = {"pipeline", "protocol", "providers", "report"}  # the manual gives their use, and not each name
 
 
 def arguments(function):
@@ -51,59 +38,46 @@ def arguments(function):
     return str(inspect.Signature(bare)).replace("=Ellipsis", "=")
 
 
+def code_on(page):
+    """Its Python samples, and whatever it puts in code quotes."""
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+    return "\n".join([*blocks(page, "python"), *re.findall(r"`[^`]+`", prose)])
+
+
 def ours(thing):
     return getattr(thing, "__module__", "").startswith("turnspec")
 
 
-def public_modules(package):
-    for found in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
-        if found.name.removeprefix("turnspec.") in PUBLIC or (
-            "._" not in found.name and package.__name__ in WHOLE
-        ):
-            yield (module := import_module(found.name))
-            yield from public_modules(module) if found.ispkg else ()
+def signature(thing):
+    if not inspect.isclass(thing):
+        return arguments(thing) if inspect.isfunction(thing) else ""
+    if issubclass(thing, BaseModel):
+        return f": {', '.join(thing.model_fields)}"
+    return (
+        arguments(thing.__init__) if ours(thing.__init__) and thing not in {Scenario, History, Turn} else ""
+    )
 
 
-def names_in(module):
-    """Those of its `__all__`, or else what it defines itself."""
-    own = [
-        name for name, thing in vars(module).items() if getattr(thing, "__module__", "") == module.__name__
-    ]
-    own += re.findall(r"^([A-Z_]+) = ", inspect.getsource(module), re.MULTILINE)
-    return sorted(getattr(module, "__all__", [name for name in own if not name.startswith("_")]))
-
-
-def members_for_steps(kind, path):
-    yield path
-    for member in HANDED_TO_STEPS[kind].split():
-        if member in PARTS:
-            yield from members_for_steps(PARTS[member], f"{path}.{member}")
-        elif inspect.isfunction(value := getattr(kind, member, None)):
-            yield f"{path}.{member}{arguments(value)}".replace("(turn=)", "()")  # a step has none to give
-        else:
-            assert value or member in kind.__init__.__code__.co_names, f"{path} has no {member}"
-            yield f"{path}.{member}"
+def members(kind):
+    for name, member in sorted(vars(kind).items() if inspect.isclass(kind) else ()):
+        member = getattr(member, "__func__", member)  # noqa: PLW2901
+        if name[0] != "_" and ours(getattr(member, "fget", member)):
+            yield name, member
 
 
 def python_names():
-    for module in public_modules(turnspec):
-        for name in names_in(module):
+    """A name is public if its package exports it and the manual shows it."""
+    manual = [code_on(page) for page in DOCS.rglob("*.md") if page.parent.name != "how-it-works"]
+    for package in PACKAGES.split():
+        module = import_module(f"turnspec.{package}")
+        for name in sorted(module.__all__):
             thing, path = getattr(module, name), f"{module.__name__}.{name}"
-            if not inspect.isclass(thing):
-                yield path + (arguments(thing) if inspect.isfunction(thing) else "")
-                continue
-            if thing in HANDED_TO_STEPS:
-                yield from members_for_steps(thing, path)
-                continue
-            if issubclass(thing, BaseModel):
-                yield f"{path}: {', '.join(thing.model_fields)}"
-            else:
-                constructed = inspect.isfunction(thing.__init__) and ours(thing.__init__)
-                yield path + (arguments(thing.__init__) if constructed else "")
-            for member, value in inspect.getmembers_static(thing):
-                value = getattr(value, "__func__", value)  # noqa: PLW2901
-                if not member.startswith("_") and member != "perform" and ours(getattr(value, "fget", value)):
-                    yield f"{path}.{member}" + (arguments(value) if inspect.isfunction(value) else "")
+            code = "\n".join(page for page in manual if re.search(rf"\b{name}\b", page))
+            if code or package in WHOLE:
+                yield path + signature(thing)
+            for each, member in members(thing):
+                if package in WHOLE or re.search(rf"([.`]|def ){each}\b", code):
+                    yield f"{path}.{each}{signature(member)}"
 
 
 def commands(command, path="turnspec"):

@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.project.samples import DOCS, blocks
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -12,13 +14,10 @@ def test_the_public_names_are_those_listed():
     assert found.splitlines() == (ROOT / "docs" / "public-names.txt").read_text().splitlines()
 
 
-def test_steps_use_public_names_only():
-    """So that users can write steps as ours are written."""
-    lines = (line for file in (ROOT / "steps").glob("*.py") for line in file.read_text().splitlines())
-    assert [line for line in lines if re.search(r"[. ]_[a-z]", line.partition("#")[0])] == []
-
-
-def test_steps_use_only_what_is_listed_of_a_scenario():
-    listed = re.findall(r"harness\.Scenario(\.[\w.]+)", (ROOT / "docs" / "public-names.txt").read_text())
-    steps = "".join(file.read_text() for file in (ROOT / "steps").glob("*.py"))
-    assert {*re.findall(r"\bscenario(\.[\w.]+)", steps)} - {*listed} == set()
+def test_whatever_the_manuals_samples_import_is_listed():
+    listed = {*re.findall(r"^turnspec[\w.]+", (ROOT / "docs" / "public-names.txt").read_text(), re.MULTILINE)}
+    listed |= {name.rpartition(".")[0] for name in listed}
+    code = "\n".join(block for page in DOCS.rglob("*.md") for block in blocks(page, "python"))
+    imports = re.findall(r"^from (turnspec\S*) import (.*)", code, re.MULTILINE)
+    assert len(imports) > 10
+    assert {f"{module}.{name}" for module, names in imports for name in names.split(", ")} - listed == set()

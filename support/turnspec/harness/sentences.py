@@ -16,7 +16,7 @@ from turnspec.harness.blanks import KINDS, Sentence, columns, wordings
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history.facts import Fact
 
-__all__ = ["Subject", "after", "columns", "given", "so_far", "then", "when"]
+__all__ = ["given", "then", "when"]
 
 _Step = TypeVar("_Step", bound=Callable[..., object])
 _Settle = Callable[..., History | Turn | Fact | None]
