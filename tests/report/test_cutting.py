@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from tests.report.evidence import KEY, enormous_evidence, evidence_of, turn_of
 from turnspec.harness.outcome import Evidence, Failure, Outcome
+from turnspec.harness.secrets import Secrets
 from turnspec.report._diff import word_diff
 from turnspec.report._excerpt import excerpts_of, failure_excerpt
 from turnspec.report.text import CUT_MARK, Censor
@@ -18,7 +19,7 @@ phrases = st.lists(st.sampled_from(["the", "train", " ", "  ", "\n", ".", "é", 
 
 
 def excerpt_of(evidence):
-    return excerpts_of([Outcome(status="passed", evidence=evidence)], Censor([KEY]))[0]
+    return excerpts_of([Outcome(status="passed", evidence=evidence)], Censor(Secrets(KEY)))[0]
 
 
 def marked(spans):
@@ -41,7 +42,7 @@ def test_a_diff_marks_whole_words():
 def test_one_wrong_word_in_a_huge_answer_survives_the_cut():
     padding = "word " * 100_000
     failure = Failure(message="Differs.", expected=f"{padding}nine {padding}", seen=f"{padding}ten {padding}")
-    shown = failure_excerpt(failure, Censor([]))
+    shown = failure_excerpt(failure, Censor())
     assert len(shown.seen) < 1000
     assert list(map(marked, word_diff(shown.expected, shown.seen))) == [["nine"], ["ten"]]
 
@@ -61,7 +62,7 @@ def test_small_scenarios_and_failures_get_room_before_large_passes():
     small = Outcome(status="passed", evidence=evidence_of("one two three " * 10))
     large = Outcome(status="passed", evidence=enormous_evidence())
     failed = large.model_copy(update={"status": "failed", "failure": Failure(message="Differs.")})
-    of_large, *_, of_failed, of_small = excerpts_of([*[large] * 100, failed, small], Censor([]))
+    of_large, *_, of_failed, of_small = excerpts_of([*[large] * 100, failed, small], Censor())
     assert of_small.turns[0].frames == small.evidence.turns[0].frames
     assert len(of_failed.model_dump_json()) > 2 * len(of_large.model_dump_json())
 
@@ -69,11 +70,11 @@ def test_small_scenarios_and_failures_get_room_before_large_passes():
 @pytest.mark.parametrize("spell", [str, lambda key: quote(key, safe=""), lambda key: json.dumps(key)[1:-1]])
 def test_a_key_is_hidden_in_urls_and_json_too(spell):
     key = 'prod:team|ab/c"d+e=='
-    assert Censor([key]).hide(f"Bearer {spell(key)}.") == "Bearer [hidden]."
+    assert Censor(Secrets(key)).hide(f"Bearer {spell(key)}.") == "Bearer [hidden]."
 
 
 def test_a_key_that_the_cut_would_halve_is_hidden():
-    assert "sk-" not in Censor([KEY]).excerpt("x" * 65 + KEY + "x" * 1000, 100)
+    assert "sk-" not in Censor(Secrets(KEY)).excerpt("x" * 65 + KEY + "x" * 1000, 100)
 
 
 def test_a_key_that_streamed_in_pieces_is_not_replayed():
@@ -82,4 +83,4 @@ def test_a_key_that_streamed_in_pieces_is_not_replayed():
 
 
 def test_a_placeholder_key_spoils_no_words():
-    assert Censor(["x", " "]).hide("The next key is x") == "The next key is [hidden]"
+    assert Censor(Secrets("x", " ")).hide("The next is x, key=x") == "The next is x, key=[hidden]"

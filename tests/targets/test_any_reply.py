@@ -217,7 +217,7 @@ def play(protocol, changes):
 
 
 def report_of(history):
-    outcome, censor = Outcome(status="passed", evidence=evidence_of(history, 0)), Censor(["secret"])
+    outcome, censor = Outcome(status="passed", evidence=evidence_of(history, 0)), Censor()
     compact(outcome)
     failures = [diagnosed(failure_of(violation), history) for _, violation in violations_in(history)]
     parts = [*excerpts_of([outcome], censor), *(failure_excerpt(each, censor) for each in failures)]

@@ -105,7 +105,7 @@ def check(
         jobs=jobs,
         userdata={"report_dir": str(report), "junit_dir": str(junit or "")},
         again=again,
-        baseline=read_baseline(baseline) if baseline else None,
+        baseline=read_baseline(baseline, report=report) if baseline else None,
         verbose=verbose,
     )
     raise typer.Exit(code)

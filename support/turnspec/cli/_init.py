@@ -123,15 +123,14 @@ def _write_learned(
     from turnspec.harness.backends.target_schema import Mistake
     from turnspec.harness.discovery.learning import learn
     from turnspec.harness.errors import CannotTell
-    from turnspec.report.text import Censor
+    from turnspec.harness.secrets import hide
 
     for number in (signal.SIGTERM, signal.SIGHUP):  # so that the backend is stopped, as after Ctrl-C
         signal.signal(number, signal.default_int_handler)
-    secrets: list[str] = []
     try:
-        learned = learn(given, path, body, protocol, folder.resolve(), secrets)
+        learned = learn(given, path, body, protocol, folder.resolve())
     except (CannotTell, Mistake) as error:
-        raise UsageError(Censor(secrets).hide(str(error))) from error
+        raise UsageError(hide(str(error))) from error
     table = learned.table
     claimable = _claimable(target_of(table, folder.resolve()).driver)
     closing = "" if "ending" in table.get("frames", {}) else " The close of the stream ends the turn."
@@ -148,7 +147,7 @@ def _write_learned(
     typer.echo(f"The backend speaks {kind}.")
     typer.echo(f"Capabilities seen: {', '.join(sorted(learned.capabilities)) or 'none'}.")
     for note in learned.notes:
-        typer.echo(Censor(secrets).hide(note))
+        typer.echo(hide(note))
     _write_project(folder, text)
     typer.echo(f"Now run `turnspec check` in {_name_of(folder)}.")
 

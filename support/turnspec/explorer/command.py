@@ -13,6 +13,7 @@ from turnspec.explorer.players import Players
 from turnspec.explorer.reporting import Report
 from turnspec.explorer.search import Search
 from turnspec.harness import CannotTell, Target
+from turnspec.harness.secrets import hide
 from turnspec.report.text import count_of, printable
 
 _GRACE_SECONDS = 3  # for the story that is being played when the time is up
@@ -143,5 +144,5 @@ def _alarm(seconds: float) -> Iterator[None]:
 
 
 def _say(text: str, end: str = "\n") -> None:
-    sys.stdout.write("\x1b[K" * sys.stdout.isatty() + printable(text) + end)
+    sys.stdout.write("\x1b[K" * sys.stdout.isatty() + printable(hide(text)) + end)
     sys.stdout.flush()

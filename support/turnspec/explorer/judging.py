@@ -14,12 +14,13 @@ from turnspec.harness.errors import CannotTell
 from turnspec.harness.history import History
 from turnspec.harness.history.facts import TimedOut, Tried
 from turnspec.harness.outcome import Evidence, Failure, Outcome
+from turnspec.harness.secrets import hide
 
 # The oracles that are not laws. After a fault of one of the first three, a story has no more to tell.
 CRASH, REFUSAL, STUCK = "alive", "accepted", "carries-on"
 STORED, PRIVATE, APPROVED, FAILED_STEP = "stored", "private", "approved", "step"
 # What differs between two sightings of one fault: quoted words, ids and numbers.
-_PARTICULARS = re.compile(r'"(?:[^"]|"très")*"|“[^”]*”|(?<!\w)\'[^\']*\'|[\w-]*\d[\w.-]*')
+_PARTICULARS = re.compile(r'"(?:[^"]|"très")*"|“[^”]*”|(?<!\w)\'[^\']*\'|[\w-]*\d[\w.-]*|\[hidden]')
 
 
 class Fault(NamedTuple):
@@ -46,7 +47,7 @@ class Played(NamedTuple):
 
 def gist(message: str) -> str:
     """A complaint without its particulars."""
-    return _PARTICULARS.sub("…", message.replace("\n\ndata:", " ").partition("\n")[0])[:200]
+    return _PARTICULARS.sub("…", hide(message).replace("\n\ndata:", " ").partition("\n")[0])[:200]
 
 
 def play_story(engine: Engine, actions: Sequence[Action], *, with_evidence: bool = False) -> Played:

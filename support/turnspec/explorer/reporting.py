@@ -15,6 +15,7 @@ from turnspec.explorer.judging import CRASH, Played, gist
 from turnspec.explorer.telling import Playable
 from turnspec.harness import Target
 from turnspec.harness.outcome import Failure, Outcome, RunFacts, StepResult
+from turnspec.harness.secrets import hide
 from turnspec.report import ConsoleFormatter, Formatter
 from turnspec.report.watcher import Watcher
 from turnspec.runner.project import load_steps
@@ -27,7 +28,7 @@ class Report:
 
     def __init__(self, folder: Path, again: Sequence[str]) -> None:
         self.facts = RunFacts(rerun=shlex.join(again))
-        self._folder, self._config = folder, _configuration()
+        self._folder, self._config = folder.expanduser(), _configuration()
         self._config.userdata.update(report_dir=str(folder), console="marks")
         self._config.turnspec_run = self.facts
         self._formatters = [
@@ -53,8 +54,14 @@ class Report:
             "",
             *scenario_lines(playable.story, playable.actions, CARRIES_ON),
         ]
-        self._folder.mkdir(parents=True, exist_ok=True)
-        (file := self._folder / "exploration.feature").write_text("\n".join(lines) + "\n", encoding="utf-8")
+        file = self._folder / "exploration.feature"
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            file.write_text("\n".join(lines) + "\n", encoding="utf-8")
+        except OSError as error:
+            problem = f"The report could not be written to {file}: {error.strerror}."
+            self.facts.problem = self.facts.problem or problem
+            return
         feature = parser.parse_file(str(file))
         scenario = next(iter(feature.walk_scenarios()))
         steps = [StepResult() for _ in scenario.all_steps]
@@ -97,7 +104,7 @@ def _unconfirmed(finding: Finding, outcome: Outcome | None) -> Outcome:
     if outcome is None or outcome.status == "not_run":
         fate = "was not played again"
     elif outcome.failure:
-        fate = f"failed in another way when it was played again ({outcome.failure.message:.300})"
+        fate = f"failed in another way when it was played again ({hide(outcome.failure.message):.300})"
     else:
         fate = "did not repeat when it was played again"
     seen = finding.sighting.failure

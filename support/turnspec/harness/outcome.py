@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict
 
 ScenarioStatus = Literal["passed", "failed", "expected_failure", "unsupported", "error", "not_run"]
 Lane = Literal["model", "agent", "reader", "backend", "store"]
@@ -88,8 +88,19 @@ class Failure(Record):
     traceback: str | None = None
     seen_in: list[str] = []  # for a law: each scenario where it was broken, by its name and location
     cause: Cause | None = None
-    kind: str = ""  # a short, stable name for what went wrong
+    kind: str = ""  # a short, stable name for what went wrong. A law lists each that it saw, with commas
     request: list[RequestPart] = []
+
+    @property
+    def kinds(self) -> set[str]:
+        return set((self.kind or "other").split(", "))
+
+    def add_sighting(self, other: "Failure", place: str) -> None:
+        """For a law. Only the first violation keeps its evidence, but each new kind is told."""
+        self.seen_in.append(place)
+        if other.kinds - self.kinds:
+            self.kind = ", ".join(sorted(self.kinds | other.kinds))
+            self.message += f"\nIn {place}: {other.message}"
 
 
 class StepResult(Record):
@@ -135,7 +146,6 @@ class RunFacts(Record):
     rerun: str = "behave"  # the command to which a scenario's `file:line` is added to run it again
     claims: list[str] = []
     unclaimed: list[Unclaimed] = []
-    secrets: list[str] = Field(default=[], exclude=True)  # values that no report may show
 
     def merge(self, other: "RunFacts") -> None:
         """Takes in what another job knows."""

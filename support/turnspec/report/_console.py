@@ -58,7 +58,7 @@ class ConsoleFormatter(base.Formatter):  # type: ignore[misc]
         if scenario is None:
             return
         facts = facts_of(self.config)
-        censor = Censor(facts.secrets)
+        censor = Censor()
         result = scenario_result(scenario, facts, censor)
         filtered_out = result.status == "not_run" and not result.reason and not scenario.was_dry_run
         if filtered_out or (result.is_only_ours and not is_reference(facts.backend)):

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from turnspec.harness.backends.logs import around_errors
 from turnspec.harness.outcome import Evidence, Failure, Moment, Outcome, SeenText, TurnRecord
 from turnspec.report.results import Excerpt, Gap, Item, LogLine, TurnExcerpt
-from turnspec.report.text import Censor, around_difference, count_of, cut_mark
+from turnspec.report.text import Censor, count_of, cut_mark
 
 Whole = TypeVar("Whole")
 Cut = TypeVar("Cut")
@@ -73,7 +73,7 @@ def _size(excerpt: Excerpt) -> int:
 
 def failure_excerpt(failure: Failure, censor: Censor) -> Failure:
     if failure.expected is not None and failure.seen is not None:
-        expected, seen = around_difference(censor.hide(failure.expected), censor.hide(failure.seen))
+        expected, seen = censor.compared(failure.expected, failure.seen)
         compared = {"expected": expected, "seen": seen}
     else:
         sides = {"expected": failure.expected, "seen": failure.seen}
@@ -81,6 +81,7 @@ def failure_excerpt(failure: Failure, censor: Censor) -> Failure:
     return Failure(
         message=censor.excerpt(failure.message),
         cause=failure.cause,
+        kind=failure.kind,
         seen_in=list(map(censor.hide, failure.seen_in)),
         request=[
             part.model_copy(update={"text": censor.excerpt(part.text, 300)}) for part in failure.request
@@ -96,7 +97,7 @@ def log_errors(log: str, censor: Censor) -> list[LogLine | Gap]:
         Gap(cut=entry)
         if isinstance(entry, int)
         else LogLine(text=censor.excerpt(entry[0], 240), error=entry[1])
-        for entry in around_errors(censor.hide(log))
+        for entry in around_errors(log)
     ]
 
 
@@ -191,7 +192,7 @@ class _Cutter:
 
     def _run(self, run: list[SeenText], most: int) -> list[SeenText]:
         whole = "".join([piece.text for piece in run])
-        if self.censor.finds_secret_in(whole):  # it may lie across two deltas
+        if self.censor.finds_secret_in(whole, self.limits.characters):  # it may lie across two deltas
             return [run[-1].model_copy(update={"text": self._text(whole)})]
         ends, length = [], 0
         for piece in run:

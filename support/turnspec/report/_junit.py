@@ -23,10 +23,10 @@ def junit_files(results: Results) -> dict[str, str]:
         stem = Path(feature.file).stem
         suites[f"{stem}-{feature.id}" if stem in suites else stem] = suite
     # Without this, a run that never started would show in CI as a list of harmless skips.
-    if results.problem or results.interrupted:
+    if why := results.why_inconclusive:
         run = suites["turnspec.run"] = Element("testsuite", name="turnspec")
         case = SubElement(run, "testcase", classname="turnspec", name="The run finished", time="0")
-        SubElement(case, "error", type="error", message=results.problem or "The run was interrupted.")
+        SubElement(case, "error", type="error", message=why)
     return {f"TESTS-{name}.xml": _document(suite) for name, suite in suites.items()}
 
 

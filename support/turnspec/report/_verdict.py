@@ -130,8 +130,9 @@ class Verdict:
     def status(self) -> str:
         if self.counts["failed"] and not self._results.problem:
             return "failed"
-        if self._results.exit_code == 2:
-            return "not_run" if self._results.dry_run and not self.counts["error"] else "error"
+        if (results := self._results).exit_code == 2:
+            is_idle = results.dry_run or not (results.problem or results.interrupted)
+            return "not_run" if is_idle and not self.counts["error"] else "error"
         if self.counts["expected_failure"]:
             return "expected_failure"
         return "partly" if self.counts["partly"] else "passed" if self._kept else "not_run"

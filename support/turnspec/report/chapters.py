@@ -79,7 +79,7 @@ class Chapters:
         self.scenarios: list[Scenario] = []
         self.glossary = Glossary()
         self._facts = facts
-        self._censor = Censor(facts.secrets)
+        self._censor = Censor()
         self._ids = set(_PAGE_IDS)
         self._source: list[str] = []
         self._outcomes: list[Outcome] = []

@@ -13,6 +13,13 @@ _PREVIOUS = "previous-results.json"
 _UNFINISHED = "It has not finished: it is still going, or it was killed."
 
 
+def is_replaced(results: Path, folder: Path) -> bool:
+    """Whether a run that reports to the folder would replace or remove this results file."""
+    folder = folder.expanduser()
+    places = (each for each in (results, results.resolve()) if each.name in {"results.json", _PREVIOUS})
+    return folder.is_dir() and any(folder.samefile(place.parent) for place in places)
+
+
 def begin_report(started_at: datetime, folder: Path, *, junit: Path | None = None) -> None:
     """Says that a run has begun, since one that is killed cannot say so. The last results are set aside."""
     with suppress(OSError):  # the run's end reports a folder that cannot be written
@@ -42,7 +49,7 @@ def write_pages(results: Results, folder: Path, *, junit: Path | None = None) ->
     if junit:
         for name, document in junit_files(results).items():
             _replace(junit / name, document)
-        if not (results.problem or results.interrupted):
+        if not results.why_inconclusive:
             (junit / "TESTS-turnspec.run.xml").unlink(missing_ok=True)
     return page
 
@@ -57,4 +64,5 @@ def _replace(path: Path, text: str) -> None:
     except OSError as error:  # a failed write names no file
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()

@@ -26,6 +26,10 @@ from turnspec.report._findings import Finding, findings_of
 from turnspec.report.advice import Advice
 
 StepStatus = Literal["passed", "failed", "expected_failure", "error", "not_checked", "not_run"]
+_KINDS_IN_EARLIER_FILES = {
+    "The reader was sent the backend's key": "key",
+    "The reader was sent a stack trace": "stack trace",
+}
 
 
 def is_reference(backend: str | None) -> bool:
@@ -274,8 +278,15 @@ class Results(_Part):
         broken = self.baseline.newly_broken if self.baseline else counts["failed"]
         if broken and not self.problem:  # a problem with the run puts its failures in doubt
             return 1
-        nothing_ran = counts["not_run"] == len(self.scenarios)
-        return 2 if counts["error"] or self.problem or self.interrupted or nothing_ran else 0
+        return 2 if counts["error"] or self.dry_run or self.why_inconclusive else 0
+
+    @property
+    def why_inconclusive(self) -> str | None:
+        """What keeps the run as a whole from passing, whatever became of each scenario."""
+        if self.problem or self.interrupted:
+            return self.problem or "The run was interrupted."
+        checked_nothing = self.counts.keys() <= {"unsupported", "not_run"}
+        return "Nothing was checked." if checked_nothing and not self.dry_run else None
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -290,16 +301,22 @@ class Results(_Part):
         if found != 1:
             raise ValueError(f"{path} is in format {found!r}, and this release reads format 1")
         try:
-            return cls.model_validate(data if "findings" in data else _with_crashes_named(data))
+            return cls.model_validate(_with_kinds_named(data))
         except ValidationError as error:
             where, why = first_problem(error)
             raise ValueError(f"{path} is damaged at {where or 'the top'}: {why}") from error
 
 
-def _with_crashes_named(data: dict[str, Any]) -> dict[str, Any]:
-    """A file from before there were findings tells of a crash only in a failure's message."""
+def _with_kinds_named(data: dict[str, Any]) -> dict[str, Any]:
+    """A file from an earlier release tells of a crash, or of a kind of leak, only in a failure's message."""
     with suppress(AttributeError, KeyError, TypeError):  # validation says what is wrong with a damaged file
         for failure in filter(None, (scenario.get("failure") for scenario in data["scenarios"])):
-            if re.search(r"^The backend (exited with|no longer answers)", failure["message"], re.MULTILINE):
+            message = failure["message"]
+            if "findings" not in data and re.search(
+                r"(?m)^The backend (exited with|no longer answers)", message
+            ):
                 failure["cause"] = "crash"
+            for words, kind in _KINDS_IN_EARLIER_FILES.items():
+                if message.startswith(words):
+                    failure.setdefault("kind", kind)
     return data

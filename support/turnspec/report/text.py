@@ -1,18 +1,19 @@
 """Other people's text: hiding secrets in it, cutting it, and showing what cannot be printed."""
 
 import re
-from collections.abc import Iterable
+from functools import lru_cache
 from itertools import takewhile
-from json import dumps
 from operator import eq
-from urllib.parse import quote
 
-HIDDEN = "[hidden]"
+from turnspec.harness.secrets import SECRETS, Secrets
+
 CUT_MARK = re.compile(r"(\[… \d[\d,]{0,20} characters? cut …\])")
 # Controls other than tab and line feed, the marks that reorder text, and what XML or UTF-8 cannot hold.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _CONTEXT = 200
 _DIFFERENCE = 1500
+_REMEMBERED = 512
+_MARGIN = 500  # what is further than this from all that will be shown is not searched for secrets
 
 
 def count_of(number: int, noun: str) -> str:
@@ -64,34 +65,29 @@ def _writable(text: str) -> str:
 
 
 class Censor:
-    """Hides a run's secrets. Text passes through it before it is cut, since half a key matches nothing."""
+    """Makes text fit for a report: its secrets are hidden, and only then is it cut. Make one for each use."""
 
-    def __init__(self, secrets: Iterable[str]) -> None:
-        spellings = {
-            spelling
-            for secret in filter(None, map(str.strip, secrets))
-            for spelling in (secret, dumps(secret)[1:-1], quote(secret, safe=""))
-        }
-        # A placeholder key such as "x" is hidden where it stands alone, not inside every word.
-        self._patterns = {
-            secret: re.escape(secret) if len(secret) >= 8 else rf"(?<!\w){re.escape(secret)}(?!\w)"
-            for secret in sorted(spellings, key=len, reverse=True)
-        }
+    def __init__(self, secrets: Secrets = SECRETS) -> None:
+        self._secrets = secrets
+        self._hide = lru_cache(_REMEMBERED)(secrets.hide)  # evidence is cut again until it fits
 
-    def finds_secret_in(self, text: str) -> bool:
-        return self._without_secrets(text) != text
+    def finds_secret_in(self, text: str, limit: int) -> bool:
+        """In as much of its start as will be shown."""
+        return self._hide(start := text[: limit + _MARGIN]) != start
 
     def hide(self, text: str) -> str:
-        return _writable(self._without_secrets(text))
+        return _writable(self._hide(text))
+
+    def compared(self, expected: str, seen: str) -> tuple[str, str]:
+        """Texts that differ only in their secrets get numbered marks, so that they still differ."""
+        first, second = self._hide(expected), self._hide(seen)
+        if first == second and expected != seen:
+            numbers: dict[str, int] = {}
+            first, second = (self._secrets.hide(text, numbers) for text in (expected, seen))
+        return around_difference(_writable(first), _writable(second))
 
     def excerpt(self, text: str, limit: int = 4000) -> str:
-        return _writable(shorten(self._without_secrets(text), limit))
+        return _writable(shorten(self._hide(shorten(text, limit + 4 * _MARGIN)), limit))
 
     def optional(self, text: str | None, limit: int = 4000) -> str | None:
         return None if text is None else self.excerpt(text, limit)
-
-    def _without_secrets(self, text: str) -> str:
-        for secret, pattern in self._patterns.items():
-            if secret in text:
-                text = re.sub(pattern, HIDDEN, text)
-        return text

@@ -55,7 +55,7 @@ class Watcher:
     def results(self) -> Results:
         seconds = round(time.monotonic() - self._clock, 3)
         facts = facts_of(self._config)
-        censor = Censor(facts.secrets)
+        censor = Censor()
         chapters = Chapters(self._features, facts)
         read = {Path(feature.filename).resolve() for feature in self._features}
         left_out = _features_in(path.parent for path in read) - read

@@ -49,7 +49,7 @@ def _described(entry: Sentence) -> str:
 
 
 def _glossary(folder: Path) -> Glossary:
-    glossary, censor = Glossary(), Censor([])
+    glossary, censor = Glossary(), Censor()
     for file in (file for place in (PACKAGED, *own_features(folder)) for file in features_under(place)):
         try:
             feature = read_feature(str(file))

@@ -18,7 +18,8 @@ def charge_laws(features: list[Any], reporters: list[Any], target: Target | None
         for law, violation in outcome.violations.items():
             charged = outcome.model_copy(update={"status": "failed", "failure": violation, "reason": None})
             if failure := broken.setdefault(law, charged).failure:
-                failure.seen_in.append(f"{names_of(case)[0]} ({case.location.basename()}:{case.line})")
+                place = f"{names_of(case)[0]} ({case.location.basename()}:{case.line})"
+                failure.add_sighting(violation, place)
     own = {law: case for case in cases if (law := law_of(case))}
     if missing := broken.keys() - own.keys():
         added, edition = chapter_of_laws(), target.edition if target else None

@@ -4,10 +4,12 @@ import traceback
 
 from tests.report.evidence import KEY
 from turnspec.harness.outcome import Failure, Outcome, RunFacts, StepResult
+from turnspec.harness.secrets import SECRETS
 
 
 def before_all(context):
-    context.config.turnspec_run = RunFacts(backend="Sample backend", store="SQLite", secrets=[KEY])
+    context.config.turnspec_run = RunFacts(backend="Sample backend", store="SQLite")
+    SECRETS.add(KEY)
     if problem := context.config.userdata.get("problem"):
         context.config.turnspec_run.problem = problem
         raise RuntimeError(problem)

@@ -104,4 +104,4 @@ class Tally:
             return NotChecked(
                 f"Each event repeats the answer so far, and this one is too long for that. {read}"
             )
-        return BrokenPromise(f"The backend sent far more than the model said. {read}")
+        return BrokenPromise(f"The backend sent far more than the model said. {read}", kind="flood")

@@ -13,10 +13,14 @@ from typing import Any, cast
 
 import httpx
 
+from turnspec.harness._credentials import is_opaque
 from turnspec.harness._transports.allowance import MARGIN_BYTES, Allowance
+from turnspec.harness.secrets import SECRETS
 
 MAX_REFUSAL_BYTES = 64 * 1024
 NEW_CONNECTION = frozenset({"connection.connect_tcp.complete", "connection.start_tls.complete"})
+_SEARCHED_BYTES = 256 * 1024  # of a reply, for credentials
+_SHORTEST_COOKIE = 8  # a shorter one, unless its name says otherwise, is a preference
 _SLOW_STREAM_FACTOR = 10
 _SLOWEST_BYTES_A_SECOND = 1024 * 1024
 # A piece is unpacked whole. Gzip can grow a thousandfold, and Brotli a millionfold.
@@ -43,6 +47,18 @@ def allowance_of(http: httpx.Client) -> Allowance:
     return http.allowance if isinstance(http, BoundedClient) else Allowance()
 
 
+def note_cookies(headers: httpx.Headers) -> None:
+    """Adds a reply's cookies to the secrets, with any other header that holds a credential."""
+    for name, text in headers.multi_items():
+        if name == "set-cookie":
+            cookie, _, value = text.partition(";")[0].partition("=")
+            value = value.strip(' "')
+            SECRETS.add_fields({cookie: value})
+            SECRETS.add(value if is_opaque(value, _SHORTEST_COOKIE) else None)
+        elif not name.startswith(("access-control-", "x-ratelimit-")):
+            SECRETS.add_fields({name: text})
+
+
 class _Bounded(httpx.BaseTransport):
     def __init__(self, inner: httpx.BaseTransport, allowance: Callable[[], Allowance]) -> None:
         self._inner, self._allowance = inner, allowance
@@ -63,6 +79,7 @@ class _Bounded(httpx.BaseTransport):
                 reply = self._inner.handle_request(request)
         finally:
             request.extensions = given
+        note_cookies(reply.headers)
         return _Reply(reply, clock, self._allowance())
 
     def close(self) -> None:
@@ -109,7 +126,9 @@ class _Reply(httpx.Response):
 
     def read(self) -> bytes:
         self._wanted_whole = True
-        return super().read()
+        body = super().read()
+        SECRETS.add_fields(body[:_SEARCHED_BYTES].decode(errors="replace"))
+        return body
 
     def json(self, **options: Any) -> Any:
         try:

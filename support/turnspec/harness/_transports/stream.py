@@ -14,14 +14,18 @@ from typing import NamedTuple
 import httpx
 
 from turnspec.client.http import error_of
+from turnspec.harness._credentials import tokens_in
 from turnspec.harness._transports.allowance import Tally
 from turnspec.harness._transports.client import allowance_of
 from turnspec.harness.drivers.driver import Driver
 from turnspec.harness.errors import BrokenPromise
+from turnspec.harness.secrets import SECRETS
 from turnspec.protocol import SSEFrame
 from turnspec.protocol.sse import FrameTooLarge
 
 MAX_FRAME_BYTES = 128 * 1024 * 1024
+_SEARCHED = 4096  # characters of each frame, for credentials
+_MOST_TOKENS = 16  # so that a flood cannot fill the registry of secrets
 _HUNG_UP = "the reader hung up"
 
 
@@ -42,6 +46,7 @@ class Refused(BrokenPromise):
     """The backend answered with another status than that of a stream."""
 
     def __init__(self, status: int, body: str) -> None:
+        SECRETS.add_fields(body)
         self.summary = error_of(httpx.Response(status, text=body))[1]  # the status, and the error's message
         super().__init__(f"The backend refused to stream the turn: {self.summary}")
         self.status, self.body = status, body
@@ -58,6 +63,7 @@ class Stream(ABC):
         self.refusal: Refused | None = None
         self._socket: socket.socket | None = None
         self._tally = Tally(allowance_of(driver.http))
+        self._tokens: set[str] = set()
         self._hung_up = False
         self._lock = threading.Lock()
 
@@ -83,9 +89,10 @@ class Stream(ABC):
         try:
             for chunk in self._chunks():
                 self._tally.count_frames(*chunk)
+                self._note_tokens(chunk)
                 yield chunk
         except FrameTooLarge as error:
-            raise BrokenPromise(f"{error}.") from error
+            raise BrokenPromise(f"{error}.", kind="flood") from error
         except BrokeOff as error:
             if driver.BROKE_OFF in driver.last_frames and not self._hung_up:
                 yield Chunk([SSEFrame(error.reason, driver.BROKE_OFF)])
@@ -111,6 +118,12 @@ class Stream(ABC):
 
     @abstractmethod
     def _close(self) -> None: ...
+
+    def _note_tokens(self, chunk: Chunk) -> None:
+        for frame in chunk.frames:
+            if len(self._tokens) < _MOST_TOKENS and (tokens := [*tokens_in(frame.data[:_SEARCHED])]):
+                self._tokens.update(tokens)
+                SECRETS.add(*tokens)
 
     def _hold(self, connection: socket.socket) -> None:
         """Keeps the socket within reach of `hang_up`, which may already have been called."""

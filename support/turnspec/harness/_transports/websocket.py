@@ -7,7 +7,7 @@ import httpx
 from websockets.exceptions import ConnectionClosedError, InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
-from turnspec.harness._transports.client import MAX_REFUSAL_BYTES, allowance_of
+from turnspec.harness._transports.client import MAX_REFUSAL_BYTES, allowance_of, note_cookies
 from turnspec.harness._transports.stream import MAX_FRAME_BYTES, BrokeOff, Chunk, Refused, Stream
 from turnspec.protocol import SSEFrame
 
@@ -40,11 +40,13 @@ class WebSocketStream(Stream):
             self._hold(connection.socket)
             if response := connection.response:
                 self.status, self.headers = 101, httpx.Headers([*response.headers.raw_items()])
+                note_cookies(self.headers)
             if message := request.read():
                 connection.send(message.decode())
         except InvalidStatus as refusal:
             response = refusal.response
             self.status, self.headers = response.status_code, httpx.Headers([*response.headers.raw_items()])
+            note_cookies(self.headers)
             body = bytes(response.body or b"")[:MAX_REFUSAL_BYTES].decode(errors="replace")
             raise Refused(response.status_code, body) from refusal
         except (OSError, WebSocketException) as error:

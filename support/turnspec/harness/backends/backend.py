@@ -29,7 +29,6 @@ class Backend(ABC):
     store: str | None = None
     claims: frozenset[str]
     patience: float  # seconds to wait for anything that a promise says will happen
-    secrets: list[str]
     workspace: Workspace | None = None
     tools: ToolServer | None = None  # if the backend offers the model those that the suite serves
     is_guarded = False  # whether the suite started it behind its proxy

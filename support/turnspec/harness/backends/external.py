@@ -23,6 +23,7 @@ from turnspec.harness.capabilities import with_implied
 from turnspec.harness.drivers.driver import Driver, Run
 from turnspec.harness.errors import CannotTell, NotChecked
 from turnspec.harness.history.facts import OTHER_USER, READER, Crashed, Person
+from turnspec.harness.secrets import SECRETS
 from turnspec.processes.interruptions import uninterrupted
 from turnspec.processes.redis_server import PrivateRedis
 from turnspec.processes.sweeper import swept_if_killed
@@ -41,9 +42,10 @@ class External(Backend):
         self._address, self._port = str(url.copy_with(userinfo=b"", query=None)), url.port
         self.description = target.name or f"the backend at {self._address}"
         self.claims, self.patience = with_implied(target.claims()), target.patience_seconds
-        self.secrets = [*target.hidden(), provider.key]
+        SECRETS.add(provider.key)
+        SECRETS.follow(provider.keys)
         self.url = str(url)
-        self.session = Session(target, self.url, self.secrets)
+        self.session = Session(target, self.url)
         self._driver = self.session.driver
         self._variables = provider_variables(provider.url, provider.key)
         self._variables |= {"PORT": str(url.port)} if url.port else {}
@@ -113,7 +115,7 @@ class External(Backend):
                 raise NotChecked(
                     "The target gives its reader no name or login, so there is none to leave out."
                 )
-            session = Session(target, self.url, self.secrets)
+            session = Session(target, self.url)
             self._cleanups.callback(session.driver.http.close)
             if person == OTHER_USER:
                 session.begin()

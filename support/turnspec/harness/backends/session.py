@@ -10,21 +10,26 @@ from typing import Any
 import httpx
 
 from turnspec.client.http import error_of
+from turnspec.harness._credentials import is_opaque
 from turnspec.harness.backends.backend import connect
 from turnspec.harness.backends.target import FirstRequest, Target
+from turnspec.harness.backends.target_secrets import note_secrets_of
 from turnspec.harness.drivers.custom import search
 from turnspec.harness.drivers.driver import Run, placeholder_values
 from turnspec.harness.drivers.placeholders import fill_json, fill_path, method_and_path, placeholders_in
 from turnspec.harness.errors import BrokenPromise, CannotTell, NotChecked
+from turnspec.harness.secrets import SECRETS
 from turnspec.protocol import ProtocolError
 from turnspec.protocol.api import ID_PATTERN
 
+_LONG_TOKEN = 20  # in a login's reply, so long a value is taken for a token, whatever its name
+_QUOTED = re.compile(r'"([^"]*)"(?!\s*:)|"[^"]*"')
+
 
 class Session:
-    """`secrets` gains the token and the cookies of each login, for reports to hide."""
-
-    def __init__(self, target: Target, url: str, secrets: list[str]) -> None:
-        self.target, self._secrets = target, secrets
+    def __init__(self, target: Target, url: str) -> None:
+        self.target = target
+        note_secrets_of(target)
         plain = {name: text for name, text in target.headers.items() if "token" not in placeholders_in(text)}
         # Every request gets a socket of its own, which a reader can then hang up before any reply.
         http = connect(url, plain, target.patience_seconds, reuse=False)
@@ -58,26 +63,26 @@ class Session:
             reply = self.send(login)
         except httpx.TransportError as error:
             raise CannotTell(f"The login got no reply: {error}. Check its route.") from error
+        SECRETS.add_fields(body := json_of(reply))
+        SECRETS.add(*(text for text in _QUOTED.findall(reply.text) if is_opaque(text, _LONG_TOKEN)))
         # A form's login often ends in a redirect, which is as good as a success if it sets a cookie.
         if not (reply.is_success or (reply.is_redirect and reply.cookies)):
             raise CannotTell(
                 f"The backend refused the login with {error_of(reply)[1]}\nCheck its route and fields."
             )
-        return json_of(reply)
+        return body
 
     def _log_in(self, login: FirstRequest) -> None:
         driver, target, body = self.driver, self.target, self.send_login(login)
         for cookie in driver.http.cookies.jar:
             cookie.secure &= driver.http.base_url.scheme == "https"  # as browsers trust loopback
-            self._secrets.append(cookie.value or "")
         if login.find is None:
             return
         if (found := _id_in(body, login.find)) is None:
-            # Its values may well be tokens, and no report knows to hide them.
             has = f"Its fields are: {', '.join(body)}." if isinstance(body, dict) else "It is no JSON object."
             raise CannotTell(f"The login's reply has no token at `{login.find}`. {has}")
         driver.token = token = str(found)
-        self._secrets.append(token)
+        SECRETS.add(token)
         headers = dict(target.headers)
         if "token" not in placeholders_in([headers, target.body, target.routes]):
             headers["authorization"] = "Bearer {token}"

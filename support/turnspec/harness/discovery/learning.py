@@ -13,6 +13,7 @@ from turnspec.harness.backends.external import External
 from turnspec.harness.backends.model_provider import provider_for, start_provider
 from turnspec.harness.backends.session import Session, json_of
 from turnspec.harness.backends.target_file import target_of
+from turnspec.harness.backends.target_secrets import note_secrets_of
 from turnspec.harness.discovery import fields
 from turnspec.harness.discovery.abilities import (
     BEGINNING,
@@ -29,6 +30,7 @@ from turnspec.harness.discovery.question import Question
 from turnspec.harness.discovery.setup_faults import SetupAdvice, excerpt, setup_fault
 from turnspec.harness.drivers.driver import USUAL_MODEL
 from turnspec.harness.errors import BrokenPromise, CannotTell
+from turnspec.harness.secrets import SECRETS
 from turnspec.protocol import SSEFrame
 from turnspec.replay import Rejection, Reply, Say, ScriptedProvider
 
@@ -55,10 +57,8 @@ class Learned:
     notes: list[str] = field(default_factory=list)
 
 
-def learn(
-    given: Table, path: str, body: Table | None, protocol: str | None, folder: Path, secrets: list[str]
-) -> Learned:
-    """`given` says how to reach the backend. Raises CannotTell with what it saw, which may hold `secrets`."""
+def learn(given: Table, path: str, body: Table | None, protocol: str | None, folder: Path) -> Learned:
+    """`given` says how to reach the backend. Raises CannotTell with what it saw."""
     websocket = given["url"].lower().startswith("ws")
     tables = [one for one in guesses(path, body, websocket=websocket) if protocol in {None, one["protocol"]}]
     if not tables:
@@ -67,15 +67,13 @@ def learn(
         )
     # Where the token and the id are is yet to be found, and until then they are anywhere.
     given = given | {key: given[key] | {name: "@"} for key, name in _FINDS.items() if key in given}
-    secrets += target_of(given | tables[0], folder).hidden()
+    note_secrets_of(target_of(given | tables[0], folder))
     target = replace(target_of(given | tables[0], folder), login=None, conversation=None)
     with ExitStack() as cleanups:
         provider = provider_for(target)
         start_provider(provider, target)
         cleanups.callback(provider.stop)
         backend = External(target, provider)
-        cleanups.callback(lambda: secrets.extend(backend.secrets))
-        backend.secrets += secrets
         cleanups.callback(backend.close)
         backend.start()
         return _Learner(given, folder, backend, provider, cleanups).learn(tables)
@@ -103,9 +101,7 @@ class _Learner:
         return Learned(self._given | table, capabilities, tools, [*self._notes(opening)])
 
     def _session(self, table: Table) -> Session:
-        session = Session(
-            target_of(self._given | table, self._folder), self._backend.url, self._backend.secrets
-        )
+        session = Session(target_of(self._given | table, self._folder), self._backend.url)
         self._cleanups.callback(session.driver.http.close)
         session.begin()
         return session
@@ -114,7 +110,7 @@ class _Learner:
         given = self._given
         target = target_of(given | guess, self._folder)
         if target.login:
-            session = Session(target, self._backend.url, self._backend.secrets)
+            session = Session(target, self._backend.url)
             self._cleanups.callback(session.driver.http.close)
             body = session.send_login(target.login)
             paths = [path for path, value in fields.leaves(body) if isinstance(value, str) and value]
@@ -240,7 +236,7 @@ class _Learner:
         given = {name: text for name, text in self._given.get("headers", {}).items() if "{" not in text}
         login = self._given.get("login", {})
         typed = [*given.values(), *{**login.get("body", {}), **login.get("form", {})}.values()]
-        if any(secret in str(text) for secret in self._backend.secrets if secret for text in typed):
+        if any(secret in str(text) for secret in SECRETS.known() for text in typed):
             yield "The file holds a secret. Before you commit it, write ${NAME} there, and set NAME in .env."
         if unserved := self._provider.unserved:
             yield f"The scripted model could not serve: {', '.join(unserved)}."

@@ -15,7 +15,6 @@ from turnspec.harness.backends.model_provider import provider_for, start_provide
 from turnspec.harness.backends.reference.backend import Reference
 from turnspec.harness.backends.session import blaming_the_driver
 from turnspec.harness.backends.target import Target
-from turnspec.harness.checks.laws.discreet import SHORTEST_KEY
 from turnspec.harness.discovery.before_a_run import get_to_know
 from turnspec.harness.engine.play import Play
 from turnspec.harness.engine.unclaimed import unclaimed_by
@@ -75,7 +74,6 @@ class Engine:
         if self.is_running:
             return
         self.facts.problem = None
-        self.facts.secrets = self.target.hidden() if self.target else []
         try:
             with ExitStack() as started:
                 started.callback(self._update_facts)
@@ -147,7 +145,6 @@ class Engine:
             self.provider.start()
             backend = Reference(self.provider.url, self.settings)
         backend.patience = self._patience or backend.patience
-        self.facts.secrets = backend.secrets
         started.callback(backend.close)
         backend.start()
         self.facts.backend, self.facts.store = backend.description, backend.store
@@ -167,8 +164,6 @@ class Engine:
 
     def _update_facts(self) -> None:
         self.facts.unserved = [*self.provider.unserved]
-        secrets = self.facts.secrets
-        secrets += [key for key in {*self.provider.keys} if len(key) >= SHORTEST_KEY and key not in secrets]
 
     def _note(self, kind: str, label: str) -> None:
         if self._play:

@@ -18,6 +18,7 @@ from typing import Any, TypeVar
 
 from turnspec.harness.engine.compacting import evidence_file
 from turnspec.harness.outcome import RunFacts
+from turnspec.harness.secrets import SECRETS
 
 _Task = TypeVar("_Task")
 _FORKS = get_context("fork")
@@ -31,7 +32,7 @@ class Link:
         self._pipe, self._facts = pipe, facts
 
     def give(self, result: object) -> None:
-        self._pipe.send((self._facts, result))
+        self._pipe.send((self._facts, SECRETS.known(), result))
 
     def take(self) -> Any:
         """The next task, or None if there are no more."""
@@ -103,7 +104,8 @@ class Jobs:
         ready = wait(self._jobs, seconds)
         for pipe in [pipe for pipe in self._jobs if pipe in ready]:
             try:
-                facts, result = pipe.recv()
+                facts, secrets, result = pipe.recv()
+                SECRETS.add(*secrets)
                 self._facts.merge(facts)
             except (EOFError, OSError):
                 self._jobs.pop(pipe).join()

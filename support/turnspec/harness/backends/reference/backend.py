@@ -25,6 +25,7 @@ from turnspec.harness.capabilities import CLAIMABLE
 from turnspec.harness.drivers.contract import ContractDriver
 from turnspec.harness.errors import CannotTell
 from turnspec.harness.history.facts import OTHER_USER, READER, Crashed, Person
+from turnspec.harness.secrets import SECRETS
 from turnspec.processes.forker_start import take_forker
 from turnspec.processes.redis_server import PrivateRedis
 
@@ -55,9 +56,10 @@ class Reference(Backend):
                 "On your Redis or Convex the harness takes a prefix of its own, since it removes all that is "
                 "under it: leave out TURNSPEC_KEY_PREFIX."
             )
-        found = (urlsplit(self._their_redis or "").password, self.convex and self.convex.key)
+        found = (urlsplit(self._their_redis or "").password, self.convex.key if self.convex else None)
         self._api_key = uuid4().hex
-        self.secrets = [secret for secret in (*found, self._api_key) if secret]
+        SECRETS.add(*found, self._api_key)
+        SECRETS.add_fields(settings)
         self._standing = {**provider_variables(provider_url), **settings}
         self._settings: dict[str, str] = {}
         self._clusters: dict[frozenset[tuple[str, str]], Cluster] = {}
@@ -128,7 +130,7 @@ class Reference(Backend):
         headers = {name: http.headers[name] for name in kept if name in http.headers}
         headers |= {_USER_HEADER: person} if person == OTHER_USER else {}
         target = Target(url=str(http.base_url), headers=headers, patience_seconds=self.patience)
-        session = Session(target, target.url, self.secrets)
+        session = Session(target, target.url)
         self._cleanups.callback(session.driver.http.close)
         return session
 

@@ -7,7 +7,11 @@ from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History
 from turnspec.harness.history.facts import FrameReceived, KeyUsed, Replied, StoreRead, StreamClosed
 
-SHORTEST_KEY = 8  # a placeholder such as "test" could be any word
+_SHORTEST_KEY = 8  # a placeholder such as "test" could be any word
+_COMPLAINTS = {
+    "key": "The reader was sent the backend's key to the model's provider.",
+    "stack trace": "The reader was sent a stack trace.",
+}
 _QUOTE, _BREAK = r'\\*"', r"(?:\n|\\+n)(?:[ \t]|\\+t)*"  # as they are, or escaped in JSON
 # Each pattern is tried only on text that holds its cue, since frames can be megabytes long.
 _STACK_TRACES = {
@@ -28,13 +32,17 @@ def discreet(history: History) -> None:
         for text in (turn.asked.cue, *(line.text for line in turn.asked.script))
     )
     keys = [
-        fact.key for fact in history.all(KeyUsed) if len(fact.key) >= SHORTEST_KEY and fact.key not in own
+        fact.key for fact in history.all(KeyUsed) if len(fact.key) >= _SHORTEST_KEY and fact.key not in own
     ]
+    leaks: dict[str, str] = {}  # the first of each kind
     for text in _sent_to_readers(history):
         if any(key in text for key in keys):
-            raise BrokenPromise("The reader was sent the backend's key to the model's provider.", event=text)
-        if _has_stack_trace(text) and not _has_stack_trace(own):
-            raise BrokenPromise("The reader was sent a stack trace.", event=text)
+            leaks.setdefault("key", text)
+        if "stack trace" not in leaks and _has_stack_trace(text) and not _has_stack_trace(own):
+            leaks["stack trace"] = text
+    if kinds := sorted(leaks):
+        message = "\n".join(_COMPLAINTS[kind] for kind in kinds)
+        raise BrokenPromise(message, event=leaks[kinds[0]], kind=", ".join(kinds))
 
 
 def _has_stack_trace(text: str) -> bool:
