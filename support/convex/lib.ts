@@ -19,8 +19,8 @@ export type Caller = { namespace: string; format: number };
 export type ThreadKey = { namespace: string; threadId: string };
 
 export const FORMAT = 2;
-// Far below what one transaction may read or write.
-const PAGE_ROWS = 1000;
+// Far below what one transaction may read or write, and half of the operations that it may have under way.
+const PAGE_ROWS = 500;
 const PAGE_BYTES = 2 * 1024 * 1024;
 
 // Anyone who knows a deployment's URL can call its public functions, so there are none.

@@ -2,15 +2,19 @@ import re
 import signal
 import socket
 import stat
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
 import psutil
 import pytest
+from redis import Redis
 
 from tests.harness.shell import PATIENCE, finish
 from turnspec.client import Client
 from turnspec.harness._waiting import until
+from turnspec.processes.redis_server import shared_redis
 
 
 def serve(shell, *options, **variables):
@@ -28,12 +32,12 @@ def client_of(log):
 
 
 def test_roles_share_a_private_redis_that_keeps_a_queued_turn_through_a_kill(shell):
-    api, log = serve(shell, "--role=api")
+    api, log = serve(shell, "--role=api", "--demo")
     with client_of(log) as client:
         run = client.submit("tell me a FUN fact")
         assert client.run(run.run_id).status == "queued"
     (redis,) = psutil.Process(api.pid).children()
-    folder = Path((shell.folder / "data" / "redis.address").read_text())
+    folder = Path((shell.folder / "data" / "demo" / "redis.address").read_text())
     private = [folder, folder / "socket", shell.folder / "data"]
     assert [stat.S_IMODE(path.stat().st_mode) for path in private] == [0o700, 0o600, 0o700]
     assert redis.net_connections("inet") == []
@@ -41,7 +45,7 @@ def test_roles_share_a_private_redis_that_keeps_a_queued_turn_through_a_kill(she
     redis.kill()
 
     worker, _ = serve(shell, "--role=worker", "--demo")
-    api, log = serve(shell, "--role=api")
+    api, log = serve(shell, "--role=api", "--demo")
     with client_of(log) as client:
         assert client.hydrate(run.run_id).text.startswith("Honey never")
         assert "- Tell me a fun fact." in client.hydrate(client.submit("Sing.").run_id).text
@@ -53,7 +57,7 @@ def test_roles_share_a_private_redis_that_keeps_a_queued_turn_through_a_kill(she
 
 
 def test_a_private_redis_that_dies_is_started_again_once_for_all_who_share_it(shell):
-    api, log = serve(shell, "--role=api")
+    api, log = serve(shell, "--role=api", "--demo")
     worker, _ = serve(shell, "--role=worker", "--demo")
     (redis,) = psutil.Process(api.pid).children()
     with client_of(log) as client:
@@ -67,6 +71,59 @@ def test_a_private_redis_that_dies_is_started_again_once_for_all_who_share_it(sh
     worker.terminate()
     assert (finish(api).stderr + finish(worker).stderr).count("The private Redis has stopped") == 1
     assert shell.leftovers() == []
+
+
+def test_the_demo_shares_nothing_with_a_real_server_of_the_same_settings(shell):
+    real, log = serve(shell, "--role=api")
+    socket_path = Path((shell.folder / "data" / "redis.address").read_text()) / "socket"
+    demo, demos_log = serve(
+        shell, "--demo", REDIS_URL=f"unix://{socket_path}", CONVEX_URL="http://127.0.0.1:9"
+    )
+    with client_of(log) as client, client_of(demos_log) as visitor:
+        waiting = client.submit("Tell me a fun fact.")
+        shown = visitor.hydrate(visitor.submit("Say hello.").run_id)
+
+        assert client.run(waiting.run_id).status == "queued"
+        assert [thread.id for thread in visitor.threads().threads] == [shown.thread_id]
+        assert [thread.id for thread in client.threads().threads] == [waiting.thread_id]
+    for server in (real, demo):
+        server.terminate()
+        assert finish(server).returncode == 0
+
+
+def test_a_deleted_threads_words_are_in_no_file_once_the_deletion_is_answered(shell):
+    def files_with(word):
+        return [
+            it.name for it in (shell.folder / "data").rglob("*") if it.is_file() and word in it.read_bytes()
+        ]
+
+    server, log = serve(shell, "--demo")
+    with client_of(log) as client, ThreadPoolExecutor(3) as tabs:
+        runs = [client.submit(f"Zq81{number}") for number in range(3)]
+        kept = client.submit("Kept", run_id="kept")
+        assert any(name.endswith(".aof") for name in files_with(b"Zq81"))
+
+        list(tabs.map(client.delete_thread, [run.thread_id for run in runs]))
+
+        assert files_with(b"Zq81") == []
+        assert client.hydrate(kept.run_id).input == "Kept"
+    server.terminate()
+    assert (finish(server).returncode, shell.leftovers()) == (0, [])
+
+
+def test_what_an_earlier_process_deleted_leaves_the_append_only_file_at_the_next_start(tmp_path):
+    def is_on_disk():
+        with suppress(FileNotFoundError):  # Redis has just removed a file, so look again
+            return any(b"Zq81" in it.read_bytes() for it in tmp_path.rglob("*") if it.is_file())
+        return True
+
+    with shared_redis(tmp_path) as server, Redis.from_url(server.url) as redis:
+        redis.set("words", "Zq81")
+        redis.delete("words")
+    (tmp_path / "redis" / "temp-rewriteaof-bg-1.aof").write_text("Zq81")
+
+    with shared_redis(tmp_path):
+        assert until(lambda: not is_on_disk(), PATIENCE)
 
 
 def test_with_no_provider_key_the_log_and_the_turn_both_say_so(shell):

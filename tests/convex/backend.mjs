@@ -52,8 +52,24 @@ export async function startBackend(folder) {
   const { default: schema } = compiled.schema;
   const convex = convexTest({ schema, modules, transactionLimits: true });
 
+  // Convex allows a function 1,000 operations under way, which convex-test does not count.
+  const real = globalThis.Convex;
+  let [underWay, most] = [0, 0];
+  const counted = (...call) => {
+    most = Math.max(most, ++underWay);
+    return real.asyncSyscall(...call).finally(() => underWay--);
+  };
+  globalThis.Convex = Object.create(real, { asyncSyscall: { value: counted } });
+
   return {
     functions,
+
+    /** The most operations that were under way at once, since this was last asked. */
+    mostAtOnce() {
+      const found = most;
+      most = 0;
+      return found;
+    },
 
     async call(kind, path, args) {
       const [run, reference] = [kind === "query" ? "runQuery" : "runMutation", makeFunctionReference(path)];

@@ -67,6 +67,7 @@ const controls = {
   inject: (fault) => faults.push(fault),
   insert: ({ table, row }) => backend.insert(table, row),
   limitWrites: ({ bytesPerSecond }) => (rate = writeRate(bytesPerSecond)),
+  mostAtOnce: () => backend.mostAtOnce(),
   forgetCalls: () => (calls = []),
   recover() {
     silenced.forEach((resume) => resume());

@@ -101,3 +101,13 @@ async def test_namespaces_share_nothing_and_are_removed_alone(store, gateway, de
     assert gateway.rows(namespace) == {}
     assert gateway.rows(f"{namespace}-other") == theirs
     assert (await other.run("run-1")).summary.text == "Theirs"
+
+
+async def test_no_function_comes_near_the_limit_of_a_thousand_operations_at_once(store, gateway):
+    gateway.control("mostAtOnce")
+
+    await store.save(finished(1, bodies={str(number): b"x" for number in range(1000)}))
+    assert await store.known_threads([*map(str, range(1000)), "thread"]) == {"thread"}
+    await store.delete_thread("thread", through=START + 1)
+
+    assert 100 < gateway.control("mostAtOnce") < 600

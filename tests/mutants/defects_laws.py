@@ -98,7 +98,7 @@ DEFECTS = [
     Defect(
         "Haiku is mapped to Opus",
         "providers/models.py",
-        {'"claude-haiku-4.5": "claude-haiku-4-5"': '"claude-haiku-4.5": "claude-opus-4-5"'},
+        {'-", model)': '-", model.replace("haiku", "opus"))'},
         "A simple answer from Anthropic",
         "Another model was asked than the reader chose",
     ),

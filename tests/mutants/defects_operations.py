@@ -176,7 +176,7 @@ DEFECTS = [
     Defect(
         "One token opens every stream",
         ACCESS,
-        {'f"stream:{run_id}".encode()': 'b"stream"'},
+        {'salt = "".join(salted.partition(".")[1:])': 'salt = run_id = ""'},
         "The link's token is tried on another turn",
         "with status 200, not 401",
     ),

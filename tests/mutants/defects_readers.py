@@ -121,7 +121,7 @@ DEFECTS = [
         FOLLOW_UPS,
         {
             'request.thread_id, before, 1, "summary"': 'request.thread_id, before, 2, "summary"',
-            "_open_calls(latest[0].output_items": "_open_calls(latest[-1].output_items",
+            "latest[0].output_items": "latest[-1].output_items",
         },
         "The reader allows the call in two tabs",
         "ran twice, and was allowed once",
@@ -165,7 +165,7 @@ DEFECTS = [
     Defect(
         "No room is left for the images of earlier turns",
         HISTORY,
-        {"count, room = MAX_ATTACHMENTS, _EARLIER_IMAGE_BYTES": "count, room = 0, _EARLIER_IMAGE_BYTES"},
+        {"MAX_ATTACHMENTS - images": "0"},
         "The next question is about the same image",
         _NOT_THE_IMAGES,
     ),
@@ -217,8 +217,8 @@ DEFECTS = [
     ),
     Defect(
         "A stream is given to any user",
-        ROUTES,
-        {"if not has_only_a_token(request, backend.settings, run_id):": "if False:"},
+        USERS,
+        {"await require_own_run(backend, run_id, user)": "await _require_run(backend, run_id, bool)"},
         "Another user joins during the answer",
         _GIVEN,
     ),

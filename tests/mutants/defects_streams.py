@@ -42,7 +42,7 @@ DEFECTS = [
     Defect(
         "A resume starts over from the first event",
         ROUTES,
-        {"run_id, last_event_id or after, view)": 'run_id, "", view)'},
+        {"last_event_id or after": '""'},
         "The reader loses signal halfway through a story",
         "reached the reader twice",
     ),
@@ -80,7 +80,7 @@ DEFECTS = [
     Defect(
         "A turn cannot be streamed once its log has expired",
         STREAMS,
-        {"if page is None and stored is None:": "if page is None:"},
+        {"for found in (page, stored) if": "for found in (page,) if"},
         "Someone opens an old turn",
         "The backend refused to stream the turn",
     ),

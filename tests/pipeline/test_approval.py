@@ -177,3 +177,29 @@ def test_the_mark_holds_on_methods_coroutines_and_partials_and_leaves_the_origin
 
     assert [spec.name for spec in toolbox.specs_without_approval] == ["free"]
     assert {tuple(spec.parameters["properties"]) for spec in toolbox.specs} == {("order",)}
+
+
+@pytest.mark.parametrize(
+    ("approved", "told"),
+    [(True, "result refunded A"), (False, "result The user denied this call, so it was not run.")],
+)
+def test_editing_the_run_that_decided_a_call_leaves_the_decision_standing(deployed, approved, told):
+    run = deployed.follow(deployed.client.decide(hold(deployed), approved=approved))
+
+    for prompt in ("Edited.", "Edited again."):
+        run = deployed.ask(prompt, replaces=run.id)
+        assert deployed.sent() == ["Refund.", "call refund", told, prompt]
+        deployed.forget_logs()
+    deployed.ask("Thanks.")
+
+    assert (deployed.sent()[2], deployed.refunds) == (told, ["A"] * approved)
+
+
+def test_an_edit_while_the_allowed_call_runs_tells_the_model_that_it_may_have_taken_effect(deployed):
+    deployed.refunding.clear()
+    run = deployed.client.decide(hold(deployed), approved=True)
+    eventually(lambda: deployed.refunds)
+
+    deployed.ask("Wait.", replaces=run.run_id)
+
+    assert ("may have taken effect" in deployed.sent()[2], deployed.refunds) == (True, ["A"])

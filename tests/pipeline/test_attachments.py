@@ -75,7 +75,7 @@ def test_a_regenerate_keeps_the_image_and_an_edit_has_only_its_own(deployed):
     assert images_sent(deployed) == []
 
 
-def test_only_the_latest_twenty_earlier_images_are_sent_and_the_model_is_told(deployed):
+def test_only_the_latest_twenty_images_are_sent_and_the_model_is_told(deployed):
     pictures = [picture(seed=seed) for seed in range(22)]
     for some in (pictures[:11], pictures[11:]):
         deployed.ask("Look.", attachments=[{"data": data} for data in some])
@@ -84,6 +84,10 @@ def test_only_the_latest_twenty_earlier_images_are_sent_and_the_model_is_told(de
 
     assert [url.partition(",")[2] for url in images_sent(deployed)] == pictures[2:]
     assert deployed.sent()[:2] == [LEFT_OUT] * 2
+
+    deployed.ask("These too.", attachments=[{"data": data} for data in pictures[:3]])
+
+    assert [url.partition(",")[2] for url in images_sent(deployed)] == pictures[5:] + pictures[:3]
 
 
 def test_an_image_that_the_provider_refuses_does_not_fail_later_turns(deployed):

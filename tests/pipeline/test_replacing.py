@@ -1,7 +1,12 @@
 """Regenerate and edit: the model, the thread's page and its title all lose what was replaced."""
 
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+
 import pytest
 
+from tests.pipeline.deployed import PATIENCE
 from turnspec.client import ApiError
 from turnspec.replay import CallTool, Rejection, Reply, Say
 
@@ -109,6 +114,8 @@ def test_the_callers_tool_output_is_repeated_by_a_regenerate_and_changed_by_an_e
     assert deployed.sent() == ["Go.", "call exec", "result old"]
     deployed.follow(client.submit(replaces=run.id, tool_outputs=[{"call_id": "c", "output": "new"}]))
     assert deployed.sent() == ["Go.", "call exec", "result new"]
+    deployed.ask("Well?", replaces=client.thread("chat").runs[-1].id)
+    assert deployed.sent() == ["Go.", "call exec", "result new", "Well?"]
 
 
 def test_a_repeated_request_is_one_run_and_a_stale_one_loses_nothing(deployed):
@@ -143,3 +150,29 @@ def test_deleting_a_thread_removes_its_replaced_runs_too(deployed):
     assert deployed.http.get(f"/runs/{first.id}").status_code == 404
     deployed.ask("Anew?", "A")
     assert conversation(deployed) == ("Anew?", ["Anew? A"])
+
+
+@pytest.mark.parametrize(("first", "refusal"), [("edit", "already_replaced"), ("delete", "unknown_run")])
+def test_a_regenerate_that_was_checked_just_before_its_run_left_the_thread_is_refused(
+    deployed, first, refusal
+):
+    one, two = deployed.ask("One?", "1"), deployed.ask("Two?", "2")
+    log, submit, checked, overtaken = deployed.backend.log, deployed.backend.log.submit, Event(), Event()
+
+    async def slow_submit(*arguments):
+        log.submit = submit
+        checked.set()
+        await asyncio.to_thread(overtaken.wait, PATIENCE)
+        return await submit(*arguments)
+
+    log.submit = slow_submit
+    with ThreadPoolExecutor(1) as tab:
+        late = tab.submit(deployed.http.post, "/submit", json={"replaces": two.id})
+        assert checked.wait(PATIENCE)
+        if first == "delete":
+            deployed.client.delete_thread("chat")
+        deployed.ask("Edited?", "E", replaces=one.id if first == "edit" else None)
+        overtaken.set()
+
+    assert late.result().json().get("error", {}).get("code") == refusal
+    assert conversation(deployed) == ("Edited?", ["Edited? E"])

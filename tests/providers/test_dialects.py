@@ -130,8 +130,27 @@ def test_an_unknown_dialect_is_a_mistake(model):
             *(piece("a", '{"x"', index=at, id=f"c{at}") for at in (0, 1)),
             *(piece(None, f":{at + 1}}}", index=at) for at in (1, 0)),
         ],
+        [piece("a", '{"x":1}', id="same"), piece("a", '{"x":2}', id="same")],
+        [
+            piece(*each, index=0, id="same")
+            for each in [("a", ""), (None, '{"x":1}'), ("a", ""), (None, '{"x":2}')]
+        ],
+        [
+            *(piece("a", '{"x"', index=at, id="same") for at in (0, 1)),
+            *(piece(None, f":{at + 1}}}", index=at, id="same") for at in (0, 1)),
+        ],
     ],
-    ids=["no ids", "blank ids", "one id", "no index, in pieces", "a new id on each piece", "interleaved"],
+    ids=[
+        "no ids",
+        "blank ids",
+        "one id",
+        "no index, in pieces",
+        "a new id on each piece",
+        "interleaved",
+        "one id, no index",
+        "one id and one index",
+        "one id, interleaved",
+    ],
 )
 def test_two_calls_to_one_tool_are_told_apart(pieces):
     heard = decode("openai-chat", [*pieces, chunk("tool_calls")])

@@ -243,3 +243,37 @@ def test_chat_completions_gets_one_user_message_at_a_time_and_the_limit_under_th
     assert [message["role"] for message in body["messages"]] == ["system", "user"]
     assert SPEECH["openai-chat"].read(body, Ledger()) == (request.turns[0].parts, "Be brief.")
     assert (body["max_tokens"], body_for("openai-chat", request, "o3")["max_completion_tokens"]) == (9, 9)
+
+
+@pytest.mark.parametrize(
+    ("model", "asked", "sent"),
+    [
+        (PROVIDERS["openai-chat"].usual_model, None, "none"),
+        ("gpt-5.4", "high", "none"),
+        ("gpt-5.2", "high", "high"),
+        ("gpt-35-turbo", None, None),
+        ("qwen3", None, None),
+    ],
+)
+def test_chat_completions_offers_tools_with_an_effort_that_the_model_takes(model, asked, sent):
+    build = PROVIDERS["openai-chat"].request
+
+    assert (
+        build(model, asking("Hi.", tools=[ToolSpec(name="look")], reasoning_effort=asked)).get(
+            "reasoning_effort"
+        )
+        == sent
+    )
+    assert build(model, asking("Hi.", reasoning_effort=asked)).get("reasoning_effort") == asked
+
+
+@pytest.mark.parametrize(
+    ("name", "sent"),
+    [
+        ("claude-sonnet-4.6", "claude-sonnet-4-6"),
+        ("claude-3.5-haiku-latest", "claude-3-5-haiku-latest"),
+        ("glm-4.6", "glm-4.6"),
+    ],
+)
+def test_a_claude_version_is_sent_with_a_hyphen(name, sent):
+    assert PROVIDERS["anthropic"].request(name, asking("Hi."))["model"] == sent

@@ -1,5 +1,6 @@
 """`turnspec serve`."""
 
+from contextlib import suppress
 from typing import Annotated, Literal
 
 from typer import Option
@@ -19,7 +20,11 @@ def serve(
 
     settings = load_settings()
     if demo:
+        with suppress(OSError):  # made here to be private; the pipeline reports a folder that it cannot use
+            settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # With a real server's log or store, it would answer that server's turns and show its threads.
+        apart = {"data_dir": settings.data_dir / "demo", "redis_url": None, "convex_url": None}
         workspace = settings.workspace or SUITE / "fixtures" / "workspace"
         factory = "turnspec.replay._demo:factory"
-        settings = settings.model_copy(update={"model_factory": factory, "workspace": workspace})
+        settings = settings.model_copy(update={"model_factory": factory, "workspace": workspace, **apart})
     run(settings, role, host=host, port=port, fd=fd)

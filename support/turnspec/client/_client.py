@@ -78,7 +78,7 @@ class Client:
         """Allows or denies every call that a run held. `submit(approvals=...)` decides them one by one."""
         if not run.approval_requests:
             raise ValueError(f"Run {run.id} holds no call")
-        call_ids = dict.fromkeys(held.call_id for held in run.approval_requests)  # a model may repeat an id
+        call_ids = dict.fromkeys(held.call_id for held in run.approval_requests)  # old runs may repeat one
         approvals = [Approval(call_id=call_id, approved=approved, reason=reason) for call_id in call_ids]
         return self.submit(thread_id=run.thread_id, approvals=approvals, **options)
 

@@ -28,7 +28,8 @@ class Job(BaseModel):
     request: SubmitRequest
     logged: int = 0  # events already in the log
     decided: Decided | None = None
-    repeated: list[OutputItem] = []  # the opening of the run that this one asks again
+    repeated: list[OutputItem] = []  # what this run keeps of the opening of the run that it replaces
+    retired_call_ids: list[str] = []  # of that run's calls, which a tab that is out of date may still answer
 
     def opening(self) -> list[OutputItem]:
         """The run's first items, which come from the caller and not from the model."""

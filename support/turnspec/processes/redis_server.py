@@ -50,6 +50,8 @@ class PrivateRedis:
         options += ["--save", "", "--dir", str(self._data or self.folder)]
         if self._data:
             self._data.mkdir(mode=0o700, parents=True, exist_ok=True)
+            for unfinished in self._data.glob("temp-rewriteaof-*"):  # it may hold what is deleted later
+                unfinished.unlink()
             options += ["--appendonly", "yes", "--appendfsync", "always"]
         program = redis_program()
         with log.open("wb") as output, uninterrupted():
@@ -124,10 +126,13 @@ def shared_redis(data_dir: Path) -> Iterator[SharedRedis]:
     pointer, turn = data_dir / "redis.address", data_dir / "redis.lock"
     with (data_dir / "redis.users").open("a") as users:
         with locked(turn):
+            has_data = (data_dir / "redis").exists()
             if (folder := _last_folder(pointer)) is None:
                 folder = _start_shared(data_dir / "redis", pointer)
             elif not _listens(folder):
                 PrivateRedis(data_dir / "redis", folder).start()
+            if has_data:  # a process may have died between a deletion and its rewrite of the file
+                _command(folder, b"BGREWRITEAOF")
             fcntl.flock(users, fcntl.LOCK_SH)
         try:
             yield SharedRedis(data_dir, folder)

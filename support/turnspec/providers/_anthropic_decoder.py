@@ -13,6 +13,7 @@ from turnspec.providers.transcript import CallPart, OpaquePart
 
 _NORMAL_STOPS = frozenset({"end_turn", "stop_sequence", "tool_use"})
 _OUT_OF_ROOM = frozenset({"max_tokens", "model_context_window_exceeded"})
+_PIECES = {"signature_delta": "signature", "input_json_delta": "partial_json"}
 _PROMPT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
@@ -60,10 +61,9 @@ class AnthropicDecoder(Decoder):
             self._text(index if self._message < 0 else self._message, "message", delta["text"])
         elif kind == "thinking_delta":
             self._text(index, "reasoning", delta["thinking"])
-        elif kind == "signature_delta":
-            self._blocks[index].pieces.append(delta["signature"])
-        elif kind == "input_json_delta":
-            self._blocks[index].pieces.append(delta["partial_json"])
+        elif kind in _PIECES and (piece := delta[_PIECES[kind]]) != "":
+            self._blocks[index].pieces.append(piece)
+            self._weigh(index, piece)
 
     def _start(self, index: int, block: dict[str, Any]) -> None:
         self._blocks[index], self._latest = _Block(block), index

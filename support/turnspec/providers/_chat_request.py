@@ -6,7 +6,7 @@ from typing import Any
 from turnspec.providers._tool_schemas import schema_of
 from turnspec.providers.anthropic_request import as_input
 from turnspec.providers.history import Exchange, exchanges
-from turnspec.providers.models import openai_effort, provider_of
+from turnspec.providers.models import gpt_version, openai_effort, provider_of
 from turnspec.providers.transcript import CallPart, ImagePart, ModelRequest, TextPart
 
 Message = dict[str, Any]
@@ -32,7 +32,10 @@ def chat_request(model: str, request: ModelRequest) -> dict[str, Any]:
         # OpenAI's own models refuse the older name, and other servers know no other.
         name = "max_completion_tokens" if provider_of(model) == "openai" else "max_tokens"
         body[name] = request.max_output_tokens
-    if request.reasoning_effort:
+    if request.tools and gpt_version(model) >= (5, 4):
+        # On this API they take tools with no other effort, and from 5.6 not with their default either.
+        body["reasoning_effort"] = "none"
+    elif request.reasoning_effort:
         body["reasoning_effort"] = openai_effort(model, request.reasoning_effort)
     if request.temperature is not None:
         body["temperature"] = request.temperature

@@ -51,6 +51,7 @@ class Endpoint:
             body, response = await self._accepted(model, request)
             decoder = self._provider.decoder(self._max_frame_bytes)
             decoder.answers(body)
+            decoder.max_call_bytes = request.max_call_bytes
             async with response:
                 with closing(_Body(response.content, self._silence_seconds)) as content:
                     while not decoder.ended and (chunk := await content.read()):

@@ -40,6 +40,8 @@ class OpenAIDecoder(Decoder):
             if block == self._paragraph_due and text:
                 self._paragraph_due, text = None, "\n\n" + text
             self._text(block, kind, text)
+        elif name == "response.function_call_arguments.delta":
+            self._weigh(self._block_of(event), event["delta"])
         elif name == "response.reasoning_summary_part.added":
             block = self._block_of(event)
             self._paragraph_due = block if block in self._open_blocks else None

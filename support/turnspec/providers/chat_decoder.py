@@ -23,7 +23,7 @@ class ChatDecoder(Decoder):
     def __init__(self, max_frame_bytes: int = MAX_FRAME_BYTES) -> None:
         super().__init__(max_frame_bytes)
         self.finish_word: str | None = None
-        self._calls = ChatCalls()
+        self._calls = ChatCalls(self._weigh)
         self._tags = ThinkTags()
         self._block = 0
         self._kind: str | None = None

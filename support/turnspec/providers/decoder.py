@@ -2,6 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -10,9 +11,10 @@ from pydantic_core import from_json
 from turnspec.protocol.sse import FrameTooLarge, SSEParser
 from turnspec.providers.rejections import TOO_LONG, says_too_long
 from turnspec.providers.stream import Finish, ModelEvent, ProviderError, TextDelta, TextEnd, TextStart
-from turnspec.providers.transcript import Native
+from turnspec.providers.transcript import MAX_CALL_BYTES, Native
 
 MAX_FRAME_BYTES = 16 * 1024 * 1024
+TOO_LARGE = "item_too_large"
 
 _PASSING_TROUBLE = frozenset(
     {
@@ -25,6 +27,10 @@ _PASSING_TROUBLE = frozenset(
         "timeout_error",
     }
 )
+
+
+def too_large(limit: int) -> str:
+    return f"An item grew past the limit of {limit:,} bytes (TURNSPEC_MAX_ITEM_BYTES)."
 
 
 def _parse(data: str) -> Any:
@@ -42,6 +48,8 @@ class Decoder(ABC):
 
     def __init__(self, max_frame_bytes: int = MAX_FRAME_BYTES) -> None:
         self.ended = False
+        self.max_call_bytes = MAX_CALL_BYTES
+        self._call_bytes: Counter[int] = Counter()
         self._limit = max_frame_bytes
         self._parser = SSEParser(max_frame_bytes)
         self._failure: ProviderError | None = None
@@ -110,6 +118,14 @@ class Decoder(ABC):
             self._open_blocks[block] = None
             events.append(TextStart(block, kind))
         events.append(TextDelta(block, text))
+
+    def _weigh(self, block: int, piece: str) -> None:
+        """Counts a piece of a call, which nobody else sees until the call is whole."""
+        if type(piece) is not str:
+            raise TypeError("its text is not a string")
+        self._call_bytes[block] += len(piece.encode(errors="replace"))
+        if self._call_bytes[block] > self.max_call_bytes:
+            self._fail(ProviderError(TOO_LARGE, too_large(self.max_call_bytes)))
 
     def _end_text(self, block: int, native: Native | None = None) -> None:
         if block in self._open_blocks:

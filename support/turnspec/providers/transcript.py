@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from turnspec.protocol import ToolSpec
 
 Native = dict[str, Any]
+MAX_CALL_BYTES = 16 * 1024 * 1024
 
 
 class _Stored(BaseModel):
@@ -89,3 +90,4 @@ class ModelRequest:
     reasoning_effort: str | None = None
     thinking_budget: int | None = None
     temperature: float | None = None
+    max_call_bytes: int = MAX_CALL_BYTES  # of one tool call, which an adapter holds until it is whole

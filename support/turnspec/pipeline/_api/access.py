@@ -5,6 +5,7 @@ another origin sends an Origin header, and one that points its own name at loopb
 """
 
 import hmac
+import secrets
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, QueryParams
@@ -17,8 +18,20 @@ from turnspec.pipeline.settings import Settings, reveal
 STREAM_PATH = "/api/v2/stream/"
 
 
-def stream_token(key: str, run_id: str) -> str:
-    return hmac.digest(key.encode(), f"stream:{run_id}".encode(), "sha256")[:16].hex()
+def new_salt() -> str:
+    """It ends a run's fingerprint and its token, so that a later run of the same id has another token."""
+    return f".{secrets.token_hex(8)}"
+
+
+def stream_token(key: str, run_id: str, salted: str) -> str:
+    """`salted` is the run's fingerprint or its token. Runs stored by earlier releases have no salt."""
+    salt = "".join(salted.partition(".")[1:])
+    return hmac.digest(key.encode(), f"stream:{run_id}{salt}".encode(), "sha256")[:16].hex() + salt
+
+
+def is_token(given: str, key: str, run_id: str) -> bool:
+    """Whether it was issued for some run of this id. `require_streamable` says whether for this one."""
+    return _same(given, stream_token(key, run_id, given))
 
 
 class Guard:
@@ -56,7 +69,7 @@ def _check_key(key: str, path: str, headers: Headers, scope: Scope) -> ApiError 
         return None
     if path.startswith(STREAM_PATH):
         token = QueryParams(scope["query_string"]).get("token", "")
-        if _same(token, stream_token(key, path.removeprefix(STREAM_PATH))):
+        if is_token(token, key, path.removeprefix(STREAM_PATH)):
             return None
     message = "The API key is missing or wrong. Send it as `Authorization: Bearer KEY`."
     return ApiError(401, "unauthorized", message, {"www-authenticate": "Bearer"})

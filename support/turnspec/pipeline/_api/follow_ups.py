@@ -1,5 +1,6 @@
 """What a submit means in its thread: the runs that it replaces, and the calls that it answers."""
 
+from collections import Counter
 from contextlib import suppress
 from itertools import takewhile
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from turnspec.pipeline._log.entries import RunRecord
 from turnspec.pipeline._opening import Decided, Job
 from turnspec.protocol import (
     ApprovalRequest,
+    ApprovalResponse,
     Cancelled,
     FunctionCall,
     FunctionCallOutput,
@@ -46,17 +48,19 @@ async def follow_up(backend: Backend, request: SubmitRequest, user: str) -> Foll
         raise ApiError(
             404, "unknown_run", f"There is no run {request.replaces} in thread {request.thread_id}."
         )
-    again = request.prompt is None and not request.attachments and not request.tool_outputs
-    found = await latest_runs(backend, place.thread_id, place.position + 1, 1, "full" if again else "summary")
+    found = await latest_runs(backend, place.thread_id, place.position + 1, 1, "full")
     if [run.id for run in found.runs] != [request.replaces]:
         message = f"Run {request.replaces} has been replaced already: read the thread again."
         raise ApiError(409, "already_replaced", message)
     job = Job(request=request.model_copy(update={"thread_id": place.thread_id}))
     await _check_answers(backend, job.request, place.position)
-    if again:
-        replaced = found.runs[0]
+    replaced = found.runs[0]
+    job.retired_call_ids = [item.call_id for item in replaced.output_items if isinstance(item, FunctionCall)]
+    if request.prompt is None and not request.attachments and not request.tool_outputs:
         job.request.prompt = replaced.input if (replaced.input or "").strip() else None
         job.repeated = _opening_of(replaced)
+    else:
+        job.repeated = _answers_that_stand(replaced, request)
     # Taking in what that run replaced keeps the span whole, whichever of the two is stored first.
     return FollowUp(job, place.replaces_from or place.position)
 
@@ -91,6 +95,16 @@ def _opening_of(run: Response) -> list[OutputItem]:
     return [item for item in given if not isinstance(item, Cancelled)]
 
 
+def _answers_that_stand(replaced: Response, edit: SubmitRequest) -> list[OutputItem]:
+    """An edit takes back words and images. It cannot take back a decision, or what a tool has done."""
+    changed = {given.call_id for given in edit.tool_outputs}
+    return [
+        item
+        for item in _opening_of(replaced)
+        if isinstance(item, ApprovalResponse | FunctionCallOutput) and item.call_id not in changed
+    ]
+
+
 async def _check_answers(backend: Backend, request: SubmitRequest, before: int | None) -> Decided | None:
     """Outputs and approvals must each answer an open call of the turn before, once."""
     if not request.tool_outputs and not request.approvals:
@@ -100,7 +114,10 @@ async def _check_answers(backend: Backend, request: SubmitRequest, before: int |
         if request.thread_id
         else []
     )
-    waiting, held = _open_calls(latest[0].output_items if latest else [])
+    items = latest[0].output_items if latest else []
+    waiting, held = _open_calls(items)
+    # Runs that were stored before ids were made unique may show one id on several calls.
+    uses = Counter(item.call_id for item in items if isinstance(item, ApprovalRequest | ApprovalResponse))
     for given in request.tool_outputs:
         if given.call_id not in waiting:
             raise _unknown_call(given.call_id, "an unanswered")
@@ -109,6 +126,9 @@ async def _check_answers(backend: Backend, request: SubmitRequest, before: int |
     for decision in request.approvals:
         if (call := held.pop(decision.call_id, None)) is None:
             raise _unknown_call(decision.call_id, "a held")
+        if decision.approved and uses[decision.call_id] > 1:
+            message = f"callId {call.call_id[:128]} is on several calls, so none can be allowed: ask again."
+            raise ApiError(400, "unknown_call_id", message)
         if decision.approved:
             allowed.append(call)
     return Decided(held_by=latest[0].id, allowed=allowed) if request.approvals else None

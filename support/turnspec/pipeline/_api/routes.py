@@ -12,7 +12,7 @@ from turnspec.pipeline._api.replies import ApiError, ErrorBody, EventStream, jso
 from turnspec.pipeline._api.runs import find_item, find_run, stored_run
 from turnspec.pipeline._api.streams import Chunks, despite_outages, open_stream
 from turnspec.pipeline._api.submit import accept, read_submit
-from turnspec.pipeline._api.users import has_only_a_token, require_own_run, user_of
+from turnspec.pipeline._api.users import require_own_run, require_streamable, user_of
 from turnspec.pipeline._backend import Backend
 from turnspec.pipeline._endings import take_over_and_end
 from turnspec.protocol import OutputItem, Response, Submission, ThreadList, ThreadPage
@@ -59,9 +59,8 @@ async def stream(
     backend = _backend(request)
 
     async def opening() -> Chunks | None:
-        if not has_only_a_token(request, backend.settings, run_id):
-            await require_own_run(backend, run_id, user_of(request))
-        return await open_stream(backend, run_id, last_event_id or after, view)
+        run = await require_streamable(backend, run_id, request)
+        return await open_stream(backend, run_id, run.position, last_event_id or after, view)
 
     chunks = await despite_outages(backend, opening)
     return Reply(status_code=204) if chunks is None else EventStream(chunks, request)
@@ -71,10 +70,10 @@ async def stream(
 async def get_run(request: Request, run_id: RunId, view: View = "full") -> Reply:
     """The Response so far. It shows an ended status only once the store holds the run."""
     backend = _backend(request)
-    state = await require_own_run(backend, run_id, user_of(request))
+    run = await require_own_run(backend, run_id, user_of(request))
     # Readers ask as soon as they see the ending. Replaying the log for each would only delay the save.
-    if state == "stored" or (
-        state == "ended" and await backend.feeds.await_storing(run_id, _STORING_SECONDS)
+    if run.state == "stored" or (
+        run.state == "ended" and await backend.feeds.await_storing(run_id, run.position, _STORING_SECONDS)
     ):
         return await json_reply(request, await stored_run(backend, run_id, view))
     return await json_reply(request, await find_run(backend, run_id, view))

@@ -58,8 +58,8 @@ async def _once_it_opens(backend: Backend, opening: Callable[[], Awaitable[Chunk
                 yield chunk
 
 
-async def open_stream(backend: Backend, run_id: str, cursor: str, view: View) -> Chunks | None:
-    """None if the cursor is the ending."""
+async def open_stream(backend: Backend, run_id: str, position: int, cursor: str, view: View) -> Chunks | None:
+    """None if the cursor is the ending. `position` tells the run from a later one of the same id."""
     parsed = _CURSOR.fullmatch(cursor)
     rebuilt, after = (bool(parsed[1]), int(parsed[2])) if parsed else (False, 0)
     bad_cursor = ApiError(400, "bad_cursor", f"Run {run_id} never issued the cursor {cursor[:64]}.")
@@ -70,7 +70,7 @@ async def open_stream(backend: Backend, run_id: str, cursor: str, view: View) ->
         if (stored := await backend.store.run(run_id)) is None:
             raise
         page = None
-    if page is None and stored is None:
+    if {found.position for found in (page, stored) if found} != {position}:
         raise unknown_run(run_id)
     if stored is None:
         last = page.length if page and not rebuilt else 0

@@ -9,7 +9,7 @@ from uuid import uuid4
 from fastapi import Request
 from pydantic import ValidationError
 
-from turnspec.pipeline._api.access import STREAM_PATH, stream_token
+from turnspec.pipeline._api.access import STREAM_PATH, new_salt, stream_token
 from turnspec.pipeline._api.follow_ups import follow_up, stop_replaced_runs
 from turnspec.pipeline._api.replies import ApiError, invalid
 from turnspec.pipeline._api.users import refuse_anothers_thread, unknown_thread
@@ -43,19 +43,30 @@ async def read_submit(request: Request, limit: int) -> SubmitRequest:
 
 
 async def accept(backend: Backend, request: SubmitRequest, user: str, traceparent: str) -> Submission:
-    settings = backend.settings
-    fingerprint = hashlib.sha256(request.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:32]
-    _check_sizes(request, settings.max_attachment_bytes)
+    _check_sizes(request, backend.settings.max_attachment_bytes)
     _check_depths(request)
+    digest = hashlib.sha256(request.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:32]
+    while (accepted := await _try_to_accept(backend, request, digest, user, traceparent)) is None:
+        pass
+    return accepted
+
+
+async def _try_to_accept(
+    backend: Backend, request: SubmitRequest, digest: str, user: str, traceparent: str
+) -> Submission | None:
+    """None if the request was checked against a thread that has changed since."""
+    settings = backend.settings
+    is_follow_up = request.replaces or request.approvals or request.tool_outputs
+    checked_at = await backend.log.position() if is_follow_up else None
     if request.thread_id:
         await refuse_anothers_thread(backend, request.thread_id, user)
-    if request.run_id and (repeated := await _repeat(backend, request.run_id, fingerprint, user)):
+    if request.run_id and (repeated := await _repeat(backend, request.run_id, digest, user)):
         return repeated
     try:
         job, replaces_from = await follow_up(backend, request, user)
     except ApiError:
         # This very submit, sent twice at once, may have just answered the calls or replaced the run.
-        if request.run_id and (repeated := await _repeat(backend, request.run_id, fingerprint, user)):
+        if request.run_id and (repeated := await _repeat(backend, request.run_id, digest, user)):
             return repeated
         raise
     request = job.request
@@ -68,7 +79,7 @@ async def accept(backend: Backend, request: SubmitRequest, user: str, traceparen
         turn_id=request.turn_id or str(uuid4()),
         provider_id=provider_id,
         model=model,
-        fingerprint=fingerprint,
+        fingerprint=digest + new_salt(),
         traceparent=traceparent,
         user=user,
         replaces_from=replaces_from,
@@ -76,16 +87,18 @@ async def accept(backend: Backend, request: SubmitRequest, user: str, traceparen
     envelope = Envelope(record.run_id, traceparent)
     entries = [envelope.entry(number, event) for number, event in enumerate(opening_events(record, job), 1)]
     job.logged = len(entries)
-    outcome = await backend.log.submit(record, job.model_dump_json(), entries)
+    outcome = await backend.log.submit(record, job.model_dump_json(), entries, checked_at)
+    if outcome == "changed":
+        return None
     if outcome == "foreign":
         raise unknown_thread(record.thread_id)
     if outcome == "full":
         message = f"The limit of {settings.max_waiting:,} waiting runs (TURNSPEC_MAX_WAITING) is reached."
         raise ApiError(429, "too_many_runs", message, {"retry-after": "1"})
-    if outcome == "known" and (repeated := await _repeat(backend, record.run_id, fingerprint, user)):
+    if outcome == "known" and (repeated := await _repeat(backend, record.run_id, digest, user)):
         return repeated
     await stop_replaced_runs(backend, record)
-    return _submission(settings, record.run_id, record.thread_id, record.turn_id)
+    return _submission(settings, record.run_id, record.thread_id, record.turn_id, record.fingerprint)
 
 
 def _check_depths(request: SubmitRequest) -> None:
@@ -100,18 +113,28 @@ def _check_depths(request: SubmitRequest) -> None:
             raise ApiError(400, "invalid_request", message)
 
 
-async def _repeat(backend: Backend, run_id: str, fingerprint: str, user: str) -> Submission | None:
+async def _repeat(backend: Backend, run_id: str, digest: str, user: str) -> Submission | None:
     if logged := await backend.log.run(run_id):
         record = logged.record
-        known, thread_id, turn_id = (record.fingerprint, record.user), record.thread_id, record.turn_id
+        fingerprint, owner, thread_id, turn_id = (
+            record.fingerprint,
+            record.user,
+            record.thread_id,
+            record.turn_id,
+        )
     elif stored := await backend.store.run(run_id):
         summary = stored.summary
-        known, thread_id, turn_id = (stored.fingerprint, stored.user), summary.thread_id, summary.turn_id
+        fingerprint, owner, thread_id, turn_id = (
+            stored.fingerprint,
+            stored.user,
+            summary.thread_id,
+            summary.turn_id,
+        )
     else:
         return None
-    if known != (fingerprint, user):
+    if owner != user or not fingerprint.startswith(digest):
         raise ApiError(409, "run_id_taken", f"Run {run_id} was submitted with another body.")
-    return _submission(backend.settings, run_id, thread_id, turn_id)
+    return _submission(backend.settings, run_id, thread_id, turn_id, fingerprint)
 
 
 def _check_sizes(request: SubmitRequest, limit: int) -> None:
@@ -155,7 +178,9 @@ async def _threads_model(backend: Backend, thread_id: str) -> Choice | None:
     )
 
 
-def _submission(settings: Settings, run_id: str, thread_id: str, turn_id: str) -> Submission:
+def _submission(
+    settings: Settings, run_id: str, thread_id: str, turn_id: str, fingerprint: str
+) -> Submission:
     key = reveal(settings.api_key)
-    url = STREAM_PATH + run_id + (f"?token={stream_token(key, run_id)}" if key else "")
+    url = STREAM_PATH + run_id + (f"?token={stream_token(key, run_id, fingerprint)}" if key else "")
     return Submission(run_id=run_id, thread_id=thread_id, turn_id=turn_id, stream_url=url)

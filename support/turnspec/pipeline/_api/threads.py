@@ -69,6 +69,8 @@ async def delete_thread(backend: Backend, thread_id: str, user: str) -> None:
     for run_id in reversed(unended):  # last first, so that ending one does not start the next
         await take_over_and_end(backend.log, run_id, cancel=True)
     await backend.log.delete_thread(thread_id, through=through)
+    if backend.settings.redis_url is None:  # an operator's own Redis is theirs to rewrite
+        await backend.log.append_only_file.rewrite()
 
 
 async def _retitled(backend: Backend, thread: Thread, replaced: list[Span]) -> Thread:

@@ -3,20 +3,28 @@
 To everyone else the thread and its runs do not exist, so a refusal is the 404 that an unknown id gets.
 """
 
-import hmac
+from collections.abc import Callable
+from typing import NamedTuple
 
 from fastapi import Request
 from redis.exceptions import RedisError
 
-from turnspec.pipeline._api.access import stream_token
+from turnspec.pipeline._api.access import is_token, stream_token
 from turnspec.pipeline._api.replies import ApiError
 from turnspec.pipeline._api.runs import unknown_run
 from turnspec.pipeline._backend import Backend
 from turnspec.pipeline._stores.base import NAMELESS
-from turnspec.pipeline.settings import Settings, reveal
+from turnspec.pipeline.settings import reveal
 
 _HEADER = "X-Turnspec-User"
 _LONGEST_NAME = 256
+
+
+class FoundRun(NamedTuple):
+    user: str
+    fingerprint: str
+    position: int
+    state: str  # `stored` for a run that the store alone could tell of
 
 
 def user_of(request: Request) -> str:
@@ -28,30 +36,42 @@ def user_of(request: Request) -> str:
     return names[0] if names else NAMELESS
 
 
-def has_only_a_token(request: Request, settings: Settings, run_id: str) -> bool:
-    """A browser's EventSource can send no header, so the run's own token stands for its user."""
-    key, token = reveal(settings.api_key), request.query_params.get("token", "")
-    if not key or _HEADER in request.headers:
-        return False
-    return hmac.compare_digest(token.encode(), stream_token(key, run_id).encode())
-
-
 def unknown_thread(thread_id: str) -> ApiError:
     return ApiError(404, "unknown_thread", f"There is no thread {thread_id}.")
 
 
-async def require_own_run(backend: Backend, run_id: str, user: str) -> str:
-    """Gives the run's state, which is `stored` for one that the store alone could tell of."""
+async def require_own_run(backend: Backend, run_id: str, user: str) -> FoundRun:
+    return await _require_run(backend, run_id, lambda run: run.user == user)
+
+
+async def require_streamable(backend: Backend, run_id: str, request: Request) -> FoundRun:
+    """A browser's EventSource can send no header, so the run's own token stands for its user."""
+    key, token = reveal(backend.settings.api_key), request.query_params.get("token", "")
+    user = user_of(request)
+    if not (key and is_token(token, key, run_id)):
+        return await require_own_run(backend, run_id, user)
+    return await _require_run(
+        backend,
+        run_id,
+        lambda run: token == stream_token(key, run_id, run.fingerprint) and user in {NAMELESS, run.user},
+    )
+
+
+async def _require_run(backend: Backend, run_id: str, may_see: Callable[[FoundRun], bool]) -> FoundRun:
+    refusal: Exception = unknown_run(run_id)
     try:
         logged = await backend.log.run(run_id)
-    except RedisError:
-        if (stored := await backend.store.run(run_id)) and stored.user == user:
-            return "stored"
-        raise
-    known = logged.record if logged else await backend.store.run(run_id)
-    if known is None or known.user != user:
-        raise unknown_run(run_id)
-    return logged.state if logged else "stored"
+    except RedisError as outage:
+        logged, refusal = None, outage
+    if logged:
+        run = FoundRun(logged.record.user, logged.record.fingerprint, logged.position, logged.state)
+    elif stored := await backend.store.run(run_id):
+        run = FoundRun(stored.user, stored.fingerprint, stored.position, "stored")
+    else:
+        raise refusal
+    if not may_see(run):
+        raise refusal
+    return run
 
 
 async def refuse_anothers_thread(backend: Backend, thread_id: str, user: str) -> None:

@@ -21,7 +21,7 @@ class RunRecord(BaseModel):
     turn_id: str
     provider_id: str
     model: str
-    fingerprint: str
+    fingerprint: str  # a digest of the submit's body, then the salt of its stream's token
     traceparent: str
     user: str = ""
     replaces_from: int | None = None  # a position; the runs from there up to this one leave the thread

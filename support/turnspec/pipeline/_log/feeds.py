@@ -24,7 +24,9 @@ _KEEP_ALIVE = b": keep-alive\n\n"
 
 
 class _Feed:
-    def __init__(self) -> None:
+    def __init__(self, position: int) -> None:
+        self.position = position  # of the run, since a deleted run's id may be used again
+        self.retired = False
         self.readers = 0
         self.subscribed = False
         self.recent: dict[int, bytes] = {}
@@ -89,8 +91,8 @@ class Feeds:
         self._closed = True
         self._stir()
 
-    def start_writing(self, run_id: str) -> None:
-        if feed := self._feeds.get(run_id):
+    def start_writing(self, run_id: str, position: int) -> None:
+        if feed := self._feed_of(run_id, position):
             self._unsubscribe(run_id, feed)
         self._written_here.add(run_id)
 
@@ -107,8 +109,8 @@ class Feeds:
 
     async def follow(self, run_id: str, cursor: int, view: View, page: Page) -> AsyncGenerator[bytes, None]:
         """Frames after the cursor, beginning with a page already read, until the ending."""
-        with self._watching(run_id) as feed:
-            doubts, beats = -1, self._beats
+        with self._watching(run_id, page.position) as feed:
+            doubts, sure_at, beats = -1, -1, self._beats
             frames, length, ending = _frames(page, cursor), page.length, page.length * page.ended
             del page
             while True:
@@ -117,7 +119,8 @@ class Feeds:
                     yield b"".join(frames)
                     if cursor in {ending, feed.ending}:
                         return
-                if frames := feed.following(cursor):
+                # A deletion raises a doubt, and what is announced after it may be of another run.
+                if frames := feed.following(cursor) if sure_at == feed.doubts else []:
                     continue
                 if doubts != feed.doubts or cursor < max(length, feed.latest):
                     doubts = feed.doubts
@@ -126,11 +129,12 @@ class Feeds:
                     except RedisError:
                         length = feed.latest = 0  # the subscription's return, or the next beat, reads again
                         continue
-                    if read is None or cursor > read.length:
+                    if read is None or read.position != feed.position or cursor > read.length:
                         return
+                    sure_at = doubts
                     frames, length, ending = _frames(read, cursor), read.length, read.length * read.ended
                     del read
-                elif self._closed:
+                elif self._closed or feed.retired:
                     return
                 elif beats != self._beats:
                     beats = self._beats
@@ -138,11 +142,11 @@ class Feeds:
                 else:
                     await feed.change()
 
-    async def await_storing(self, run_id: str, seconds: float) -> bool:
+    async def await_storing(self, run_id: str, position: int, seconds: float) -> bool:
         """Gives a run that has just ended this long to reach the store, and says whether it did."""
         with suppress(TimeoutError, RedisError):
             async with asyncio.timeout(seconds):
-                with self._watching(run_id) as feed:
+                with self._watching(run_id, position) as feed:
                     self._subscribe(run_id, feed)  # any worker may be the one to store it
                     change = feed.change()
                     while await self._is_being_stored(run_id):
@@ -162,10 +166,22 @@ class Feeds:
             read.add_done_callback(lambda done: feed.reads.pop(key).cancelled() or done.exception())
         return await asyncio.shield(read)
 
+    def _feed_of(self, run_id: str, position: int) -> _Feed | None:
+        """A stalled reader may have kept the feed of a deleted run of this id. That one is ended."""
+        if (feed := self._feeds.get(run_id)) and feed.position != position:
+            self._retire(run_id, feed)
+        return self._feeds.get(run_id)
+
+    def _retire(self, run_id: str, feed: _Feed) -> None:
+        del self._feeds[run_id]
+        self._unsubscribe(run_id, feed)
+        feed.retired = True
+        feed.hear(b"")
+
     @contextmanager
-    def _watching(self, run_id: str) -> Iterator[_Feed]:
-        if (feed := self._feeds.get(run_id)) is None:
-            feed = self._feeds[run_id] = _Feed()
+    def _watching(self, run_id: str, position: int) -> Iterator[_Feed]:
+        if (feed := self._feed_of(run_id, position)) is None:
+            feed = self._feeds[run_id] = _Feed(position)
         if run_id not in self._written_here:
             self._subscribe(run_id, feed)
         feed.readers += 1
@@ -173,9 +189,8 @@ class Feeds:
             yield feed
         finally:
             feed.readers -= 1
-            if not feed.readers:
-                del self._feeds[run_id]
-                self._unsubscribe(run_id, feed)
+            if not (feed.readers or feed.retired):
+                self._retire(run_id, feed)
 
     def _subscribe(self, run_id: str, feed: _Feed) -> None:
         if not feed.subscribed:

@@ -11,6 +11,7 @@ from redis.exceptions import NoScriptError, RedisError, ResponseError
 from redis.exceptions import TimeoutError as RedisTimeoutError
 
 from turnspec.pipeline._log.address import connector
+from turnspec.pipeline._log.append_only import AppendOnlyFile
 from turnspec.pipeline._log.entries import Entry, RunRecord
 from turnspec.pipeline._log.link import Link
 from turnspec.pipeline._log.trouble import is_full, is_replica
@@ -44,6 +45,7 @@ class Page(NamedTuple):
     ended: bool
     last: int  # the number of the last entry that it covers
     values: list[bytes]  # events; in the private and landmarks views, each is followed by its private data
+    position: int  # of the run, since a deleted run's id may be used again
 
 
 class Health(NamedTuple):
@@ -63,6 +65,7 @@ class Log:
             Link(self.new_connection, at_once=at_once, timeout_seconds=_TIMEOUT_SECONDS)
             for at_once in (_COMMANDS_AT_ONCE, _PAGES_AT_ONCE)
         )
+        self.append_only_file = AppendOnlyFile(self._commands)
         self._prefix = settings.key_prefix
         self._lease_ms = round(settings.lease_seconds * 1000)
         self._keep_ms = max(1, round(settings.log_seconds * 1000))
@@ -91,11 +94,17 @@ class Log:
         finally:
             await trial.close()
 
-    async def submit(self, record: RunRecord, request: str, entries: Iterable[Entry]) -> str:
-        """Gives `accepted`, `full`, `known` if the id is taken, or `foreign` for another user's thread."""
+    async def submit(
+        self, record: RunRecord, request: str, entries: Iterable[Entry], checked_at: int | None = None
+    ) -> str:
+        """Gives `accepted`, `full`, `known` if the id is taken, or `foreign` for another user's thread.
+
+        A run that replaces or answers another gives the position from before it was checked. It gets
+        `changed` if the thread has since been deleted, or has taken another such run.
+        """
         fields = [field for entry in entries for field in (entry.event, entry.summary, entry.private)]
         head = (record.run_id, record.thread_id, record.model_dump_json(), request, self._max_waiting)
-        place = (record.user, record.replaces_from or "")
+        place = (record.user, record.replaces_from or "", checked_at or "")
         return str((await self._do("submit", *head, *place, *fields)).decode())
 
     async def claim(self, owner: str, number: int, most: int) -> list[Claim]:
@@ -126,7 +135,7 @@ class Log:
 
     async def read(self, run_id: str, after: int, view: LogView) -> Page | None:
         page = await self._do("read", run_id, after, view, _PAGE_BYTES)
-        return Page(page[0], bool(page[1]), page[2], page[3]) if page else None
+        return Page(page[0], bool(page[1]), page[2], page[3], int(page[4])) if page else None
 
     async def first_event(self, run_id: str) -> bytes | None:
         page = await self._do("read", run_id, 0, "summary", 1)

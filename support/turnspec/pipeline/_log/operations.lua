@@ -7,6 +7,7 @@
 --   thread:{id}:unstored sorted set of runs by position, less those that were replaced
 --   thread:{id}:replaces sorted set of unstored runs by the first position that they replace
 --   thread:{id}:logs     sorted set of runs by when their logs expire
+--   changed              sorted set of threads by when they were last cut or had a call answered, for a minute
 --   ready                list of runs at the front of their threads
 --   claim:{owner}:{n}    list of the runs that a worker's latest claim took
 --   waiting              set of runs that no worker has taken
@@ -27,6 +28,7 @@
 local prefix = ARGV[1] .. ':'
 local call = redis.call
 local FORMAT = 2
+local CHANGES_MS = 60000
 local INLINE_BYTES = 8192
 local DELTA = '_delta","payload":{' -- no text can hold it, since its quotes would be escaped
 local op = {}
@@ -96,6 +98,17 @@ function op.position()
   return position
 end
 
+local function note_change(thread, position)
+  call('ZREMRANGEBYSCORE', prefix .. 'changed', 0, position - CHANGES_MS * 1000)
+  call('ZADD', prefix .. 'changed', position, thread)
+  call('PEXPIRE', prefix .. 'changed', CHANGES_MS)
+end
+
+local function may_have_changed(thread, since)
+  local forgotten = microseconds() - CHANGES_MS * 1000
+  return tonumber(call('ZSCORE', prefix .. 'changed', thread) or forgotten) > tonumber(since)
+end
+
 -- Every run of a thread has one user, so the run whose log lasts longest answers for all.
 function op.user_of_thread(thread)
   local run = call('ZRANGE', thread_key(thread, 'logs'), -1, -1)[1]
@@ -125,18 +138,21 @@ function op.unstored_page(thread, top, limit)
   return {runs, replaced(thread)}
 end
 
--- Then the user, the first position that the run replaces, and its first entries as event, summary and private.
+-- Then the user, the first position that the run replaces, the position from before it was checked against its
+-- thread, and its first entries as event, summary and private.
 function op.submit(run, thread, record, request, max_waiting)
-  local user, replaces_from = ARGV[8], ARGV[9]
+  local user, replaces_from, checked_at = ARGV[8], ARGV[9], ARGV[10]
   if (op.user_of_thread(thread) or user) ~= user then return 'foreign' end
   if call('EXISTS', run_key(run)) == 1 then return 'known' end
+  if checked_at ~= '' and may_have_changed(thread, checked_at) then return 'changed' end
   if call('SCARD', prefix .. 'waiting') >= tonumber(max_waiting) then return 'full' end
   require_room()
   local position = op.position()
+  if checked_at ~= '' then note_change(thread, position) end
   call('DEL', log_key(run))
   call('HSET', run_key(run), 'record', record, 'request', request, 'thread', thread, 'position', position,
     'state', 'queued', 'user', user)
-  for at = 10, #ARGV, 3 do add_entry(run, (at - 7) / 3, ARGV[at], ARGV[at + 1], ARGV[at + 2]) end
+  for at = 11, #ARGV, 3 do add_entry(run, (at - 8) / 3, ARGV[at], ARGV[at + 1], ARGV[at + 2]) end
   call('SADD', prefix .. 'waiting', run)
   call('ZADD', threads_key(user), 'NX', position, thread)
   if replaces_from ~= '' then
@@ -253,11 +269,11 @@ function op.health()
   return {workers, call('HSCAN', prefix .. 'refused', 0, 'COUNT', 100)[2][2] or ''}
 end
 
--- Gives the log's length, whether it has its ending, the last entry looked at, and entries until they pass
--- max_bytes. The view `landmarks` is `private` without the deltas.
+-- Gives the log's length, whether it has its ending, the last entry looked at, entries until they pass
+-- max_bytes, and the run's position. The view `landmarks` is `private` without the deltas.
 function op.read(run, after, view, max_bytes)
   local length = call('XLEN', log_key(run))
-  local state = call('HGET', run_key(run), 'state')
+  local state, position = unpack(call('HMGET', run_key(run), 'state', 'position'))
   if length == 0 or not state then return false end
   local page, room, number, at_once = {}, tonumber(max_bytes), tonumber(after), 1
   while number < length and room > 0 do
@@ -280,7 +296,7 @@ function op.read(run, after, view, max_bytes)
       if room <= 0 then break end
     end
   end
-  return {length, (state == 'ended' or state == 'stored') and 1 or 0, number, page}
+  return {length, (state == 'ended' or state == 'stored') and 1 or 0, number, page, position}
 end
 
 function op.claim_unstored(most, lease_ms)
@@ -341,6 +357,7 @@ function op.make_room(most)
 end
 
 function op.delete_thread(thread, through)
+  note_change(thread, op.position())
   for _, run in ipairs(call('ZRANGE', thread_key(thread, 'logs'), 0, -1)) do
     local owning_thread, position = unpack(call('HMGET', run_key(run), 'thread', 'position'))
     if owning_thread ~= thread then

@@ -53,7 +53,7 @@ def spans_between(replaced: Iterable[Span], before: int) -> Iterator[Span]:
 class StoredRun:
     summary: Response
     position: int
-    fingerprint: str  # of the submit body, to tell a repeated submit from a clash of ids
+    fingerprint: str  # a digest that tells a repeated submit from a clash of ids, then the token's salt
     traceparent: str
     event_count: int  # of the log, to tell the cursors that it issued
     user: str = NAMELESS

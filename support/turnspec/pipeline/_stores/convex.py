@@ -17,7 +17,7 @@ from turnspec.pipeline._stores.base import (
     StoredThread,
 )
 from turnspec.pipeline._stores.convex_calls import Budget, Deployment, Lane
-from turnspec.pipeline._stores.convex_rows import Row, saves_of
+from turnspec.pipeline._stores.convex_rows import BATCH_ROWS, Row, saves_of
 from turnspec.protocol import Response, Thread
 
 CHECKS = Budget(seconds=3, attempts=2, at_once=4)
@@ -25,7 +25,6 @@ READS = Budget(seconds=10, attempts=3, at_once=32)
 # The pauses add up to over 3 s, which outlasts the second over which Convex measures its write rate.
 # A deployment runs 16 mutations at once, and other processes need some of them.
 WRITES = Budget(seconds=30, attempts=7, at_once=8)
-_IDS_PER_QUERY = 1000
 
 
 class ConvexStore:
@@ -87,10 +86,8 @@ class ConvexStore:
 
     async def known_threads(self, thread_ids: Sequence[str]) -> set[str]:
         known: set[str] = set()
-        for start in range(0, len(thread_ids), _IDS_PER_QUERY):
-            known.update(
-                await self._query("threads:known", threadIds=thread_ids[start : start + _IDS_PER_QUERY])
-            )
+        for start in range(0, len(thread_ids), BATCH_ROWS):
+            known.update(await self._query("threads:known", threadIds=thread_ids[start : start + BATCH_ROWS]))
         return known
 
     async def delete_thread(self, thread_id: str, *, through: int) -> None:

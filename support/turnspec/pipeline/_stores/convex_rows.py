@@ -14,7 +14,8 @@ INLINE_BYTES = 128 * 1024
 CHUNK_CHARACTERS = 250_000
 # Half of what a deployment takes in a second, so that other runs get their turn.
 BATCH_BYTES = 2 * 1024 * 1024
-BATCH_CHUNKS = 1000
+# A function works on a batch's rows at once, and may have 1,000 operations under way.
+BATCH_ROWS = 500
 _TEXT_CHARACTERS = 2000
 _TOKEN_COUNTS = {"prompt_tokens", "completion_tokens", "total_tokens"}
 
@@ -75,7 +76,7 @@ def _batches(chunks: Iterator[Row]) -> list[list[Row]]:
     size = 0
     for chunk in chunks:
         chunk_size = len(chunk["data"].encode())
-        if size + chunk_size > BATCH_BYTES or len(batches[-1]) == BATCH_CHUNKS:
+        if size + chunk_size > BATCH_BYTES or len(batches[-1]) == BATCH_ROWS:
             batches.append([])
             size = 0
         batches[-1].append(chunk)

@@ -1,5 +1,6 @@
 """What a reader is told when a model call fails. The provider's own words are for the operator's log."""
 
+from turnspec.providers.decoder import TOO_LARGE
 from turnspec.providers.rejections import TOO_LONG
 from turnspec.providers.stream import ProviderError
 
@@ -14,7 +15,7 @@ _PLAIN_SENTENCES = {
 _OTHERWISE = "The model's provider reported an error before the answer was finished."
 # The adapters write these messages themselves, and they name at most a setting or its limit.
 _OWN_WORDS = frozenset(
-    {"provider_not_configured", "provider_cut", "provider_silent", "provider_frame_too_large"}
+    {"provider_not_configured", "provider_cut", "provider_silent", "provider_frame_too_large", TOO_LARGE}
 )
 
 

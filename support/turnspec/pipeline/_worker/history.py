@@ -13,7 +13,7 @@ from turnspec.pipeline._stores.base import Store, StoreError
 from turnspec.pipeline._transcriber import KeptTurn
 from turnspec.pipeline._worker.output import RunFailure
 from turnspec.pipeline.settings import Settings
-from turnspec.protocol import Attachment, ProtocolError
+from turnspec.protocol import Attachment, OutputItem, ProtocolError
 from turnspec.protocol.api import MAX_ATTACHMENTS
 
 _OUTAGE_SECONDS = 30
@@ -27,13 +27,19 @@ class HistoryLoader:
     def __init__(self, log: Log, store: Store, settings: Settings) -> None:
         self._log, self._store, self._settings = log, store, settings
 
-    async def before(self, thread_id: str, position: int, *, keep_latest: bool) -> list[KeptTurn]:
-        """The latest whole turns that fit the limit, oldest first. A short outage is waited out."""
+    async def before(self, thread_id: str, position: int, opening: Sequence[OutputItem]) -> list[KeptTurn]:
+        """The latest whole turns that fit the limit, oldest first. A short outage is waited out.
+
+        `opening` is the new turn's first items: its images, and its answers to the latest turn's calls.
+        """
+        images = sum(isinstance(item, Attachment) for item in opening)
         deadline = time.monotonic() + _OUTAGE_SECONDS
         while True:
             try:
                 found = await self._read(thread_id, position)
-                return await self._with_images(self._latest(found, keep_latest=keep_latest))
+                turns = self._latest(found, keep_latest=len(opening) > images)
+                # With more images than this in a request, Anthropic refuses any that is over 2000 px.
+                return await self._with_images(turns, MAX_ATTACHMENTS - images)
             except (StoreError, RedisError) as error:
                 if time.monotonic() > deadline:
                     logger.warning("Thread %s could not be read: %s", thread_id, error)
@@ -50,10 +56,10 @@ class HistoryLoader:
             turns.append(KeptTurn.model_validate_json(turn))
         return turns[::-1]
 
-    async def _with_images(self, turns: Sequence[KeptTurn]) -> list[KeptTurn]:
+    async def _with_images(self, turns: Sequence[KeptTurn], count: int) -> list[KeptTurn]:
         """The latest images are fetched, up to a count and a size."""
         whole: list[KeptTurn] = []
-        count, room = MAX_ATTACHMENTS, _EARLIER_IMAGE_BYTES
+        room = _EARLIER_IMAGE_BYTES
         for turn in reversed(turns):
             wanted = []
             for image in reversed(turn.images):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from turnspec.pipeline._opening import Decided
 from turnspec.pipeline._transcriber import KeptTurn, Transcriber
+from turnspec.pipeline._worker.call_ids import CallIds
 from turnspec.pipeline._worker.lease import Lease
 from turnspec.pipeline._worker.output import RunFailure, RunOutput, well_formed
 from turnspec.pipeline._worker.tools import Toolbox
@@ -42,6 +43,7 @@ class TurnContext:
     lease: Lease
     toolbox: Toolbox
     settings: Settings
+    call_ids: CallIds
 
 
 class _Refused(Exception):
@@ -54,7 +56,7 @@ class _Refused(Exception):
 
 @dataclass(slots=True)
 class _ModelCall:
-    output: RunOutput
+    turn: TurnContext
     earlier_usage: Usage | None
     items: dict[int, str] = field(default_factory=dict)  # by the provider's block number
     begun: dict[str, list[str]] = field(default_factory=dict)  # items by call id, which may repeat
@@ -64,21 +66,22 @@ class _ModelCall:
     reason: str | None = None
 
     async def play(self, adapter: StreamAdapter, request: ModelRequest) -> str:
+        output = self.turn.output
         async with aclosing(adapter.stream(request)) as events:
             async for event in events:
                 if type(event) is TextDelta:
-                    self.output.add_text(self.items[event.block], event.text)
+                    output.add_text(self.items[event.block], event.text)
                 else:
                     self._take(event)
         if self.reason is None:
             raise ProviderError(
                 "provider_cut", "The model's stream ended before its answer did.", retryable=True
             )
-        self.output.close_open_items()
+        output.close_open_items()
         return self.reason
 
     def _take(self, event: ModelEvent) -> None:
-        output = self.output
+        output = self.turn.output
         if isinstance(event, Usage):
             output.usage = self.earlier_usage + event if self.earlier_usage else event
             return
@@ -100,15 +103,16 @@ class _ModelCall:
             self.reason = well_formed(event.reason)
 
     def _take_call(self, part: CallPart) -> None:
-        begun = self.begun.get(part.call_id)
+        output, begun = self.turn.output, self.begun.get(part.call_id)
+        needs_approval = self.turn.toolbox.needs_approval(part.name)
         call = FunctionCall(
-            id=begun.pop(0) if begun else self.output.start("function_call", part.name),
+            id=begun.pop(0) if begun else output.start("function_call", part.name),
             name=well_formed(part.name),
             arguments=well_formed(part.arguments),
-            call_id=well_formed(part.call_id),
+            call_id=self.turn.call_ids.assign(well_formed(part.call_id), needs_approval=needs_approval),
         )
-        self.output.check_size(len(call.arguments.encode()))
-        self.output.finish(call, part.native)
+        output.check_size(len(call.arguments.encode()))
+        output.finish(call, part.native)
         self.calls.append(call)
 
 
@@ -185,6 +189,7 @@ def _next_request(turn: TurnContext, callers_tools: set[str]) -> ModelRequest:
         reasoning_effort=request.reasoning_effort,
         thinking_budget=request.thinking_budget,
         temperature=request.temperature,
+        max_call_bytes=turn.settings.max_item_bytes,
     )
 
 
@@ -194,7 +199,7 @@ async def _call_with_retries(
     retries = 0
     while True:
         await turn.lease.confirmed()
-        call = _ModelCall(turn.output, turn.output.usage)
+        call = _ModelCall(turn, turn.output.usage)
         try:
             return await call.play(adapter, request), call.calls
         except ProviderError as error:

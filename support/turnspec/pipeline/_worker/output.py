@@ -11,6 +11,7 @@ from turnspec.pipeline._transcriber import Transcriber
 from turnspec.protocol import ItemDone, ItemStart, OutputItem, Usage
 from turnspec.protocol.events import Payload
 from turnspec.protocol.reducer import OpenItem
+from turnspec.providers.decoder import TOO_LARGE, too_large
 from turnspec.providers.transcript import Native
 
 
@@ -103,8 +104,7 @@ class RunOutput:
 
     def check_size(self, size: int) -> None:
         if size > self._limit:
-            limit = f"{self._limit:,} bytes (TURNSPEC_MAX_ITEM_BYTES)"
-            raise RunFailure("item_too_large", f"An item grew past the limit of {limit}.")
+            raise RunFailure(TOO_LARGE, too_large(self._limit))
 
     def write(self, payload: Payload, native: Native | None = None) -> None:
         usage = self.usage if self.usage is not self._logged_usage else None

@@ -9,6 +9,7 @@ from turnspec.pipeline._log.writer import Writer
 from turnspec.pipeline._opening import Job
 from turnspec.pipeline._transcriber import Transcriber
 from turnspec.pipeline._worker.agent_turn import play_agent_turn
+from turnspec.pipeline._worker.call_ids import CallIds
 from turnspec.pipeline._worker.failures import for_readers
 from turnspec.pipeline._worker.history import HistoryLoader
 from turnspec.pipeline._worker.lease import Lease
@@ -46,9 +47,11 @@ class Runner:
             async with cut_off:
                 history = []
                 if request.thread_id:
-                    answering = any(item.type != "attachment" for item in opening)  # it needs the calls
-                    history = await self.history.before(record.thread_id, position, keep_latest=answering)
-                turn = TurnContext(request, history, transcriber, output, self.lease, self.toolbox, settings)
+                    history = await self.history.before(record.thread_id, position, opening)
+                call_ids = CallIds(record.provider_id, history, job.retired_call_ids)
+                turn = TurnContext(
+                    request, history, transcriber, output, self.lease, self.toolbox, settings, call_ids
+                )
                 if job.decided:
                     await run_allowed_calls(turn, job.decided)
                 reason = await self._play(record, turn)

@@ -96,12 +96,15 @@ class Toolbox:
         self.specs = [tool.spec for tool in self._tools.values()]
         self.specs_without_approval = [tool.spec for tool in self._tools.values() if not tool.needs_approval]
 
+    def needs_approval(self, name: str) -> bool:
+        return name in self._tools and self._tools[name].needs_approval
+
     def holds(self, call: FunctionCall) -> bool:
         """Whether the call waits for the reader. One with invalid arguments fails without troubling them."""
-        if (tool := self._tools.get(call.name)) is None or not tool.needs_approval:
+        if not self.needs_approval(call.name):
             return False
         try:
-            tool.parse(call.arguments)
+            self._tools[call.name].parse(call.arguments)
         except ValidationError:
             return False
         return True

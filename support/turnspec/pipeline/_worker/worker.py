@@ -121,7 +121,7 @@ class Worker:
         cut_off = asyncio.timeout(None)
         task = asyncio.create_task(self._runner.run(record, claim.position, job, cut_off))
         self._running[record.run_id] = _Running(task, cut_off)
-        self._feeds.start_writing(record.run_id)
+        self._feeds.start_writing(record.run_id, claim.position)
         self._tasks.add(task)
         task.add_done_callback(lambda _: self._forget(record.run_id, task))
 
