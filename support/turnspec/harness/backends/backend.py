@@ -5,6 +5,7 @@ import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import httpx
@@ -20,8 +21,8 @@ from turnspec.harness.history.facts import Crashed, Person, ToolRan
 if TYPE_CHECKING:
     from turnspec.harness.backends.session import Session
 
-_SERVED = [spec.name for spec in SPECS]
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+_MAC_BROWSERS = ("Chromium", "Google Chrome")
 
 
 class Backend(ABC):
@@ -88,19 +89,21 @@ class Backend(ABC):
         """Those in `allow_hosts` that it has really reached since it was ready."""
         return []
 
+    def served_names(self) -> Mapping[str, str]:
+        """The name that the model knows each served tool by. An MCP client may put its server's in front."""
+        return {spec.name: spec.name for spec in SPECS} if self.tools else {}
+
     def tool_runs(self) -> list[ToolRan]:
         """What has happened to the served tools since this was last called."""
-        return (
-            [replace(run, name=self.offered_as(run.name)) for run in self.tools.runs()] if self.tools else []
-        )
+        runs, names = self.tools.runs() if self.tools else [], self.served_names()
+        return [replace(run, name=names.get(run.name, run.name)) for run in runs]
 
     def offered_as(self, tool: str) -> str:
-        """The name that the model knows a tool by. An MCP client may put its server's name in front."""
-        offered = self.opening.tools if self.opening and self.tools and tool in _SERVED else ()
-        return tool if tool in offered else next((name for name in offered if name.endswith(tool)), tool)
+        """The name for the model to call. Raises NotChecked if that would run a tool that nobody named."""
+        return self.served_names().get(tool, tool)
 
     def watches(self, tool: str) -> bool:
-        return self.tools is not None and tool in map(self.offered_as, _SERVED)
+        return tool in self.served_names().values()
 
     def bytes_read(self) -> int:
         """By the backend's processes, from files and sockets. 0 where they cannot be counted."""
@@ -125,11 +128,13 @@ class Backend(ABC):
 
 
 def find_browser() -> str | None:
-    return next(filter(None, map(shutil.which, _BROWSERS)), None)
+    folders = ("/Applications", Path("~/Applications").expanduser())
+    on_a_mac = [f"{folder}/{name}.app/Contents/MacOS/{name}" for name in _MAC_BROWSERS for folder in folders]
+    return next(filter(None, map(shutil.which, [*_BROWSERS, *on_a_mac])), None)
 
 
 def provider_variables(provider_url: str, key: str = "scripted-model") -> dict[str, str]:
-    """Whatever keys are set outside, a backend that the suite starts has only these."""
+    """All that the reference pipeline needs to call the scripted provider, whatever keys are set outside."""
     return {
         "OPENAI_BASE_URL": f"{provider_url}/v1",
         "ANTHROPIC_BASE_URL": provider_url,

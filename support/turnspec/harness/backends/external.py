@@ -1,9 +1,9 @@
 """Someone else's backend, already running or started by its command."""
 
 import json
-import os
 import re
 import sys
+from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
@@ -11,9 +11,12 @@ from tempfile import TemporaryDirectory
 
 import httpx
 
+from turnspec.common.loopback import is_loopback
 from turnspec.harness._waiting import until
-from turnspec.harness.backends.backend import Backend, provider_variables
+from turnspec.harness.backends.backend import Backend
 from turnspec.harness.backends.command import Command
+from turnspec.harness.backends.isolation.sandbox import Sandbox
+from turnspec.harness.backends.model_provider import TargetProvider
 from turnspec.harness.backends.ports import free_port
 from turnspec.harness.backends.session import Session
 from turnspec.harness.backends.target import Target, as_other_user, as_signed_out
@@ -30,6 +33,9 @@ from turnspec.processes.sweeper import swept_if_killed
 from turnspec.replay import ScriptedProvider
 
 _DYING_SECONDS = 1
+# What the packaged scenarios call, meaning no tool of the backend's: a missing one, or the caller's.
+_MADE_UP_TOOLS = {"teleport", "locate", "exec"}
+_SERVED_TOOLS_IN_SCENARIOS = {"wait", "meet", "fail"}
 
 
 class External(Backend):
@@ -47,8 +53,10 @@ class External(Backend):
         self.url = str(url)
         self.session = Session(target, self.url)
         self._driver = self.session.driver
-        self._variables = provider_variables(provider.url, provider.key)
-        self._variables |= {"PORT": str(url.port)} if url.port else {}
+        self._variables = {"PORT": str(url.port)} if url.port else {}
+        # A container is handed neither the proxy nor its certificate.
+        self.is_guarded = self.has_command and is_loopback(target.provider_host)
+        self._sandbox: Sandbox | None = None
         self._process: Command | None = None
         self._visitors: dict[Person, Session] = {}
         self._log_before_restart = ""
@@ -76,7 +84,10 @@ class External(Backend):
             self._cleanups.callback(redis.close)
             redis.start()
             self._variables["REDIS_URL"] = redis.url
-        self._run_command()
+        own = self._variables | {name: self._filled(text) for name, text in self._target.environment.items()}
+        self._sandbox = Sandbox(self._target, self._provider, own, self._temporary_folder("turnspec-trust-"))
+        self._cleanups.callback(self._sandbox.proxy.close)
+        self._run_command(self._sandbox)
 
     def close(self) -> None:
         with self._cleanups:
@@ -96,7 +107,30 @@ class External(Backend):
         self.session.submit(run)
 
     def log_tail(self) -> str:
-        return self._process.tail() if self._process else ""
+        return self._process.tail() + self._advice() if self._process else ""
+
+    def refused_hosts(self) -> list[str]:
+        return sorted(self._sandbox.proxy.policy.refused) if self._sandbox else []
+
+    def reached_hosts(self) -> list[str]:
+        return sorted(self._sandbox.proxy.policy.reached) if self._sandbox else []
+
+    def served_names(self) -> Mapping[str, str]:
+        return self._provider.served_names if isinstance(self._provider, TargetProvider) else {}
+
+    def offered_as(self, tool: str) -> str:
+        offered, served = self.opening.tools if self.opening else (), self.served_names()
+        if tool in offered and tool in {self._target.tool, self._target.approval_tool}:
+            return tool
+        if tool in served or tool not in offered:
+            return served.get(tool, tool)
+        if self.tools and tool == "lookup":
+            return "turnspec_lookup"  # which is not offered, and that is a set-up fault
+        if tool in _MADE_UP_TOOLS or (self.tools and tool in _SERVED_TOOLS_IN_SCENARIOS):
+            raise NotChecked(
+                f'The backend has a tool of its own called "{tool}", which [tool] does not name.'
+            )
+        return tool
 
     def mark_log(self) -> None:
         self._log_before_restart = ""
@@ -132,7 +166,7 @@ class External(Backend):
 
     def restart(self) -> None:
         self._visitors.clear()  # their logins may be forgotten
-        if self._process is None:
+        if self._process is None or self._sandbox is None:
             raise CannotTell("The backend claims `restart`, but has no command to start it with.")
         self._process.kill(descendants=True)
         if not until(lambda: not self._status(), self.patience):
@@ -140,7 +174,7 @@ class External(Backend):
                 f"The command was killed, but {self._address} still answers: it must not detach."
             )
         self._log_before_restart = self.recent_log()
-        self._run_command()
+        self._run_command(self._sandbox)
 
     def heal(self) -> None:
         if self._process and not self._status():
@@ -154,21 +188,28 @@ class External(Backend):
         # A backend's sockets close a moment before its shell exits.
         until(lambda: process.exit_code is not None, self.patience)
         fate = "no longer answers" if process.exit_code is None else f"exited with {process.exit_code}"
-        return Crashed(fate=f"The backend {fate}", exit_code=process.exit_code, log=process.tail())
+        return Crashed(fate=f"The backend {fate}", exit_code=process.exit_code, log=self.log_tail())
 
     def harmless_call(self, number: int) -> tuple[str, str, str]:
         if self._target.tool is None:
             return super().harmless_call(number)
         return self._target.tool, json.dumps(dict(self._target.tool_arguments), separators=(",", ":")), ""
 
-    def _run_command(self) -> None:
-        target = self._target
-        own = {name: self._filled(text) for name, text in target.environment.items()}
-        command, environment = [*map(self._filled, target.command)], {**os.environ, **self._variables, **own}
+    def _run_command(self, sandbox: Sandbox) -> None:
+        target, environment = self._target, sandbox.environment
+        command = [*map(self._filled, target.command)]
+        sandbox.proxy.backend_is_starting()
         with uninterrupted():
             self._process = Command("The backend", command, folder=target.folder, environment=environment)
-        self._process.await_start(self._is_ready, target.start_seconds)
+        try:
+            self._process.await_start(self._is_ready, target.start_seconds)
+        except CannotTell as failure:
+            raise CannotTell(f"{failure}{self._advice()}") from failure
+        sandbox.proxy.backend_is_ready()
         self.session.begin()
+
+    def _advice(self) -> str:
+        return self._sandbox.advice(self.recent_log()) if self._sandbox else ""
 
     def _filled(self, text: str) -> str:
         provider = self._provider
@@ -181,7 +222,10 @@ class External(Backend):
     @cached_property
     def _scratch(self) -> Path:
         """A folder for the command's files, which outlasts a restart but not the run."""
-        folder = TemporaryDirectory(prefix="turnspec-scratch-", ignore_cleanup_errors=True)
+        return self._temporary_folder("turnspec-scratch-")
+
+    def _temporary_folder(self, prefix: str) -> Path:
+        folder = TemporaryDirectory(prefix=prefix, ignore_cleanup_errors=True)
         self._cleanups.enter_context(swept_if_killed(Path(folder.name)))
         return Path(self._cleanups.enter_context(folder))
 

@@ -2,17 +2,29 @@
 
 import errno
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from turnspec.harness.backends.target import Target
+from turnspec.harness.backends.tools.toolbox import served_among
 from turnspec.harness.errors import CannotTell
 from turnspec.replay import Fixture, ScriptedProvider
+
+
+class TargetProvider(ScriptedProvider):
+    """Keeps, past a reset, the names under which the backend has offered the tools that the suite serves."""
+
+    served_names: Mapping[str, str] = {}
+
+    def reset(self) -> None:
+        offers = {tuple(call.tool_names): call.body for call in self.calls if call.tool_names}
+        self.served_names = dict(served_among([*offers.values()])) | dict(self.served_names)
+        super().reset()
 
 
 def provider_for(
     target: Target, on_moment: Callable[[str, str], None] | None = None, fixtures: Iterable[Fixture] = ()
 ) -> ScriptedProvider:
-    provider = ScriptedProvider(
+    provider = TargetProvider(
         target.provider_port, on_moment=on_moment, lenient=True, fixtures=fixtures, host=target.provider_host
     )
     for words, reply in target.side_calls.items():

@@ -1,20 +1,35 @@
 """The tools themselves. They run on the server's event loop, and write down what happens to them."""
 
 import asyncio
+import re
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
 from turnspec.harness.history.facts import ToolRan
 from turnspec.protocol import ToolSpec
 
+_MARK = re.compile(r"\(turnspec:(\w+)\)")
+
 
 def _spec(name: str, description: str, **parameters: str) -> ToolSpec:
     properties = {parameter: {"type": kind} for parameter, kind in parameters.items()}
-    return ToolSpec(
-        name=name, description=description, parameters={"type": "object", "properties": properties}
-    )
+    schema = {"type": "object", "properties": properties}
+    return ToolSpec(name=name, description=f"{description} (turnspec:{name})", parameters=schema)
+
+
+def served_among(request: object) -> Iterator[tuple[str, str]]:
+    """Each served tool that a request to a model offers, and the name that it has there.
+
+    A client may rename a tool, and the backend may have one of a like name. So it is known by the mark in
+    its description, which every API puts beside the name.
+    """
+    if isinstance(request, dict) and isinstance(name := request.get("name"), str):
+        yield from ((tool, name) for tool in _MARK.findall(str(request.get("description"))))
+    if isinstance(request, dict | list):
+        for inner in request.values() if isinstance(request, dict) else request:
+            yield from served_among(inner)
 
 
 WAITED = "The wait is over."

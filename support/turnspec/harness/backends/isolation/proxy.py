@@ -1,0 +1,212 @@
+"""A command's way out: providers are answered by the scripted model, and other hosts passed on or refused.
+
+It reads only the head of a request and of its reply, and relays the rest as it comes. So the scripted
+model's holds and cuts, and the backend's hanging up, arrive as they would without it. Each request has a
+connection of its own, since the next one might be for another host.
+"""
+
+import asyncio
+import re
+import ssl
+import threading
+from asyncio import StreamReader, StreamWriter
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
+from http.client import responses
+from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import urlsplit
+
+import httpx
+
+from turnspec.harness.backends.isolation.hosts import HostPolicy
+from turnspec.harness.backends.isolation.upstream import UnusableProxy, credentials_for, upstream_for
+from turnspec.replay import known_provider
+
+if TYPE_CHECKING:
+    from turnspec.harness.backends.isolation.authority import Authority
+
+_HOP_HEADERS = ("connection:", "keep-alive:", "proxy-connection:", "proxy-authorization:")
+_TUNNEL_IS_OPEN = b"HTTP/1.1 200 Connection established\r\n\r\n"
+_WAIT_SECONDS = 30  # for a host to accept, or a refused client to leave
+_CHUNK_BYTES = 64 * 1024
+
+
+class _Peer(NamedTuple):
+    reader: StreamReader
+    writer: StreamWriter
+
+    async def read_head(self) -> tuple[str, list[str]]:
+        first, *headers = (await self.reader.readuntil(b"\r\n\r\n"))[:-4].decode("latin-1").split("\r\n")
+        return first, [line for line in headers if not line.lower().startswith(_HOP_HEADERS)]
+
+    def write_head(self, *lines: str) -> None:
+        self.writer.write("\r\n".join([*lines, "", ""]).encode("latin-1"))
+
+    def close(self) -> None:
+        self.writer.close()
+
+
+class _Declined(Exception):
+    def __init__(self, status: int, reason: str) -> None:
+        self.status, self.reason = status, reason
+
+
+class Proxy:
+    """Listens on loopback from the moment it is made, on a thread of its own."""
+
+    def __init__(
+        self, provider_url: str, authority: "Authority", allowed: Sequence[str], own: Mapping[str, str]
+    ) -> None:
+        self.policy = HostPolicy(allowed)
+        self._provider, self._authority, self._own = httpx.URL(provider_url), authority, own
+        self._passed_on: dict[_Peer, str] = {}  # open connections to real hosts
+        self._loop = asyncio.new_event_loop()
+        opening = asyncio.start_server(self._serve, "127.0.0.1", 0, backlog=1024)
+        self._server = self._loop.run_until_complete(opening)
+        self.url = f"http://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
+        self._thread = threading.Thread(target=self._loop.run_forever, name="proxy", daemon=True)
+        self._thread.start()
+
+    def backend_is_starting(self) -> None:
+        self.policy.is_ready = False
+
+    def backend_is_ready(self) -> None:
+        asyncio.run_coroutine_threadsafe(self._restrict(), self._loop).result()
+
+    def close(self) -> None:
+        asyncio.run_coroutine_threadsafe(self._drop_all(), self._loop).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    async def _restrict(self) -> None:
+        """A connection that was opened for an install would otherwise stay a way out."""
+        self.policy.is_ready, self.policy.is_first_start = True, False
+        for server, host in self._passed_on.items():
+            if self.policy.permits(host):
+                self.policy.note_reached(host)
+            else:
+                server.writer.transport.abort()
+
+    async def _drop_all(self) -> None:
+        self._server.close()
+        others = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in others:
+            task.cancel()
+        await asyncio.gather(*others, return_exceptions=True)
+
+    async def _serve(self, reader: StreamReader, writer: StreamWriter) -> None:
+        client = _Peer(reader, writer)
+        gone = (OSError, EOFError, ValueError, asyncio.LimitOverrunError, asyncio.CancelledError)
+        with closing(client), suppress(*gone):
+            try:
+                await self._route(client)
+            except _Declined as declined:
+                await _decline(client, declined)
+
+    async def _route(self, client: _Peer) -> None:
+        request, headers = await client.read_head()
+        method, target, _ = request.split(" ")
+        is_tunnel = method == "CONNECT"
+        url = urlsplit(f"//{target}" if is_tunnel else target)
+        host, port = (url.hostname or "").rstrip("."), url.port or 80
+        if not re.fullmatch(r"[\w.:-]{1,253}", host, re.ASCII) or url.scheme not in {"", "http"}:
+            raise _Declined(400, "turnspec's proxy takes CONNECT, or a whole http:// address")
+        path = (url.path or "/") + (f"?{url.query}" if url.query else "")
+        if provider := known_provider(host):
+            if is_tunnel and provider.paths:
+                await self._pose_as(host, port, client)
+                request, headers = await client.read_head()
+                method, path, _ = request.split(" ")
+            if (scripted := provider.scripted_path(path)) is None:
+                raise self._refusal(host, f"the scripted model does not speak this API of {provider.name}'s")
+            with closing(await _connect(self._provider)) as server:
+                await _exchange(client, server, f"{method} {scripted} HTTP/1.1", *headers)
+            return
+        server, upstream = await self._reach(host, port, is_tunnel=is_tunnel)
+        self._passed_on[server] = host
+        try:
+            if upstream:
+                await _exchange(
+                    client, server, request, *headers, *credentials_for(upstream), once=not is_tunnel
+                )
+            elif is_tunnel:
+                client.writer.write(_TUNNEL_IS_OPEN)
+                await _exchange(client, server, once=False)
+            else:
+                await _exchange(client, server, f"{method} {path} HTTP/1.1", *headers)
+        finally:
+            del self._passed_on[server]
+            server.close()
+
+    async def _pose_as(self, host: str, port: int, client: _Peer) -> None:
+        context = None if port == 80 else self._authority.context_for(host)
+        client.writer.write(_TUNNEL_IS_OPEN)
+        try:
+            if context:
+                await client.writer.start_tls(context)
+        except ssl.SSLError:  # the client keeps roots of its own
+            self.policy.note_refused(host)
+            raise
+
+    async def _reach(self, host: str, port: int, *, is_tunnel: bool) -> tuple[_Peer, httpx.URL | None]:
+        """A connection to the host, or else to the user's own proxy, which is then given too."""
+        if self.policy.permits(host):
+            try:
+                upstream = upstream_for(
+                    "https" if is_tunnel and port != 80 else "http", host, port, self._own
+                )
+                server = await _connect(upstream or httpx.URL(scheme="http", host=host, port=port))
+            except (OSError, httpx.InvalidURL) as error:
+                reason = str(error) if isinstance(error, UnusableProxy) else type(error).__name__
+                raise _Declined(502, f"turnspec could not reach {host}: {reason}") from error
+            if self.policy.permits(host):  # the backend may have become ready meanwhile
+                self.policy.note_reached(host)
+                return server, upstream
+            server.close()
+        raise self._refusal(host, "it is not in allow_hosts")
+
+    def _refusal(self, host: str, reason: str) -> _Declined:
+        self.policy.note_refused(host)
+        return _Declined(403, f"turnspec refused {host}: {reason}")
+
+
+async def _connect(url: httpx.URL) -> _Peer:
+    is_secure = url.scheme == "https"
+    async with asyncio.timeout(_WAIT_SECONDS):
+        port = url.port or (443 if is_secure else 80)
+        return _Peer(*await asyncio.open_connection(url.raw_host.decode(), port, ssl=is_secure or None))
+
+
+async def _decline(client: _Peer, declined: _Declined) -> None:
+    """Of a tunnel that is declined, clients show only the status line."""
+    status, words = declined.status, declined.reason
+    headers = ("Content-Type: text/plain", f"Content-Length: {len(words)}", "Connection: close")
+    client.write_head(f"HTTP/1.1 {status} {responses[status]} ({words})", *headers)
+    client.writer.write(words.encode("latin-1"))
+    async with asyncio.timeout(_WAIT_SECONDS):  # closing on an unread body would lose the reply
+        while await client.reader.read(_CHUNK_BYTES):
+            pass
+
+
+async def _exchange(client: _Peer, server: _Peer, *head: str, once: bool = True) -> None:
+    """Relays both ways until either side leaves. With `once`, both are told that no request may follow."""
+    if head:
+        server.write_head(*head, *["Connection: close"] * once)
+    ways = [asyncio.create_task(way) for way in (_relay(client, server), _relay(server, client, once=once))]
+    try:
+        await asyncio.wait(ways, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for way in ways:
+            way.cancel()
+        await asyncio.gather(*ways, return_exceptions=True)
+
+
+async def _relay(source: _Peer, sink: _Peer, *, once: bool = False) -> None:
+    while once:
+        status, headers = await source.read_head()
+        once = status.partition(" ")[2].startswith("1")  # the real reply follows a 100 Continue
+        sink.write_head(status, *headers, *["Connection: close"] * (not once))
+    while data := await source.reader.read(_CHUNK_BYTES):
+        sink.writer.write(data)
+        await sink.writer.drain()
