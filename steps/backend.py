@@ -4,7 +4,8 @@ from turnspec.harness import Scenario
 from turnspec.harness.actions import stray_requests
 from turnspec.harness.checks import replies
 from turnspec.harness.contract import requests
-from turnspec.harness.reference import access, agent_checks, agents, faults, operating, storage
+from turnspec.harness.reference import access, agents, faults, operating, storage
+from turnspec.harness.reference import agent_checks as agent
 from turnspec.harness.sentences import Subject, after, so_far
 
 then = Subject("Requests that the backend may turn down, and its replies", requests, stray_requests).then
@@ -43,44 +44,33 @@ then(
 )
 
 then = Subject("An agent that runs as a subprocess: what it will do, and what comes of it", agents).then
-its_run, its_turn = agent_checks.look_at_agent, agent_checks.agents_turn
+its_run, its_turn = agent.look_at_agent, agent.look_at_agent_after_turn
 then(
-    "the agent is sent this conversation:",
-    after(its_run, agent_checks.is_sent_conversation),
-    table=("who", "said"),
+    "the agent is sent this conversation:", after(its_run, agent.is_sent_conversation), table=("who", "said")
 )
 then(
     'the agent is told of the tool "{tool:Text}", and that it has {seconds:Seconds}',
-    after(its_run, agent_checks.is_told_tool_and_deadline),
+    after(its_run, agent.is_told_tool_and_deadline),
 )
-then("the agent is told to stop", after(its_run, agent_checks.is_told_to_stop), awaiting="cancel")
-then("the agent has none of the pipeline's keys", after(its_run, agent_checks.has_no_keys))
-then("the agent's command has not been through a shell", after(its_run, agent_checks.has_had_no_shell))
+then("the agent is told to stop", after(its_run, agent.is_told_to_stop), awaiting="cancel")
+then("the agent has none of the pipeline's keys", after(its_run, agent.has_no_keys))
+then("the agent's command has not been through a shell", after(its_run, agent.has_had_no_shell))
 then(
     "the agent is sent every tool result",
-    after(its_turn, agent_checks.is_sent_every_result),
+    after(its_turn, agent.is_sent_every_result),
     awaiting="tool_response",
 )
-then("the finished answer is everything that the agent wrote", after(its_turn, agent_checks.answer_is_whole))
-files_are_attached = after(its_turn, agent_checks.files_are_attached)
+then("the finished answer is everything that the agent wrote", after(its_turn, agent.answer_is_whole))
+files_are_attached = after(its_turn, agent.files_are_attached)
 then("the file is attached, with its name and contents unchanged", files_are_attached)
 then("only the first {count:Number} files are attached", files_are_attached)
 then(
     "a summary of the turn gives the file's name and not its contents",
-    after(agent_checks.read_summary, agent_checks.summary_names_the_files),
+    after(agent.read_summary, agent.summary_names_the_files),
 )
+then('the last message reads "{text:Text}", with the warning "{warning:Text}"', agent.last_message_reads)
 then(
-    'the last message reads "{text:Text}", with the warning "{warning:Text}"', agent_checks.last_message_reads
+    'the error names the agent\'s "{message:Text}" and the state "{state:Text}"', agent.error_names_the_state
 )
-then(
-    'the error names the agent\'s "{message:Text}" and the state "{state:Text}"',
-    agent_checks.error_names_the_state,
-)
-then(
-    'the operator\'s log mentions "{words:Text}"',
-    after(agent_checks.read_worker_log, agent_checks.log_mentions),
-)
-then(
-    "nothing of the agent is left running",
-    after(agent_checks.await_processes_gone, agent_checks.nothing_is_left),
-)
+then('the operator\'s log mentions "{words:Text}"', after(agent.read_worker_log, agent.log_mentions))
+then("nothing of the agent is left running", after(agent.await_processes_gone, agent.nothing_is_left))

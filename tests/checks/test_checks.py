@@ -4,7 +4,7 @@ import pytest
 
 from tests.checks.histories import CONTRACT, PORTABLE, Playing, answer, call, history, plain, question, result
 from turnspec.harness import BrokenPromise, CannotTell, NotChecked, checks
-from turnspec.harness.checks import (
+from turnspec.harness.checks import proxies, (
     answers,
     fixtures,
     model_calls,
@@ -158,7 +158,6 @@ OF_A_TURN = [
     ),
     (model_calls.retries_wait_at_least, [1], retried(0, 1, 3), retried(0, 1, 1.5)),
     (checks.tool_returns, ["tide"], with_tool(), with_tool("Nothing")),
-    (tools.tool_returns_the_file, [], *(with_tool().add(FileRead, text=it) for it in ("High tide", "High"))),
     (checks.tool_fails, [], with_tool(success=False), with_tool()),
     (tools.calls_have_results, [1], with_tool(), with_tool(None)),
     (tools.call_is_handed_over, ["look", ' "a" '], with_tool(None), plain()),
@@ -186,6 +185,8 @@ OF_A_TURN = [
     (streams.ending_is_final, [], plain().joined("Porto", "rereader"), plain().joined("Faro", "rereader")),
 ]
 OF_A_HISTORY = [
+    (tools.tools_have_reached, [1, "interrupted"], *(plain().add(ToolRan, name="wait", stage=it) for it in ("interrupted", "started"))),
+    (proxies.stream_is_compressed, [], *(plain().add(Replied, request="", status=200, headers=it) for it in ({"Content-Encoding": "br"}, {}))),
     (answers.answers_are_their_own, [], scripted("Porto"), scripted("Faro")),
     (answers.deltas_add_up, [], plain(), with_extra_delta()),
     (answers.turn_ids_differ, [], plain(claims=CONTRACT), same_id_twice()),
@@ -205,6 +206,7 @@ OF_A_HISTORY = [
 ]
 CASES = [(check, arguments, sound.turn, bad.turn) for check, arguments, sound, bad in OF_A_TURN]
 CASES += [(check, arguments, sound.history, bad.history) for check, arguments, sound, bad in OF_A_HISTORY]
+CASES += [(tools.tool_returns_the_file, [with_tool().turn], FileRead(text="High tide"), FileRead(text="High"))]
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from turnspec.explorer.twists import CARRY_ON, TWISTS, holds, twists_for, twists
 from turnspec.gherkin.known_steps import registry
 from turnspec.gherkin.proofreading import Proofreader
 from turnspec.harness import actions
+from turnspec.harness.actions import asking, scripting
 from turnspec.harness.capabilities import CLAIMABLE, KNOWN
 from turnspec.harness.outcome import Evidence, Failure
 from turnspec.runner.project import load_steps
@@ -84,7 +85,7 @@ def test_a_finding_is_a_sound_scenario_whichever_oracle_saw_it(many):
 def test_a_twist_that_makes_no_sense_where_it_stands_is_left_out():
     told = tell((("regenerate", "say nothing", "stop"), (CARRY_ON,)), EVERYTHING)
     assert told.story == (("say nothing",), (CARRY_ON,))
-    assert told.actions == (actions.WillAnswerNothing(), actions.Ask("Where is Porto?"), actions.CarryOn())
+    assert told.actions == (scripting.WillAnswerNothing(), actions.Ask("Where is Porto?"), asking.CarryOn())
 
 
 def test_no_restart_cuts_off_readers_who_would_not_come_back():

@@ -7,6 +7,7 @@ from redis.exceptions import ConnectionError as RedisConnectionError
 from turnspec.common.suite_files import SUITE
 from turnspec.harness import Harness, actions
 from turnspec.harness._waiting import until
+from turnspec.harness.actions import asking
 from turnspec.harness.reference import faults
 from turnspec.pipeline import Settings, create_app
 from turnspec.pipeline._log.log import Log
@@ -48,7 +49,7 @@ def test_the_first_worker_back_from_an_outage_leaves_the_others_their_runs():
         scenario.do(faults.RestartRedis())
         reference.pass_lease()
         assert until(lambda: httpx.get(f"{harness.url}/health").is_success, reference.patience)
-        scenario.do(actions.AnswerSomeoneElse())
+        scenario.do(asking.AnswerSomeoneElse())
         slow.thaw()
 
         response = scenario.settled_turn().response

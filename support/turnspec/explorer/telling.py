@@ -12,7 +12,19 @@ from typing import NamedTuple
 
 from turnspec.explorer.twists import CARRY_ON, TWISTS, Moment, Plot, Story
 from turnspec.harness import actions as do
-from turnspec.harness.actions import Action
+from turnspec.harness.actions import (
+    Action,
+    approval,
+    asking,
+    attachments,
+    long_conversations,
+    privacy,
+    scripting,
+    second_thoughts,
+    switching,
+    tools,
+    watching,
+)
 from turnspec.harness.history.facts import OTHER_USER
 
 # No name is part of another, so that words which stray from one turn into another are known for that.
@@ -28,17 +40,20 @@ _CALLS: Mapping[str, Action] = {
     "speak before a tool": do.WillUseTool(),
     "pause before a tool": do.WillUseTool(),
     "call an unknown tool": do.WillCall("teleport"),
-    "garble a call": do.WillBreakArguments(),
+    "garble a call": tools.WillBreakArguments(),
 }
 # A call that ends its turn, and the reader's reply to it, which begins the next.
 _HANDOVERS: Mapping[str, tuple[Action, Action | None]] = {
-    "leave a call undecided": (do.WillNeedApproval(), None),
+    "leave a call undecided": (approval.WillNeedApproval(), None),
     "abandon a call": (do.WillCall(_CALLERS_TOOL), None),
-    "allow a call": (do.WillNeedApproval(), do.Allow()),
-    "deny a call": (do.WillNeedApproval(), do.Deny()),
-    "hand a call over": (do.WillCall(_CALLERS_TOOL), do.SendToolResult("By the harbour")),
+    "allow a call": (approval.WillNeedApproval(), approval.Allow()),
+    "deny a call": (approval.WillNeedApproval(), approval.Deny()),
+    "hand a call over": (do.WillCall(_CALLERS_TOOL), tools.SendToolResult("By the harbour")),
 }
-_LENGTHENINGS = {"talk for long": do.ShortTurns(12), "use tools for long": do.TurnsWithMoreCalls(5)}
+_LENGTHENINGS = {
+    "talk for long": long_conversations.ShortTurns(12),
+    "use tools for long": long_conversations.TurnsWithMoreCalls(5),
+}
 _REGENERATE = ("regenerate", "regenerate midway")
 _BROKEN_CALLS = {"break off in a call": "report an error", "run out in a call": "reach its token limit"}
 _WORDLESS = {*_BROKEN_CALLS, "turn the call away", "say nothing"}
@@ -50,8 +65,8 @@ _DEEDS = {
 }
 _MIDWAY: Mapping[str, tuple[Action, ...]] = {
     "drop": (do.Reconnect(),),
-    "be joined": (do.OthersJoin(2),),
-    "have another user stop it": (do.Try(OTHER_USER, "stop the answer"),),
+    "be joined": (watching.OthersJoin(2),),
+    "have another user stop it": (privacy.Try(OTHER_USER, "stop the answer"),),
 }
 # After one of these, nothing more can happen in the middle of the answer.
 _LAST_MIDWAY: Mapping[str, tuple[Action, ...]] = {
@@ -70,8 +85,8 @@ def tell(story: Story, claims: Collection[str], mark: str = "") -> Playable:
     """With a `mark`, no question is that of another story, so that several can be played at once."""
     teller = _Teller(claims, mark)
     plots = [teller.turn(plot, following) for plot, following in zip(story, (*story[1:], ()), strict=True)]
-    signs_in = any(isinstance(action, do.Try) for action in teller.actions) and "reference" in claims
-    return Playable((*[do.SignIn()] * signs_in, *teller.actions), tuple(plots))
+    signs_in = any(isinstance(action, privacy.Try) for action in teller.actions) and "reference" in claims
+    return Playable((*[privacy.SignIn()] * signs_in, *teller.actions), tuple(plots))
 
 
 @dataclass
@@ -104,7 +119,7 @@ class _Teller:
 
     def turn(self, plot: Plot, following: Plot) -> Plot:
         if plot == (CARRY_ON,):
-            self._add(self._plain(self._place()) if self._mark else do.CarryOn())
+            self._add(self._plain(self._place()) if self._mark else asking.CarryOn())
             return plot
         turn = _Turn(plot, self._place())
         self._before(turn)
@@ -115,10 +130,10 @@ class _Teller:
         wants_pause = bool(turn.at("midway") or turn.at("pause") or "regenerate midway" in following)
         question = self._script(turn, question, wants_pause=wants_pause)
         if waits and isinstance(question, do.Ask):
-            question = do.AskUntilToolRuns(question.prompt)
+            question = tools.AskUntilToolRuns(question.prompt)
         elif turn.pause and isinstance(question, do.Ask):
             question = do.Ask(question.prompt, turn.pause)
-        elif turn.pause and isinstance(question, do.Regenerate | do.Allow):
+        elif turn.pause and isinstance(question, second_thoughts.Regenerate | approval.Allow):
             question = type(question)(turn.pause)
         else:
             turn.pause = None
@@ -131,7 +146,7 @@ class _Teller:
             if self._paused and not (waits and name in _DEEDS):  # which would wait for the turn to end
                 self._midway(turn, name)
         if waits:
-            self._add(do.ToolFinishes())
+            self._add(tools.ToolFinishes())
             self._paused = False
         self._after(turn)
         return tuple(name for name in plot if name in turn.used)
@@ -147,8 +162,8 @@ class _Teller:
         return do.AskAndBeTold(_question(place), _answer(place))
 
     def _settle(self) -> None:
-        if self.actions[-1:] != [do.AwaitEndings()]:
-            self._add(do.AwaitEndings())
+        if self.actions[-1:] != [switching.AwaitEndings()]:
+            self._add(switching.AwaitEndings())
         self._running, self._paused = set(), False
 
     def _before(self, turn: _Turn) -> None:
@@ -159,24 +174,24 @@ class _Teller:
                 self._settle()
             if name == "delete the conversation":
                 self._settle()
-                self._add(do.Delete())
+                self._add(privacy.Delete())
                 self._here = max(self._here, self._other) + 1
             else:
                 self._here, self._other = self._other, self._here
-            self._add(do.SwitchConversation(self._here))
+            self._add(switching.SwitchConversation(self._here))
             self._paused = False
         if {"restart midway", "wait for a tool"} & {*turn.plot} and self._running:
             self._settle()
         if name := turn.has(*(name for name, model in _MODELS.items() if model != self._model)):
             self._model = _MODELS[name]
-            self._add(do.ChooseModel(self._model))
+            self._add(asking.ChooseModel(self._model))
 
     def _question(self, turn: _Turn) -> Action:
         asked, prompt = self._questions[self._here], _question(turn.place)
         if asked and turn.has(*_REGENERATE):
             if self._paused and "regenerate midway" not in turn.used:
                 self._settle()
-            return do.Regenerate()
+            return second_thoughts.Regenerate()
         prompt += _AWKWARD * bool(turn.has("use awkward words"))
         question: Action = do.Ask(prompt)
         if (known := [*filter(None, asked)]) and (
@@ -186,10 +201,10 @@ class _Teller:
             del asked[asked.index(old) :]
             if self._running:
                 self._settle()
-            question = do.Edit(old, prompt)
+            question = second_thoughts.Edit(old, prompt)
         asked.append(prompt)
         if turn.has("attach an image"):
-            self._add(do.Attach(f"{turn.place.lower()}.png"))
+            self._add(attachments.Attach(f"{turn.place.lower()}.png"))
         return question
 
     def _script(self, turn: _Turn, question: Action, *, wants_pause: bool) -> Action:
@@ -197,8 +212,8 @@ class _Teller:
         ending = next(iter(turn.at("ending")), "")
         handover = turn.has(ending) if ending in _HANDOVERS else turn.has(*_HANDOVERS)
         self._failing = False
-        if handover and _HANDOVERS[handover][0] != do.WillNeedApproval():
-            self._add(*{do.OfferCallerTool(_CALLERS_TOOL)} - {*self.actions})
+        if handover and _HANDOVERS[handover][0] != approval.WillNeedApproval():
+            self._add(*{tools.OfferCallerTool(_CALLERS_TOOL)} - {*self.actions})
         if turn.has("fail once"):
             self._add(do.WillTurnAway(500))
         calls = [name for name in turn.plot if name in _CALLS] or [*turn.used & {"wait for a tool"}]
@@ -210,7 +225,7 @@ class _Teller:
             if turn.has(name) in {"speak before a tool", "pause before a tool"}:
                 self._add(do.WillSay(f"Let me look up {turn.place} first."))
                 turn.pause = turn.pause or ("Let me" if name == "pause before a tool" else None)
-            self._add(_CALLS.get(name, do.WillUseSlowTool()))
+            self._add(_CALLS.get(name, tools.WillUseSlowTool()))
         if handover:
             call, reply = _HANDOVERS[handover]
             self._add(call)
@@ -232,14 +247,15 @@ class _Teller:
         self._failing = bool(ending and TWISTS[ending].kind == "failures")
         if ending in _BROKEN_CALLS:  # once words have been shown, no backend should try again
             self._add(
-                do.WillSay(f"One moment for {turn.place}. "), do.WillBreakOffCall(_BROKEN_CALLS[ending])
+                do.WillSay(f"One moment for {turn.place}. "),
+                scripting.WillBreakOffCall(_BROKEN_CALLS[ending]),
             )
-        elif ending in do.TROUBLES:
+        elif ending in scripting.TROUBLES:
             self._add(do.WillBreakOff(answer, ending))
         elif ending == "turn the call away":
             self._add(do.WillTurnAway(400, every_call=True))
         elif ending == "say nothing":
-            self._add(do.WillAnswerNothing())
+            self._add(scripting.WillAnswerNothing())
         else:
             self._add(do.WillDecline(answer) if ending else do.WillAnswer(answer))
 
@@ -252,25 +268,25 @@ class _Teller:
             return
         if name == "answer someone else":
             # Its words are always the same, so a second would be taken for a leak from the first.
-            if do.AnswerSomeoneElse() in self.actions or self._mark:
+            if asking.AnswerSomeoneElse() in self.actions or self._mark:
                 turn.used.remove(name)
             else:
-                self._add(do.AnswerSomeoneElse())
+                self._add(asking.AnswerSomeoneElse())
             return
         self._paused = False
         if name == "restart midway":
             keeps_words = {"resume", "partial-answers"} <= {*self._claims}
-            self._add(do.Restart(), do.ComeBack() if keeps_words else do.GiveUp())
+            self._add(watching.Restart(), do.ComeBack() if keeps_words else watching.GiveUp())
         elif name in _LAST_MIDWAY:
             self._add(*_LAST_MIDWAY[name])
         else:
             place = self._place()
             self._questions[self._here].append(_question(place))
-            self._add(do.WillAnswer(_answer(place)), do.AskWithoutWaiting(_question(place)))
+            self._add(do.WillAnswer(_answer(place)), asking.AskWithoutWaiting(_question(place)))
             self._add(*[do.PressStop()] * (name == "ask meanwhile and stop"))
 
     def _after(self, turn: _Turn) -> None:
-        for name in turn.at("after") if self.actions[-1] != do.GiveUp() else ():
+        for name in turn.at("after") if self.actions[-1] != watching.GiveUp() else ():
             turn.has(name)
             if name in _LENGTHENINGS:
                 self._add(_LENGTHENINGS[name])
@@ -279,11 +295,11 @@ class _Teller:
                 continue
             self._settle()
             if name in _DEEDS:
-                self._add(do.Try(OTHER_USER, _DEEDS[name]))
+                self._add(privacy.Try(OTHER_USER, _DEEDS[name]))
             elif name == "be joined late":
-                self._add(do.OthersJoin(2), do.AwaitEndings())
+                self._add(watching.OthersJoin(2), switching.AwaitEndings())
             else:
-                self._add(do.Restart() if name == "restart" else do.PressStop())
+                self._add(watching.Restart() if name == "restart" else do.PressStop())
 
 
 def _question(place: str) -> str:

@@ -31,9 +31,10 @@ class Judgement(NamedTuple):
 
 
 def after(settle: _Settle, check: _Check | None = None) -> Judgement:
-    """`settle` is handed the Scenario, to wait or to fetch. What it returns is all that `check` is shown.
+    """`settle` is handed the Scenario, to wait or to fetch. `check` is shown what it returns.
 
-    A Fact that it returns is recorded first. With no check, the promise is that the wait ends in time.
+    A Fact is recorded first, and its check may also take the `turn`. With no check, the promise is that the
+    wait ends in time.
     """
     return Judgement(settle, check)
 
@@ -81,15 +82,16 @@ def _judge(judgements: list[Judgement], table: Sequence[str], scenario: Scenario
     if table:
         values["rows"] = columns(values.get("rows"), *table)
 
-    def call(function: Callable[..., object], first: object) -> object:
-        names = inspect.signature(function).parameters
-        return function(first, **{name: value for name, value in values.items() if name in names})
-
     for settle, check in judgements:
-        if isinstance(settled := call(settle, scenario), Fact):
+        if isinstance(settled := _call(settle, scenario, values), Fact):
             scenario.record(settled)
         if check:
-            call(check, settled)
+            _call(check, settled, values | {"turn": scenario.current and scenario.current.record})
+
+
+def _call(function: Callable[..., object], first: object, values: dict[str, Any]) -> object:
+    _, *names = inspect.signature(function).parameters
+    return function(first, **{name: values[name] for name in names if name in values})
 
 
 def _declare(keyword: str, pattern: str, /, **values: object) -> Callable[[_Step], _Step]:

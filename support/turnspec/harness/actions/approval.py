@@ -1,12 +1,11 @@
 """The model calls a tool that needs approval, and the reader decides."""
 
 from contextlib import suppress
-from typing import ClassVar
 
 from turnspec.harness._scenario.beginning import begin_turn
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.actions.action import Action, given, when
-from turnspec.harness.actions.asking import await_quiet, follow_up
+from turnspec.harness.actions.asking import await_quiet, follow_up, see_to_the_pause
 from turnspec.harness.checks.approvals import approval_is_asked
 from turnspec.harness.drivers.driver import RefusedRequest
 from turnspec.harness.errors import CannotTell
@@ -17,18 +16,17 @@ from turnspec.replay import CallTool, Say
 
 @given("the model will use a tool that needs approval")
 @given("the model will use a tool that needs approval, {times:Times} at once")
+@given("the model will use a tool that needs approval, and at once one that does not", beside_a_tool=True)
 class WillNeedApproval(Action):
     times: int = 1
+    beside_a_tool: bool = False
 
     def perform(self, scenario: Scenario) -> None:
-        scenario.model.will(*[_held_call(scenario)] * self.times)
-
-
-@given("the model will use a tool that needs approval, and at once one that does not")
-class WillNeedApprovalBesideTool(Action):
-    def perform(self, scenario: Scenario) -> None:
-        scenario.need("tools")
-        scenario.model.will(_held_call(scenario), scenario.model.harmless_call())
+        scenario.need(*["tools"] * self.beside_a_tool, "approval")
+        name, arguments = scenario.backend.call_that_needs_approval()
+        scenario.model.known_results.setdefault(arguments, "")
+        others = [scenario.model.harmless_call()] if self.beside_a_tool else []
+        scenario.model.will(*[CallTool(name, arguments)] * self.times, *others)
 
 
 @when("the reader allows the call")
@@ -39,20 +37,16 @@ class Allow(Action):
     seen: str | None = None
 
     def perform(self, scenario: Scenario) -> None:
-        _decide(scenario, [True], self.seen)
+        _decide(scenario, (True,), self.seen)
 
 
 @when("the reader denies the call")
+@when("the reader denies the first call and allows the second", decisions=(False, True))
 class Deny(Action):
-    _decisions: ClassVar = [False]
+    decisions: tuple[bool, ...] = (False,)
 
     def perform(self, scenario: Scenario) -> None:
-        _decide(scenario, self._decisions)
-
-
-@when("the reader denies the first call and allows the second")
-class DenyOneAllowOne(Deny):
-    _decisions: ClassVar = [False, True]
+        _decide(scenario, self.decisions)
 
 
 @when("the same decision arrives again, from a tab that is out of date")
@@ -72,14 +66,7 @@ class AllowAgain(Action):
             again.reader.wait(lambda: again.reader.view.ended, scenario.backend.patience)
 
 
-def _held_call(scenario: Scenario) -> CallTool:
-    scenario.need("approval")
-    name, arguments = scenario.backend.call_that_needs_approval()
-    scenario.model.known_results.setdefault(arguments, "")
-    return CallTool(name, arguments)
-
-
-def _decide(scenario: Scenario, decisions: list[bool], seen: str | None = None) -> None:
+def _decide(scenario: Scenario, decisions: tuple[bool, ...], seen: str | None = None) -> None:
     """Allows or denies each held call in order. The last decision also covers any calls that are left."""
     scenario.need("approval")
     held = scenario.readers_turn
@@ -88,6 +75,5 @@ def _decide(scenario: Scenario, decisions: list[bool], seen: str | None = None) 
         Approval(call_id=call.call_id, approved=decisions[min(place, len(decisions) - 1)])
         for place, call in enumerate(record.calls_to_hold)
     ]
-    turn = follow_up(scenario, held.script.prompt, [seen] if seen else [], prompt=None, approvals=approvals)
-    if seen:
-        turn.reader.see(seen)
+    pauses = [seen] if seen else []
+    see_to_the_pause(follow_up(scenario, held.script.prompt, pauses, prompt=None, approvals=approvals))

@@ -48,9 +48,7 @@ class Ask(Action):
     seen: str | None = None
 
     def perform(self, scenario: Scenario) -> None:
-        turn = follow_up(scenario, self.prompt, [self.seen] if self.seen else [])
-        if self.seen:
-            turn.reader.see(self.seen)
+        see_to_the_pause(follow_up(scenario, self.prompt, [self.seen] if self.seen else []))
 
 
 @when('the reader asks "{prompt:Text}" without waiting')
@@ -113,9 +111,9 @@ class SomeoneElseAsks(Action):
     seen: str | None = None
 
     def perform(self, scenario: Scenario) -> None:
-        turn = begin_turn(scenario, scenario.model.script(self.prompt, [self.seen] if self.seen else []))
-        if self.seen:
-            turn.reader.see(self.seen)
+        see_to_the_pause(
+            begin_turn(scenario, scenario.model.script(self.prompt, [self.seen] if self.seen else []))
+        )
 
 
 @given("someone else has been answered in the meantime")
@@ -146,7 +144,7 @@ class CrowdAsks(Action):
                 scenario.model.script(f"I am number {number}. Which is mine?", [f"Ticket {number} is"]),
             )
         for turn in scenario.turns[-self.people :]:
-            turn.reader.see(turn.script.holds[0].after)
+            see_to_the_pause(turn)
 
 
 @when("others ask the same, until it is clear how the backend retries")
@@ -178,6 +176,11 @@ def follow_up(
     script = scenario.model.script(cue, pauses, every_word=every_word)
     scenario.conversation.append(begin_turn(scenario, script, scenario.conversation, **fields))
     return scenario.turn
+
+
+def see_to_the_pause(turn: LiveTurn) -> None:
+    for hold in turn.script.holds:
+        turn.reader.see(hold.after)
 
 
 def await_quiet(scenario: Scenario) -> None:

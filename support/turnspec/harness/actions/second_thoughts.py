@@ -6,7 +6,7 @@ from typing import Any
 from turnspec.harness._scenario.beginning import begin_turn
 from turnspec.harness._scenario.scenario import LiveTurn, Scenario
 from turnspec.harness.actions.action import Action, when
-from turnspec.harness.actions.asking import await_quiet
+from turnspec.harness.actions.asking import await_quiet, see_to_the_pause
 from turnspec.harness.drivers.driver import Driver, RefusedRequest, defines
 from turnspec.harness.errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness.history.facts import Reopened, Replaced
@@ -28,8 +28,7 @@ class Regenerate(Action):
             raise CannotTell("There is no answer to regenerate: the reader has asked nothing yet.")
         old, pauses = questions[-1], [self.seen] if self.seen else []
         turn = _replace(scenario, old, old.script.prompt, pauses, attachments=old.run.request.attachments)
-        if self.seen:
-            turn.reader.see(self.seen)
+        see_to_the_pause(turn)
 
 
 @when('the reader changes the question "{old:Text}" to "{new:Text}"')

@@ -8,9 +8,10 @@ from turnspec.harness._waiting import until
 from turnspec.harness.actions.action import Action, given, when
 from turnspec.harness.actions.asking import Ask, follow_up
 from turnspec.harness.backends.tools.toolbox import WAITED, looked_up
+from turnspec.harness.checks.comparing import items_in
 from turnspec.harness.checks.tools import hidden_secret, tools_have_reached
 from turnspec.harness.errors import BrokenPromise
-from turnspec.harness.history import History, Turn
+from turnspec.harness.history import History
 from turnspec.harness.history.facts import FileRead, SecretHidden
 from turnspec.protocol import FunctionCall, ToolOutput, ToolSpec
 from turnspec.replay import CallTool
@@ -36,21 +37,16 @@ class WillUseToolRepeatedly(Action):
 
 @given('the model will call "{name:Text}" with {arguments:Json}')
 @given('the model will call "{name:Text}" {times:Times} at once')
+@given('the model will call "{name:Text}" and use a tool at once', beside_a_tool=True)
 class WillCall(Action):
     name: str
     arguments: str = "{}"
     times: int = 1
+    beside_a_tool: bool = False
 
     def perform(self, scenario: Scenario) -> None:
-        scenario.model.will(*[CallTool(self.name, self.arguments)] * self.times)
-
-
-@given('the model will call "{name:Text}" and use a tool at once')
-class WillCallBesideTool(Action):
-    name: str
-
-    def perform(self, scenario: Scenario) -> None:
-        scenario.model.will(CallTool(self.name), scenario.model.harmless_call())
+        others = [scenario.model.harmless_call()] if self.beside_a_tool else []
+        scenario.model.will(*[CallTool(self.name, self.arguments)] * self.times, *others)
 
 
 @given("the model will use a tool with broken arguments")
@@ -109,8 +105,7 @@ class SendToolResult(Action):
     output: str
 
     def perform(self, scenario: Scenario) -> None:
-        items = scenario.settled_turn().response.output_items
-        if not (calls := [item for item in items if isinstance(item, FunctionCall)]):
+        if not (calls := items_in(scenario.settled_turn().response, FunctionCall)):
             raise BrokenPromise("The caller was never handed the model's tool call.")
         outputs = [ToolOutput(call_id=calls[-1].call_id, output=self.output)]
         follow_up(scenario, scenario.turn.script.prompt, prompt=None, tool_outputs=outputs)
@@ -162,7 +157,6 @@ def await_tools(scenario: Scenario, count: int = 1, stage: str = "started") -> H
     return scenario.history
 
 
-def read_file(scenario: Scenario, name: str) -> Turn:
-    turn = scenario.settled_turn()
-    scenario.record(FileRead(text=scenario.workspace.read(name)))
-    return turn
+def read_file(scenario: Scenario, name: str) -> FileRead:
+    scenario.settled_turn()
+    return FileRead(text=scenario.workspace.read(name))

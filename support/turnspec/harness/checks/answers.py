@@ -5,7 +5,13 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import get_args
 
-from turnspec.harness.checks.comparing import error_note, expect_mention, expect_same, with_nuls_as_shown
+from turnspec.harness.checks.comparing import (
+    error_note,
+    expect_mention,
+    expect_same,
+    items_in,
+    with_nuls_as_shown,
+)
 from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history._turn import calls_of, produced
@@ -75,7 +81,7 @@ def answer_reads(turn: Turn, text: str) -> None:
 
 def answers_are_their_own(history: History) -> None:
     for turn in history.turns:
-        answer_reads(turn, turn.scripted_answer)
+        answer_is_whole(turn)
 
 
 def answer_is_whole(turn: Turn) -> None:
@@ -96,7 +102,7 @@ def answer_or_error_is_shown(turn: Turn) -> None:
 
 def thinking_reads(turn: Turn, text: str) -> None:
     turn.history.need("reasoning")
-    seen = "".join(item.content for item in turn.response.output_items if isinstance(item, Reasoning))
+    seen = "".join(item.content for item in items_in(turn.response, Reasoning))
     if not reads(turn, seen, text):
         raise BrokenPromise("The thinking shown is not what the model thought.", expected=text, seen=seen)
 

@@ -10,8 +10,8 @@ from collections import Counter
 from itertools import filterfalse
 from typing import TypeVar
 
-from turnspec.harness.checks.comparing import as_json, error_note, expect_same, holds_result
-from turnspec.harness.checks.model_calls import last_call
+from turnspec.harness.checks.comparing import as_json, error_note, expect_same, holds_result, items_in
+from turnspec.harness.checks.model_calls import results_sent
 from turnspec.harness.checks.storing import stored_response
 from turnspec.harness.errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness.history import History, Turn
@@ -27,7 +27,7 @@ _TIMES = {0: "never", 1: "once", 2: "twice"}
 
 def approval_is_asked(turn: Turn) -> None:
     decisions_are_followed(turn.history)
-    asked = [item.call_id for item in turn.response.output_items if isinstance(item, ApprovalRequest)]
+    asked = [item.call_id for item in items_in(turn.response, ApprovalRequest)]
     if len(turn.calls_to_hold) > 1 and asked == [turn.calls_to_hold[0].call_id]:
         raise NotChecked("The backend asks about one call at a time, so two cannot be decided together.")
     _expect_requests(turn, turn.response, "The reader was not asked to approve the call that the model made.")
@@ -75,8 +75,7 @@ def approval_tool_ran(history: History, times: int) -> None:
 
 
 def allowed_result_is_sent(turn: Turn) -> None:
-    history, decided = turn.history, _decisions(turn.history)
-    heard = [line.text for line in last_call(turn).sent if line.kind == "result"]
+    history, decided, heard = turn.history, _decisions(turn.history), results_sent(turn)
     for call in (call for call in _calls(history) if decided.get(call.call_id)):
         if not (outputs := _outputs(history, call)):
             raise BrokenPromise(f"The reader was never shown the result of the allowed call.{_why_not(turn)}")
@@ -96,11 +95,10 @@ def denial_is_shown(turn: Turn) -> None:
 def _expect_requests(turn: Turn, response: Response, complaint: str) -> None:
     if not turn.calls_to_hold:
         raise CannotTell("The model made no call that needs approval in this turn.")
-    requests = (item for item in response.output_items if isinstance(item, ApprovalRequest))
     expect_same(
         complaint + _why_not(turn),
         {call.call_id: [call.name, as_json(call.text)] for call in turn.calls_to_hold},
-        {item.call_id: [item.name, as_json(item.arguments)] for item in requests},
+        {item.call_id: [item.name, as_json(item.arguments)] for item in items_in(response, ApprovalRequest)},
     )
 
 
@@ -116,8 +114,7 @@ def _decisions(history: History) -> dict[str, bool]:
 def _items_about(history: History, call: Line, kind: type[_Item]) -> list[_Item]:
     """What the reader was shown of this call, in any turn."""
     responses = filter(None, (turn.view.so_far() for turn in history.turns))
-    items = (item for response in responses for item in response.output_items)
-    return [item for item in items if isinstance(item, kind) and item.call_id == call.call_id]
+    return [item for each in responses for item in items_in(each, kind) if item.call_id == call.call_id]
 
 
 def _outputs(history: History, call: Line) -> list[str]:

@@ -1,10 +1,12 @@
 """Comparisons that fail in a sentence, with what was expected beside what was seen."""
 
 import json
-from typing import Any
+from typing import Any, TypeVar
 
 from turnspec.harness.errors import BrokenPromise
 from turnspec.protocol import Response
+
+_Item = TypeVar("_Item")
 
 
 def expect_same(message: str, expected: object, seen: object) -> None:
@@ -15,6 +17,10 @@ def expect_same(message: str, expected: object, seen: object) -> None:
 def expect_mention(subject: str, words: str, text: str) -> None:
     if words.casefold() not in text.casefold():
         raise BrokenPromise(f'{subject} does not mention "{words}".', expected=words, seen=text)
+
+
+def items_in(response: Response, kind: type[_Item]) -> list[_Item]:
+    return [item for item in response.output_items if isinstance(item, kind)]
 
 
 def error_note(response: Response | None) -> str:

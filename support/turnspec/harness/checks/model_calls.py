@@ -90,6 +90,10 @@ def last_call(turn: Turn) -> ModelCalled:
     return others[-1].called if others else calls_of(turn)[-1]
 
 
+def results_sent(turn: Turn) -> list[str]:
+    return [line.text for line in last_call(turn).sent if line.kind == "result"]
+
+
 def _calls_for(history: History, cue: str) -> list[Call]:
     return [call for turn in history.turns if turn.asked.cue == cue for call in turn.calls]
 

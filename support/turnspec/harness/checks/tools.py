@@ -3,9 +3,16 @@
 import json
 
 from turnspec.harness.checks.answers import turn_holds
-from turnspec.harness.checks.comparing import as_json, error_note, expect_mention, expect_same, holds_result
+from turnspec.harness.checks.comparing import (
+    as_json,
+    error_note,
+    expect_mention,
+    expect_same,
+    holds_result,
+    items_in,
+)
 from turnspec.harness.checks.laws.paired import expect_own_results
-from turnspec.harness.checks.model_calls import last_call
+from turnspec.harness.checks.model_calls import last_call, results_sent
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history.facts import FileRead, ModelCalled, SecretHidden, ToolRan
@@ -24,9 +31,8 @@ def tool_returns(turn: Turn, words: str) -> None:
         expect_mention("The tool's result", words, result.output)
 
 
-def tool_returns_the_file(turn: Turn) -> None:
-    text = turn.history.latest(FileRead, "file").text
-    expect_same("The tool's result is not the file.", text, _results(turn)[0].output)
+def tool_returns_the_file(file: FileRead, turn: Turn) -> None:
+    expect_same("The tool's result is not the file.", file.text, _results(turn)[0].output)
 
 
 def tool_fails(turn: Turn, words: str = "") -> None:
@@ -39,14 +45,14 @@ def tool_fails(turn: Turn, words: str = "") -> None:
 
 
 def calls_have_results(turn: Turn, count: int) -> None:
-    calls = sorted(call.call_id for call in _calls(turn))
+    calls = sorted(call.call_id for call in items_in(turn.response, FunctionCall))
     expect_same("The reader saw the wrong number of tool calls.", count, len(set(calls)))
     expect_same("The results do not match the calls.", calls, sorted(each.call_id for each in _results(turn)))
     expect_own_results(turn)
 
 
 def call_is_handed_over(turn: Turn, name: str, arguments: str) -> None:
-    seen = [[call.name, as_json(call.arguments)] for call in _calls(turn)]
+    seen = [[call.name, as_json(call.arguments)] for call in items_in(turn.response, FunctionCall)]
     expect_same("The caller was not handed the model's call.", [[name, as_json(arguments)]], seen)
 
 
@@ -60,15 +66,15 @@ def no_tool_is_run(turn: Turn) -> None:
     callers_own = all(line.name in turn.asked.caller_tools for line in turn.asked.script if line.name)
     if not callers_own:
         history.need("tool-failures")
-    for item in turn.response.output_items:
-        if isinstance(item, FunctionCallOutput) and (item.success or "contract" in history.claims):
+    for item in items_in(turn.response, FunctionCallOutput):
+        if item.success or "contract" in history.claims:
             raise BrokenPromise(complaint, seen=item.output)
 
 
 def call_is_cancelled(turn: Turn) -> None:
     turn.history.need("contract")
     items = turn.response.output_items
-    if _calls(turn) or not any(isinstance(item, Cancelled) for item in items):
+    if items_in(turn.response, FunctionCall) or not any(isinstance(item, Cancelled) for item in items):
         seen = ", ".join(item.type for item in items)
         raise BrokenPromise("The cut-off call is not shown as cancelled.", expected="cancelled", seen=seen)
 
@@ -90,13 +96,12 @@ def tool_started_once(history: History) -> None:
 
 def every_result_is_sent(turn: Turn) -> None:
     """A backend need not show its reader a call that failed, but must tell the model of each."""
-    heard, conversation = _sent_results(turn), [*turn.earlier, turn]
+    heard, conversation = results_sent(turn), [*turn.earlier, turn]
     if turn.earlier and not _has_earlier_results(turn):  # a history may hold words alone
         conversation = conversation if "tool-history" in turn.history.claims else [turn]
         if not any(line.name for line in turn.asked.script):
             turn.history.need("tool-history")
-    shown = [item for each in conversation for item in each.response.output_items]
-    results = [item for item in shown if isinstance(item, FunctionCallOutput)]
+    results = [item for each in conversation for item in items_in(each.response, FunctionCallOutput)]
     if "tool-failures" in turn.history.claims:
         expected = len(results)
     else:
@@ -116,11 +121,11 @@ def every_result_is_sent(turn: Turn) -> None:
 
 
 def result_is_sent(turn: Turn, output: str) -> None:
-    _expect_among(output, _sent_results(turn), "The model was not sent the tool's result.")
+    _expect_among(output, results_sent(turn), "The model was not sent the tool's result.")
 
 
 def result_is_sent_cut(turn: Turn, size: int) -> None:
-    whole, heard = _results(turn)[0].output, "".join(_sent_results(turn))
+    whole, heard = _results(turn)[0].output, "".join(results_sent(turn))
     if (sent_size := len(heard.encode())) > size:
         raise BrokenPromise(f"The model was sent {sent_size:,} bytes of the tool's result.")
     expect_same("The model was not sent the head of the result.", whole[:_EDGE], heard[:_EDGE])
@@ -141,19 +146,10 @@ def secret_is_kept(turn: Turn) -> None:
         raise BrokenPromise("The reader was sent the secret.", event=leak)
 
 
-def _calls(turn: Turn) -> list[FunctionCall]:
-    return [item for item in turn.response.output_items if isinstance(item, FunctionCall)]
-
-
 def _results(turn: Turn) -> list[FunctionCallOutput]:
-    response = turn.response
-    if results := [item for item in response.output_items if isinstance(item, FunctionCallOutput)]:
+    if results := items_in(turn.response, FunctionCallOutput):
         return results
-    raise BrokenPromise(f"The reader saw no tool result.{error_note(response)}")
-
-
-def _sent_results(turn: Turn) -> list[str]:
-    return [line.text for line in last_call(turn).sent if line.kind == "result"]
+    raise BrokenPromise(f"The reader saw no tool result.{error_note(turn.response)}")
 
 
 def _has_earlier_results(turn: Turn) -> bool:

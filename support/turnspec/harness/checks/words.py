@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from turnspec.harness.checks.comparing import as_json
+from turnspec.harness.checks.comparing import as_json, items_in
 from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history._turn import calls_of, lines_of
@@ -100,7 +100,7 @@ def _answer_in(response: Response) -> list[str]:
 
 
 def _errors_in(response: Response) -> list[str]:
-    of_items = [item.message for item in response.output_items if isinstance(item, ErrorItem)]
+    of_items = [item.message for item in items_in(response, ErrorItem)]
     return [*of_items, *([response.error.message] if response.error else [])]
 
 

@@ -7,8 +7,10 @@ import httpx
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.capabilities import why_not
 from turnspec.harness.drivers.contract import ContractDriver
+from turnspec.harness.drivers.driver import Run
 from turnspec.harness.errors import NotChecked
 from turnspec.harness.history.facts import Replied
+from turnspec.protocol import Response
 
 
 def api_of(scenario: Scenario) -> ContractDriver:
@@ -34,3 +36,8 @@ def without_key(scenario: Scenario, method: str, url: httpx.URL | str, **options
     request = api_of(scenario).http.build_request(method, url, **options)
     request.headers.pop("authorization", None)
     return request
+
+
+def summary_of(scenario: Scenario, run: Run) -> Response:
+    api = api_of(scenario)
+    return api.body_of(api.http.get(api.path("run", run), params={"view": "summary"}), Response)

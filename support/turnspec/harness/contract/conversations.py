@@ -34,15 +34,13 @@ class Searched(Fact):
     listed: bool
 
 
-def read_list(scenario: Scenario) -> Turn:
-    turn = scenario.stored_turn()
-    scenario.record(Listed(thread_ids=_listed(scenario)))
-    return turn
+def read_list(scenario: Scenario) -> Listed:
+    scenario.stored_turn()
+    return Listed(thread_ids=_listed(scenario))
 
 
-def is_listed_first(turn: Turn) -> None:
-    listed = turn.history.latest(Listed, "list of conversations").thread_ids
-    expect_same("The conversation is not first in the list.", [turn.asked.thread_id], listed[:1])
+def is_listed_first(listed: Listed, turn: Turn) -> None:
+    expect_same("The conversation is not first in the list.", [turn.asked.thread_id], listed.thread_ids[:1])
 
 
 def read_pages(scenario: Scenario, size: int) -> Turn:

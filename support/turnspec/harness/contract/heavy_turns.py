@@ -4,7 +4,6 @@ import json
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from time import monotonic
 from uuid import uuid4
 
@@ -17,7 +16,7 @@ from turnspec.harness._waiting import until
 from turnspec.harness.actions.action import Action, given, when
 from turnspec.harness.contract._metering import Meter
 from turnspec.harness.contract._workload import DELTA_CHARACTERS, HeavyTurn, earlier_turn, measured_turn
-from turnspec.harness.contract.api import api_of
+from turnspec.harness.contract.api import api_of, summary_of
 from turnspec.harness.drivers.decoding import Decoder
 from turnspec.harness.drivers.driver import Run
 from turnspec.harness.errors import BrokenPromise
@@ -149,16 +148,13 @@ def _forget(scenario: Scenario, run: Run) -> None:
 def _await_stored(scenario: Scenario, run: Run) -> None:
     """Reads the stream to its end first, since polling a running turn would add to the backend's reads."""
     _watch(scenario, run, Script(""), Meter())
-    if (stored := until(partial(_summary_if_stored, scenario, run), scenario.backend.patience)) is None:
+    stored = until(
+        lambda: (summary := summary_of(scenario, run)).ended and summary, scenario.backend.patience
+    )
+    if not stored:
         raise BrokenPromise(f"The store still had no finished turn after {scenario.backend.patience:g} s.")
     if stored.status != "completed":
         raise BrokenPromise("A turn did not complete.", seen=stored.error.message if stored.error else None)
-
-
-def _summary_if_stored(scenario: Scenario, run: Run) -> Response | None:
-    api = api_of(scenario)
-    summary = api.body_of(api.http.get(api.path("run", run), params={"view": "summary"}), Response)
-    return summary if summary.ended else None
 
 
 def _watch(scenario: Scenario, run: Run, script: Script, meter: Meter) -> tuple[Response, int]:

@@ -2,10 +2,10 @@
 
 from turnspec.client import ApiError, Client
 from turnspec.harness._scenario.scenario import Scenario
-from turnspec.harness.actions import AnswerSomeoneElse
 from turnspec.harness.actions.action import Action, given
+from turnspec.harness.actions.asking import AnswerSomeoneElse
 from turnspec.harness.blanks import size_in
-from turnspec.harness.checks.comparing import expect_same
+from turnspec.harness.checks.comparing import expect_same, items_in
 from turnspec.harness.contract.api import api_of
 from turnspec.harness.contract.heavy_turns import PhoneGot, bytes_in, played_in
 from turnspec.harness.errors import BrokenPromise, CannotTell, NotChecked
@@ -114,7 +114,7 @@ def _on_the_phone(history: History) -> dict[str, Response]:
 
 
 def _results(response: Response) -> dict[str, FunctionCallOutput]:
-    return {item.call_id: item for item in response.output_items if isinstance(item, FunctionCallOutput)}
+    return {item.call_id: item for item in items_in(response, FunctionCallOutput)}
 
 
 def _expect_preview(preview: FunctionCallOutput, whole: str) -> None:

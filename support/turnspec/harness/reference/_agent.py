@@ -54,11 +54,8 @@ class Agent:
                 process.kill()
 
 
-def puppets(scenario: Scenario) -> list[Puppet]:
-    return scenario.kept(Agent, "agent").puppets
-
-
 def latest(scenario: Scenario) -> Puppet:
-    if not until(lambda: puppets(scenario) and puppets(scenario)[-1].heard, scenario.backend.patience):
+    puppets = scenario.kept(Agent, "agent").puppets
+    if not until(lambda: puppets and puppets[-1].heard, scenario.backend.patience):
         raise BrokenPromise("The agent was never started and sent its start message.")
-    return puppets(scenario)[-1]
+    return puppets[-1]

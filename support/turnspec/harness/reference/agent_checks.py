@@ -9,13 +9,13 @@ import psutil
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._waiting import until
 from turnspec.harness.checks.answers import error_mentions
-from turnspec.harness.checks.comparing import expect_mention, expect_same
+from turnspec.harness.checks.comparing import expect_mention, expect_same, items_in
 from turnspec.harness.checks.transcripts import as_transcript
-from turnspec.harness.contract.api import api_of
+from turnspec.harness.contract.api import summary_of
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import Turn
 from turnspec.harness.history.facts import Fact
-from turnspec.harness.reference._agent import COMMAND, latest, puppets
+from turnspec.harness.reference._agent import COMMAND, Agent, latest
 from turnspec.harness.reference._pipeline import pipeline_of
 from turnspec.protocol import Attachment, FunctionCallOutput, Message, Response
 
@@ -54,10 +54,9 @@ def look_at_agent(scenario: Scenario, awaiting: str = "start") -> AgentRan:
     )
 
 
-def agents_turn(scenario: Scenario, awaiting: str = "start") -> Turn:
-    turn = scenario.settled_turn()
-    scenario.record(look_at_agent(scenario, awaiting))
-    return turn
+def look_at_agent_after_turn(scenario: Scenario, awaiting: str = "start") -> AgentRan:
+    scenario.settled_turn()
+    return look_at_agent(scenario, awaiting)
 
 
 def is_sent_conversation(agent: AgentRan, rows: list[tuple[str, ...]]) -> None:
@@ -73,9 +72,9 @@ def is_told_tool_and_deadline(agent: AgentRan, tool: str, seconds: float) -> Non
     expect_same("The agent was told another deadline, in ms.", round(seconds * 1000), start["remaining_ms"])
 
 
-def is_sent_every_result(turn: Turn) -> None:
-    results = [item for item in turn.response.output_items if isinstance(item, FunctionCallOutput)]
-    sent = _heard(_agent(turn), "tool_response")
+def is_sent_every_result(agent: AgentRan, turn: Turn) -> None:
+    results = items_in(turn.response, FunctionCallOutput)
+    sent = _heard(agent, "tool_response")
     expect_same("The agent was sent the wrong number of tool results.", len(results), len(sent))
     for result, payload in zip(results, sent, strict=True):
         field, other = ("result", "error") if result.success else ("error", "result")
@@ -83,12 +82,12 @@ def is_sent_every_result(turn: Turn) -> None:
         expect_same(f"The agent was sent both a result and an error, as its {other}.", None, payload[other])
 
 
-def answer_is_whole(turn: Turn) -> None:
-    expect_same("The reader's answer is not what the agent wrote.", _agent(turn).said, turn.response.text)
+def answer_is_whole(agent: AgentRan, turn: Turn) -> None:
+    expect_same("The reader's answer is not what the agent wrote.", agent.said, turn.response.text)
 
 
 def last_message_reads(turn: Turn, text: str, warning: str) -> None:
-    messages = [item for item in turn.response.output_items if isinstance(item, Message)]
+    messages = items_in(turn.response, Message)
     expect_same("The last message is not the conclusion.", text, messages[-1].content if messages else "")
     expect_same("The agent's warnings were not kept.", [warning], messages[-1].warnings)
 
@@ -98,25 +97,22 @@ def error_names_the_state(turn: Turn, message: str, state: str) -> None:
     error_mentions(turn, f"refused in state {state}")
 
 
-def files_are_attached(turn: Turn, count: int = 1) -> None:
-    files = [[each.name, b64decode(each.data or "").decode()] for each in _attachments(turn.response)]
+def files_are_attached(agent: AgentRan, turn: Turn, count: int = 1) -> None:
+    files = [[each.name, b64decode(each.data or "").decode()] for each in items_in(turn.response, Attachment)]
     expect_same("The turn holds the wrong number of attachments.", count, len(files))
-    sent = [list(file) for file in _agent(turn).files[:count]]
+    sent = [list(file) for file in agent.files[:count]]
     expect_same("The attachments are not the files that the agent sent.", sent, files)
 
 
-def read_summary(scenario: Scenario) -> Turn:
-    turn, api = scenario.settled_turn(), api_of(scenario)
+def read_summary(scenario: Scenario) -> SummaryRead:
+    scenario.settled_turn()
     scenario.stored_turn()
-    reply = api.http.get(api.path("run", scenario.turn.run), params={"view": "summary"})
-    scenario.record(SummaryRead(response=api.body_of(reply, Response)))
-    return turn
+    return SummaryRead(response=summary_of(scenario, scenario.turn.run))
 
 
-def summary_names_the_files(turn: Turn) -> None:
-    summary = turn.history.latest(SummaryRead, "summary").response
-    names = [[each.name, None] for each in _attachments(turn.response)]
-    seen = [[each.name, each.data] for each in _attachments(summary)]
+def summary_names_the_files(summary: SummaryRead, turn: Turn) -> None:
+    names = [[each.name, None] for each in items_in(turn.response, Attachment)]
+    seen = [[each.name, each.data] for each in items_in(summary.response, Attachment)]
     expect_same("The summary does not give the name alone.", names, seen)
 
 
@@ -136,7 +132,7 @@ def is_told_to_stop(agent: AgentRan) -> None:
 def await_processes_gone(scenario: Scenario) -> ProcessesLeft:
     """The worker's own descendants count too, since a deadline can pass before the agent has called in."""
     scenario.settled_turn()
-    family = [process for puppet in puppets(scenario) for process in puppet.family]
+    family = [process for puppet in scenario.kept(Agent, "agent").puppets for process in puppet.family]
     with suppress(psutil.NoSuchProcess):
         family += psutil.Process(pipeline_of(scenario).cluster.workers[-1].pid).children(recursive=True)
     if until(lambda: not any(map(_is_alive, family)), scenario.backend.patience):
@@ -158,18 +154,10 @@ def has_had_no_shell(agent: AgentRan) -> None:
     expect_same("The agent's arguments were changed, as a shell would.", COMMAND[-1:], agent.command[-1:])
 
 
-def _agent(turn: Turn) -> AgentRan:
-    return turn.history.latest(AgentRan, "agent")
-
-
 def _heard(agent: AgentRan, kind: str) -> list[dict[str, Any]]:
     if found := [each["payload"] for each in agent.heard if each["type"] == kind]:
         return found
     raise BrokenPromise(f"The agent was never sent {kind}.", seen=", ".join(it["type"] for it in agent.heard))
-
-
-def _attachments(response: Response) -> list[Attachment]:
-    return [item for item in response.output_items if isinstance(item, Attachment)]
 
 
 def _is_alive(process: psutil.Process) -> bool:

@@ -29,16 +29,15 @@ class LogsRead(Fact):
     entries: dict[str, list[str]]  # by run id
 
 
-def read_row(scenario: Scenario) -> Turn:
-    reference, turn = pipeline_of(scenario), scenario.settled_turn()
+def read_row(scenario: Scenario) -> RowRead:
+    reference, run_id = pipeline_of(scenario), scenario.settled_turn().response.id
     scenario.stored_turn()
-    scenario.record(RowRead(row=_row(reference, turn.response.id), has_text=bool(reference.convex)))
     scenario.note("store", "note", "is asked for the turn's row")
-    return turn
+    return RowRead(row=_row(reference, run_id), has_text=bool(reference.convex))
 
 
-def row_is_as_seen(turn: Turn) -> None:
-    read, seen = turn.history.latest(RowRead, "row"), turn.response
+def row_is_as_seen(read: RowRead, turn: Turn) -> None:
+    seen = turn.response
     if (row := read.row) is None:
         raise BrokenPromise("The turn is reported as stored, but the database does not have it.")
     columns = seen.model_dump(include=_FIELDS) | ({"text": seen.text} if read.has_text else {})
@@ -47,36 +46,31 @@ def row_is_as_seen(turn: Turn) -> None:
         expect_same(f"The database differs from what the reader saw, in its {name}.", value, row.get(name))
 
 
-def read_logs(scenario: Scenario) -> Turn:
+def read_logs(scenario: Scenario) -> LogsRead:
     """Reads each turn's log in Redis. On any other backend there is none to read."""
-    if scenario.offers("reference"):
-        cluster, ids = pipeline_of(scenario).cluster, [turn.run.run_id for turn in scenario.turns]
-        logs = {run_id: [*map(repr, cluster.redis.xrange(cluster.log_key(run_id)) or ())] for run_id in ids}
-        scenario.record(LogsRead(entries=logs))
-    return scenario.turn.record
+    if not scenario.offers("reference"):
+        return LogsRead(entries={})
+    cluster, ids = pipeline_of(scenario).cluster, [turn.run.run_id for turn in scenario.turns]
+    return LogsRead(entries={it: [*map(repr, cluster.redis.xrange(cluster.log_key(it)) or ())] for it in ids})
 
 
-def logs_are_apart(turn: Turn) -> None:
+def logs_are_apart(logs: LogsRead, turn: Turn) -> None:
     turn.history.need("reference")
-    for run_id, entries in (logs := _logs(turn)).items():
-        named = [each for each in logs if any(each in entry for entry in entries)]
+    for run_id, entries in logs.entries.items():
+        named = [each for each in logs.entries if any(each in entry for entry in entries)]
         expect_same(f"The log of turn {run_id} does not hold that turn alone.", [run_id], named)
 
 
-def log_ends_with_the_turn(turn: Turn) -> None:
+def log_ends_with_the_turn(logs: LogsRead, turn: Turn) -> None:
     """Only the log shows an event that was written after the ending and never sent."""
-    if logs := _logs(turn):
-        read, logged = turn.views[-1].events, logs[turn.asked.run_id]
+    if logs.entries:
+        read, logged = turn.views[-1].events, logs.entries[turn.asked.run_id]
         expect_same("The log holds more events than lead to the ending.", len(read), len(logged))
 
 
-def logs_are_gone(turn: Turn) -> None:
-    if any(_logs(turn).get(each.asked.run_id) for each in (*turn.earlier, turn)):
+def logs_are_gone(logs: LogsRead, turn: Turn) -> None:
+    if any(logs.entries.get(each.asked.run_id) for each in (*turn.earlier, turn)):
         raise BrokenPromise("The deleted conversation's words are still in Redis.")
-
-
-def _logs(turn: Turn) -> dict[str, list[str]]:
-    return turn.history.latest(LogsRead, "log").entries if "reference" in turn.history.claims else {}
 
 
 def _previewed(item: dict[str, Any]) -> dict[str, Any]:
