@@ -4,10 +4,11 @@ import pytest
 
 from tests.checks.histories import CONTRACT, PORTABLE, Playing, answer, call, history, plain, question, result
 from turnspec.harness import BrokenPromise, CannotTell, NotChecked, checks
-from turnspec.harness.checks import proxies, (
+from turnspec.harness.checks import (
     answers,
     fixtures,
     model_calls,
+    proxies,
     reopening,
     replies,
     storing,
@@ -185,8 +186,19 @@ OF_A_TURN = [
     (streams.ending_is_final, [], plain().joined("Porto", "rereader"), plain().joined("Faro", "rereader")),
 ]
 OF_A_HISTORY = [
-    (tools.tools_have_reached, [1, "interrupted"], *(plain().add(ToolRan, name="wait", stage=it) for it in ("interrupted", "started"))),
-    (proxies.stream_is_compressed, [], *(plain().add(Replied, request="", status=200, headers=it) for it in ({"Content-Encoding": "br"}, {}))),
+    (
+        tools.tools_have_reached,
+        [1, "interrupted"],
+        *(plain().add(ToolRan, name="wait", stage=it) for it in ("interrupted", "started")),
+    ),
+    (
+        proxies.stream_is_compressed,
+        [],
+        *(
+            plain().add(Replied, request="", status=200, headers=it)
+            for it in ({"Content-Encoding": "br"}, {})
+        ),
+    ),
     (answers.answers_are_their_own, [], scripted("Porto"), scripted("Faro")),
     (answers.deltas_add_up, [], plain(), with_extra_delta()),
     (answers.turn_ids_differ, [], plain(claims=CONTRACT), same_id_twice()),
@@ -206,7 +218,9 @@ OF_A_HISTORY = [
 ]
 CASES = [(check, arguments, sound.turn, bad.turn) for check, arguments, sound, bad in OF_A_TURN]
 CASES += [(check, arguments, sound.history, bad.history) for check, arguments, sound, bad in OF_A_HISTORY]
-CASES += [(tools.tool_returns_the_file, [with_tool().turn], FileRead(text="High tide"), FileRead(text="High"))]
+CASES += [
+    (tools.tool_returns_the_file, [with_tool().turn], FileRead(text="High tide"), FileRead(text="High"))
+]
 
 
 @pytest.mark.parametrize(
