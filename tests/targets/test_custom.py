@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from turnspec.common.errors import UsageError
 from turnspec.harness import Driver, Narrator, Run, load_target
-from turnspec.harness.discovery import fields
 from turnspec.harness.drivers.custom import Frames, described_driver
+from turnspec.harness.learning import fields
 from turnspec.protocol import SSEFrame, SubmitRequest
 
 URL = 'url = "http://127.0.0.1:3000"\n'

@@ -1,4 +1,4 @@
-from turnspec.harness.discovery.fields import find_error
+from turnspec.harness.learning.fields import find_error
 from turnspec.protocol import SSEFrame
 
 PIECE, TEXT = SSEFrame('{"t": "So far"}', "piece"), "event == 'piece' && data.t"

@@ -20,7 +20,7 @@ from turnspec.harness.backends.backend import provider_variables
 from turnspec.harness.backends.ports import free_port
 from turnspec.harness.backends.target_custom import TRANSPORTS
 from turnspec.harness.backends.target_file import target_of
-from turnspec.harness.discovery.learning import learn
+from turnspec.harness.learning.learner import learn
 
 SERVERS = Path(__file__).with_name("servers")
 PASSWORD = "correct-horse-battery"
@@ -139,14 +139,14 @@ def test_a_bare_address_with_nothing_there_yet_gets_a_file_to_fill_in(shell):
     ("path", "protocol"), [("chat/completions", "openai-chat"), ("responses", "openai-responses")]
 )
 def test_a_known_protocol_needs_no_body(many, tmp_path, path, protocol):
-    learned = learn(many.given, f"/gateway/v1/{path}", None, None, tmp_path, [])
+    learned = learn(many.given, f"/gateway/v1/{path}", None, None, tmp_path)
     assert learned.table["protocol"] == protocol
     assert {"history", "caller-tools", "model-choice", "usage", "finish-reasons"} <= learned.capabilities
     assert "retries" not in learned.capabilities
 
 
 def test_an_answer_that_is_sent_whole_each_time_is_read_once(many, tmp_path):
-    learned = learn(many.given, "/growing", {"text": "{prompt}"}, None, tmp_path, [])
+    learned = learn(many.given, "/growing", {"text": "{prompt}"}, None, tmp_path)
     assert learned.table["frames"]["text_so_far"] == "event == 'update' && data[0]"
     assert "history" not in learned.capabilities
     assert learned.notes == []

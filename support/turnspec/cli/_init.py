@@ -50,6 +50,16 @@ def init(
     side_call: Annotated[
         list[str] | None, _option("WORDS=REPLY", "The reply to a side call that holds these words.")
     ] = None,
+    tool: Annotated[
+        str | None, _option("'NAME JSON'", "A tool that is safe to run hundreds of times, and its arguments.")
+    ] = None,
+    approval_tool: Annotated[
+        str | None, _option("'NAME JSON'", "As --tool, for one whose calls wait for the reader's approval.")
+    ] = None,
+    ready: Annotated[str | None, _option("PATH", "Succeeds once the backend can take a question.")] = None,
+    patience: Annotated[
+        float | None, _option("SECONDS", "How long to wait for anything, if ten is too short.")
+    ] = None,
     provider_host: Annotated[str | None, _option("HOST", "Where a container can reach the model.")] = None,
     provider_port: Annotated[int | None, _option("N", "The port where it calls the model.")] = None,
     protocol: Annotated[
@@ -65,17 +75,22 @@ def init(
         raise UsageError(f"--protocol is one of {', '.join(_USUAL_URLS)}, not {protocol}")
     if (folder / FILE_NAME).exists():
         raise UsageError(f"{folder / FILE_NAME} already exists, and was left as it is")
-    given = {
+    given: dict[str, Any] = {
         "command": command,
         "headers": flags.pairs("--header", header or (), ":", "Authorization: Bearer ${MY_KEY}"),
         "login": login and flags.first_request("--login", login),
         "conversation": conversation and flags.first_request("--conversation", conversation),
         "environment": flags.pairs("--env", env or (), "=", "MODEL_URL={provider}/v1"),
         "side_calls": flags.pairs("--side-call", side_call or (), "=", "Classify the question=chat"),
+        "tool": tool and flags.tool("--tool", tool),
+        "approval_tool": approval_tool and flags.tool("--approval-tool", approval_tool),
+        "ready": ready,
         "provider_host": provider_host,
         "provider_port": provider_port,
     }
     given = {key: value for key, value in given.items() if value}
+    if patience is not None:
+        given["patience_seconds"] = patience
     only_the_address = not given and body is None
     if only_the_address and (protocol or not url):
         _write_starter(folder, protocol or "turnspec", url)
@@ -121,8 +136,8 @@ def _write_learned(
     from turnspec.cli._starter_files import render
     from turnspec.harness.backends.target_file import target_of
     from turnspec.harness.backends.target_schema import Mistake
-    from turnspec.harness.discovery.learning import learn
     from turnspec.harness.errors import CannotTell
+    from turnspec.harness.learning.learner import learn
     from turnspec.harness.secrets import hide
 
     for number in (signal.SIGTERM, signal.SIGHUP):  # so that the backend is stopped, as after Ctrl-C
@@ -139,23 +154,26 @@ def _write_learned(
         table=table,
         capabilities=learned.capabilities,
         claimable=claimable,
-        untried={"crowds", *["restart"] * ("command" in table)},  # trying these would take too long
         tools=learned.tools,
         frames_comment=f"JMESPath, tried on every frame as {{event, data, raw}}.{closing}",
     )
     kind = f"a protocol of its own, over {table['transport']}" if "transport" in table else table["protocol"]
     typer.echo(f"The backend speaks {kind}.")
     typer.echo(f"Capabilities seen: {', '.join(sorted(learned.capabilities)) or 'none'}.")
+    if learned.tools and "tools" in claimable.keys() - learned.capabilities:
+        typer.echo(
+            "None of its tools was run. To check the promises about them, name a harmless one with --tool."
+        )
     for note in learned.notes:
         typer.echo(hide(note))
     _write_project(folder, text)
     typer.echo(f"Now run `turnspec check` in {_name_of(folder)}.")
 
 
-def _claimable(driver: Any) -> dict[str, str]:
-    from turnspec.harness.capabilities import CLAIMABLE
+def _claimable(driver: Any) -> dict[str, Any]:
+    from turnspec.harness.capabilities import CAPABILITIES
 
-    return {name: meaning for name, meaning in CLAIMABLE.items() if driver.can_check(name)}
+    return {name: row for name, row in CAPABILITIES.items() if driver.can_check(name)}
 
 
 def _write_project(folder: Path, target_file: str) -> None:

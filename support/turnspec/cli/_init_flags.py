@@ -26,7 +26,7 @@ def json_object(flag: str, text: str) -> dict[str, Any]:
             f"{flag} {CURLY_ADVICE if has_curly_quotes(text) else f'is not JSON: {error}'}"
         ) from error
     if not isinstance(value, dict):
-        raise UsageError(f'{flag} should be a JSON object, such as {{"message": "{{prompt}}"}}')
+        raise UsageError(f'{flag} should be a JSON object, such as {{"name": "value"}}')
     kept: dict[str, Any] = _without_nulls(value)
     return kept
 
@@ -50,6 +50,15 @@ def first_request(flag: str, text: str) -> dict[str, Any]:
     if re.match(r"[\w.\[\]-]+=", rest):
         return {"route": route, "form": dict(parse_qsl(rest, keep_blank_values=True))}
     return {"route": route} | ({"body": json_object(flag, rest)} if rest else {})
+
+
+def tool(flag: str, text: str) -> dict[str, Any]:
+    """`NAME`, and then its arguments as JSON, if it takes any."""
+    if (found := re.fullmatch(r"([^\s{]+)\s*(.*)", text.strip(), re.DOTALL)) is None:
+        raise UsageError(
+            f'{flag} should be a name and then any JSON, such as \'weather {{"city": "Porto"}}\''
+        )
+    return {"name": found[1], "arguments": json_object(flag, found[2]) if found[2] else {}}
 
 
 def _without_nulls(value: Any) -> Any:

@@ -10,7 +10,7 @@ import httpx
 from turnspec.harness._transports import BrokeOff, Refused, Stream, open_stream, stream_with_deadline
 from turnspec.harness.backends.backend import Backend
 from turnspec.harness.drivers.decoding import Decoder
-from turnspec.harness.drivers.driver import Run
+from turnspec.harness.drivers.driver import Driver, Run, transport_of
 from turnspec.harness.errors import BrokenPromise, NotChecked
 from turnspec.harness.history import History
 from turnspec.harness.history._view import View
@@ -34,8 +34,19 @@ _CLOSINGS = {"closed": "was closed", "left": "was left by the reader", "refused"
 
 class Reader:
     def __init__(
-        self, backend: Backend, history: History, run: Run, turn: int, number: int, role: Role
+        self,
+        backend: Backend,
+        history: History,
+        run: Run,
+        turn: int,
+        number: int,
+        role: Role,
+        driver: Driver | None = None,
     ) -> None:
+        """`driver` is that of another person than the backend's own reader."""
+        self.request: httpx.Request | None = None  # of the latest connection, open or not
+        self.stream: Stream | None = None
+        self._driver = driver
         self.answered = False  # whether the backend has replied to the latest connection
         self.headers = httpx.Headers()
         self._backend, self._history, self._run, self._role = backend, history, run, role
@@ -53,13 +64,19 @@ class Reader:
     def connected(self) -> bool:
         return self._stream is not None
 
+    @property
+    def problem(self) -> Exception | None:
+        """What stopped the reading, for the step that is waiting to raise."""
+        return self._problem
+
     def open(self, request: httpx.Request, *, starts_over: bool = False) -> None:
-        driver = self._backend.driver()
+        driver = self._driver or self._backend.driver()
         if starts_over := starts_over or self._decoder is None:
             self._decoder = Decoder(driver, self._run, **self._who)
         self._history.add(Connected(**self._who, role=self._role, starts_over=starts_over))
         self.answered, self._stream = False, open_stream(driver, request, self._backend.patience)
-        threading.Thread(target=self._read, args=(self._stream, self._decoder, request), daemon=True).start()
+        self.request, self.stream = request, self._stream
+        threading.Thread(target=self._read, args=(self.stream, self._decoder, request), daemon=True).start()
 
     def join(self) -> None:
         """Picks the turn up where this reader left it, and returns once the backend has answered."""
@@ -131,7 +148,7 @@ class Reader:
 
     def see(self, words: str) -> None:
         """Waits until the reader has been shown these words."""
-        if self._backend.driver().transport == "json":
+        if not transport_of(self._backend.driver()).streams:
             raise NotChecked("The backend answers in one reply, so no reader sees an answer in progress.")
         try:
             self.expect(lambda: words in self.view.shown, f'the words "{words}" while the model paused')

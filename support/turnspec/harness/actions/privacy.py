@@ -15,7 +15,7 @@ from turnspec.harness._waiting import until
 from turnspec.harness.actions.action import Action, given, when
 from turnspec.harness.actions.asking import await_quiet
 from turnspec.harness.backends.session import Session
-from turnspec.harness.discovery.question import Question
+from turnspec.harness.discovery.probe import Probe
 from turnspec.harness.drivers.driver import Run, defines
 from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.harness.history import History
@@ -59,8 +59,11 @@ class _Attempt:
 
     def watch(self) -> None:
         """Once the backend has replied, the model finishes, so that a stream that opened comes to an end."""
-        question, patience = Question(self.session, self.run, rejoining=True), self.scenario.backend.patience
-        until(lambda: question.over or (question.stream and question.stream.status), patience)
+        question, patience = (
+            Probe(self.scenario.backend, self.session, self.run, rejoining=True),
+            self.scenario.backend.patience,
+        )
+        until(lambda: question.over or question.reader.answered, patience)
         if not self.turn.record.given_up:
             self.scenario.settled_turn(self.turn)
         self._read(question.finish(_LINGER_SECONDS))
@@ -77,11 +80,13 @@ class _Attempt:
         request = SubmitRequest(
             prompt=self.question, thread_id=thread_id, replaces=replaced and replaced.run_id
         )
-        question = Question(self.session, Run(request=request, thread_id=thread_id, replaced=replaced))
+        question = Probe(
+            self.scenario.backend, self.session, Run(request=request, thread_id=thread_id, replaced=replaced)
+        )
         scenario.cleanups.callback(question.forget)
         self._read(question.finish(scenario.backend.patience))
 
-    def _read(self, question: Question) -> None:
+    def _read(self, question: Probe) -> None:
         if question.problem and question.driver_failed:
             raise question.problem
         self.replies += [question.refusal.summary if question.refusal else question.raw, question.text]
@@ -196,7 +201,7 @@ def _expect_signed_in(scenario: Scenario, session: Session) -> None:
     gives the attempt time to take effect.
     """
     scenario.model.answer_aside(_OWN_QUESTION, Say(_OWN_ANSWER))
-    question = Question.ask(session, _OWN_QUESTION).finish(scenario.backend.patience)
+    question = Probe.ask(scenario.backend, session, _OWN_QUESTION).finish(scenario.backend.patience)
     scenario.cleanups.callback(question.forget)
     if _OWN_ANSWER not in question.text:
         why = question.refusal.summary if question.refusal else question.problem or "no answer came"

@@ -1,1 +1,1 @@
-"""Asking a backend questions outside any scenario, to learn it: before a run, and for `turnspec init`."""
+"""The opening conversation, which finds a backend's side calls, or the fault in its set-up."""

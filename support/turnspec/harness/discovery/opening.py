@@ -4,25 +4,28 @@ Each model call gets a marker of its own. The call whose marker reaches the read
 others are side calls. If no marker does, nothing could be judged, and the cause is a set-up fault.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 import httpx
 
+from turnspec.harness._scenario.recording import lines_sent
+from turnspec.harness.backends.backend import Backend
 from turnspec.harness.backends.session import Session
-from turnspec.harness.discovery.question import Question
+from turnspec.harness.discovery.probe import Probe
+from turnspec.harness.history._history import Opening
 from turnspec.replay import ReceivedCall, ScriptedProvider
 
 # Two turns, since many backends rewrite only a follow-up.
 QUESTIONS = ("Where do grey herons sleep?", "And what do they feed their young?")
 _CHOICES = 3  # a router or a guard may need another of the values that its schema allows
-_FIRST_REQUEST_FACTOR = 3  # a first request may have code to compile or load
+FIRST_REQUEST_FACTOR = 3  # a first request may have code to compile or load
 
 
 @dataclass
 class OpeningConversation:
-    questions: list[Question] = field(default_factory=list)
+    questions: list[Probe] = field(default_factory=list)
     calls: list[ReceivedCall] = field(default_factory=list)
 
     @property
@@ -34,53 +37,66 @@ class OpeningConversation:
     def marks(self, text: str) -> bool:
         return any(call.marker and call.marker in text for call in self.calls)
 
+    @property
+    def sends_history(self) -> bool:
+        """Whether the call for the second question was sent the answer to the first."""
+        first, later = (
+            [call for call in self.calls if call.marker and call.marker in probe.text]
+            for probe in (self.questions[0], self.questions[-1])
+        )
+        sent = " ".join(f"{call.conversation} {call.instructions}" for call in later if call not in first)
+        return any(str(call.marker) in sent for call in first)
 
-def converse(session: Session, provider: ScriptedProvider, patience: float) -> OpeningConversation:
-    """Teaches the provider the backend's side calls, and leaves nothing of the conversation behind."""
+
+def converse(backend: Backend, session: Session, provider: ScriptedProvider) -> OpeningConversation:
+    """Learns the side calls and the backend's `opening`, and leaves no conversation behind."""
     with ExitStack() as cleanups:
         cleanups.callback(provider.reset)
-        with _more_patience(session.driver.http, _FIRST_REQUEST_FACTOR * patience):
-            opening, choice = first_question(session, provider, lambda asked: _await_answer(asked, patience))
+        opening, choice = first_question(backend, session, provider)
         first = opening.questions[0]
         cleanups.callback(lambda: opening.questions[-1].forget())  # noqa: PLW0108 - the last one by then
         if opening.was_answered and (response := first.response) and response.status == "completed":
             provider.mark_calls(QUESTIONS[1], choice=choice)
-            opening.questions.append(Question.ask(session, QUESTIONS[1], [first]).finish(patience))
-        provider.learn_side_calls([question.text for question in opening.questions])
+            opening.questions.append(
+                Probe.ask(backend, session, QUESTIONS[1], [first]).finish(backend.patience)
+            )
+        provider.learn_side_calls([probe.text for probe in opening.questions])
         opening.calls = [*provider.calls]
+    if opening.was_answered:
+        call = next((call for call in opening.calls if not call.side_call), opening.calls[0])
+        sent = tuple(lines_sent(call.conversation))
+        backend.opening = Opening(
+            QUESTIONS[0], call.api, call.instructions or "", sent, tuple(call.tool_names)
+        )
+        backend.said_before |= {*QUESTIONS}
     return opening
 
 
 def first_question(
-    session: Session, provider: ScriptedProvider, hear_out: Callable[[Question], object]
+    backend: Backend,
+    session: Session,
+    provider: ScriptedProvider,
+    wait_for_reply: Callable[[Probe], object] | None = None,
 ) -> tuple[OpeningConversation, int]:
     """Asks the first question, with each choice in turn until one gets past the backend's routers.
 
     It gives that choice too, and leaves the provider marking calls.
     """
+    http, seconds = session.driver.http, FIRST_REQUEST_FACTOR * backend.patience
     for choice in range(_CHOICES):
         provider.reset()
         provider.mark_calls(QUESTIONS[0], choice=choice)
-        hear_out(question := Question.ask(session, QUESTIONS[0]))
-        question.leave()
-        opening = OpeningConversation([question], [*provider.calls])
-        may_be_routed = opening.calls and question.over and not opening.marks(question.raw)
+        usual, http.timeout = http.timeout, httpx.Timeout(seconds)
+        probe = Probe.ask(backend, session, QUESTIONS[0])
+        http.timeout = usual
+        if wait_for_reply:
+            wait_for_reply(probe)
+        elif probe.wait(lambda: probe.text or probe.problem, seconds):  # noqa: B023 - called at once
+            probe.finish(backend.patience)
+        probe.reader.leave()
+        opening = OpeningConversation([probe], [*provider.calls])
+        may_be_routed = opening.calls and probe.over and not opening.marks(probe.raw)
         if opening.was_answered or not may_be_routed or choice == _CHOICES - 1:
             break
-        question.forget()
+        probe.forget()
     return opening, choice
-
-
-def _await_answer(question: Question, patience: float) -> None:
-    question.wait(lambda: question.text or question.problem, _FIRST_REQUEST_FACTOR * patience)
-    if question.text or question.problem:
-        question.finish(patience)
-
-
-@contextmanager
-def _more_patience(http: httpx.Client, seconds: float) -> Iterator[None]:
-    usual, http.timeout = http.timeout, httpx.Timeout(seconds)
-    try:
-        yield
-    finally:
-        http.timeout = usual

@@ -7,8 +7,8 @@ import httpx
 
 from turnspec.harness._transports import BrokeOff
 from turnspec.harness.backends.external import External
-from turnspec.harness.discovery.opening import OpeningConversation
-from turnspec.harness.discovery.question import Question, Refusal
+from turnspec.harness.discovery.opening import OpeningConversation, converse
+from turnspec.harness.discovery.probe import Probe, Refusal
 from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.protocol import ProtocolError
 from turnspec.replay import ScriptedProvider
@@ -25,7 +25,22 @@ class SetupAdvice:
     body: str = "Check `protocol` and [body]."
     reading: str = "Check `protocol`, or describe the reply with `turnspec init`."
     variable: str = 'set that one to "{provider}/v1" under [environment]'
+    slow: str = "If it is only slow, raise `patience_seconds`, or give `ready` a path."
     side_call: str = "If it needs a particular reply to one of them, give that under [side_calls]."
+
+
+def check_setup(backend: External, provider: ScriptedProvider) -> str | None:
+    """Holds the opening conversation. Gives the set-up fault, if nothing could be judged."""
+    opening = converse(backend, backend.session, provider)
+    if not (opening.was_answered and backend.opening) or opening.questions[0].driver_failed:
+        return setup_fault(opening, backend, provider, SetupAdvice())
+    if backend.tools and backend.offered_as("lookup") not in backend.opening.tools:
+        return (
+            "The backend is told of the suite's tools, and offered the model none of them. Have it list them "
+            f"from {backend.tools.tools_url} or {backend.tools.mcp_url}, or take them out of turnspec.toml."
+        )
+    backend.heal()
+    return None
 
 
 def setup_fault(
@@ -75,13 +90,11 @@ def excerpt(text: str) -> str:
     return textwrap.indent("\n".join([*shown, *["…"] * cut]) or "(nothing)", "    ")
 
 
-def _before_any_call(question: Question, advice: SetupAdvice) -> str | None:
+def _before_any_call(question: Probe, advice: SetupAdvice) -> str | None:
     problem = question.problem
     if question.refusal and question.refusal.status < 500:
         return _refused(question.refusal, advice)
-    if isinstance(problem, BrokeOff | httpx.TransportError) and not (
-        question.stream and question.stream.status
-    ):
+    if isinstance(problem, BrokeOff | httpx.TransportError) and not question.reader.answered:
         return f"The backend gave no reply to the question: {problem}. {advice.address}"
     if isinstance(problem, BrokenPromise | ProtocolError) and not question.refusal:
         return _unreadable(question, advice)
@@ -91,8 +104,9 @@ def _before_any_call(question: Question, advice: SetupAdvice) -> str | None:
 def _refused(refusal: Refusal, advice: SetupAdvice) -> str:
     request, said = f"{refusal.request.method} {refusal.request.url.path}", excerpt(refusal.summary)
     if 300 <= refusal.status < 400:
+        location = excerpt(refusal.headers.get("location", "")).strip()
         return (
-            f"The backend redirected {request} ({refusal.status}) to {excerpt(refusal.location).strip()}. "
+            f"The backend redirected {request} ({refusal.status}) to {location}. "
             f"Name that address instead, unless it is a login page. {advice.address}"
         )
     if refusal.status in {404, 405}:
@@ -110,36 +124,35 @@ def _after_a_call(opening: OpeningConversation, advice: SetupAdvice) -> str:
     calls = f"{len(opening.calls)} call{'s' * (len(opening.calls) > 1)}"
     return (
         f"The backend made {calls} to the scripted model, but showed the reader none of its words. "
-        f"{advice.side_call} {_outcome(question)}"
+        f"{advice.side_call} {_outcome(question, advice)}"
     )
 
 
-def _unreadable(question: Question, advice: SetupAdvice) -> str:
+def _unreadable(question: Probe, advice: SetupAdvice) -> str:
     problem, reply = question.problem, question.raw
     why = str(problem).splitlines()[0].rstrip(".") if problem else "The answer was not found in it"
     if isinstance(problem, BrokenPromise):
         why += f" (it is {problem.seen or 'of no stated type'})" if problem.expected else ""
-        reply = reply or problem.event or (question.stream.beginning if question.stream else "")
+        reply = reply or problem.event or (stream.beginning if (stream := question.reader.stream) else "")
     return f"The backend's reply could not be read. {why}. {advice.reading} It began:\n{excerpt(reply)}"
 
 
-def _never_called(question: Question, provider_url: str, advice: SetupAdvice, *, started: bool) -> str:
+def _never_called(question: Probe, provider_url: str, advice: SetupAdvice, *, started: bool) -> str:
     variables = f"OPENAI_BASE_URL={provider_url}/v1 and ANTHROPIC_BASE_URL={provider_url}"
     mend = (
         f"It was started with {variables}. If it reads another variable, {advice.variable}."
         if started
         else f"Start it with {variables}, and any API key."
     )
-    return (
-        f"The backend never called the scripted model, so nothing can be judged. {mend} {_outcome(question)}"
-    )
+    outcome = _outcome(question, advice)
+    return f"The backend never called the scripted model, so nothing can be judged. {mend} {outcome}"
 
 
-def _outcome(question: Question) -> str:
+def _outcome(question: Probe, advice: SetupAdvice) -> str:
     if question.refusal:
         return f"It answered:\n{excerpt(question.refusal.summary)}"
     if (response := question.response) and response.error:
         return f"The turn ended in the error:\n{excerpt(response.error.message)}"
     if question.text or question.raw:
         return f"It answered:\n{excerpt(question.text or question.raw)}"
-    return "Its reply was empty." if question.over else "It did not answer in time."
+    return "Its reply was empty." if question.over else f"It did not answer in time. {advice.slow}"

@@ -15,7 +15,7 @@ from turnspec.harness.backends.model_provider import provider_for, start_provide
 from turnspec.harness.backends.reference.backend import Reference
 from turnspec.harness.backends.session import blaming_the_driver
 from turnspec.harness.backends.target import Target
-from turnspec.harness.discovery.before_a_run import get_to_know
+from turnspec.harness.discovery.setup_faults import check_setup
 from turnspec.harness.engine.play import Play
 from turnspec.harness.engine.unclaimed import unclaimed_by
 from turnspec.harness.errors import CannotTell
@@ -154,7 +154,7 @@ class Engine:
         return backend
 
     def _check_set_up(self, backend: Backend) -> None:
-        if isinstance(backend, External) and (fault := get_to_know(backend, self.provider)):
+        if isinstance(backend, External) and (fault := check_setup(backend, self.provider)):
             raise CannotTell(fault)
 
     def _new_scenario(self, backend: Backend) -> Scenario:

@@ -1,38 +1,48 @@
-"""Works out the turnspec.toml that fits a backend, by asking it."""
+"""Tries descriptions on a backend until one fits, and then sees what the backend can do."""
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import Any, cast
 
 import httpx
 
 from turnspec.harness.backends.external import External
-from turnspec.harness.backends.model_provider import provider_for, start_provider
 from turnspec.harness.backends.session import Session, json_of
+from turnspec.harness.backends.target import Target
 from turnspec.harness.backends.target_file import target_of
 from turnspec.harness.backends.target_secrets import note_secrets_of
-from turnspec.harness.discovery import fields
-from turnspec.harness.discovery.abilities import (
+from turnspec.harness.discovery.opening import (
+    FIRST_REQUEST_FACTOR,
+    QUESTIONS,
+    OpeningConversation,
+    converse,
+    first_question,
+)
+from turnspec.harness.discovery.probe import Probe
+from turnspec.harness.discovery.setup_faults import SetupAdvice, excerpt, setup_fault
+from turnspec.harness.drivers.driver import USUAL_MODEL, transport_of
+from turnspec.harness.drivers.transports import TRANSPORTS
+from turnspec.harness.engine import Engine
+from turnspec.harness.errors import BrokenPromise, CannotTell
+from turnspec.harness.learning import fields
+from turnspec.harness.learning.guesses import Table, guesses
+from turnspec.harness.learning.trials import (
     BEGINNING,
     COUNTS,
     RICH,
     THOUGHT,
     Trials,
-    observe,
+    run_trials,
     side_by_side,
 )
-from turnspec.harness.discovery.guesses import Table, guesses
-from turnspec.harness.discovery.opening import QUESTIONS, OpeningConversation, converse, first_question
-from turnspec.harness.discovery.question import Question
-from turnspec.harness.discovery.setup_faults import SetupAdvice, excerpt, setup_fault
-from turnspec.harness.drivers.driver import USUAL_MODEL
-from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.harness.secrets import SECRETS
 from turnspec.protocol import SSEFrame
-from turnspec.replay import Rejection, Reply, Say, ScriptedProvider
+from turnspec.replay import Rejection, Reply, Say
 
 _ADVICE = SetupAdvice(
     address="Give --url the whole address that takes a question.",
@@ -40,12 +50,15 @@ _ADVICE = SetupAdvice(
     body="Give --body the JSON that it expects, with {prompt} and {threadId} where those go.",
     reading="Describe it under [frames] (see `turnspec init --protocol custom`), or write a driver.",
     variable="put NAME={provider}/v1 at the start of --command",
+    slow="If it is only slow, give --patience, or --ready a path that succeeds once it can answer.",
     side_call="If it needs a particular reply to one of them, give that with --side-call.",
 )
 _QUIET_SECONDS = 2  # after the answer, for a stream that neither closes nor says that it is over
 _TOKEN = re.compile(r"(?<!refresh)(?<!refresh_)(?<!csrf)(?<!csrf_)(token|jwt|key|access)$", re.IGNORECASE)
 _CONVERSATION_ID = re.compile(r"(^|\.)((conversation|session|thread|chat)_?)?(id|uuid)$|^@$", re.IGNORECASE)
 _FINDS = {"login": "token", "conversation": "id"}
+_OF_THE_READER = ("headers", "login", "conversation", "patience_seconds")
+_TOOL_FLAGS = {"tool": ("--tool", "tools"), "approval_tool": ("--approval-tool", "approval")}
 _CUT_SHORT = ("length", "max_tokens", "max_output_tokens")
 
 
@@ -60,58 +73,90 @@ class Learned:
 def learn(given: Table, path: str, body: Table | None, protocol: str | None, folder: Path) -> Learned:
     """`given` says how to reach the backend. Raises CannotTell with what it saw."""
     websocket = given["url"].lower().startswith("ws")
-    tables = [one for one in guesses(path, body, websocket=websocket) if protocol in {None, one["protocol"]}]
+    wanted = "ai-sdk" if protocol == "ai-sdk-6" else protocol
+    tables = [one for one in guesses(path, body, websocket=websocket) if wanted in {None, one["protocol"]}]
     if not tables:
         raise CannotTell(
             f"This address and body do not go with the protocol {protocol}. Leave --protocol out."
         )
     # Where the token and the id are is yet to be found, and until then they are anywhere.
     given = given | {key: given[key] | {name: "@"} for key, name in _FINDS.items() if key in given}
-    note_secrets_of(target_of(given | tables[0], folder))
-    target = replace(target_of(given | tables[0], folder), login=None, conversation=None)
+    note_secrets_of(_readers_target(given, tables[0], folder))
+    note_secrets_of(target := target_of(given, folder))
+    engine = Engine(replace(target, login=None, conversation=None))
     with ExitStack() as cleanups:
-        provider = provider_for(target)
-        start_provider(provider, target)
-        cleanups.callback(provider.stop)
-        backend = External(target, provider)
-        cleanups.callback(backend.close)
-        backend.start()
-        return _Learner(given, folder, backend, provider, cleanups).learn(tables)
+        cleanups.callback(engine.close)
+        engine.start(ask_first=False)
+        learned = _Learner(given, folder, engine, cleanups).learn(tables)
+    if learned.table["protocol"] == "ai-sdk":
+        learned.table["protocol"] = protocol or _ai_sdk_protocol(folder)
+    return learned
+
+
+def _readers_target(given: Table, guess: Table, folder: Path) -> Target:
+    """How to speak to the backend if this guess is right. Starting it is the engine's business."""
+    own = {key: given[key] for key in _OF_THE_READER if key in given}
+    return target_of({"url": given["url"].replace("{port}", "1")} | own | guess, folder)
+
+
+def _ai_sdk_protocol(folder: Path) -> str:
+    """Nothing on the wire tells which version of the client a page has."""
+    with suppress(OSError, LookupError, TypeError, ValueError):
+        if re.match(r"[~^]?[56]\b", json.loads((folder / "package.json").read_bytes())["dependencies"]["ai"]):
+            return "ai-sdk-6"
+    return "ai-sdk"
 
 
 class _Learner:
-    def __init__(
-        self, given: Table, folder: Path, backend: External, provider: ScriptedProvider, cleanups: ExitStack
-    ) -> None:
-        self._given, self._folder, self._backend, self._provider = given, folder, backend, provider
-        self._cleanups = cleanups
+    def __init__(self, given: Table, folder: Path, engine: Engine, cleanups: ExitStack) -> None:
+        self._given, self._folder, self._cleanups = given, folder, cleanups
+        self._backend, self._provider = cast("External", engine.backend), engine.provider
 
     def learn(self, tables: list[Table]) -> Learned:
         self._find_token_and_id(tables[0])
         table = self._first_that_fits(tables)
-        opening = converse(self._session(table), self._provider, self._backend.patience)
+        opening = converse(self._backend, self._session(table), self._provider)
         if not opening.was_answered:
             raise CannotTell(self._fault(opening))
         if table["protocol"] == "custom":
             table["frames"] = self._all_frames(table, opening)
-        with Trials(self._session(table), self._provider) as trials:
-            capabilities = observe(trials, opening)
-        answers = [call for call in opening.calls if not call.side_call]
-        tools = sorted({name for call in answers for name in call.tool_names})
+        tools = sorted({name for call in opening.calls if not call.side_call for name in call.tool_names})
+        with Trials(self._backend, self._session(table), self._provider) as trials:
+            self._check_named_tools(trials, opening, tools)
+            capabilities = run_trials(trials) | ({"history"} if opening.sends_history else set())
+        if "tools" in self._backend.claims and "tools" not in capabilities:
+            raise CannotTell(
+                "The model called the tool, and the reader was not shown that it succeeded. Check its "
+                f"arguments. The model was offered: {_listed(tools)}."
+            )
         return Learned(self._given | table, capabilities, tools, [*self._notes(opening)])
 
-    def _session(self, table: Table) -> Session:
-        session = Session(target_of(self._given | table, self._folder), self._backend.url)
+    def _session(self, table: Table, *, begin: bool = True) -> Session:
+        target = _readers_target(self._given, table, self._folder)
+        session = Session(target, self._backend.url)
         self._cleanups.callback(session.driver.http.close)
-        session.begin()
+        if begin:
+            session.begin()
         return session
+
+    def _check_named_tools(self, trials: Trials, opening: OpeningConversation, offered: list[str]) -> None:
+        for key, (flag, capability) in _TOOL_FLAGS.items():
+            if capability in self._backend.claims and not trials.driver.can_check(capability):
+                raise CannotTell(f"This protocol shows the reader no {capability}. Leave {flag} out.")
+            if (tool := self._given.get(key)) is None:
+                continue
+            if self._backend.offered_as(tool["name"]) not in offered:
+                raise CannotTell(
+                    f"{flag} names no tool that the model was offered. It was offered: {_listed(offered)}."
+                )
+            required = {name for call in opening.calls for name in _required_by(tool["name"], call.body)}
+            if missing := sorted(required - tool["arguments"].keys()):
+                raise CannotTell(f"{flag} needs JSON after the name, with the arguments {_listed(missing)}.")
 
     def _find_token_and_id(self, guess: Table) -> None:
         given = self._given
-        target = target_of(given | guess, self._folder)
+        target = (session := self._session(guess, begin=False)).target
         if target.login:
-            session = Session(target, self._backend.url)
-            self._cleanups.callback(session.driver.http.close)
             body = session.send_login(target.login)
             paths = [path for path, value in fields.leaves(body) if isinstance(value, str) and value]
             given["login"].pop("token")
@@ -141,7 +186,8 @@ class _Learner:
         for guess in tables:
             is_custom = guess["protocol"] == "custom"
             session = self._session(guess := self._with_a_model(guess))
-            opening, _ = first_question(session, self._provider, partial(self._hear_out, is_custom=is_custom))
+            wait = self._wait_for_unknown_reply if is_custom else None
+            opening, _ = first_question(self._backend, session, self._provider, wait)
             self._provider.learn_side_calls(())
             opening.questions[0].forget()
             if is_custom and (described := self._described(guess, opening)):
@@ -164,30 +210,26 @@ class _Learner:
                 return guess | {"body": {**guess.get("body", {}), "model": listed[0]}}
         return guess
 
-    def _hear_out(self, question: Question, *, is_custom: bool) -> None:
+    def _wait_for_unknown_reply(self, probe: Probe) -> None:
         """Waits for the whole reply to a question, though it is not yet known how the backend ends one."""
-        patience = self._backend.patience
-        if not question.wait(lambda: question.problem or self._words(question), 3 * patience):
-            return
-        if is_custom:
-            question.wait(lambda: self._ending(question), _QUIET_SECONDS)
+        seconds = FIRST_REQUEST_FACTOR * self._backend.patience
+        if probe.wait(lambda: probe.problem or self._words(probe), seconds):
+            probe.wait(lambda: self._ending(probe), _QUIET_SECONDS)
             # Only the close tells one JSON reply from the first of several, or shows what follows "done".
-            if question.stream and not question.stream.outlives_turn:
-                question.finish(_QUIET_SECONDS)
-        else:
-            question.finish(patience)
+            if transport_of(probe.session.driver).is_http_body:
+                probe.finish(_QUIET_SECONDS)
 
-    def _frames(self, question: Question) -> tuple[str, list[SSEFrame]]:
-        if question.transport != "text" or question.stream is None:
-            return question.transport, [*question.frames]
-        transport = fields.transport_of(question.stream.headers.get("content-type", "").lower(), question.raw)
-        return transport, fields.reframed(transport, question.raw)
+    def _frames(self, probe: Probe) -> tuple[str, list[SSEFrame]]:
+        if transport_of(driver := probe.session.driver).has_frames:
+            return driver.transport, probe.frames
+        transport = fields.transport_of(probe.reader.headers.get("content-type", "").lower(), probe.raw)
+        return transport, fields.reframed(transport, probe.raw)
 
-    def _words(self, question: Question) -> fields.Words | None:
+    def _words(self, question: Probe) -> fields.Words | None:
         markers = [f"{QUESTIONS[0]} {call.marker}" for call in self._provider.calls if call.marker]
         return fields.find_words(self._frames(question)[1], markers) if markers else None
 
-    def _ending(self, question: Question) -> str | None:
+    def _ending(self, question: Probe) -> str | None:
         words = self._words(question)
         return fields.find_ending(self._frames(question)[1], words) if words else None
 
@@ -196,8 +238,13 @@ class _Learner:
         transport, frames = self._frames(question)
         if (words := self._words(question)) is None:
             return None
-        ending = self._ending(question) if transport not in {"text", "json"} else None
-        if not (ending or question.closed_by_backend or (ending := fields.last_message(frames, words))):
+        kind = TRANSPORTS[transport]
+        ending = self._ending(question) if kind.streams and kind.has_frames else None
+        if not (
+            ending
+            or (question.over and not question.problem)
+            or (ending := fields.last_message(frames, words))
+        ):
             raise CannotTell(
                 "The answer was found, but the connection stays open and nothing says that it is over. "
                 f"Have the backend send a last message. The reply was:\n{excerpt(question.raw)}"
@@ -209,7 +256,7 @@ class _Learner:
         """Makes the model think, count, stop short and fail, and sees where each comes out."""
         known: dict[str, str] = table["frames"]
         beginning = Reply((Say(BEGINNING),))
-        with Trials(self._session(table), self._provider) as trials:
+        with Trials(self._backend, self._session(table), self._provider) as trials:
             scripts = (RICH, replace(beginning, stop="length"))
             rich, cut_short = side_by_side(*(partial(trials.ask, script) for script in scripts))
             # A failure may well be retried, and may leave a stream open for ever.
@@ -245,11 +292,25 @@ class _Learner:
         return setup_fault(opening, self._backend, self._provider, _ADVICE)
 
 
-def _fail(trials: Trials, trouble: Reply | Rejection) -> Question:
+def _required_by(tool: str, request: Any) -> Iterator[str]:
+    """Every API declares a tool somewhere in its request, with a JSON Schema beside the name."""
+    inner = [*request.values()] if isinstance(request, dict) else request if isinstance(request, list) else []
+    for each in inner:
+        if isinstance(request, dict) and request.get("name") == tool and isinstance(each, dict):
+            yield from each.get("required") or ()
+        else:
+            yield from _required_by(tool, each)
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(map(json.dumps, names)) or "none"
+
+
+def _fail(trials: Trials, trouble: Reply | Rejection) -> Probe:
     question = trials.begin(*[trouble] * 4)
     trials.provider.wait_for(lambda: trials.calls_for(question) or question.over, trials.patience)
     question.wait(lambda: fields.says_error(question.frames), _QUIET_SECONDS)
-    question.leave()
+    question.reader.leave()
     return question
 
 
