@@ -21,10 +21,16 @@ def hard_coded_addresses_get_the_script(backend, provider):
         for url in ADDRESSES:
             provider.script("Ready?", [Reply((Say(f"Yes, {client}"),))])
             assert f"Yes, {client}" in (said := fetch(backend, client, url, json.dumps(BODY))), said
+    provider.script("Ready?", [Reply((Say("Not quite"),), fault="cut")])
+    # After `Connection: close`, Node.js would take a cut for the reply's end.
+    assert fetch(backend, "node", OPENAI, json.dumps(BODY | {"stream": True})) == "other side closed"
     assert backend.refused_hosts() == []
 
 
 def holds_cuts_and_hanging_up_pass_through(client, provider):
+    provider.script("Ready?", [Reply((Say("In pieces"),))] * 2)
+    for _ in range(2):  # on one connection
+        assert "In pieces" in client.post(ADDRESSES[2], content=map(str.encode, json.dumps(BODY))).text
     provider.script("Ready?", [Reply((Say("Not quite yet"),))], [Hold("Not")])
     with client.stream("POST", OPENAI, json=BODY | {"stream": True}) as reply:
         assert any("Not" in line for line in reply.iter_lines())

@@ -16,7 +16,7 @@ load_dotenv(".env")
 FETCH = """
 const [url, body] = process.argv.slice(1);
 fetch(url, body ? { method: "POST", body, headers: { authorization: "Bearer any" } } : {})
-  .then((reply) => reply.text(), (error) => error.cause.message).then(console.log);
+  .then((reply) => reply.text()).catch((error) => error.cause.message).then(console.log);
 """
 KEY = {"authorization": "Bearer any"}
 http = httpx.Client()

@@ -1,8 +1,8 @@
 """A command's way out: providers are answered by the scripted model, and other hosts passed on or refused.
 
-It reads only the head of a request and of its reply, and relays the rest as it comes. So the scripted
-model's holds and cuts, and the backend's hanging up, arrive as they would without it. Each request has a
-connection of its own, since the next one might be for another host.
+Replies are relayed as they come, so the scripted model's holds and cuts, and the backend's hanging up,
+arrive as they would without it. Outside a tunnel each request has a connection of its own, since the next
+one might be for another host.
 """
 
 import asyncio
@@ -10,7 +10,7 @@ import re
 import ssl
 import threading
 from asyncio import StreamReader, StreamWriter
-from collections.abc import Mapping, Sequence
+from collections.abc import Coroutine, Mapping, Sequence
 from contextlib import closing, suppress
 from http.client import responses
 from typing import TYPE_CHECKING, NamedTuple
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from turnspec.harness.backends.isolation.authority import Authority
 
 _HOP_HEADERS = ("connection:", "keep-alive:", "proxy-connection:", "proxy-authorization:")
+_CLOSE = "Connection: close"
 _TUNNEL_IS_OPEN = b"HTTP/1.1 200 Connection established\r\n\r\n"
 _WAIT_SECONDS = 30  # for a host to accept, or a refused client to leave
 _CHUNK_BYTES = 64 * 1024
@@ -113,31 +114,54 @@ class Proxy:
         if not re.fullmatch(r"[\w.:-]{1,253}", host, re.ASCII) or url.scheme not in {"", "http"}:
             raise _Declined(400, "turnspec's proxy takes CONNECT, or a whole http:// address")
         path = (url.path or "/") + (f"?{url.query}" if url.query else "")
-        if provider := known_provider(host):
-            if is_tunnel and provider.paths:
-                await self._pose_as(host, port, client)
-                request, headers = await client.read_head()
-                method, path, _ = request.split(" ")
-            if (scripted := provider.scripted_path(path)) is None:
-                raise self._refusal(host, f"the scripted model does not speak this API of {provider.name}'s")
-            with closing(await _connect(self._provider)) as server:
-                await _exchange(client, server, f"{method} {scripted} HTTP/1.1", *headers)
+        if known_provider(host):
+            await self._answer(client, host, port, None if is_tunnel else (method, path, headers))
             return
         server, upstream = await self._reach(host, port, is_tunnel=is_tunnel)
         self._passed_on[server] = host
         try:
+            last = [] if is_tunnel else [_CLOSE]
             if upstream:
-                await _exchange(
-                    client, server, request, *headers, *credentials_for(upstream), once=not is_tunnel
-                )
+                server.write_head(request, *headers, *credentials_for(upstream), *last)
             elif is_tunnel:
                 client.writer.write(_TUNNEL_IS_OPEN)
-                await _exchange(client, server, once=False)
             else:
-                await _exchange(client, server, f"{method} {path} HTTP/1.1", *headers)
+                server.write_head(f"{method} {path} HTTP/1.1", *headers, *last)
+            await _until_one_ends(_relay(client, server), _relay(server, client, once=not is_tunnel))
         finally:
             del self._passed_on[server]
             server.close()
+
+    async def _answer(
+        self, client: _Peer, host: str, port: int, plain: tuple[str, str, list[str]] | None
+    ) -> None:
+        """Leads a plain request, or else each request in a tunnel, to the scripted model."""
+        with closing(await _connect(self._provider)) as server:
+            if plain:
+                method, path, headers = plain
+                server.write_head(self._scripted(host, method, path), *headers, _CLOSE)
+                await _until_one_ends(_relay(client, server), _relay(server, client, once=True))
+            else:
+                await self._pose_as(host, port, client)
+                await _until_one_ends(self._relay_requests(host, client, server), _relay(server, client))
+
+    async def _relay_requests(self, host: str, client: _Peer, server: _Peer) -> None:
+        """The connection is kept, since after `Connection: close` Node.js takes a cut for the reply's end."""
+        while True:
+            request, headers = await client.read_head()
+            server.write_head(self._scripted(host, *request.split(" ")[:2]), *headers)
+            fields = {name.lower(): text for name, _, text in (line.partition(":") for line in headers)}
+            await _copy(client, server, int(fields.get("content-length", 0)))
+            size = int("transfer-encoding" in fields)  # then of each chunk, down to the empty last one
+            while size:
+                server.writer.write(line := await client.reader.readuntil(b"\r\n"))
+                await _copy(client, server, (size := int(line.partition(b";")[0], 16)) + 2)
+
+    def _scripted(self, host: str, method: str, path: str) -> str:
+        provider = known_provider(host)
+        if scripted := provider and provider.scripted_path(path):
+            return f"{method} {scripted} HTTP/1.1"
+        raise self._refusal(host, "the scripted model does not speak this API")
 
     async def _pose_as(self, host: str, port: int, client: _Peer) -> None:
         context = None if port == 80 else self._authority.context_for(host)
@@ -181,7 +205,7 @@ async def _connect(url: httpx.URL) -> _Peer:
 async def _decline(client: _Peer, declined: _Declined) -> None:
     """Of a tunnel that is declined, clients show only the status line."""
     status, words = declined.status, declined.reason
-    headers = ("Content-Type: text/plain", f"Content-Length: {len(words)}", "Connection: close")
+    headers = ("Content-Type: text/plain", f"Content-Length: {len(words)}", _CLOSE)
     client.write_head(f"HTTP/1.1 {status} {responses[status]} ({words})", *headers)
     client.writer.write(words.encode("latin-1"))
     async with asyncio.timeout(_WAIT_SECONDS):  # closing on an unread body would lose the reply
@@ -189,24 +213,29 @@ async def _decline(client: _Peer, declined: _Declined) -> None:
             pass
 
 
-async def _exchange(client: _Peer, server: _Peer, *head: str, once: bool = True) -> None:
-    """Relays both ways until either side leaves. With `once`, both are told that no request may follow."""
-    if head:
-        server.write_head(*head, *["Connection: close"] * once)
-    ways = [asyncio.create_task(way) for way in (_relay(client, server), _relay(server, client, once=once))]
+async def _until_one_ends(*ways: Coroutine[None, None, None]) -> None:
+    tasks = [asyncio.create_task(way) for way in ways]
     try:
-        await asyncio.wait(ways, return_when=asyncio.FIRST_COMPLETED)
+        ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        ended.pop().result()
     finally:
-        for way in ways:
-            way.cancel()
-        await asyncio.gather(*ways, return_exceptions=True)
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def _copy(source: _Peer, sink: _Peer, size: int) -> None:
+    for left in range(size, 0, -_CHUNK_BYTES):
+        sink.writer.write(await source.reader.readexactly(min(left, _CHUNK_BYTES)))
+        await sink.writer.drain()
 
 
 async def _relay(source: _Peer, sink: _Peer, *, once: bool = False) -> None:
+    """With `once`, the reply is made to say that no request may follow."""
     while once:
         status, headers = await source.read_head()
         once = status.partition(" ")[2].startswith("1")  # the real reply follows a 100 Continue
-        sink.write_head(status, *headers, *["Connection: close"] * (not once))
+        sink.write_head(status, *headers, *[_CLOSE] * (not once))
     while data := await source.reader.read(_CHUNK_BYTES):
         sink.writer.write(data)
         await sink.writer.drain()
