@@ -110,13 +110,14 @@ def test_any_part_of_a_long_secret_is_hidden(start, length, margin):
     [
         {"USE_AUTH": "true", "API_KEY": "1", "DB_PASSWORD": "test", "MAX_TOKENS": "4096"},
         {"AUTH_URL": "http://localhost:3000/api", "AUTH_PROVIDER": "keycloak", "SORT_KEY": "answer"},
+        {"AUTH_HOST": "localhost:3000", "token_expiry": "2026-03-02T09:30:00Z"},
         '{"token": "Octopuses", "prompt_tokens": 4096, "token_type": "bearer"}',
     ],
 )
 def test_what_is_no_secret_spoils_no_report(settings):
     (secrets := Secrets()).add_fields(settings)
     text = "1 test is true: Octopuses answer in 4096 at http://localhost:3000/api by keycloak, as a bearer"
-    assert secrets.hide(text) == text
+    assert secrets.hide(text := f"2026-03-02T09:31:00Z {text}") == text
 
 
 def test_a_field_within_a_field_is_followed_only_so_far():

@@ -17,6 +17,9 @@ _PASSWORD_NAME = re.compile(r"(pass(word|wd|phrase|code)?|pwd|secret)$", re.IGNO
 _CREDENTIAL_NAME = re.compile(
     r"auth(?!or(?!iz))|cookie|credential|jwt|key|passw|secret|salt|token(?!iz)", re.IGNORECASE
 )
+_ABOUT_A_CREDENTIAL = re.compile(
+    r"(domain|file|header|host|mode|model|name|path|prefix|type)$", re.IGNORECASE
+)
 # A field of JSON, a form, a query or a log. Fewer names count here than in settings.
 _FIELD = re.compile(
     r"""(token|secret|password|jwt|(?:api|access|secret|private)[_-]?key)
@@ -26,7 +29,7 @@ _FIELD = re.compile(
 _ADDRESS = re.compile(r"[\w+.-]{2,30}://|/[\w.-]{1,20}/")
 _IN_AN_ADDRESS = re.compile(r"://[^/:@]*:([^/]+)@|[/=]([\w-]{20,})")
 _SCHEME = re.compile(r"(bearer|basic|token) +(\S+)", re.IGNORECASE)
-_WORD = re.compile(r"[^\W\d_]{1,15}|[\d.]{1,9}")
+_WORD = re.compile(r"[^\W\d_]{1,15}|[\d.]{1,9}|\d{4}-\d\d-\d\d[T\d:.Z+-]*|[\w.+-]+@[\w-]+\.[a-z.]+")
 _PLACEHOLDER = re.compile(
     r".{1,3}|[a-z]{4,5}|\d{4}|bearer|default|example|hidden|password|postgres|secret|undefined", re.IGNORECASE
 )
@@ -42,7 +45,7 @@ def is_address(text: str) -> bool:
 
 
 def is_opaque(text: str, shortest: int = _SHORTEST) -> bool:
-    """Whether it could be a key: it is no word, number, phrase or address."""
+    """Whether it could be a key: it is no word, number, date, phrase or address."""
     return shortest <= len(text) <= _LONGEST and not (
         " " in text or _WORD.fullmatch(text) or is_address(text)
     )
@@ -56,7 +59,8 @@ def credentials_in(value: Any, name: str = "", depth: int = 0) -> Iterator[str]:
             yield from credentials_in(inner, str(inner_name), depth + 1)
     elif isinstance(value, str | int):
         text = str(value).strip()
-        is_key = _CREDENTIAL_NAME.search(name) and (is_opaque(text) or text.startswith("-----BEGIN"))
+        is_named = _CREDENTIAL_NAME.search(name) and not _ABOUT_A_CREDENTIAL.search(name)
+        is_key = is_named and (is_opaque(text) or text.startswith("-----BEGIN"))
         if (is_key or _PASSWORD_NAME.search(name)) and len(text) <= _LONGEST and text[:1] + text[-1:] != "{}":
             yield text
         yield from _inside(text)
