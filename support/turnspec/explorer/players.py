@@ -9,6 +9,7 @@ from turnspec.common.errors import UsageError
 from turnspec.explorer.judging import Played, play_story
 from turnspec.explorer.telling import Playable
 from turnspec.harness import CannotTell, Target
+from turnspec.harness.drivers.driver import transport_of
 from turnspec.harness.engine import Engine
 from turnspec.harness.engine.jobs import Jobs, Link
 from turnspec.harness.outcome import RunFacts
@@ -54,7 +55,7 @@ def _work(target: Target | None, facts: RunFacts, link: Link) -> None:
     try:
         with engine:
             backend = engine.backend
-            link.give(Abilities(frozenset(backend.claims), backend.driver().transport != "json"))
+            link.give(Abilities(frozenset(backend.claims), transport_of(backend.driver()).streams))
             while task := link.take():
                 playable, with_evidence = task
                 link.give(play_story(engine, playable.actions, with_evidence=with_evidence))

@@ -7,6 +7,7 @@ from turnspec.harness.actions.action import Action, given, when
 from turnspec.harness.actions.asking import follow_up
 from turnspec.harness.backends.surroundings import surroundings_of
 from turnspec.harness.checks.proxies import signs_of_life
+from turnspec.harness.drivers.driver import transport_of
 from turnspec.harness.errors import BrokenPromise, NotChecked
 from turnspec.harness.history import History
 from turnspec.harness.history.facts import Lull, Replied
@@ -36,7 +37,7 @@ class LetTimePass(Action):
     def perform(self, scenario: Scenario) -> None:
         scenario.need("proxy")
         backend, turn = scenario.backend, scenario.turn
-        if backend.driver().transport == "websocket":
+        if not transport_of(backend.driver()).is_http_body:
             raise NotChecked("A WebSocket may be kept alive by pings, which the suite does not see.")
         limit = surroundings_of(backend).proxy_idle_seconds
         spacing = _OUR_SPACING_SECONDS if backend.offers("reference") else limit / 10
@@ -69,5 +70,5 @@ def stream_headers(scenario: Scenario) -> History:
 
 
 def need_a_bufferable_stream(scenario: Scenario) -> None:
-    if scenario.backend.driver().transport in {"websocket", "json"}:
+    if not transport_of(scenario.backend.driver()).can_be_buffered:
         raise NotChecked("A proxy's buffering makes no difference to a WebSocket, or to a single reply.")

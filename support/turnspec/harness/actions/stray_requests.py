@@ -7,7 +7,7 @@ import httpx
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._transports import BrokeOff, Refused, stream_with_deadline
 from turnspec.harness.actions.action import Action, when
-from turnspec.harness.drivers.driver import Run, defines
+from turnspec.harness.drivers.driver import Run, defines, transport_of
 from turnspec.harness.errors import BrokenPromise, NotChecked
 from turnspec.harness.history.facts import Replied
 from turnspec.protocol import SubmitRequest
@@ -37,7 +37,7 @@ class RejoinUnknownConversation(Action):
 def _record_reply(scenario: Scenario, request: httpx.Request) -> None:
     """Any reply will do, even one that is no stream. Only one that never finishes breaks a promise."""
     driver, patience = scenario.backend.driver(), scenario.backend.patience
-    if driver.transport == "websocket":
+    if not transport_of(driver).is_http_body:
         raise NotChecked("A WebSocket may rightly stay open with nothing to say.")
     route = f"{request.method} {request.url.path}"
     said: list[str] = []

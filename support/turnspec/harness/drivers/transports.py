@@ -5,8 +5,12 @@ from typing import NamedTuple
 
 class Transport(NamedTuple):
     streams: bool = True  # a reader sees an answer while it is written
-    is_http_body: bool = True  # which ends with the reply, shows its keep-alives, and a proxy may buffer
+    is_http_body: bool = True  # which ends with the reply, and shows its keep-alives
     has_frames: bool = True  # otherwise a frame is whatever text has arrived
+
+    @property
+    def can_be_buffered(self) -> bool:
+        return self.streams and self.is_http_body
 
 
 TRANSPORTS = {

@@ -290,8 +290,7 @@ def _deleting(trials: Trials) -> Iterator[str]:
 
 def _proxy(trials: Trials) -> Iterator[str]:
     """A backend that is meant to stand behind a proxy turns its buffering off, and keeps a pause alive."""
-    transport = transport_of(trials.driver)
-    if not (transport.streams and transport.is_http_body):
+    if not transport_of(trials.driver).can_be_buffered:
         return
     probe, release = trials.halfway()
     view, before = probe.reader.view, probe.reader.view.keep_alives
