@@ -141,7 +141,7 @@ def test_a_summary_cuts_only_tool_outputs_and_the_item_route_has_them_whole(mode
     model.script("And?", [Reply((Think(long.lower()), Say(long)))], [hold])
     thread_id = ask(client, "Run it.", tools=[EXEC]).thread_id
     outputs = [{"call_id": "c1", "output": "é" * 81}]
-    run_id = client.submit("And?", thread_id=thread_id, tool_outputs=outputs).run_id
+    run_id = client.submit("And?", thread_id=thread_id, tool_outputs=outputs, reasoning_effort="low").run_id
     assert hold.reached.wait(20)
     live = client.run(run_id, view="summary")
     assert (live.status, client.item(run_id, "1").output) == ("in_progress", "é" * 81)

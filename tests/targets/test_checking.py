@@ -49,7 +49,7 @@ def test_the_earlier_generation_keeps_what_it_claims_and_nothing_is_left(shell):
 
 def test_a_claim_that_is_not_kept_fails(shell):
     done = check(shell, STARTED + 'capabilities = ["usage"]', "happy_path", "--tags=TC-HP-07")
-    assert (done.returncode, [*done.statuses.values()]) == (1, ["failed"])
+    assert (done.returncode, [*done.statuses.values()]) == (1, ["failed", "failed"])  # and its law
 
 
 def test_a_restart_really_kills_the_backend(shell):
@@ -68,7 +68,9 @@ def test_a_restart_really_kills_the_backend(shell):
 )
 def test_an_expected_failure_must_fail(shell, name, code, status, words):
     claims, tag = ([], "TC-HP-01") if code else (["usage"], "TC-HP-07")
-    settings = f'{STARTED}capabilities = {claims}\n[expected_failures]\n"{name}" = "We count nothing."'
+    settings = (
+        f'{STARTED}edition = 1\ncapabilities = {claims}\n[expected_failures]\n"{name}" = "We count nothing."'
+    )
     done = check(shell, settings, "happy_path", f"--tags={tag}")
     assert (done.returncode, done.statuses) == (code, {name: status})
     assert words in done.stdout
@@ -201,6 +203,8 @@ def test_init_overwrites_nothing(shell):
 
 
 def test_a_target_serves_pytest_users_too():
-    with Harness(Target(url="http://127.0.0.1:{port}", command=BACKEND)) as harness:
+    with Harness(
+        Target(url="http://127.0.0.1:{port}", command=BACKEND, capabilities=frozenset({"store"}))
+    ) as harness:
         harness.submit("Say hello.")
         assert harness.hydrate().text == harness.get_persisted_response().text == "Hello there!"

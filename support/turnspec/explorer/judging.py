@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from turnspec.harness import Scenario, checks
 from turnspec.harness.actions import Action
+from turnspec.harness.checks.laws import LAWS
 from turnspec.harness.engine import Engine, Play, Step
 from turnspec.harness.engine.play import Act
-from turnspec.harness.errors import CannotTell
+from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.harness.history import History
 from turnspec.harness.history.facts import TimedOut, Tried
 from turnspec.harness.outcome import Evidence, Failure, Outcome
@@ -87,7 +88,8 @@ def _failures(outcome: Outcome, *, is_stuck: bool) -> Mapping[str, Failure]:
         return {STUCK: own} if "one-ending" not in found else found
     if own and not found:
         return {FAILED_STEP: own}
-    return {oracle: failure for oracle, failure in found.items() if oracle != STORED or "agreed" not in found}
+    # The law can see the same difference only because that oracle has read more of the store.
+    return {oracle: failure for oracle, failure in found.items() if oracle != "agreed" or STORED not in found}
 
 
 def _is_stuck(history: History) -> bool:
@@ -100,6 +102,10 @@ def _is_stuck(history: History) -> bool:
 
 def _expect_stored(scenario: Scenario) -> None:
     """The laws are shown the store's copy of each completed turn. This adds the others."""
+    try:
+        LAWS["agreed"](scenario.history)
+    except BrokenPromise:
+        return  # the law will say so
     for turn in scenario.turns:
         if not (turn.record.given_up or (turn.record.completed and turn.record.stored)):
             scenario.stored_turn(turn)

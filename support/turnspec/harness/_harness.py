@@ -88,7 +88,8 @@ class Harness:
         """`options` are the other fields of SubmitRequest, such as `model` and `thread_id`."""
         scenario = self.scenario
         earlier = [turn for turn in scenario.turns if turn.run.thread_id == options.get("thread_id")]
-        script = scenario.model.script(prompt) if prompt else Script("")
+        asked_before = earlier[-1].script.prompt if earlier else ""  # which a tool's output carries on from
+        script = scenario.model.script(prompt) if prompt else Script(asked_before)
         turn = begin_turn(scenario, script, earlier, **{"prompt": prompt, "model": None, **options})
         turn.reader.expect(turn.reader.view.so_far, "the start of the turn")
         run, started = turn.run, cast("Response", turn.reader.view.so_far())

@@ -37,8 +37,7 @@ def blame(scenario: Scenario, error: BrokenPromise | httpx.TransportError) -> Ex
         else:
             return CannotTell(f"{unreachable}\n{crash.report}" if crash else unreachable)
     if crash:
-        symptom = "" if broken.kind == "crash" else broken.message
-        return BrokenPromise(_crash_message(crash, symptom, scenario.history), kind="crash")
+        return _as_crash(crash, "" if broken.kind == "crash" else broken.message, scenario.history)
     return _refused_call(scenario, broken.message.partition("\n")[0]) or _with_its_cause(broken, scenario)
 
 
@@ -60,6 +59,11 @@ def failure_of(error: BaseException, history: History) -> Failure:
     if failure.cause == "refused call" and (call := _first_refused(history)):
         failure.request = _refused_part(call)
     return failure
+
+
+def violation_of(broken: BrokenPromise, history: History) -> Failure:
+    crashes = history.all(Crashed) if broken.kind == "crash" else []
+    return failure_of(_as_crash(crashes[0], "", history) if crashes else broken, history)
 
 
 def _first_refused(history: History) -> ModelCalled | None:
@@ -92,14 +96,14 @@ def _with_its_cause(broken: BrokenPromise, scenario: Scenario) -> BrokenPromise:
     return BrokenPromise(message, kind=kind, expected=broken.expected, seen=broken.seen, event=event)
 
 
-def _crash_message(crash: Crashed, symptom: str, history: History) -> str:
+def _as_crash(crash: Crashed, symptom: str, history: History) -> BrokenPromise:
     """It tells of the crash alone, since all that the reader saw before it was right."""
     troubles = [each for each in history.all(ModelEnded) if each.failed]
     after = f", after the model {troubles[-1].outcome}" if troubles else ""
     # The evidence shows the log's errors. Where it has none, its end is all there is to go by.
     log = "" if around_errors(crash.log) else crash.log
     lines = [f"{crash.fate}{after}.", symptom, log]
-    return "\n".join(filter(None, lines))
+    return BrokenPromise("\n".join(filter(None, lines)), kind="crash")
 
 
 def _refused_part(call: ModelCalled) -> list[RequestPart]:

@@ -12,7 +12,7 @@ from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.backends.session import blaming_the_driver
 from turnspec.harness.backends.target import Target
 from turnspec.harness.checks import LAWS
-from turnspec.harness.engine.blame import blame, failure_of, raise_if_a_call_was_refused
+from turnspec.harness.engine.blame import blame, failure_of, raise_if_a_call_was_refused, violation_of
 from turnspec.harness.engine.evidence import evidence_of
 from turnspec.harness.errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness.history import History
@@ -104,7 +104,7 @@ class Play:
     def judge_by_laws(self, outcome: Outcome) -> None:
         """Adds the violations. The evidence of a scenario that did not fail by itself then shows those."""
         history = self.scenario.history
-        outcome.violations = {law: failure_of(broken, history) for law, broken in violations_in(history)}
+        outcome.violations = {law: violation_of(broken, history) for law, broken in violations_in(history)}
         outcome.violations |= self._violations
         if outcome.violations and not outcome.failure:
             outcome.evidence = evidence_of(history, self.scenario.began)
