@@ -65,6 +65,8 @@ def expect_acceptance(turns, ledger):
     for provider, spoken in PROVIDERS.items():
         body = body_for(provider, ModelRequest(turns=turns))
         SPEECH[provider].check(body, spoken.headers(KEY), ledger)
+        if provider == "openai":
+            SPEECH[provider].check_strictly(body, ledger)
         sent, _ = SPEECH[provider].read(body, ledger)
         for kind in ("prompt", "message"):
             said = [

@@ -193,9 +193,9 @@ def test_a_rejection_carries_the_authors_words(model, api):
 )
 def test_context_too_long_is_said_in_each_apis_words(model, api, words):
     model.script("Hello.", [Rejection(400, code="context_length_exceeded"), HI])
-    answers = [post(model.url, api, "Hello.".ljust(41))]
+    answers = [post(model.url, api, "Hello.".ljust(41), stream=False)]
     model.limit_context(40)
-    answers += [post(model.url, api, "Hello.".ljust(size)) for size in (41, 40)]
+    answers += [post(model.url, api, "Hello.".ljust(size), stream=api != "openai") for size in (41, 40)]
     assert [(status, words in body.decode()) for status, body in answers] == [(400, True)] * 2 + [
         (200, False)
     ]

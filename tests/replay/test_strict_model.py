@@ -2,6 +2,7 @@
 
 import json
 
+import httpx
 import pytest
 
 from tests.replay.wire import FIXTURES, HEADERS, post, user
@@ -73,12 +74,13 @@ ANTHROPIC_RULES = {
         assistant(call | {"id": "a.b"}),
         user([RESULT | {"tool_use_id": "a.b"}]),
     ],
-    "is used twice": lambda thought, call: [assistant(thought, call), user([RESULT])] * 2,
+    "is used twice": lambda thought, call: [assistant(thought, call, call), user([RESULT])],
     "must be an object": lambda thought, call: [assistant(thought, call | {"input": "{}"}), user([RESULT])],
-    "was edited": lambda thought, call: [assistant(thought | {"thinking": "Ha."}, call), user([RESULT])],
     "was moved": lambda thought, call: [assistant(call, thought), user([RESULT])],
     "is not valid": lambda thought, call: [assistant(thought | {"signature": "x"}, call), user([RESULT])],
-    "may be empty": lambda thought, call: [assistant(), PROMPT],
+    "user message must not be empty": lambda thought, call: [assistant(text("Hi.")), user([]), PROMPT],
+    "block must not be empty": lambda thought, call: [assistant(text(""), call), user([RESULT])],
+    "half of a surrogate pair": lambda thought, call: [assistant(text("Hi \ud83d")), PROMPT],
     "more than whitespace": lambda thought, call: [assistant(text(" \n")), PROMPT],
     "end in whitespace": lambda thought, call: [assistant(text("Well "))],
     "was dropped": lambda thought, call: [assistant(call), user([RESULT])],
@@ -101,6 +103,7 @@ def test_anthropic_refuses_a_history(model, reason):
         ("a number is required", {"max_tokens": None}),
         ("does not take adaptive", {"thinking": {"type": "adaptive"}}),
         ("anthropic-beta", {"thinking": THINKING | {"block_binding": {"prefix_mismatch_behavior": "error"}}}),
+        ("system.0: a text block", {"system": [text("")]}),
         ("takes no prefill", {"model": "claude-opus-4-7"}),
         ("anthropic-version", {"headers": without(HEADERS, "anthropic-version")}),
         ("temperature", {"temperature": 0, "headers": HEADERS | {"anthropic-version": "2026-10-21"}}),
@@ -110,6 +113,47 @@ def test_anthropic_refuses_a_setting(model, reason, fields):
     model.script("Hello.", [Reply()])
     history = [PROMPT, assistant(text("Well"))]
     expect_refusal(model, "anthropic", history, reason, history, **fields)
+
+
+def test_anthropic_refuses_instructions_as_the_first_message(model):
+    model.script("Hello.", [Reply()])
+    system = {"role": "system", "content": "Be brief."}
+    expect_refusal(model, "anthropic", [system, PROMPT], "top-level system", [PROMPT, system])
+
+
+def test_openai_refuses_what_it_did_not_store_and_stored_reasoning_ahead_of_a_message_with_no_id(model):
+    model.script("Hello.", [Reply((Think("Hm."), Say("Hi.")))] * 6)
+    unstored, stored = (
+        json.loads(post(model.url, "openai", "Hello.", stream=False, store=store)[1])
+        for store in (False, True)
+    )
+
+    def referring_to(response):
+        return [
+            PROMPT,
+            *({"type": "item_reference", "id": item["id"]} for item in response["output"]),
+            PROMPT,
+        ]
+
+    expect_refusal(
+        model, "openai", referring_to(unstored), "not stored", referring_to(stored), 404, store=True
+    )
+    nameless = [PROMPT, stored["output"][0], without(stored["output"][1], "id"), PROMPT]
+    expect_refusal(model, "openai", nameless, "without the item that followed", nameless, store=True)
+    both = {"previous_response_id": stored["id"]}
+    conversation = httpx.post(f"{model.url}/v1/conversations", trust_env=False).json()["id"]
+    expect_refusal(
+        model, "openai", "Hello.", "cannot be used with", "Hello.", conversation=conversation, **both
+    )
+
+
+@pytest.mark.parametrize(("store", "status"), [(True, 400), (False, 200)])
+def test_your_backend_is_held_to_the_neighbours_of_reasoning_only_where_that_is_confirmed(store, status):
+    with ScriptedProvider(lenient=True) as model:
+        model.script("Hello.", [Reply((Think("Hm."), Say("Hi.")))] * 2)
+        events = post(model.url, "openai", "Hello.", store=store)[1].split(b"data: ")
+        thought = json.loads(events[-1])["response"]["output"][0]
+        assert post(model.url, "openai", [PROMPT, thought, PROMPT], store=store)[0] == status
 
 
 TOOL = {"role": "tool", "tool_call_id": "c", "content": "Done."}
@@ -158,9 +202,9 @@ def test_a_fixtures_signature_is_checked_too(model):
     post(model.url, "anthropic", "Hello.")
     thought = {"type": "thinking", "thinking": call.wire.parts[0].text, **call.wire.parts[0].native}
     bad, good = (
-        [PROMPT, assistant(one, text("391.")), PROMPT] for one in (thought | {"thinking": "Hm."}, thought)
+        [PROMPT, assistant(one, text("391.")), PROMPT] for one in (thought | {"signature": "x"}, thought)
     )
-    expect_refusal(model, "anthropic", bad, "was edited", good)
+    expect_refusal(model, "anthropic", bad, "is not valid", good)
 
 
 def test_ids_that_a_fixture_gave_twice_may_come_back_twice(model):

@@ -67,14 +67,19 @@ class Answer:
                 wire, whole = api.render(shown, call.body)
             ledger.note(wire, call.model)
             api.remember(call.body, wire, ledger)
-        if not streamed:
+        if streamed:
+            self._start_stream()
+            playback = self._playback(wire, scripted if isinstance(scripted, FixtureCall) else reply)
+            await self._end(reply, await playback.play(self._entry.holds))
+        else:
             for hold in self._entry.holds:
                 await self._progress.pause_at(hold)
             await self._send_whole(reply, whole)
-            return
-        self._connection.start(200, {"content-type": api.content_type, "cache-control": "no-cache"})
-        playback = self._playback(wire, scripted if isinstance(scripted, FixtureCall) else reply)
-        await self._end(reply, await playback.play(self._entry.holds))
+        if not reply.fault:
+            ledger.undelivered.discard(wire.response_id)
+
+    def _start_stream(self) -> None:
+        self._connection.start(200, {"content-type": self._api.content_type, "cache-control": "no-cache"})
 
     def _reject(self, error: Rejection) -> None:
         call, api = self._call, self._api
@@ -82,9 +87,13 @@ class Answer:
         if call.too_long and not error.message:
             size = characters_in(call.conversation, call.instructions)
             error = replace(error, message=overflow(api.too_long, size, size - 1).message)
-        self._progress.conclude(
-            call, "fault", f"answered {error.status}{': context too long' * call.too_long}"
-        )
+        if call.too_long and api.overflow_stream and call.body.get("stream"):
+            self._progress.conclude(call, "fault", f"{_FAULTS['error']}: context too long")
+            self._start_stream()
+            self._connection.write(b"".join(api.overflow_stream(error, call.body).frames), last=True)
+            return
+        reason = ": context too long" if call.too_long else ""
+        self._progress.conclude(call, "fault", f"answered {error.status}{reason}")
         send_error(self._connection, self._provider, error, api.history_field if call.too_long else None)
 
     async def _send_whole(self, reply: Reply, whole: Json) -> None:

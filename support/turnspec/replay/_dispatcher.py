@@ -94,9 +94,10 @@ class Dispatcher:
 
     def _if_too_long(self, call: ReceivedCall) -> Entry | None:
         api, limit = APIS[call.api], self.context_limit
-        if limit is None or (size := characters_in(call.conversation, call.instructions)) <= limit:
+        if limit is None or api.truncates(call.body):
             return None
-        return Entry(overflow(api.too_long, size, limit))
+        size = characters_in(call.conversation, call.instructions)
+        return Entry(overflow(api.too_long, size, limit)) if size > limit else None
 
 
 def read_into(call: ReceivedCall, ledger: Ledger) -> None:

@@ -27,9 +27,11 @@ class Ledger:
         self.repeats: Counter[str] = Counter()  # a fixture that is played again uses its ids again
         self.seals: set[str] = set()
         self.wanted_back: dict[str, tuple[str, Any]] = {}
+        self.undelivered: set[str] = set()  # responses that broke off, or are still going out
         self._states: dict[type, Any] = {}
 
     def note(self, wire: Wire, model: str) -> None:
+        self.undelivered.add(wire.response_id)
         self.wanted_back |= wire.wanted_back
         self.seals.update(wire.seals)
         for place, part in enumerate(wire.parts):

@@ -29,7 +29,9 @@ def texts_of(content: str | list[Json] | None) -> list[str]:
 
 
 def instructions_in(messages: list[Json], stated: str | list[Json] | None = None) -> str | None:
-    system = (message["content"] for message in messages if message.get("role") in {"system", "developer"})
+    system = (
+        message.get("content") for message in messages if message.get("role") in {"system", "developer"}
+    )
     return "\n\n".join(text for content in (stated, *system) for text in texts_of(content)) or None
 
 

@@ -38,6 +38,10 @@ class ModelApi:
     too_long: (
         str  # clients recognise an overflow by the provider's own phrase, with `sent` and `limit` tokens
     )
+    truncates: Callable[[Json], bool] = lambda _: False  # it drops the oldest turns in place of an overflow
+    overflow_stream: Callable[[Rejection, Json], Wire] | None = (
+        None  # if a streamed call hears of it in a 200
+    )
     history_field: str = "messages"
     content_type: str = "text/event-stream; charset=utf-8"
     provider_id: ProviderId | None = None  # in fixtures whose frames are in this API

@@ -21,6 +21,7 @@ from turnspec.replay._wire import Json
 
 KEY_HEADERS = BEARER | {"x-api-key": WHOLE, "api-key": WHOLE}
 _VERSIONS = ("2023-06-01", "2026-10-21")
+_HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 _CALL_ID = re.compile(r"[A-Za-z0-9_-]+")
 # The API's own list of block types keeps growing, so only those that leak from OpenAI's are refused.
 _FOREIGN = {"reasoning", "message", "function_call", "function_call_output", "input_text", "output_text"}
@@ -63,18 +64,16 @@ def offer(body: Json) -> Offer:
 def check(body: Json, headers: Mapping[str, str], ledger: Ledger) -> None:
     _check_headers(body, headers)
     _check_limits(body, headers)
+    _check_text(body)
     if not (messages := _merged(body)):
         refuse(("messages",), "at least one message is required")
-    for place, given in enumerate(body["messages"]):
-        if not given["content"] and (given is not body["messages"][-1] or given["role"] != "assistant"):
-            refuse(("messages", place), "only a final assistant message may be empty")
-    call_ids: Counter[str] = Counter()
     for message in messages:
-        _check_blocks(message, call_ids, ledger)
+        _check_blocks(message)
         _check_thinking(message, ledger)
     nothing = _Message(("messages",), "", [], [])
+    running: set[str] = set()
     for before, after in pairwise([nothing, *messages, nothing]):
-        _check_results(before, after)
+        _check_results(before, after, running)
     if messages[-1].role == "assistant":
         _check_prefill(messages[-1], body["model"])
     _check_tools(body)
@@ -102,11 +101,11 @@ def check_thinking_is_kept(body: Json, ledger: Ledger) -> None:
 def _merged(body: Json) -> list[_Message]:
     messages: list[_Message] = []
     for place, given in enumerate(body["messages"]):
-        if given["role"] == "system":
+        if given["role"] == "system" or not given["content"]:
             continue
         if not messages or messages[-1].role != given["role"]:
             messages.append(_Message(("messages", place), given["role"], [], []))
-        at, content = ("messages", place, "content"), given["content"] or []
+        at, content = ("messages", place, "content"), given["content"]
         is_text = isinstance(content, str)
         messages[-1].blocks.extend([{"type": "text", "text": content}] if is_text else content)
         messages[-1].places.extend([at] if is_text else [(*at, index) for index in range(len(content))])
@@ -164,6 +163,19 @@ def _check_limits(body: Json, headers: Mapping[str, str]) -> None:
         refuse(("tool_choice",), "a tool cannot be forced while thinking is enabled")
 
 
+def _check_text(body: Json) -> None:
+    if _HALF_A_CHARACTER.search(json.dumps(body, ensure_ascii=False)):
+        raise Refused("The request body is not valid JSON: it holds half of a surrogate pair")
+    for index, block in enumerate(system if isinstance(system := body.get("system"), list) else ()):
+        if block.get("text") == "":
+            refuse(("system", index), "a text block must not be empty")
+    for place, given in enumerate(body["messages"]):
+        if given["role"] == "user" and not given["content"]:
+            refuse(("messages", place), "a user message must not be empty")
+        if given["role"] == "system" and given.get("content") and not place:
+            refuse(("messages", place), "the opening instructions belong in the top-level system field")
+
+
 def _check_tools(body: Json) -> None:
     names: set[str] = set()
     for index, tool in enumerate(body.get("tools") or ()):
@@ -177,21 +189,24 @@ def _check_tools(body: Json) -> None:
         checked_schemas(schema, ("tools", index, "input_schema"), strict=tool.get("strict") is True)
 
 
-def _check_blocks(message: _Message, call_ids: Counter[str], ledger: Ledger) -> None:
+def _check_blocks(message: _Message) -> None:
+    call_ids: set[str] = set()
+    if all(block["type"] == "text" and block["text"].isspace() for block in message.blocks):
+        refuse(message.places[0], "a message must hold more than whitespace")
     for at, block in message.placed():
         if block["type"] in _FOREIGN:
             refuse(at, f"{block['type']} is not a type of block in this API")
-        if block["type"] == "text" and not block["text"].strip():
-            refuse(at, "a text block must hold more than whitespace")
+        if block["type"] == "text" and not block["text"]:
+            refuse(at, "a text block must not be empty")
         if block["type"] != "tool_use":
             continue
         if not _CALL_ID.fullmatch(block["id"]):
             refuse(at, "a tool_use id may hold only letters, digits, _ and -")
-        if call_ids[block["id"]] > ledger.repeats[block["id"]]:
-            refuse(at, f"tool_use id {block['id']} is used twice")
+        if block["id"] in call_ids:
+            refuse(at, f"tool_use id {block['id']} is used twice in one message")
         if not isinstance(block["input"], dict):
             refuse(at, "the input of a tool_use must be an object")
-        call_ids[block["id"]] += 1
+        call_ids.add(block["id"])
 
 
 def _check_thinking(message: _Message, ledger: Ledger) -> None:
@@ -201,15 +216,18 @@ def _check_thinking(message: _Message, ledger: Ledger) -> None:
         if block["type"] in {"thinking", "redacted_thinking"}:
             if issued is None:
                 refuse(at, "the signature of this thinking block is not valid")
-            if block.get("thinking", "") != getattr(issued.part, "text", ""):
-                refuse(at, "this thinking block was edited")
             if latest and latest.wire is issued.wire and latest.place > issued.place:
                 refuse(at, "this thinking block was moved")
         latest = issued or latest
 
 
-def _check_results(before: _Message, after: _Message) -> None:
-    calls, results = before.values("tool_use", "id"), after.values("tool_result", "tool_use_id")
+def _check_results(before: _Message, after: _Message, running: set[str]) -> None:
+    """A result with the status `running` keeps its call open for more."""
+    calls, results = before.values("tool_use", "id"), []
+    for block in (block for block in after.blocks if block["type"] == "tool_result"):
+        if (call_id := block["tool_use_id"]) not in running:
+            results.append(call_id)
+        (running.add if block.get("status") == "running" else running.discard)(call_id)
     for call_id in sorted(set(calls) - set(results)):
         refuse(before.place_of("id", call_id), f"tool_use {call_id} has no tool_result in the next message")
     for call_id, count in Counter(results).items():

@@ -1,6 +1,13 @@
 """OpenAI's Responses and Chat Completions, also as Azure and the servers that imitate OpenAI address them."""
 
-from turnspec.replay._apis.openai import chat_reply, chat_rules, common, responses_reply, responses_rules
+from turnspec.replay._apis.openai import (
+    chat_reply,
+    chat_rules,
+    common,
+    responses_reply,
+    responses_rules,
+    stored_responses,
+)
 from turnspec.replay._apis.openai.dialects import DIALECTS
 from turnspec.replay._apis.openai.services import SERVICES
 from turnspec.replay._apis.spec import Endpoint, ModelApi, Provider
@@ -14,11 +21,14 @@ _RESPONSES = ModelApi(
     read=responses_rules.read,
     offer=common.offer,
     check=responses_rules.check,
+    check_strictly=responses_rules.check_strictly,
     thinking=responses_reply.thinking,
     render=responses_reply.render,
-    remember=responses_rules.remember,
+    remember=stored_responses.remember,
     malformed_frame=b'event: response.output_text.delta\ndata: {"type": "this frame is not JSON\n\n',
     too_long="Your input exceeds the context window of this model.",
+    truncates=lambda request: request.get("truncation") == "auto",
+    overflow_stream=responses_reply.overflow_stream,
     history_field="input",
 )
 _CHAT = ModelApi(

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 
 from turnspec.providers import CallPart, Part, ResultPart, TextPart
 from turnspec.replay._apis.content import instructions_in, text_of, user_parts
-from turnspec.replay._apis.openai.common import check_key, check_tools
+from turnspec.replay._apis.openai.common import check_key, check_tools, is_openais_own
 from turnspec.replay._ledger import Ledger
 from turnspec.replay._refusal import Place, Refused
 from turnspec.replay._wire import Json
 
-_ASSISTANT_FIELDS = ("content", "tool_calls", "refusal", "reasoning_content")
+_ASSISTANT_FIELDS = ("content", "tool_calls", "function_call", "refusal", "reasoning_content", "audio")
 
 
 def read(body: Json, _ledger: Ledger) -> tuple[list[Part], str | None]:
@@ -35,10 +35,10 @@ def check(body: Json, headers: Mapping[str, str], ledger: Ledger) -> None:
             continue
         if unanswered:
             break
-        if message.get("tool_calls") == []:
+        if message.get("tool_calls") == [] and is_openais_own(body["model"]):
             param = f"{where}.tool_calls"
             raise Refused(f"{param} is empty.", param=param, code="empty_array", at=(*at, "tool_calls"))
-        if all(message.get(field) is None for field in _ASSISTANT_FIELDS):
+        if message["role"] != "function" and all(message.get(field) is None for field in _ASSISTANT_FIELDS):
             raise Refused(f"{where} has no content.", param=f"{where}.content", at=at)
         if place > last_question:
             _check_sent_back(message, at, ledger)
@@ -62,13 +62,15 @@ def _parts(message: Json) -> Iterator[Part]:
     content = message.get("content")
     if message["role"] == "user":
         yield from user_parts(content)
-    elif message["role"] == "tool":
-        yield ResultPart(call_id=message["tool_call_id"], output=text_of(content), success=True)
+    elif key := {"tool": "tool_call_id", "function": "name"}.get(message["role"]):
+        yield ResultPart(call_id=message[key], output=text_of(content), success=True)
     elif message["role"] == "assistant":
         if thought := message.get("reasoning_content") or message.get("reasoning"):
             yield TextPart(kind="reasoning", text=thought)
         if text := text_of(content) or message.get("refusal"):
             yield TextPart(kind="message", text=text)
+        if older := message.get("function_call"):
+            yield CallPart(call_id=older["name"], name=older["name"], arguments=older["arguments"])
         for call in message.get("tool_calls") or ():
-            function = call["function"]
-            yield CallPart(call_id=call["id"], name=function["name"], arguments=function["arguments"])
+            kind, field = ("custom", "input") if call.get("type") == "custom" else ("function", "arguments")
+            yield CallPart(call_id=call["id"], name=call[kind]["name"], arguments=call[kind][field])

@@ -20,7 +20,9 @@ def error_body(error: Rejection, param: str | None = None) -> Json:
 
 
 def offer(request: Json) -> Offer:
-    tools = (tool.get("function", tool) for tool in request.get("tools") or ())
+    items = given if isinstance(given := request.get("input"), list) else ()
+    holders = (request, *(item for item in items if item.get("type") == "additional_tools"))
+    tools = (tool.get("function", tool) for holder in holders for tool in holder.get("tools") or ())
     choice = request.get("tool_choice") or "auto"
     choice = {"type": choice} if isinstance(choice, str) else choice.get("function", choice)
     wanted: Json = request.get("response_format") or (request.get("text") or {}).get("format") or {}

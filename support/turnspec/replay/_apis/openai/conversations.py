@@ -61,7 +61,7 @@ def page(asked: ServiceRequest) -> Json:
 
 
 def item(asked: ServiceRequest) -> Json:
-    return _whole(asked.ledger, _find_item(asked))
+    return as_listed(asked.ledger, _find_item(asked))
 
 
 def remove(asked: ServiceRequest) -> Json:
@@ -90,11 +90,11 @@ def _find_item(asked: ServiceRequest) -> Json:
 
 def _listed(ledger: Ledger, items: list[Json], *, has_more: bool) -> Json:
     first, last = (items[0]["id"], items[-1]["id"]) if items else (None, None)
-    data = [_whole(ledger, one) for one in items]
+    data = [as_listed(ledger, one) for one in items]
     return {"object": "list", "data": data, "has_more": has_more, "first_id": first, "last_id": last}
 
 
-def _whole(ledger: Ledger, kept: Json) -> Json:
+def as_listed(ledger: Ledger, kept: Json) -> Json:
     """An item as the API lists it. What the model said is kept as a reference."""
     if kept.get("type") == "item_reference" and (issued := ledger.issued.get(kept["id"])):
         part = issued.part

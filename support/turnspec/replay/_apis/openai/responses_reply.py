@@ -4,11 +4,12 @@ import time
 from secrets import token_hex
 
 from turnspec.providers import CallPart, TextPart
-from turnspec.replay._apis.openai.common import is_openais_own
+from turnspec.replay._apis.openai.common import error_body, is_openais_own
 from turnspec.replay._apis.spec import Thinking
-from turnspec.replay._reply import Reply
+from turnspec.replay._reply import Rejection, Reply
 from turnspec.replay._wire import DELTA, NUMBER, Block, Json, Wire, blocks_of
 
+_FAILURE = Rejection(500, message="The model failed while it was answering.", code="server_error")
 _INCOMPLETE = {"length": "max_output_tokens", "content_filter": "content_filter"}
 
 
@@ -22,6 +23,12 @@ def thinking(request: Json) -> Thinking:
 def render(reply: Reply, request: Json) -> tuple[Wire, Json]:
     stream = _Stream(reply, request)
     return stream.wire, stream.write()
+
+
+def overflow_stream(error: Rejection, request: Json) -> Wire:
+    stream = _Stream(Reply(fault="error"), request)
+    stream.write(error, "input")
+    return stream.wire
 
 
 class _Stream:
@@ -43,7 +50,7 @@ class _Stream:
             "usage": None,
         }
 
-    def write(self) -> Json:
+    def write(self, failure: Rejection = _FAILURE, param: str | None = None) -> Json:
         reply, response = self._reply, self._response
         self._add("created", response=response)
         self._add("in_progress", response=response)
@@ -53,15 +60,15 @@ class _Stream:
         for index, block in enumerate(blocks):
             self._item(index, block, refusal=reply.stop == "refusal" and block is blocks[-1])
         if reply.fault == "error":
-            error = {"code": "server_error", "message": "The model failed while it was answering."}
-            detail = {"type": "server_error", **error, "param": None}
+            error = {"code": failure.code, "message": failure.message}
+            detail = error_body(failure, param)["error"]
             self.wire.add({"type": "error", "sequence_number": len(self.wire.frames), "error": detail})
             self._add("failed", response=response | {"status": "failed", "error": error})
         elif not reply.fault:
             reason = _INCOMPLETE.get(reply.stop)
             response["status"] = "incomplete" if reason else "completed"
             response["incomplete_details"] = {"reason": reason} if reason else None
-            response["usage"] = _usage(*reply.usage)
+            response["usage"] = usage_of(*reply.usage)
             self._add(response["status"], response=response)
         return response
 
@@ -135,7 +142,7 @@ def _opening(block: Block) -> Json:
     return {"id": f"fc_{block.serial}", "type": "function_call", "status": "in_progress", **fields}
 
 
-def _usage(prompt_tokens: int, completion_tokens: int) -> Json:
+def usage_of(prompt_tokens: int, completion_tokens: int) -> Json:
     return {
         "input_tokens": prompt_tokens,
         "input_tokens_details": {"cache_write_tokens": 0, "cached_tokens": 0},

@@ -4,7 +4,7 @@ import struct
 from base64 import b64encode
 from secrets import token_hex
 
-from turnspec.replay._apis.openai import conversations, responses_rules
+from turnspec.replay._apis.openai import conversations, responses_rules, stored_responses
 from turnspec.replay._apis.spec import EmbeddingApi, Endpoint, ServiceRequest
 from turnspec.replay._size import tokens_in
 from turnspec.replay._wire import Json
@@ -68,6 +68,9 @@ SERVICES: dict[str, Endpoint] = {
     "GET /models": lambda _: {"object": "list", "data": [*map(_model, _MODELS)]},
     "GET /models/(?P<name>.+)": lambda asked: _model(asked.params["name"]),
     "POST /responses/input_tokens": _count,
+    "POST /responses/compact": stored_responses.compact,
+    "GET /responses/(?P<id>[^/]+)": stored_responses.retrieve,
+    "DELETE /responses/(?P<id>[^/]+)": stored_responses.delete,
     "POST /conversations": conversations.create,
     f"(?:GET|POST) {_CONVERSATION}": conversations.update,
     f"DELETE {_CONVERSATION}": conversations.delete,
