@@ -15,9 +15,9 @@ from benchmarks.soak._levels import MIB, growth, leftovers, level_of, settled
 from benchmarks.soak._player import Player, Shared, mark_of
 from benchmarks.soak._playing import ending_of, violations
 from turnspec.common.errors import UsageError
-from turnspec.explorer.inventing import stories
-from turnspec.explorer.telling import tell
-from turnspec.explorer.twists import twists_for
+from turnspec.explorer.generating import stories
+from turnspec.explorer.story_actions import actions_for
+from turnspec.explorer.variations import variations_for
 from turnspec.harness import CannotTell
 from turnspec.replay import ScriptedProvider
 
@@ -42,7 +42,7 @@ class _Soak:
         self.endings: Counter[str] = Counter()
         self.shared = Shared(deployment.reference, deployment.urls, provider)
         self._deployment, self._random = deployment, Random(f"faults {seed}")
-        self._stories = enumerate(stories(twists_for(self.shared.claims), self.shared.claims, seed))
+        self._stories = enumerate(stories(variations_for(self.shared.claims), self.shared.claims, seed))
         self._lock, self._began = threading.Lock(), time.monotonic()
 
     def run_to(self, turns: int) -> None:
@@ -62,7 +62,7 @@ class _Soak:
             with self._lock:
                 number, story = next(self._stories)
             player = Player(self.shared, mark_of(number))
-            actions = tell(story, self.shared.claims, mark_of(number)).actions
+            actions = actions_for(story, self.shared.claims, mark_of(number)).actions
             found = violations(player, actions, self._deployment.exposed)
             with self._lock:
                 before = self.endings.total()

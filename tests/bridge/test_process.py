@@ -111,7 +111,7 @@ def test_the_agent_goes_even_if_stopping_is_cancelled(run):
         with pytest.raises(TimeoutError):
             async with asyncio.timeout(0):
                 await agent.stop()
-        agent._warden.wait(10)
+        agent._supervisor.wait(10)
         return process.is_running()
 
     assert run(scenario()) is False

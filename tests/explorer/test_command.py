@@ -9,12 +9,12 @@ import pytest
 from tests.stranger.exploring import explore, turnspec
 from tests.stranger.hidden import HIDDEN
 from tests.stranger.target import write_target
-from turnspec.explorer.findings import Finding
-from turnspec.explorer.inventing import stories
-from turnspec.explorer.judging import Fault, Sighting, play_story
+from turnspec.explorer.counterexamples import Counterexample
+from turnspec.explorer.generating import stories
+from turnspec.explorer.judging import Fault, Occurrence, play_story
 from turnspec.explorer.reporting import Report
-from turnspec.explorer.telling import tell
-from turnspec.explorer.twists import CARRY_ON, twists_for
+from turnspec.explorer.story_actions import actions_for
+from turnspec.explorer.variations import CARRY_ON, variations_for
 from turnspec.harness import load_target
 from turnspec.harness.engine import Engine
 from turnspec.harness.outcome import Evidence, Failure, Moment
@@ -58,16 +58,18 @@ def test_the_search_goes_on_past_a_known_finding_in_two_jobs(found, tmp_path):
 def test_a_sound_backend_gets_through_the_first_stories(protocol, tmp_path):
     with Engine(protocol and load_target(write_target(tmp_path, protocol))) as engine:
         claims = engine.backend.claims
-        for story in islice(stories(twists_for(claims), claims, 1), 8):
-            played = play_story(engine, tell(story, claims).actions)
-            assert [each.failure.message for each in played.sightings] == [], story
+        for story in islice(stories(variations_for(claims), claims, 1), 8):
+            played = play_story(engine, actions_for(story, claims).actions)
+            assert [each.failure.message for each in played.occurrences] == [], story
             assert played.is_whole
 
 
 def test_what_does_not_repeat_is_reported_as_such_with_its_history(tmp_path):
     story, seen = ((CARRY_ON,),), Moment(at_ms=1, lane="backend", kind="fault", label="It blinked")
     failure, evidence = Failure(message="Words were lost."), Evidence(timeline=[seen])
-    finding = Finding(Sighting(Fault("faithful", "x"), tell(story, ()).actions, failure, evidence), story, 1)
+    finding = Counterexample(
+        Occurrence(Fault("faithful", "x"), actions_for(story, ()).actions, failure, evidence), story, 1
+    )
     (file := tmp_path / finding.file_name).write_text(finding.as_feature())
     report = Report(tmp_path, ["turnspec", "check"])
     report.add_findings({file: finding}, load_target(write_target(tmp_path)), confirm=True)
@@ -89,8 +91,8 @@ def test_a_backend_that_is_not_there_is_no_finding(tmp_path):
 @pytest.mark.parametrize("switch", HIDDEN)
 def test_a_hidden_defect_shows_in_its_story(switch, tmp_path):
     with Engine(load_target(write_target(tmp_path, "ai-sdk", [switch]))) as engine:
-        played = play_story(engine, tell(HIDDEN[switch].story, engine.backend.claims).actions)
-    assert HIDDEN[switch].oracle in [each.fault.oracle for each in played.sightings]
+        played = play_story(engine, actions_for(HIDDEN[switch].story, engine.backend.claims).actions)
+    assert HIDDEN[switch].oracle in [each.fault.oracle for each in played.occurrences]
 
 
 def test_every_hidden_defect_is_in_the_benchmark():

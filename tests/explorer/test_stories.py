@@ -7,12 +7,12 @@ import pytest
 from behave import parser
 
 from turnspec.common.errors import UsageError
-from turnspec.explorer.findings import Finding, Known, _promises, known_in
-from turnspec.explorer.inventing import stories
-from turnspec.explorer.judging import Fault, Sighting, gist
+from turnspec.explorer.counterexamples import Counterexample, Known, _promises, known_in
+from turnspec.explorer.generating import stories
+from turnspec.explorer.judging import Fault, Occurrence, gist
 from turnspec.explorer.shrinking import shrink
-from turnspec.explorer.telling import tell
-from turnspec.explorer.twists import CARRY_ON, TWISTS, holds, twists_for, twists_in
+from turnspec.explorer.story_actions import actions_for
+from turnspec.explorer.variations import CARRY_ON, VARIATIONS, holds, variations_for, variations_in
 from turnspec.gherkin.known_steps import registry
 from turnspec.gherkin.proofreading import Proofreader
 from turnspec.harness import actions
@@ -25,7 +25,7 @@ EVERYTHING = frozenset({*CLAIMABLE, "reference"})
 
 
 def drawn(seed, count, claims=EVERYTHING):
-    return list(islice(stories(twists_for(claims), claims, seed), count))
+    return list(islice(stories(variations_for(claims), claims, seed), count))
 
 
 @pytest.fixture(scope="module")
@@ -35,10 +35,10 @@ def many():
 
 
 def finding_of(story, oracle="faithful"):
-    sighting = Sighting(
-        Fault(oracle, "It is “odd”."), tell(story, EVERYTHING).actions, Failure(message=""), Evidence()
+    occurrence = Occurrence(
+        Fault(oracle, "It is “odd”."), actions_for(story, EVERYTHING).actions, Failure(message=""), Evidence()
     )
-    return Finding(sighting, story, seed=1)
+    return Counterexample(occurrence, story, seed=1)
 
 
 def test_a_seed_gives_the_same_stories_and_another_gives_others(many):
@@ -46,21 +46,24 @@ def test_a_seed_gives_the_same_stories_and_another_gives_others(many):
     assert not {*drawn(2, 15)[1:]} & {*many}
 
 
-def test_every_twist_comes_up_and_needs_only_what_can_be_claimed(many):
-    assert {name for story in many for name in twists_in(story)} == {*TWISTS}
-    assert {need for twist in TWISTS.values() for need in twist.needs} <= KNOWN
+def test_every_variation_comes_up_and_needs_only_what_can_be_claimed(many):
+    assert {name for story in many for name in variations_in(story)} == {*VARIATIONS}
+    assert {need for variation in VARIATIONS.values() for need in variation.needs} <= KNOWN
 
 
 def test_stories_use_only_what_the_backend_claims():
-    used = {name for story in drawn(1, 20, {"cancel"}) for name in twists_in(story)}
+    used = {name for story in drawn(1, 20, {"cancel"}) for name in variations_in(story)}
     assert "stop" in used
-    assert {need for name in used for need in TWISTS[name].needs} == {"cancel"}
+    assert {need for name in used for need in VARIATIONS[name].needs} == {"cancel"}
 
 
 def test_every_action_prints_as_a_sentence_that_runs_as_the_same_action(many):
     poorer = EVERYTHING - {"partial-answers"}
     told = {
-        action for story in many for claims in (EVERYTHING, poorer) for action in tell(story, claims).actions
+        action
+        for story in many
+        for claims in (EVERYTHING, poorer)
+        for action in actions_for(story, claims).actions
     }
     assert len({type(action) for action in told}) > 35
     for action in told:
@@ -82,14 +85,14 @@ def test_a_finding_is_a_sound_scenario_whichever_oracle_saw_it(many):
         assert len(scenario.steps) == finding_of(story).steps
 
 
-def test_a_twist_that_makes_no_sense_where_it_stands_is_left_out():
-    told = tell((("regenerate", "say nothing", "stop"), (CARRY_ON,)), EVERYTHING)
+def test_a_variation_that_makes_no_sense_where_it_stands_is_left_out():
+    told = actions_for((("regenerate", "say nothing", "stop"), (CARRY_ON,)), EVERYTHING)
     assert told.story == (("say nothing",), (CARRY_ON,))
     assert told.actions == (scripting.WillAnswerNothing(), actions.Ask("Where is Porto?"), asking.CarryOn())
 
 
 def test_no_restart_cuts_off_readers_who_would_not_come_back():
-    assert tell((("restart midway", "be joined"),), EVERYTHING).story == (("be joined",),)
+    assert actions_for((("restart midway", "be joined"),), EVERYTHING).story == (("be joined",),)
 
 
 def test_shrinking_keeps_only_what_the_fault_needs():
@@ -97,13 +100,15 @@ def test_shrinking_keeps_only_what_the_fault_needs():
     story = (("think",), ("think", "use two tools at once", "drop", "stop"), (), ("regenerate",), (CARRY_ON,))
 
     def shows_fault(tried):
-        plain = tuple(tuple(name.replace("two tools at once", "a tool") for name in plot) for plot in tried)
+        plain = tuple(tuple(name.replace("two tools at once", "a tool") for name in plan) for plan in tried)
         return tried if holds(plain, needed) else None
 
-    assert shrink(story, [*TWISTS], lambda some: next(filter(None, map(shows_fault, some)), None)) == needed
+    assert (
+        shrink(story, [*VARIATIONS], lambda some: next(filter(None, map(shows_fault, some)), None)) == needed
+    )
 
 
-def test_sightings_that_differ_only_in_their_particulars_are_one_fault():
+def test_occurrences_that_differ_only_in_their_particulars_are_one_fault():
     assert gist('It sent "Porto" for call_9f2 twice.\nMore') == gist(
         'It sent "a, "très" b\n\ndata: c" for call_1 twice.'
     )
@@ -139,8 +144,8 @@ def test_a_fault_that_needs_many_turns_is_shown_with_one_long_talk():
     story = (*[("think",), (), ("use a tool",)] * 3, ("edit the first question",), ("carry on",))
 
     def shows_fault(story):
-        turns = len(story) + 12 * twists_in(story).count("talk for long")
-        return turns >= 10 and "edit the first question" in twists_in(story[1:])
+        turns = len(story) + 12 * variations_in(story).count("talk for long")
+        return turns >= 10 and "edit the first question" in variations_in(story[1:])
 
-    shrunk = shrink(story, [*TWISTS], lambda some: next(filter(shows_fault, some), None))
+    shrunk = shrink(story, [*VARIATIONS], lambda some: next(filter(shows_fault, some), None))
     assert shrunk == (("talk for long",), ("edit the first question",))

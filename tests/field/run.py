@@ -10,7 +10,7 @@ from pathlib import Path
 from tests.field import page, verdicts
 from tests.field.verdicts import ROOT, name_of
 from tests.report.example_page import expect_a_verdict_to_act_on
-from turnspec.explorer.findings import known_in
+from turnspec.explorer.counterexamples import known_in
 from turnspec.report import Results
 
 PAGE = ROOT / "docs" / "field.md"

@@ -70,7 +70,7 @@ def test_a_backends_command_is_stopped(interrupt_after):
     waits = [sys.executable, "-c", "import signal; signal.pause()"]
     with pytest.raises(KeyboardInterrupt):
         Harness(Target(url="http://127.0.0.1:{port}", command=waits)).setup()
-    assert (len(started), running(started)) == (2, [])  # the warden and the command
+    assert (len(started), running(started)) == (2, [])  # the supervisor and the command
 
 
 def test_a_private_redis_is_stopped(interrupt_after):

@@ -139,7 +139,7 @@ DEFECTS = [
     ),
     Defect(
         "Only the agent's process group is killed",
-        "bridge/_warden.py",
+        "bridge/_supervisor.py",
         {"        while self._reap():\n": "        while self._reap() and self.status is None:\n"},
         "The agent finishes",
         "A process of the agent's outlived its turn",

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 class Hidden(NamedTuple):
     oracle: str
-    turns: str  # the twists of each, for the tests: the search is told nothing
+    turns: str  # the variations of each, for the tests: the search is told nothing
 
     @property
     def story(self):

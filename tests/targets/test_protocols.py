@@ -28,9 +28,9 @@ def read(driver, *events, run=None, last=Driver.CLOSED):
     frames = [SSEFrame(each if isinstance(each, str) else json.dumps(each)) for each in events]
     for frame in [*frames, SSEFrame("502: No", last)]:
         view.take(decoder.fact(frame, 0))
-    for objection in view.objections:
-        if objection.kind != "grammar":
-            raise objection.broken_promise
+    for fault in view.frame_errors:
+        if fault.kind != "grammar":
+            raise fault.broken_promise
     return view.so_far()
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from turnspec.bridge.pipes import Inflow, Outflow
 from turnspec.bridge.states import MAX_IN_FLIGHT
 
-_WARDEN = str(Path(__file__).with_name("_warden.py"))
+_SUPERVISOR = str(Path(__file__).with_name("_supervisor.py"))
 _TAIL_BYTES = 8 * 1024
 _KILLING_SECONDS = 5
 
@@ -35,12 +35,12 @@ class AgentProcess:
             (stdout, its_stdout), (stderr, its_stderr), (report, its_report) = (
                 pipe(inward=True) for _ in range(3)
             )
-            self._warden = subprocess.Popen(
+            self._supervisor = subprocess.Popen(
                 [
                     sys.executable,
                     "-I",
                     "-S",
-                    _WARDEN,
+                    _SUPERVISOR,
                     str(its_lifeline),
                     str(its_report),
                     str(grace),
@@ -85,7 +85,7 @@ class AgentProcess:
             with suppress(TimeoutError):
                 async with asyncio.timeout(self._grace + _KILLING_SECONDS):
                     await self._reporting.ended.wait()
-                    self._warden.wait()  # that pipe closes as the warden exits
+                    self._supervisor.wait()  # that pipe closes as the supervisor exits
                     await self._stderr.ended.wait()
         finally:
             for pipe in (self.writer, self._stdout, self._stderr, self._reporting):

@@ -44,7 +44,7 @@ def explore(
 
     context.with_resource(head_start(unless=config or target))
     with importing():
-        from turnspec.explorer import command, findings
+        from turnspec.explorer import command, counterexamples
 
     backend, again = _backend(config, target, provider_port, workspace, jobs)
     if blocker := next((each for each in out.parents if each.is_file()), None):
@@ -55,7 +55,7 @@ def explore(
         seed=randbelow(100_000) if seed is None else seed,
         jobs=jobs or (1 if backend else min((os.cpu_count() or 1) + 1, _MOST_JOBS)),
         out=out,
-        known=findings.known_in(known or []),
+        known=counterexamples.known_in(known or []),
         report_folder=report,
         again=again,
     )

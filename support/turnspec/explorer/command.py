@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from turnspec.common.errors import UsageError
-from turnspec.explorer.findings import Finding, Known
+from turnspec.explorer.counterexamples import Counterexample, Known
 from turnspec.explorer.players import Players
 from turnspec.explorer.reporting import Report
 from turnspec.explorer.search import Search
@@ -85,7 +85,7 @@ class _Run:
                 report.facts.problem = "No story was played to its end without a fault that is known."
         return report.close()
 
-    def _write(self, finding: Finding) -> Path:
+    def _write(self, finding: Counterexample) -> Path:
         file = self._out / finding.file_name
         try:
             self._out.mkdir(parents=True, exist_ok=True)
@@ -112,8 +112,8 @@ class _Run:
                 f"({count_of(round(self._players.turns / seconds), 'turn')} a second)."
             ),
             (
-                f"Tried {len(coverage.pairs):,} of the {len(search.twists) ** 2:,} ordered pairs of "
-                f"{len(search.twists)} unusual actions."
+                f"Tried {len(coverage.pairs):,} of the {len(search.variations) ** 2:,} ordered pairs of "
+                f"{len(search.variations)} unusual actions."
             ),
             f"Stories set aside, for holding a known finding: {coverage.set_aside:,}."
             * bool(coverage.set_aside),

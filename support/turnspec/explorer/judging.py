@@ -20,19 +20,19 @@ from turnspec.harness.secrets import hide
 # The oracles that are not laws. After a fault of one of the first three, a story has no more to tell.
 CRASH, REFUSAL, STUCK = "alive", "accepted", "carries-on"
 STORED, PRIVATE, APPROVED, FAILED_STEP = "stored", "private", "approved", "step"
-# What differs between two sightings of one fault: quoted words, ids and numbers.
+# What differs between two occurrences of one fault: quoted words, ids and numbers.
 _PARTICULARS = re.compile(r'"(?:[^"]|"très")*"|“[^”]*”|(?<!\w)\'[^\']*\'|[\w-]*\d[\w.-]*|\[hidden]')
 
 
 class Fault(NamedTuple):
-    """Two sightings are of one fault when the same oracle makes the same complaint."""
+    """Two occurrences are of one fault when the same oracle makes the same complaint."""
 
     oracle: str  # a law's name, or one of the above
     complaint: str
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Occurrence:
     fault: Fault
     actions: tuple[Action, ...]  # as far as they were played
     failure: Failure
@@ -40,7 +40,7 @@ class Sighting:
 
 
 class Played(NamedTuple):
-    sightings: list[Sighting]
+    occurrences: list[Occurrence]
     turns: int
     evidence: Evidence  # empty, unless it was asked for
     is_whole: bool  # whether every action could be played
@@ -62,13 +62,13 @@ def play_story(engine: Engine, actions: Sequence[Action], *, with_evidence: bool
     if engine.facts.problem:
         raise CannotTell(engine.facts.problem)
     played = tuple(actions[: len(outcome.steps)])
-    sightings = [
-        Sighting(
+    occurrences = [
+        Occurrence(
             Fault(oracle, "" if oracle == CRASH else gist(failure.message)), played, failure, outcome.evidence
         )
         for oracle, failure in _failures(outcome, is_stuck=is_stuck).items()
     ]
-    return Played(sightings, len(history.turns), outcome.evidence, outcome.status != "unsupported")
+    return Played(occurrences, len(history.turns), outcome.evidence, outcome.status != "unsupported")
 
 
 def run_story(play: Play, actions: Sequence[Action]) -> None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from turnspec.common.errors import UsageError
 from turnspec.explorer.judging import Played, play_story
-from turnspec.explorer.telling import Playable
+from turnspec.explorer.story_actions import Playable
 from turnspec.harness import CannotTell, Target
 from turnspec.harness.drivers.driver import transport_of
 from turnspec.harness.engine import Engine

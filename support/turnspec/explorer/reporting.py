@@ -10,9 +10,9 @@ from behave import parser
 from behave.configuration import Configuration
 from behave.formatter.base import StreamOpener
 
-from turnspec.explorer.findings import CARRIES_ON, Finding, scenario_lines
+from turnspec.explorer.counterexamples import CARRIES_ON, Counterexample, scenario_lines
 from turnspec.explorer.judging import CRASH, Played, gist
-from turnspec.explorer.telling import Playable
+from turnspec.explorer.story_actions import Playable
 from turnspec.harness import Target
 from turnspec.harness.outcome import Failure, Outcome, RunFacts, StepResult
 from turnspec.harness.secrets import hide
@@ -36,7 +36,9 @@ class Report:
         ]
         self._watcher = Watcher.of(self._config)
 
-    def add_findings(self, files: Mapping[Path, Finding], target: Target | None, *, confirm: bool) -> None:
+    def add_findings(
+        self, files: Mapping[Path, Counterexample], target: Target | None, *, confirm: bool
+    ) -> None:
         """One that does not fail again for the same reason is neither a finding nor nothing."""
         features = _checked([*files], target) if confirm else read_features(locations_of(files))
         for feature, finding in zip(features, files.values(), strict=True):
@@ -91,7 +93,7 @@ def _checked(files: Sequence[Path], target: Target | None) -> list[Any]:
     return features
 
 
-def _repeats(finding: Finding, outcome: Outcome) -> bool:
+def _repeats(finding: Counterexample, outcome: Outcome) -> bool:
     if outcome.status not in {"failed", "expected_failure"} or outcome.failure is None:
         return False
     if finding.fault.oracle == CRASH:
@@ -100,14 +102,14 @@ def _repeats(finding: Finding, outcome: Outcome) -> bool:
     return any(gist(failure.message) == finding.fault.complaint for failure in failures)
 
 
-def _unconfirmed(finding: Finding, outcome: Outcome | None) -> Outcome:
+def _unconfirmed(finding: Counterexample, outcome: Outcome | None) -> Outcome:
     if outcome is None or outcome.status == "not_run":
         fate = "was not played again"
     elif outcome.failure:
         fate = f"failed in another way when it was played again ({hide(outcome.failure.message):.300})"
     else:
         fate = "did not repeat when it was played again"
-    seen = finding.sighting.failure
+    seen = finding.occurrence.failure
     message = f"This was seen, and {fate}. The evidence is from when it was seen.\n{seen.message}"
     failure = Failure(message=message, expected=seen.expected, seen=seen.seen, event=seen.event)
-    return Outcome(status="error", failure=failure, evidence=finding.sighting.evidence)
+    return Outcome(status="error", failure=failure, evidence=finding.occurrence.evidence)

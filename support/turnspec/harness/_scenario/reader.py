@@ -172,9 +172,9 @@ class Reader:
         if self.connected:
             self._history.add(TimedOut(turn=self._who["turn"], waited_for=waited_for, seconds=patience))
             broken.kind = "timeout"
-        if view.objections:
-            broken.message += f" Before that: {view.objections[0].message}"
-            broken.kind, broken.event = view.objections[0].broken_promise.kind, view.objections[0].frame
+        if view.frame_errors:
+            broken.message += f" Before that: {view.frame_errors[0].message}"
+            broken.kind, broken.event = view.frame_errors[0].broken_promise.kind, view.frame_errors[0].frame
         if self.connected and was_slow:
             broken.message += (
                 f" Events kept coming for {_SLOW_STREAM_FACTOR} times that long: if the backend is only "

@@ -1,4 +1,4 @@
-"""A backend's own command. A warden stops all that it started, even if the suite is killed first."""
+"""A backend's own command. A supervisor stops all that it started, even if the suite is killed first."""
 
 import os
 import subprocess
@@ -13,12 +13,12 @@ import turnspec
 from turnspec.harness.backends.process import Handle, Process
 from turnspec.harness.errors import CannotTell
 
-_WARDEN = str(Path(turnspec.__file__).with_name("bridge") / "_warden.py")
+_SUPERVISOR = str(Path(turnspec.__file__).with_name("bridge") / "_supervisor.py")
 _KILLING_SECONDS = 10
 
 
 class Command(Process):
-    """Its `pid` is the warden's, and its `exit_code` the command's."""
+    """Its `pid` is the supervisor's, and its `exit_code` the command's."""
 
     def _launch(
         self,
@@ -32,17 +32,17 @@ class Command(Process):
         self._exit_code: int | None = None
         ends = (its_lifeline, its_report)
         try:
-            line = [sys.executable, "-I", "-S", _WARDEN, *map(str, ends), "stay", *command]
-            warden = super()._launch(line, folder, environment, [*ends, *inherit])
+            line = [sys.executable, "-I", "-S", _SUPERVISOR, *map(str, ends), "stay", *command]
+            supervisor = super()._launch(line, folder, environment, [*ends, *inherit])
         finally:
             for end in ends:
                 os.close(end)
         word, _, reason = self._report.readline().decode().strip().partition(" ")
         os.set_blocking(report, False)
         if word == "unstarted":
-            warden.wait()
+            supervisor.wait()
             raise CannotTell(f"{self.name} would not start: {reason}: {command[0]}")
-        return warden
+        return supervisor
 
     @property
     def exit_code(self) -> int | None:
@@ -53,15 +53,15 @@ class Command(Process):
     def kill(self, *, descendants: bool = True) -> None:
         if self._report.closed:
             return
-        # Only on Linux does the warden inherit those that have left the command's process group.
+        # Only on Linux does the supervisor inherit those that have left the command's process group.
         with suppress(psutil.Error):
             for other in psutil.Process(self.pid).children(recursive=descendants):
                 with suppress(psutil.Error):
                     other.kill()
-        self._lifeline.close()  # so that the warden kills all that is left of the command
+        self._lifeline.close()  # so that the supervisor kills all that is left of the command
         self._report.close()
-        if isinstance(warden := self._popen, subprocess.Popen):
+        if isinstance(supervisor := self._popen, subprocess.Popen):
             with suppress(subprocess.TimeoutExpired):
-                warden.wait(_KILLING_SECONDS)
-            warden.kill()
-        warden.wait()
+                supervisor.wait(_KILLING_SECONDS)
+            supervisor.kill()
+        supervisor.wait()

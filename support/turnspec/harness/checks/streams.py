@@ -11,7 +11,7 @@ from turnspec.harness.history.facts import ResumedAfter
 
 def events_came_once(turn: Turn) -> None:
     """The turn must have been read again, by a reader who never lost the connection."""
-    turn.view.raise_objection("repeat")
+    turn.view.raise_frame_error("repeat")
     message = "The reader's events are not those of a reader who never lost the connection."
     expect_same(message, _numbered_frames(_reread(turn)), _numbered_frames(turn.view))
 
@@ -45,7 +45,7 @@ def other_readers_got_more_events_than(turn: Turn, count: int) -> None:
 
 def ending_is_final(turn: Turn) -> None:
     again = _reread(turn)
-    again.raise_objection("after the ending")
+    again.raise_frame_error("after the ending")
     expect_same_turn(turn, ending_in(again), "The turn has changed since it ended")
 
 

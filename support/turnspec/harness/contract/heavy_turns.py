@@ -172,7 +172,7 @@ def _watch(scenario: Scenario, run: Run, script: Script, meter: Meter) -> tuple[
             decoded += len(chunk)
             for frame in parser.feed(chunk):
                 view.take(decoder.fact(frame, monotonic()))
-    view.raise_objection("unreadable", "repeat", "after the ending")
+    view.raise_frame_error("unreadable", "repeat", "after the ending")
     if not (view.ended and (seen := view.so_far())):
         awaited = "the words that the model had paused after" if holds else "the turn's ending"
         raise BrokenPromise(f"The phone never got {awaited}.", seen=view.shown[-200:])

@@ -91,7 +91,7 @@ class Probe:
             with blaming_the_driver(self.session.target):
                 if error := self._error or self.reader.problem:
                     raise error  # noqa: TRY301 - so that it is blamed
-                view.raise_objection("unreadable")
+                view.raise_frame_error("unreadable")
         except Exception as error:  # noqa: BLE001 - a user's driver may raise anything
             return error
         return BrokeOff(view.closed.detail) if view.closed and view.closed.how == "broken" else None

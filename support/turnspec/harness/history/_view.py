@@ -1,6 +1,6 @@
 """A turn as one reader saw it.
 
-Unlike a client, a view forgives nothing: whatever breaks the order of events becomes an objection. It then
+Unlike a client, a view forgives nothing: whatever breaks the order of events becomes a frame error. It then
 reads on, so that one bad frame is blamed once, and does not spoil every check that comes after it.
 """
 
@@ -24,7 +24,7 @@ from turnspec.protocol import (
 )
 
 TextKind = Literal["message", "reasoning"]
-_MOST_OBJECTIONS = 100
+_MOST_FRAME_ERRORS = 100
 
 
 class Piece(NamedTuple):
@@ -36,7 +36,7 @@ class Piece(NamedTuple):
     frame: str
 
 
-class Objection(NamedTuple):
+class FrameError(NamedTuple):
     """Something wrong with a frame. `grammar` means that it can be read, but the protocol forbids it."""
 
     kind: Literal["unreadable", "repeat", "after the ending", "grammar"]
@@ -57,7 +57,7 @@ class View:
         self.pieces: list[Piece] = []
         self.streamed: dict[str, list[str]] = {}  # each text item's deltas
         self.closings: dict[str, str] = {}  # the frame that finished each item
-        self.objections: list[Objection] = []
+        self.frame_errors: list[FrameError] = []
         self.keep_alives = 0
         self.cursor = ""
         self.closed: StreamClosed | None = None
@@ -85,11 +85,11 @@ class View:
         with self._lock:
             return self._reducer.snapshot()
 
-    def raise_objection(self, *kinds: str) -> None:
-        """Raises the first objection of these kinds, if there is one."""
-        for objection in self.objections:
-            if objection.kind in kinds:
-                raise objection.broken_promise
+    def raise_frame_error(self, *kinds: str) -> None:
+        """Raises the first frame error of these kinds, if there is one."""
+        for fault in self.frame_errors:
+            if fault.kind in kinds:
+                raise fault.broken_promise
 
     def take(self, fact: Fact) -> None:
         if isinstance(fact, FrameReceived):
@@ -104,33 +104,33 @@ class View:
 
     def _take_frame(self, fact: FrameReceived) -> None:
         self.frames.append(fact)
-        found = [objection for event in fact.events if (objection := self._take_event(event, fact))]
+        found = [fault for event in fact.events if (fault := self._take_event(event, fact))]
         if fact.unreadable:
-            found.append(Objection("unreadable", f"{fact.unreadable}.", fact.frame.data))
+            found.append(FrameError("unreadable", f"{fact.unreadable}.", fact.frame.data))
         elif fact.rejected:
-            found.append(Objection("grammar", f"{fact.rejected}.", fact.frame.data))
-        if len(self.objections) < _MOST_OBJECTIONS:
-            self.objections += found
+            found.append(FrameError("grammar", f"{fact.rejected}.", fact.frame.data))
+        if len(self.frame_errors) < _MOST_FRAME_ERRORS:
+            self.frame_errors += found
 
-    def _take_event(self, event: StreamEvent, fact: FrameReceived) -> Objection | None:
+    def _take_event(self, event: StreamEvent, fact: FrameReceived) -> FrameError | None:
         data = fact.frame.data
         if event.run_id != self._run_id:
             message = f"The stream of turn {self._run_id} carried an event of turn {event.run_id}."
-            return Objection("unreadable", message, data)
+            return FrameError("unreadable", message, data)
         if self.ended:
-            return Objection("after the ending", f"An event ({event.type}) follows the turn's ending.", data)
+            return FrameError("after the ending", f"An event ({event.type}) follows the turn's ending.", data)
         try:
             if not self._reducer.apply(event):
-                return Objection("repeat", f"Event {event.event_id} reached the reader twice.", data)
+                return FrameError("repeat", f"Event {event.event_id} reached the reader twice.", data)
         except ProtocolError as error:
-            return Objection("unreadable", f"{error}.", data)
+            return FrameError("unreadable", f"{error}.", data)
         self.events.append(event)
         self.cursor = fact.frame.id or event.event_id
         self._note_text(event.payload, fact.at, data)
         mistake = self._misplaced(event.payload)
         if self._reducer.ended:
             self.ended_at = fact.at
-        return Objection("grammar", mistake, data) if mistake else None
+        return FrameError("grammar", mistake, data) if mistake else None
 
     def _misplaced(self, payload: Payload) -> str | None:
         """Says why this event may not come here, if it may not.

@@ -7,17 +7,17 @@ from turnspec.harness.history.facts import Crashed, FaultInjected, TimedOut
 
 
 def readable(history: History) -> None:
-    _expect_no_objection(history, "unreadable", "grammar", "repeat")
+    _expect_no_frame_error(history, "unreadable", "grammar", "repeat")
 
 
 def one_ending(history: History) -> None:
-    _expect_no_objection(history, "after the ending")
+    _expect_no_frame_error(history, "after the ending")
     excused = history.has(FaultInjected, Crashed)
     for turn in history.turns:
         for view in turn.views:
             if view.ended:
                 _expect_true_ending(turn, view)
-            elif not (excused or turn.given_up or view.objections) and _was_cut_off(view):
+            elif not (excused or turn.given_up or view.frame_errors) and _was_cut_off(view):
                 raise BrokenPromise(
                     "The stream closed with no ending, so the reader cannot tell if the answer is whole.",
                     seen=view.shown,
@@ -38,14 +38,14 @@ def alive(history: History) -> None:
         raise BrokenPromise(crash.report, kind="crash")
 
 
-def _expect_no_objection(history: History, *kinds: str) -> None:
+def _expect_no_frame_error(history: History, *kinds: str) -> None:
     for view in (view for turn in history.turns for view in turn.views):
-        view.raise_objection(*kinds)
+        view.raise_frame_error(*kinds)
 
 
 def _was_owed_an_ending(turn: Turn, wait: TimedOut) -> bool:
     """Whether the model had said its last for most of the wait, and left no tool to run."""
-    if not turn.calls or turn.given_up or turn.view.ended or turn.view.objections:
+    if not turn.calls or turn.given_up or turn.view.ended or turn.view.frame_errors:
         return False
     last = turn.calls[-1]
     calls_a_tool = any(line.kind == "call" for line in last.called.writes)

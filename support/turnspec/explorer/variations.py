@@ -4,26 +4,26 @@ from collections.abc import Collection, Iterator, Mapping
 from itertools import combinations
 from typing import Literal, NamedTuple
 
-Plot = tuple[str, ...]  # the twists of one turn, by name
-Story = tuple[Plot, ...]
-# Where in a turn a twist falls, in order. A turn has one question, one pause and one ending at most.
+TurnPlan = tuple[str, ...]  # the variations of one turn, by name
+Story = tuple[TurnPlan, ...]
+# Where in a turn a variation falls, in order. A turn has one question, one pause and one ending at most.
 Moment = Literal["before", "question", "lead", "ending", "pause", "midway", "after"]
 
 CARRY_ON = "carry on"
 
 
-class Twist(NamedTuple):
+class Variation(NamedTuple):
     kind: str  # shrinking tries a story without each kind
     moment: Moment
     needs: frozenset[str]
 
 
-def _kind(kind: str, needs: str, **moments: Mapping[str, str]) -> dict[str, Twist]:
-    """Each twist's name leads to what it needs beyond its kind."""
+def _kind(kind: str, needs: str, **moments: Mapping[str, str]) -> dict[str, Variation]:
+    """Each variation's name leads to what it needs beyond its kind."""
     return {
-        name: Twist(kind, moment, frozenset(f"{needs} {more}".split()))  # type: ignore[arg-type]
-        for moment, twists in moments.items()
-        for name, more in twists.items()
+        name: Variation(kind, moment, frozenset(f"{needs} {more}".split()))  # type: ignore[arg-type]
+        for moment, variations in moments.items()
+        for name, more in variations.items()
     }
 
 
@@ -31,8 +31,8 @@ def _all(*names: str) -> dict[str, str]:
     return dict.fromkeys(names, "")
 
 
-# Within a kind the plainest twist comes first, since shrinking tries it in the place of the others.
-TWISTS: Mapping[str, Twist] = {
+# Within a kind the plainest variation comes first, since shrinking tries it in the place of the others.
+VARIATIONS: Mapping[str, Variation] = {
     **_kind("thinking", "reasoning", lead=_all("think"), pause=_all("pause in the thinking")),
     **_kind(
         "tools",
@@ -110,26 +110,27 @@ COSTS = {"talk for long": 12, "use tools for long": 10, "fail once": 15, "restar
 _NEED_A_STREAM = {"pause", "midway"}
 
 
-def twists_for(claims: Collection[str], *, streams: bool = True) -> list[str]:
+def variations_for(claims: Collection[str], *, streams: bool = True) -> list[str]:
     """A backend that does not stream has no middle to an answer."""
     return [
         name
-        for name, twist in TWISTS.items()
-        if twist.needs <= {*claims} and (streams or not (twist.moment in _NEED_A_STREAM or "midway" in name))
+        for name, variation in VARIATIONS.items()
+        if variation.needs <= {*claims}
+        and (streams or not (variation.moment in _NEED_A_STREAM or "midway" in name))
     ]
 
 
-def twists_in(story: Story) -> list[str]:
-    return [name for plot in story for name in plot if name != CARRY_ON]
+def variations_in(story: Story) -> list[str]:
+    return [name for plan in story for name in plan if name != CARRY_ON]
 
 
 def pairs_in(story: Story) -> Iterator[tuple[str, str]]:
-    """Each twist with each that comes after it."""
-    return combinations(twists_in(story), 2)
+    """Each variation with each that comes after it."""
+    return combinations(variations_in(story), 2)
 
 
 def holds(story: Story, part: Story) -> bool:
-    """Whether it has the other's twists in their order, with those of one turn together."""
-    plots = iter(story)
-    wanted = [{*plot} for plot in part if twists_in((plot,))]
-    return all(any(twists <= {*plot} for plot in plots) for twists in wanted)
+    """Whether it has the other's variations in their order, with those of one turn together."""
+    plans = iter(story)
+    wanted = [{*plan} for plan in part if variations_in((plan,))]
+    return all(any(variations <= {*plan} for plan in plans) for variations in wanted)

@@ -1,6 +1,6 @@
 """A script that stands between a worker and its agent, and sees that nothing of the agent outlives the turn.
 
-    python _warden.py LIFELINE REPORT GRACE_SECONDS COMMAND...
+    python _supervisor.py LIFELINE REPORT GRACE_SECONDS COMMAND...
 
 The worker holds the other end of the pipe LIFELINE, which closes when the turn is over and also when the
 worker is killed. The agent then has half of the grace to exit, and the other half after SIGTERM. If it
@@ -21,7 +21,7 @@ import time
 _PR_SET_CHILD_SUBREAPER = 36
 
 
-class _Warden:
+class _Supervisor:
     def __init__(self, command: list[str]) -> None:
         self._signals, wake = os.pipe()
         os.set_blocking(wake, False)
@@ -95,17 +95,17 @@ def _children() -> list[int]:
     return found
 
 
-def _stay(warden: _Warden, lifeline: int, report: int) -> None:
+def _stay(supervisor: _Supervisor, lifeline: int, report: int) -> None:
     try:
         os.write(report, b"started\n")
-        warden.wait(lifeline=lifeline)
-        if warden.status is not None:
-            os.write(report, f"exited {warden.status}".encode())
+        supervisor.wait(lifeline=lifeline)
+        if supervisor.status is not None:
+            os.write(report, f"exited {supervisor.status}".encode())
             os.read(lifeline, 1)
     except BrokenPipeError:  # the suite has gone
         return
     finally:
-        warden.kill_all()
+        supervisor.kill_all()
 
 
 def _main(lifeline: int, report: int, grace: float | None, command: list[str]) -> None:
@@ -115,21 +115,21 @@ def _main(lifeline: int, report: int, grace: float | None, command: list[str]) -
     for descriptor in given:
         os.close(descriptor)
     try:
-        warden = _Warden(command)
+        supervisor = _Supervisor(command)
     except OSError as error:
         os.write(report, f"unstarted {error.strerror}".encode())
         return
     if grace is None:
-        _stay(warden, lifeline, report)
+        _stay(supervisor, lifeline, report)
         return
     try:
-        warden.wait(lifeline=lifeline)
-        warden.wait(seconds=grace / 2)
-        if (status := warden.status) is None:
-            warden.signal_group(signal.SIGTERM)
-            warden.wait(seconds=grace / 2)
+        supervisor.wait(lifeline=lifeline)
+        supervisor.wait(seconds=grace / 2)
+        if (status := supervisor.status) is None:
+            supervisor.signal_group(signal.SIGTERM)
+            supervisor.wait(seconds=grace / 2)
     finally:
-        warden.kill_all()
+        supervisor.kill_all()
     if status is not None:
         os.write(report, f"exited {status}".encode())
 

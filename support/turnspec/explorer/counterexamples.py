@@ -12,8 +12,17 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel, ValidationError
 
 from turnspec.common.errors import UsageError
-from turnspec.explorer.judging import APPROVED, FAILED_STEP, PRIVATE, REFUSAL, STORED, STUCK, Fault, Sighting
-from turnspec.explorer.twists import CARRY_ON, TWISTS, Story, twists_in
+from turnspec.explorer.judging import (
+    APPROVED,
+    FAILED_STEP,
+    PRIVATE,
+    REFUSAL,
+    STORED,
+    STUCK,
+    Fault,
+    Occurrence,
+)
+from turnspec.explorer.variations import CARRY_ON, VARIATIONS, Story, variations_in
 from turnspec.gherkin.files import features_under
 from turnspec.harness.actions import Action
 from turnspec.report.advice import FOR_CAUSE, Advice
@@ -37,19 +46,19 @@ class _Note(BaseModel):
 
 
 @dataclass
-class Finding:
-    sighting: Sighting
+class Counterexample:
+    occurrence: Occurrence
     story: Story
     seed: int
     is_shrunk: bool = False
 
     @property
     def fault(self) -> Fault:
-        return self.sighting.fault
+        return self.occurrence.fault
 
     @property
     def steps(self) -> int:
-        return len(self.sighting.actions) + 1
+        return len(self.occurrence.actions) + 1
 
     @property
     def title(self) -> str:
@@ -61,9 +70,9 @@ class Finding:
         return f"{self.fault.oracle}-{hashlib.sha256(self.fault.complaint.encode()).hexdigest()[:6]}.feature"
 
     def as_feature(self) -> str:
-        promise, twists = _promises()[self.fault.oracle], twists_in(self.story)
+        promise, variations = _promises()[self.fault.oracle], variations_in(self.story)
         advice = {"Finding": self.title, "Harm": promise.advice.harm, "Mend": promise.advice.mend}
-        tags = sorted({f"@needs.{need}" for name in twists for need in TWISTS[name].needs})
+        tags = sorted({f"@needs.{need}" for name in variations for need in VARIATIONS[name].needs})
         note = _Note(oracle=self.fault.oracle, complaint=self.fault.complaint, story=self.story)
         unshrunk = (
             "" if self.is_shrunk else " The run ended before it was shrunk, so some steps may not matter."
@@ -77,7 +86,7 @@ class Finding:
             "",
             *(_wrapped(f"{label}: {text}") for label, text in advice.items()),
             "",
-            *scenario_lines(self.story, self.sighting.actions, promise.sentence),
+            *scenario_lines(self.story, self.occurrence.actions, promise.sentence),
             "",
             f"{_NOTE} {note.model_dump_json()}",
         ]
@@ -85,7 +94,7 @@ class Finding:
 
 
 def scenario_lines(story: Story, actions: Sequence[Action], check: str) -> Iterator[str]:
-    turns = [" and ".join(plot) for plot in story if twists_in((plot,))]
+    turns = [" and ".join(plan) for plan in story if variations_in((plan,))]
     name = ", then ".join(turns) if 0 < len(turns) <= 4 else "a long story" if turns else "ordinary turns"
     yield f"    Scenario: {name[0].upper()}{name[1:]}"
     for place, action in enumerate(actions):
@@ -117,8 +126,10 @@ def _known_in(file: Path) -> Known | None:
         note = _Note.model_validate_json(found[1].strip())
     except ValidationError as error:
         raise UsageError(f"--known: the last line of {file} is damaged, or from a later release") from error
-    if strange := {name for plot in note.story for name in plot} - {*TWISTS, CARRY_ON}:
-        raise UsageError(f'--known: {file} names a twist that this release does not have: "{min(strange)}"')
+    if strange := {name for plan in note.story for name in plan} - {*VARIATIONS, CARRY_ON}:
+        raise UsageError(
+            f'--known: {file} names a variation that this release does not have: "{min(strange)}"'
+        )
     return Known(Fault(note.oracle, note.complaint), note.story)
 
 

@@ -1,6 +1,6 @@
 """A story as the harness's actions.
 
-Any twists in any order make a story that a sound backend can get through: a twist that makes no sense where
+Any variations in any order make a story that a sound backend can get through: one that makes no sense where
 it stands is left out. So whatever is taken out of a story, what remains can be played.
 """
 
@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
 
-from turnspec.explorer.twists import CARRY_ON, TWISTS, Moment, Plot, Story
+from turnspec.explorer.variations import CARRY_ON, VARIATIONS, Moment, Story, TurnPlan
 from turnspec.harness import actions as do
 from turnspec.harness.actions import (
     Action,
@@ -78,35 +78,35 @@ _LAST_MIDWAY: Mapping[str, tuple[Action, ...]] = {
 
 class Playable(NamedTuple):
     actions: tuple[Action, ...]
-    story: Story  # with only the twists that found a place
+    story: Story  # with only the variations that found a place
 
 
-def tell(story: Story, claims: Collection[str], mark: str = "") -> Playable:
+def actions_for(story: Story, claims: Collection[str], mark: str = "") -> Playable:
     """With a `mark`, no question is that of another story, so that several can be played at once."""
-    teller = _Teller(claims, mark)
-    plots = [teller.turn(plot, following) for plot, following in zip(story, (*story[1:], ()), strict=True)]
-    signs_in = any(isinstance(action, privacy.Try) for action in teller.actions) and "reference" in claims
-    return Playable((*[privacy.SignIn()] * signs_in, *teller.actions), tuple(plots))
+    builder = _ActionBuilder(claims, mark)
+    plans = [builder.turn(plan, following) for plan, following in zip(story, (*story[1:], ()), strict=True)]
+    signs_in = any(isinstance(action, privacy.Try) for action in builder.actions) and "reference" in claims
+    return Playable((*[privacy.SignIn()] * signs_in, *builder.actions), tuple(plans))
 
 
 @dataclass
 class _Turn:
-    plot: Plot
+    plan: TurnPlan
     place: str
     used: set[str] = field(default_factory=set)
     pause: str | None = None  # the words after which the model waits
 
     def has(self, *names: str) -> str | None:
         """The first of these that it has, which then counts as used."""
-        name = next((name for name in self.plot if name in names), None)
+        name = next((name for name in self.plan if name in names), None)
         self.used |= {name} if name else set()
         return name
 
     def at(self, moment: Moment) -> list[str]:
-        return [name for name in self.plot if TWISTS[name].moment == moment]
+        return [name for name in self.plan if VARIATIONS[name].moment == moment]
 
 
-class _Teller:
+class _ActionBuilder:
     def __init__(self, claims: Collection[str], mark: str) -> None:
         self.actions: list[Action] = []
         self._claims, self._mark = claims, mark
@@ -117,15 +117,15 @@ class _Teller:
         self._paused = self._failing = False  # the last answer
         self._model = ""
 
-    def turn(self, plot: Plot, following: Plot) -> Plot:
-        if plot == (CARRY_ON,):
+    def turn(self, plan: TurnPlan, following: TurnPlan) -> TurnPlan:
+        if plan == (CARRY_ON,):
             self._add(self._plain(self._place()) if self._mark else asking.CarryOn())
-            return plot
-        turn = _Turn(plot, self._place())
+            return plan
+        turn = _Turn(plan, self._place())
         self._before(turn)
         question = self._question(turn)
         start = len(self.actions)
-        waits = isinstance(question, do.Ask) and not {*plot} & {*_CALLS, *_HANDOVERS, "pause in the thinking"}
+        waits = isinstance(question, do.Ask) and not {*plan} & {*_CALLS, *_HANDOVERS, "pause in the thinking"}
         waits = waits and bool(turn.has("wait for a tool"))
         wants_pause = bool(turn.at("midway") or turn.at("pause") or "regenerate midway" in following)
         question = self._script(turn, question, wants_pause=wants_pause)
@@ -149,7 +149,7 @@ class _Teller:
             self._add(tools.ToolFinishes())
             self._paused = False
         self._after(turn)
-        return tuple(name for name in plot if name in turn.used)
+        return tuple(name for name in plan if name in turn.used)
 
     def _add(self, *actions: Action) -> None:
         self.actions += actions
@@ -180,7 +180,7 @@ class _Teller:
                 self._here, self._other = self._other, self._here
             self._add(switching.SwitchConversation(self._here))
             self._paused = False
-        if {"restart midway", "wait for a tool"} & {*turn.plot} and self._running:
+        if {"restart midway", "wait for a tool"} & {*turn.plan} and self._running:
             self._settle()
         if name := turn.has(*(name for name, model in _MODELS.items() if model != self._model)):
             self._model = _MODELS[name]
@@ -216,11 +216,11 @@ class _Teller:
             self._add(*{tools.OfferCallerTool(_CALLERS_TOOL)} - {*self.actions})
         if turn.has("fail once"):
             self._add(do.WillTurnAway(500))
-        calls = [name for name in turn.plot if name in _CALLS] or [*turn.used & {"wait for a tool"}]
+        calls = [name for name in turn.plan if name in _CALLS] or [*turn.used & {"wait for a tool"}]
         is_heard = calls or handover or ending != "turn the call away"
         if is_heard and turn.has("think", "pause in the thinking"):
             self._add(do.WillThink(f"The guidebook has a page on {turn.place}"))
-            turn.pause = "The guidebook" if "pause in the thinking" in turn.plot else None
+            turn.pause = "The guidebook" if "pause in the thinking" in turn.plan else None
         for name in calls:
             if turn.has(name) in {"speak before a tool", "pause before a tool"}:
                 self._add(do.WillSay(f"Let me look up {turn.place} first."))
@@ -244,7 +244,7 @@ class _Teller:
             answer += _AWKWARD * bool(turn.has("use awkward words")) + _LONG * bool(
                 turn.has("write at length")
             )
-        self._failing = bool(ending and TWISTS[ending].kind == "failures")
+        self._failing = bool(ending and VARIATIONS[ending].kind == "failures")
         if ending in _BROKEN_CALLS:  # once words have been shown, no backend should try again
             self._add(
                 do.WillSay(f"One moment for {turn.place}. "),
