@@ -123,7 +123,9 @@ class _Learner:
         tools = sorted({name for call in opening.calls if not call.side_call for name in call.tool_names})
         with Trials(self._backend, self._session(table), self._provider) as trials:
             self._check_named_tools(trials, opening, tools)
-            capabilities = run_trials(trials) | ({"history"} if opening.sends_history else set())
+            if opening.sends_history:
+                trials.seen.add("history")
+            capabilities = run_trials(trials)
         if "tools" in self._backend.claims and "tools" not in capabilities:
             raise CannotTell(
                 "The model called the tool, and the reader was not shown that it succeeded. Check its "

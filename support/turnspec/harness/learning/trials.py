@@ -18,7 +18,7 @@ from turnspec.harness.backends.external import External
 from turnspec.harness.backends.session import Session
 from turnspec.harness.discovery.probe import Probe
 from turnspec.harness.drivers.contract import ContractDriver
-from turnspec.harness.drivers.driver import Run, defines, transport_of
+from turnspec.harness.drivers.driver import Run, transport_of
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.pictures import picture_called
 from turnspec.protocol import FunctionCallOutput, Image, Reasoning, Response, ThreadList, ToolSpec
@@ -239,14 +239,14 @@ def _cancel(trials: Trials) -> Iterator[str]:
 
 
 def _queue(trials: Trials) -> Iterator[str]:
-    """Tried only where asking is a request of its own, since otherwise no queueing can be seen."""
-    if not defines(trials.driver, "submit"):
-        return
+    """The second question must have been accepted, and kept from the model, while the first was running."""
     first, release = trials.halfway()
     second = trials.begin(PLAIN, after=[first])
-    trials.provider.wait_for(lambda: trials.calls_for(second), _NOTICE_SECONDS)
+    trials.provider.wait_for(lambda: trials.calls_for(second), _STORE_SECONDS)
+    is_waiting = second.reader.answered and not trials.calls_for(second)
     release()
-    if any(ANSWER in str(call.conversation) for call in trials.calls_for(second.finish(trials.patience))):
+    calls = trials.calls_for(second.finish(trials.patience))
+    if is_waiting and any(ANSWER in str(call.conversation) for call in calls):
         yield "queue"
 
 
@@ -328,8 +328,8 @@ def _crowd(trials: Trials) -> Iterator[str]:
 
 
 def _contract(trials: Trials) -> Iterator[str]:
-    """It must have shown each capability of the contract that needs no tool, and its other routes too."""
-    untried = {"contract", "tool-history", "tool-failures", "parallel-tools", "interrupts-tools"}
+    """It must have shown all of the contract that needs no tool and no thinking, and its other routes."""
+    untried = {"contract", "reasoning", "tool-history", "tool-failures", "parallel-tools", "interrupts-tools"}
     if not (
         isinstance(driver := trials.driver, ContractDriver) and driver.capabilities <= trials.seen | untried
     ):
