@@ -45,9 +45,9 @@ def condition(page, tag):
     return page.locator(f".example[data-tags*='{tag}']")
 
 
-def test_the_first_screen_says_that_no_provider_was_contacted(visit, happy):
+def test_the_first_screen_says_that_the_model_was_scripted(visit, happy):
     page = visit(report=happy, viewport=PHONE)
-    expect(page.get_by_text("no provider was contacted")).to_be_in_viewport(ratio=1)
+    expect(page.get_by_text("The model was scripted")).to_be_in_viewport(ratio=1)
     page.get_by_role("button", name="Contents").click()
     expect(page.locator(".conditions li")).to_have_count(10)
     expect(page.locator(".conditions li").first).to_contain_text("A simple answer from OpenAI")

@@ -146,6 +146,10 @@ class RunFacts(Record):
     rerun: str = "behave"  # the command to which a scenario's `file:line` is added to run it again
     claims: list[str] = []
     unclaimed: list[Unclaimed] = []
+    is_guarded: bool = False  # whether the suite started the backend behind its proxy
+    refused_hosts: list[str] = []
+    reached_hosts: list[str] = []
+    sends_no_history: bool = False
 
     def merge(self, other: "RunFacts") -> None:
         """Takes in what another job knows."""

@@ -10,7 +10,7 @@ from turnspec.report._details import details_of, finding_in_full
 from turnspec.report._diff import word_diff
 from turnspec.report._excerpt import log_errors
 from turnspec.report._terminal import BOLD, COLOURS, DIM, MARKED, Terminal
-from turnspec.report._verdict import SCENARIO_WORDS, SCRIPTED, SYMBOLS, Verdict, standing
+from turnspec.report._verdict import SCENARIO_WORDS, SYMBOLS, Verdict, standing
 from turnspec.report.results import Results, Scenario, is_reference
 from turnspec.report.scenario import facts_of, scenario_result
 from turnspec.report.text import Censor, count_of, duration, shorten
@@ -169,7 +169,7 @@ class ConsoleFormatter(base.Formatter):  # type: ignore[misc]
         facts = {
             "Worst": results.findings[0].title if results.findings[1:] else "",
             "Baseline": verdict.since_baseline,
-            "Backend": f"{backend}. {SCRIPTED}" if backend else "",
+            "Backend": f"{backend}. {verdict.contact}" if backend else "",
             "Edition": results.notice,
             "Left out": left_out if verdict.left_out else "",
             "Promises": verdict.promise_tally,

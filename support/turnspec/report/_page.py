@@ -21,7 +21,6 @@ from turnspec.report._timeline import timeline_of
 from turnspec.report._verdict import (
     PROMISE_WORDS,
     SCENARIO_WORDS,
-    SCRIPTED,
     SYMBOLS,
     Verdict,
     legend,
@@ -56,7 +55,7 @@ def _environment() -> Environment:
     environment.filters["json"] = lambda value: json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     environment.tests["gap"] = lambda entry: isinstance(entry, Gap)
     words: dict[str, Any] = {"PROMISE_WORDS": PROMISE_WORDS, "SCENARIO_WORDS": SCENARIO_WORDS}
-    words |= {"SYMBOLS": SYMBOLS, "SCRIPTED": SCRIPTED, "CLAIMABLE": CLAIMABLE}
+    words |= {"SYMBOLS": SYMBOLS, "CLAIMABLE": CLAIMABLE}
     words["NEEDS"] = {name: _meaning_of(name) for name in sorted(KNOWN)}
     environment.globals |= words | {each.__name__: each for each in (word_diff, finding_in_full, as_text)}
     return environment

@@ -11,7 +11,6 @@ from turnspec.report._findings import Finding
 from turnspec.report.results import Feature, Results, Rule, Scenario, is_reference
 from turnspec.report.text import count_of, shorten
 
-SCRIPTED = "The model was scripted, and no provider was contacted."
 SCENARIO_WORDS = {
     "passed": "passed",
     "failed": "failed",
@@ -86,6 +85,10 @@ def legend(promises: Iterable[Promise]) -> dict[str, str]:
     return entries
 
 
+def _listed(names: Iterable[str]) -> str:
+    return shorten(", ".join(names), 400)
+
+
 @dataclass(frozen=True)
 class Notice:
     title: str
@@ -155,6 +158,20 @@ class Verdict:
         if self._results.dry_run and self.scenarios:
             return f"No mistake found in {count_of(len(self.scenarios), 'scenario')}"
         return f"All {total} kept" if checked else "Nothing was checked"
+
+    @property
+    def contact(self) -> str:
+        """What the suite knows of the backend's calls to the outside, and no more."""
+        results = self._results
+        if is_reference(results.backend):
+            return "The model was scripted."
+        if not results.is_guarded:
+            return "The model was scripted. The suite could not see what else the backend contacted."
+        reached = f"only {_listed(results.reached_hosts)}" if results.reached_hosts else "no other host"
+        return (
+            f"The model was scripted. Once ready, the backend reached {reached} through the suite's proxy. "
+            "A client that goes round the proxy is not seen."
+        )
 
     @property
     def promise_tally(self) -> str:
@@ -231,8 +248,17 @@ class Verdict:
             notices.append(Notice("Dry run", "The scenarios were read, and none was run."))
         if results.interrupted:
             notices.append(Notice("Interrupted run", f"It stopped early, and {not_run} did not run."))
+        if results.sends_no_history:
+            text = "The backend sends the model each question alone, so the model cannot answer a follow-up."
+            notices.append(Notice("No history", text, grave=False))
+        if results.refused_hosts:
+            text = (
+                f"The suite's proxy kept the backend from reaching {_listed(results.refused_hosts)}. A "
+                "failure may come of that alone. To let a host through, list it in allow_hosts."
+            )
+            notices.append(Notice("Refused hosts", text, grave=False))
         if results.unserved:
-            requests = shorten(", ".join(results.unserved), 400)
+            requests = _listed(results.unserved)
             text = f"The scripted provider has no answer to {requests}. A failure may come of that alone."
             notices.append(Notice("Not served", text, grave=False))
         gaps = []

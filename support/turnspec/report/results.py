@@ -250,6 +250,10 @@ class Results(_Part):
     claims: list[str] = []
     unclaimed: list[Unclaimed] = []
     unserved: list[str] = []  # requests that the scripted provider could not serve
+    is_guarded: bool = False  # whether the suite started the backend behind its proxy
+    refused_hosts: list[str] = []
+    reached_hosts: list[str] = []
+    sends_no_history: bool = False
     words: dict[str, str] = {}  # each with its meaning
 
     @model_validator(mode="after")

@@ -34,6 +34,7 @@ class Backend(ABC):
     tools: ToolServer | None = None  # if the backend offers the model those that the suite serves
     is_guarded = False  # whether the suite started it behind its proxy
     opening: Opening | None = None
+    sends_no_history = False  # whether a follow-up in the opening conversation reached the model alone
     said_before: frozenset[str] = frozenset()  # in earlier scenarios
 
     @abstractmethod

@@ -69,6 +69,11 @@ def converse(backend: Backend, session: Session, provider: ScriptedProvider) -> 
             QUESTIONS[0], call.api, call.instructions or "", sent, tuple(call.tool_names)
         )
         backend.said_before |= {*QUESTIONS}
+        follow_ups = [f"{each.conversation} {each.instructions}" for each in opening.calls]
+        follow_ups = [sent for sent in follow_ups if QUESTIONS[1] in sent]
+        backend.sends_no_history = bool(follow_ups) and not (
+            opening.sends_history or any(QUESTIONS[0] in sent for sent in follow_ups)
+        )
     return opening
 
 

@@ -76,7 +76,6 @@ class Engine:
         self.facts.problem = None
         try:
             with ExitStack() as started:
-                started.callback(self._update_facts)
                 backend = self._start_backend(started)
                 if ask_first:
                     self._check_set_up(backend)
@@ -85,7 +84,7 @@ class Engine:
         except (CannotTell, UsageError) as error:
             self.facts.problem = str(error)
             raise
-        self._update_facts()
+        self._update_facts(backend)
 
     def close(self) -> None:
         """Stops every process that `start` started, and removes what they stored."""
@@ -113,7 +112,7 @@ class Engine:
                 self._wind_down(play, outcome)
         except CannotTell as error:
             self.facts.problem = self.facts.problem or str(error)
-        self._update_facts()
+        self._update_facts(play.scenario.backend)
         return outcome
 
     def _wind_down(self, play: Play, outcome: Outcome) -> None:
@@ -128,7 +127,7 @@ class Engine:
             try:
                 ending.clear(scenario)
             finally:
-                self._update_facts()
+                self._update_facts(backend)
                 backend.reset()
                 self.provider.reset()
                 if backend.tools:
@@ -146,6 +145,7 @@ class Engine:
             backend = Reference(self.provider.url, self.settings)
         backend.patience = self._patience or backend.patience
         started.callback(backend.close)
+        started.callback(self._update_facts, backend)
         backend.start()
         self.facts.backend, self.facts.store = backend.description, backend.store
         if target:
@@ -162,8 +162,11 @@ class Engine:
         folder = (self.target and self.target.folder) or Path.cwd()
         return Scenario(backend, self.provider, folder / "fixtures")
 
-    def _update_facts(self) -> None:
-        self.facts.unserved = [*self.provider.unserved]
+    def _update_facts(self, backend: Backend) -> None:
+        facts = self.facts
+        facts.unserved = [*self.provider.unserved]
+        facts.is_guarded, facts.sends_no_history = backend.is_guarded, backend.sends_no_history
+        facts.refused_hosts, facts.reached_hosts = backend.refused_hosts(), backend.reached_hosts()
 
     def _note(self, kind: str, label: str) -> None:
         if self._play:
