@@ -14,6 +14,7 @@ ROOT = DOCS.parent
 MANUAL = sorted(DOCS.rglob("*.md"))
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "features" / "README.md", *MANUAL]
 NAMES_OF_OTHERS = {
+    "stream_subgraphs",
     *("CONVEX_SELF_HOSTED_", "generate_admin_key", "client_max_body_size"),
     *("RunAgentInput", "reasoning_details", "session_id", "Crewe"),
 }

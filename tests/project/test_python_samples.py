@@ -119,3 +119,9 @@ def test_another_provider(shop):
     (shop / "parrot.py").write_text(sample("reference/python-api.md", "python", "class Parrot"))
     with Harness(model_factory="parrot:Parrot") as harness:
         assert harness.hydrate(harness.submit("Pieces of eight")).text == "Pieces of eight"
+
+
+def test_the_pytest_fixture(tmp_path):
+    (tmp_path / "test_own.py").write_text(sample("reference/python-api.md", "python", "(turnspec)"))
+    with shell_in(tmp_path) as shell:
+        assert "1 passed" in shell.run("pytest", "-q").stdout

@@ -1,6 +1,6 @@
 """An author's mistakes that show only as a scenario runs, and would otherwise be charged to the backend."""
 
-from turnspec.harness._scenario.scenario import Scenario
+from turnspec.harness import Scenario
 from turnspec.harness.history.facts import FaultInjected, ModelCalled
 from turnspec.replay import CallTool, Think
 
