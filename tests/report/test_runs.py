@@ -96,7 +96,7 @@ def test_the_rerun_command_runs_one_row_alone(run, project):
         ([HAPPY_PATH], 0, "The promise is kept", "**Partial run.** It covers 1 of 3 chapters."),
         (["--tags=TC-HP-01"], 0, "The promise is kept where checked", "14 of 15 scenarios did not run."),
         (["--tags=known"], 0, "0 of 1 checked promise kept, 1 known to be broken", "Partial run"),
-        (["--tags=needs.processes"], 0, "Nothing was checked", "Partial run"),
+        (["--tags=needs.processes"], 2, "Nothing was checked", "Partial run"),
         ([TROUBLE], 1, "2 of 4 checked promises broken, 1 more known to be broken", "Partial run"),
         ([TROUBLE, "--stop"], 1, "1 of 1 checked promise broken", "Partial run"),
         (["--tags=error"], 2, "Could not tell", "Partial run"),

@@ -134,7 +134,9 @@ class Verdict:
         if self.counts["failed"] and not self._results.problem:
             return "failed"
         if (results := self._results).exit_code == 2:
-            is_idle = results.dry_run or not (results.problem or results.interrupted)
+            is_idle = results.dry_run or (
+                self.counts["unsupported"] and not (results.problem or results.interrupted)
+            )
             return "not_run" if is_idle and not self.counts["error"] else "error"
         if self.counts["expected_failure"]:
             return "expected_failure"
