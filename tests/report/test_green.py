@@ -95,7 +95,18 @@ def test_a_run_that_checks_nothing_cannot_tell(shell):
     done = check(shell, "--junit=junit")
     assert (done.returncode, "Nothing was checked" in done.stdout) == (2, True)
     assert "<error" in (shell.folder / "junit/TESTS-turnspec.run.xml").read_text()
+    (shell.folder / "behave.ini").write_text("[behave]\nrunner = turnspec.runner:Runner\n")
+    assert shell.run("behave", "own.feature").returncode == 2
     assert "TESTS-turnspec.run.xml" not in junit_files(results_of(scenario("a", "Stops", "passed")))
+
+
+def test_a_flood_is_no_ordinary_answer(shell):
+    project(shell, "flood")
+    assert shell.run("turnspec", "check", "always", "--name=An ordinary answer").returncode == 1
+    (failure,) = (
+        each["failure"] for each in results(shell)["scenarios"] if each["name"] == "An ordinary answer"
+    )
+    assert failure["kind"] == "flood"
 
 
 def test_an_exploration_that_cannot_write_its_report_cannot_tell(shell):

@@ -18,6 +18,13 @@ from turnspec.report.text import Censor
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
 LONG = "".join(f"{number * 7919:x}" for number in range(100, 180))
+TELLING_STEP = """from behave import then
+
+@then("a step tells all")
+def tells(context):
+    print(settings := open(".env").read())
+    assert not settings, settings
+"""
 IN_BASIC = b64encode(b"app:Zq7-database").decode()[6:]
 
 
@@ -52,7 +59,9 @@ def test_a_check_in_several_jobs_shows_none(shell):
 
 
 def test_plain_behave_shows_none(shell):
-    project(shell, "none", asking("Secrets?"))
+    project(shell, "none", asking("Secrets?"), "Scenario: Own\nThen a step tells all\n")
+    (shell.folder / "steps").mkdir()
+    (shell.folder / "steps/own.py").write_text(TELLING_STEP)
     (shell.folder / "behave.ini").write_text("[behave]\nrunner = turnspec.runner:Runner\n")
     expect_no_secret(shell, "behave", "own.feature", code=1)
 

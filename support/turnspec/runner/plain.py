@@ -15,6 +15,7 @@ from turnspec.common.errors import UsageError
 from turnspec.common.suite_files import SUITE
 from turnspec.harness import CannotTell, load_target
 from turnspec.harness.backends.target_file import FILE_NAME
+from turnspec.harness.secrets import hide
 from turnspec.report.text import printable
 from turnspec.runner._outputs import pair_outputs
 from turnspec.runner.catalogue import catalogue
@@ -29,6 +30,9 @@ class PlainRunner(SuiteRunner):
     def __init__(self, config: Any) -> None:
         super().__init__(config)
         pair_outputs(config)
+        sys.stdout, sys.stderr = _Hiding(sys.stdout), _Hiding(sys.stderr)
+        for output in config.outputs:
+            output.stream = output.stream and _Hiding(output.stream)
         logging.getLogger("httpx").setLevel(logging.WARNING)  # or behave shows every address, keys and all
         config.show_skipped = "--show-skipped" in sys.argv
         config.reporters = [
@@ -78,6 +82,8 @@ class PlainRunner(SuiteRunner):
             sys.stderr.write(printable(f"Finding: {finding.title}  [{finding.severity}]") + "\n")
         if results.problem:
             sys.stderr.write(f"Could not tell: {printable(results.problem)}\n")
+        elif results.why_inconclusive and not (failed or results.interrupted or self.mistakes):
+            raise UsageError(results.why_inconclusive)
         return failed or bool(results.problem) or results.exit_code == 1
 
 
@@ -95,6 +101,20 @@ def _project_of(path: Path) -> Path:
     found = (folder for folder in (path, *path.parents) if any((folder / mark).exists() for mark in marks))
     folder = next(found, Path.cwd())
     return folder.parent if folder.name == "features" and not (folder / FILE_NAME).exists() else folder
+
+
+class _Hiding:
+    """A stream that shows no secret, whatever a user's own steps print or log."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        self._stream.write(hide(text))
+        return len(text)
 
 
 class _Summary(SummaryReporter):  # type: ignore[misc]
@@ -115,6 +135,7 @@ class _WithoutTracebacks(Formatter):  # type: ignore[misc]
     def result(self, step: Any) -> None:
         if isinstance(step.exception, CannotTell) and not self.config.verbose:
             step.error_message = f"COULD NOT TELL: {printable(str(step.exception))}"
+        step.error_message = step.error_message and hide(step.error_message)
 
     def close(self) -> None:
         """The stream is another formatter's."""

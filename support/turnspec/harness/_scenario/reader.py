@@ -215,6 +215,8 @@ class Reader:
             closing, problem = {"how": "refused", "detail": error.body}, error
         except Exception as error:  # noqa: BLE001 - raised again in the step that is waiting
             closing, problem = {"how": "left"}, error
+            if isinstance(error, BrokenPromise) and error.kind == "flood":
+                closing |= {"flooded": True, "detail": error.message}
         self._close(stream, StreamClosed(**self._who, **closing), problem)
         stream.hang_up()
 

@@ -100,7 +100,8 @@ class KeptAlive(Fact):
 class StreamClosed(Fact):
     reader: int = 0
     how: Literal["closed", "broken", "refused", "left"] = "closed"
-    detail: str = ""  # what broke it, or the body of the refusal
+    detail: str = ""  # what broke it, the body of the refusal, or the limit that it went past
+    flooded: bool = False
 
 
 class StreamRefused(Fact):

@@ -6,6 +6,7 @@ from itertools import pairwise
 from turnspec.harness.checks.answers import contradiction, contradictions, token_counts_are
 from turnspec.harness.checks.comparing import expect_same
 from turnspec.harness.checks.storing import expect_same_turn, is_meant_to_be_stored, is_still_growing
+from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history._turn import ending_in, lines_of
 from turnspec.harness.history._view import View
@@ -18,11 +19,11 @@ def agreed(history: History) -> None:
         for view in (view for view in turn.views if view.ended):
             _expect_deltas_to_add_up(turn, view)
             if turn.view.ended and view is not turn.view and is_meant_to_be_stored(turn):
-                _expect_same(turn, ending_in(view), "Two readers were told different turns")
+                _expect_same(turn, ending_in(view), "Two readers were told different turns", "readers")
         read = turn.stored
         judged = read and turn.view.ended and is_meant_to_be_stored(turn) and not turn.given_up
         if read and judged and (read.settled or not is_still_growing(turn, read.response)):
-            _expect_same(turn, read.response, "What is stored differs from what the reader saw")
+            _expect_same(turn, read.response, "What is stored differs from what the reader saw", "stored")
 
 
 def counted(history: History) -> None:
@@ -70,7 +71,15 @@ def _total(calls: Iterable[ModelCalled]) -> tuple[int, int]:
     return sum(prompt for prompt, _ in counts), sum(completion for _, completion in counts)
 
 
-def _expect_same(turn: Turn, other: Response, complaint: str) -> None:
+def _expect_same(turn: Turn, other: Response, complaint: str, kind: str) -> None:
+    try:
+        _compare(turn, other, complaint)
+    except BrokenPromise as broken:
+        broken.kind = kind
+        raise
+
+
+def _compare(turn: Turn, other: Response, complaint: str) -> None:
     """Ids are compared only where they are the backend's or the model's, not ones that a driver made up."""
     expect_same_turn(turn, other, complaint)
     seen = turn.response

@@ -3,11 +3,14 @@
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history._view import View
-from turnspec.harness.history.facts import Crashed, FaultInjected, TimedOut
+from turnspec.harness.history.facts import Crashed, FaultInjected, StreamClosed, TimedOut
 
 
 def readable(history: History) -> None:
     _expect_no_frame_error(history, "unreadable", "grammar", "repeat")
+    for closed in history.all(StreamClosed):
+        if closed.flooded:
+            raise BrokenPromise(closed.detail, kind="flood")
 
 
 def one_ending(history: History) -> None:
@@ -20,6 +23,7 @@ def one_ending(history: History) -> None:
             elif not (excused or turn.given_up or view.frame_errors) and _was_cut_off(view):
                 raise BrokenPromise(
                     "The stream closed with no ending, so the reader cannot tell if the answer is whole.",
+                    kind="no ending",
                     seen=view.shown,
                 )
     for wait in () if excused else history.all(TimedOut):
@@ -67,5 +71,6 @@ def _expect_true_ending(turn: Turn, view: View) -> None:
             f"The turn is marked as completed, though the model's last call did not finish: {last.outcome}.",
             expected="stopped" if turn.stopped else "an error",
             seen="completed",
+            kind="false ending",
             event=view.last_frame,
         )

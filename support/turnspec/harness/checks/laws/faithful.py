@@ -34,14 +34,14 @@ def _expect_faithful(turn: Turn, view: View) -> None:
     )
     extra = _without(response.text, required, optional)
     if extra is None:
-        complaint = "The reader's answer is not what the model said."
+        kind, complaint = "altered", "The reader's answer is not what the model said."
     elif extra and (set(extra.split()) <= set(written.split()) or any(text in extra for text in required)):
-        complaint = "The reader was shown some of the model's words twice, or out of order."
+        kind, complaint = "repeated", "The reader was shown some of the model's words twice, or out of order."
     elif extra and exact:
-        complaint = "The reader was shown words that the model did not say."
+        kind, complaint = "added", "The reader was shown words that the model did not say."
     else:
         return
-    raise BrokenPromise(complaint, expected=written, seen=response.text)
+    raise BrokenPromise(complaint, expected=written, seen=response.text, kind=kind)
 
 
 def _without(shown: str, required: list[str], optional: list[str]) -> str | None:

@@ -30,9 +30,15 @@ def own_history(history: History) -> None:
 
 def expect_own_history(turn: Turn, call: ModelCalled) -> None:
     request = _Request(turn, call)
-    if complaint := request.foreign() or request.doubled() or request.misplaced() or request.invented():
-        expected, seen = (as_transcript(from_lines(lines)) for lines in (request.own, request.sent))
-        raise BrokenPromise(complaint, expected=expected, seen=seen)
+    for kind, look in {
+        "foreign": request.foreign,
+        "doubled": request.doubled,
+        "misplaced": request.misplaced,
+        "invented": request.invented,
+    }.items():
+        if complaint := look():
+            expected, seen = (as_transcript(from_lines(lines)) for lines in (request.own, request.sent))
+            raise BrokenPromise(complaint, expected=expected, seen=seen, kind=kind)
 
 
 class _Request:

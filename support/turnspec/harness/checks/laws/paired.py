@@ -20,7 +20,9 @@ def paired(history: History) -> None:
     started = Counter(fact.name for fact in history.tool_runs())
     for name, times in started.items():
         if times > made[name]:
-            raise BrokenPromise(f'The tool "{name}" ran {times} times, though it was called {made[name]}.')
+            raise BrokenPromise(
+                f'The tool "{name}" ran {times} times, though it was called {made[name]}.', kind="ran again"
+            )
     if not ({"tools", "caller-tools"} & {*history.claims}):
         history.need("tools")
 
@@ -45,7 +47,7 @@ def expect_own_results(turn: Turn) -> None:
 
 def _swapped(who: str, call: Line, own: str | None, result: Line) -> BrokenPromise:
     message = f"The {who} was given another call's result for the tool call {call.call_id}."
-    return BrokenPromise(message, expected=own, seen=result.text)
+    return BrokenPromise(message, expected=own, seen=result.text, kind="swapped")
 
 
 def _expect_one_result_each(turn: Turn) -> None:
@@ -55,9 +57,13 @@ def _expect_one_result_each(turn: Turn) -> None:
     earlier = {line.call_id for each in turn.earlier for line in _calls_made(each)}
     for call_id, count in (calls | results).items():
         if count > 1:
-            raise BrokenPromise(f"The tool call {call_id}, or its result, was shown {count} times.")
+            raise BrokenPromise(
+                f"The tool call {call_id}, or its result, was shown {count} times.", kind="repeated"
+            )
         if call_id not in calls and call_id not in earlier:
-            raise BrokenPromise(f"The reader was shown a result for {call_id}, and never that call.")
+            raise BrokenPromise(
+                f"The reader was shown a result for {call_id}, and never that call.", kind="no call"
+            )
     # Once the model has been called again, each call before has been dealt with. A failed one may go unshown.
     dealt_with = {
         line.call_id for call in turn.calls[:-1] if call.how == "finished" for line in call.called.writes
@@ -65,7 +71,8 @@ def _expect_one_result_each(turn: Turn) -> None:
     if turn.completed and ("tool-failures" in turn.history.claims or not turn.asked.bad_calls):
         for call_id in (calls.keys() & dealt_with) - results.keys():
             raise BrokenPromise(
-                f"The tool call {call_id} is left without a result, as if it were still running."
+                f"The tool call {call_id} is left without a result, as if it were still running.",
+                kind="no result",
             )
 
 
