@@ -91,7 +91,7 @@ class Watcher:
     def _in_edition(self, file: Path) -> bool:
         """A chapter that only a later edition has is not missing from the run."""
         target = getattr(self._config, "turnspec_target", None)
-        if target is None or file.parent != FEATURES.resolve():
+        if target is None or target.edition is None or file.parent != FEATURES.resolve():
             return True
         return in_edition(parser.parse_file(str(file)), target.edition)
 
