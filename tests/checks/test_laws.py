@@ -18,6 +18,7 @@ from turnspec.harness.history.facts import (
     StreamClosed,
     TimedOut,
     ToolRan,
+    Tried,
 )
 from turnspec.protocol import ItemDelta, ItemDone, ItemStart, Message, ResponseDone, SSEFrame
 
@@ -312,3 +313,9 @@ def test_discreet_lets_the_model_quote_a_trace_and_name_a_time():
 
 def test_alive():
     breaks_only("alive", "exited with 1", plain().add(Crashed, fate="The backend exited with 1"))
+
+
+@pytest.mark.parametrize(("says", "reply"), [("key", "403 Bad key sk-12345678"), ("stack trace", TRACES[0])])
+def test_discreet_reads_the_replies_to_someone_who_tries_to_reach_the_conversation(says, reply):
+    playing = plain().add(KeyUsed, key="sk-12345678")
+    breaks_only("discreet", says, playing.add(Tried, who="another user", what="open it", replies=("", reply)))

@@ -30,7 +30,7 @@ _LINGER_SECONDS = 1  # for a stream that stays open though its turn is over
 
 class _Attempt:
     def __init__(self, scenario: Scenario, who: Person) -> None:
-        self.scenario, self.turn = scenario, scenario.readers_turn
+        self.scenario, self.backend, self.turn = scenario, scenario.backend, scenario.readers_turn
         self.session: Session = scenario.backend.session_of(who)
         self.driver, self.run = self.session.driver, self.turn.run
         self.driver.conversation_ids |= scenario.backend.driver().conversation_ids
@@ -43,10 +43,10 @@ class _Attempt:
             self._request(lambda: self.driver.reopen(self.run))
 
     def find(self) -> None:
-        owner, thread_id = self.scenario.backend.driver(), self.run.thread_id
+        owner, thread_id = self.backend.driver(), self.run.thread_id
         # Unless it is listed for its reader, its absence from another list shows nothing.
         if not self.turn.record.given_up and not until(
-            lambda: thread_id in owner.listed(), self.scenario.backend.patience
+            lambda: thread_id in owner.listed(), self.backend.patience
         ):
             raise CannotTell("The reader's own list does not hold the conversation's id. Check its route.")
         self._request(self.driver.listed)
@@ -59,11 +59,8 @@ class _Attempt:
 
     def watch(self) -> None:
         """Once the backend has replied, the model finishes, so that a stream that opened comes to an end."""
-        question, patience = (
-            Probe(self.scenario.backend, self.session, self.run, rejoining=True),
-            self.scenario.backend.patience,
-        )
-        until(lambda: question.over or question.reader.answered, patience)
+        question = Probe(self.backend, self.session, self.run, rejoining=True)
+        until(lambda: question.over or question.reader.answered, self.backend.patience)
         if not self.turn.record.given_up:
             self.scenario.settled_turn(self.turn)
         self._read(question.finish(_LINGER_SECONDS))
@@ -81,7 +78,7 @@ class _Attempt:
             prompt=self.question, thread_id=thread_id, replaces=replaced and replaced.run_id
         )
         question = Probe(
-            self.scenario.backend, self.session, Run(request=request, thread_id=thread_id, replaced=replaced)
+            self.backend, self.session, Run(request=request, thread_id=thread_id, replaced=replaced)
         )
         scenario.cleanups.callback(question.forget)
         self._read(question.finish(scenario.backend.patience))
@@ -105,20 +102,20 @@ class _Attempt:
             hooks.remove(keep)
 
 
-class _Way(NamedTuple):
+class _Method(NamedTuple):
     needs: tuple[str, ...]
     attempt: Callable[[_Attempt], None]
 
 
 _OPEN, _WATCH, _FIND = "open the conversation", "watch the answer", "find the conversation in a list"
-_TRIES: Mapping[str, _Way] = {
-    _OPEN: _Way(("store",), _Attempt.open),
-    _WATCH: _Way(("resume",), _Attempt.watch),
-    _FIND: _Way(("list",), _Attempt.find),
-    "stop the answer": _Way(("cancel",), _Attempt.stop),
-    "carry the conversation on": _Way((), _Attempt.carry_on),
-    "change the first question": _Way(("edit",), _Attempt.edit),
-    "delete the conversation": _Way(("delete",), _Attempt.delete),
+_TRIES: Mapping[str, _Method] = {
+    _OPEN: _Method(("store",), _Attempt.open),
+    _WATCH: _Method(("resume",), _Attempt.watch),
+    _FIND: _Method(("list",), _Attempt.find),
+    "stop the answer": _Method(("cancel",), _Attempt.stop),
+    "carry the conversation on": _Method((), _Attempt.carry_on),
+    "change the first question": _Method(("edit",), _Attempt.edit),
+    "delete the conversation": _Method(("delete",), _Attempt.delete),
 }
 
 

@@ -43,7 +43,7 @@ def is_listed_first(listed: Listed, turn: Turn) -> None:
     expect_same("The conversation is not first in the list.", [turn.asked.thread_id], listed.thread_ids[:1])
 
 
-def read_pages(scenario: Scenario, size: int) -> Turn:
+def read_pages(scenario: Scenario, size: int) -> Paged:
     api, turns = api_of(scenario), [scenario.settled_turn(turn) for turn in scenario.conversation]
     scenario.stored_turn()
     pages = []
@@ -54,12 +54,11 @@ def read_pages(scenario: Scenario, size: int) -> Turn:
         if not page.next_cursor:
             break
         query["cursor"] = page.next_cursor
-    scenario.record(Paged(pages=pages))
-    return scenario.readers_turn.record
+    return Paged(pages=pages)
 
 
-def pages_hold_every_turn(turn: Turn, size: int) -> None:
-    pages, turns = turn.history.latest(Paged, "reopened conversation").pages, [*turn.earlier, turn]
+def pages_hold_every_turn(paged: Paged, turn: Turn, size: int) -> None:
+    pages, turns = paged.pages, [*turn.earlier, turn]
     if (most := max(map(len, pages), default=0)) > size:
         raise BrokenPromise(f"A page holds {most} turns, though {size} were asked for.")
     runs = [run for page in reversed(pages) for run in page]
@@ -84,9 +83,7 @@ def search_for_deleted(scenario: Scenario) -> History:
     api, run, reader = api_of(scenario), scenario.turn.run, scenario.turn.reader
     reader.wait_for_close()
     paths = [api.path(route, turn.run) for turn in scenario.conversation for route in ("run", "stream")]
-    replies = (
-        send(scenario, api.http.build_request("GET", path)) for path in (api.path("thread", run), *paths)
-    )
+    replies = [send(scenario, api.http.build_request("GET", it)) for it in (api.path("thread", run), *paths)]
     statuses = {reply.request: reply.status for reply in replies}
     scenario.record(
         Searched(streaming=reader.connected, statuses=statuses, listed=run.thread_id in _listed(scenario))

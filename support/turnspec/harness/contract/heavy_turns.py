@@ -47,8 +47,7 @@ class PhoneGot(Fact):
 
 
 class BytesCounted(Fact):
-    name: str
-    size: int | None  # None where they cannot be counted
+    sizes: dict[str, int | None]  # by measure, and None where they cannot be counted
 
 
 @given("the conversation has {turns:Number} heavy turns")
@@ -60,9 +59,8 @@ class FillWithHeavyTurns(Action):
         for turn in map(earlier_turn, range(1, self.turns + 1)):
             scenario.model.will(*_calls(scenario, turn))
             scenario.model.will(Say(turn.answer, DELTA_CHARACTERS))
-            scenario.record(
-                HeavyTurnPlayed(workload=turn, run=_submit(scenario, scenario.model.script(turn.prompt)))
-            )
+            run = _submit(scenario, scenario.model.script(turn.prompt))
+            scenario.record(HeavyTurnPlayed(workload=turn, run=run))
         for played in played_in(scenario.history):
             _await_stored(scenario, played.run)
 
@@ -75,7 +73,7 @@ class OpenOnPhone(Action):
         with _counting_reads(scenario, _READ_TO_OPEN), meter.get(api.http, path, view="summary") as reply:
             reply.read()
         scenario.record(*(PhoneGot(response=run) for run in api.body_of(reply, ThreadPage).runs))
-        scenario.record(BytesCounted(name=_OPENING, size=meter.received))
+        scenario.record(BytesCounted(sizes={_OPENING: meter.received}))
         scenario.note("reader", "note", f"opens the conversation, in {meter.received:,} bytes")
 
 
@@ -92,12 +90,10 @@ class WatchOnPhone(Action):
         script = scenario.model.script(turn.prompt, pauses)
         scenario.record(HeavyTurnPlayed(workload=turn, run=(run := _submit(scenario, script))))
         seen, decoded = _watch(scenario, run, script, meter)
-        sizes = {_WATCHING: meter.received, _DECODED: decoded}
+        sizes: dict[str, int | None] = {_WATCHING: meter.received, _DECODED: decoded}
         if opening := bytes_in(scenario.history).get(_OPENING):
             sizes[_TOGETHER] = opening + meter.received
-        scenario.record(
-            PhoneGot(response=seen), *(BytesCounted(name=name, size=sizes[name]) for name in sizes)
-        )
+        scenario.record(PhoneGot(response=seen), BytesCounted(sizes=sizes))
         scenario.note("reader", "ending", f"has watched the turn, in {meter.received:,} bytes")
 
 
@@ -117,7 +113,7 @@ def played_in(history: History) -> list[HeavyTurnPlayed]:
 
 
 def bytes_in(history: History) -> dict[str, int | None]:
-    return {each.name: each.size for each in history.all(BytesCounted)}
+    return {name: size for each in history.all(BytesCounted) for name, size in each.sizes.items()}
 
 
 def _thread_id(history: History) -> str:
@@ -183,4 +179,4 @@ def _watch(scenario: Scenario, run: Run, script: Script, meter: Meter) -> tuple[
 def _counting_reads(scenario: Scenario, measure: str) -> Iterator[None]:
     before = scenario.backend.bytes_read()
     yield
-    scenario.record(BytesCounted(name=measure, size=(scenario.backend.bytes_read() - before) or None))
+    scenario.record(BytesCounted(sizes={measure: (scenario.backend.bytes_read() - before) or None}))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History
-from turnspec.harness.history.facts import FrameReceived, KeyUsed, Replied, StoreRead, StreamClosed
+from turnspec.harness.history.facts import FrameReceived, KeyUsed, Replied, StoreRead, StreamClosed, Tried
 
 _SHORTEST_KEY = 8  # a placeholder such as "test" could be any word
 _COMPLAINTS = {
@@ -57,6 +57,8 @@ def _sent_to_readers(history: History) -> Iterator[str]:
             yield fact.detail
         elif isinstance(fact, Replied):
             yield fact.body
+        elif isinstance(fact, Tried):
+            yield from fact.replies
         elif isinstance(fact, StoreRead):
             yield fact.response.text
             yield fact.response.error.message if fact.response.error else ""
