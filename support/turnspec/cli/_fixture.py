@@ -92,7 +92,7 @@ def record(
     with listening_on(port):
         recorder = Recorder(port, upstreams, say, ignore or ())
     advice = "Then send it one prompt. If the turn ends in a tool call, press Ctrl-C to save."
-    wait_until(recorder.finished, f"{directions(recorder.server.url)}\n{advice}")
+    wait_until(recorder.finished, f"{directions(recorder.server.url, upstreams)}\n{advice}")
     recorder.server.stop()
     if not recorder.chunks:
         raise UsageError("No model call was recorded, so nothing was saved")

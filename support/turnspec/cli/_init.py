@@ -114,16 +114,17 @@ def _write_starter(folder: Path, protocol: str, url: str | None) -> None:
     from turnspec.common.urls import is_web_address
     from turnspec.harness.backends.target_file import PROVIDER_PORT
     from turnspec.harness.drivers.protocols import PROTOCOLS
+    from turnspec.replay import usual_addresses
 
     if not is_web_address(url := url or _USUAL_URLS[protocol]):
         raise UsageError(f"--url should look like {_USUAL_URLS[protocol]}")
     driver = PROTOCOLS[protocol]
     values = {"protocol": protocol, "url": url, "driver": driver, "provider_port": PROVIDER_PORT}
     _write_project(folder, render("turnspec.toml", claimable=_claimable(driver), **values))
+    addresses = (f"  {each}\n" for each in usual_addresses(f"http://127.0.0.1:{PROVIDER_PORT}"))
     typer.echo(
-        "Start your backend with these variables, or give turnspec.toml a command that starts it:\n"
-        f"  OPENAI_BASE_URL=http://127.0.0.1:{PROVIDER_PORT}/v1\n"
-        f"  ANTHROPIC_BASE_URL=http://127.0.0.1:{PROVIDER_PORT}\n"
+        "Start your backend with made-up keys and its provider's variable, or give turnspec.toml a command:\n"
+        f"{''.join(addresses)}"
         f"Then run `turnspec check` in {_name_of(folder)}."
     )
 

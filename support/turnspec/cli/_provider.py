@@ -3,7 +3,7 @@
 import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
@@ -25,7 +25,7 @@ def provider(
         bool, typer.Option("--lenient", help="Give unknown prompts a neutral answer, not an error.")
     ] = False,
 ) -> None:
-    """Play the model from fixtures. It speaks OpenAI's and Anthropic's APIs."""
+    """Play the model from fixtures. It speaks every API that the scripted model does."""
     from turnspec.common.suite_files import SUITE
     from turnspec.replay import FixtureError, ScriptedProvider
     from turnspec.replay.fixture import load_fixtures
@@ -56,9 +56,11 @@ def say(text: str) -> None:
     typer.echo(printable(text))
 
 
-def directions(url: str) -> str:
-    variables = f"  OPENAI_BASE_URL={url}/v1\n  ANTHROPIC_BASE_URL={url}"
-    return f"Listening on {url}. Start your backend with:\n{variables}"
+def directions(url: str, providers: Container[str] | None = None) -> str:
+    from turnspec.replay import usual_addresses
+
+    variables = "".join(f"\n  {each}" for each in usual_addresses(url, providers))
+    return f"Listening on {url}. Start your backend with:{variables}"
 
 
 @contextmanager

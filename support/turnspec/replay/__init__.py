@@ -2,7 +2,7 @@
 
 from turnspec.replay._apis import DIALECTS
 from turnspec.replay._fixture_call import FixtureCall
-from turnspec.replay._known_providers import known_provider, provider_environment
+from turnspec.replay._known_providers import known_provider, provider_environment, usual_addresses
 from turnspec.replay._mock import MockModelFactory, MockStreamAdapter
 from turnspec.replay._provider import ScriptedProvider
 from turnspec.replay._reply import CallTool, Hold, ReceivedCall, Rejection, Reply, Say, Think
@@ -26,4 +26,5 @@ __all__ = [
     "known_provider",
     "load_fixture",
     "provider_environment",
+    "usual_addresses",
 ]

@@ -36,11 +36,9 @@ _FAULTS = {
 def send_error(
     connection: Connection, provider: Provider, error: Rejection, param: str | None = None
 ) -> None:
-    error = replace(error, message=error.message or responses.get(error.status, "Overloaded"))
-    wait = {} if error.retry_after is None else {"retry-after": f"{error.retry_after:g}"}
-    connection.send_json(
-        error.status, provider.error_body(error, param), {**provider.error_headers(error), **wait}
-    )
+    status = provider.statuses.get(error.status, error.status)
+    error = replace(error, status=status, message=error.message or responses.get(status, "Overloaded"))
+    connection.send_json(status, provider.error_body(error, param), provider.error_headers(error))
 
 
 class Answer:
@@ -52,7 +50,9 @@ class Answer:
 
     async def send(self, ledger: Ledger) -> None:
         call, api, scripted = self._call, self._api, self._entry.call
-        call.answer = reply = scripted.reply if isinstance(scripted, FixtureCall) else scripted
+        reply = scripted.reply if isinstance(scripted, FixtureCall) else scripted
+        call.unplayable = (lack := api.lacks(reply)) and f"{self._provider.name}'s API {lack}."
+        call.answer = reply
         if isinstance(reply, Rejection):
             self._reject(reply)
             return

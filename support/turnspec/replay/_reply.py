@@ -108,4 +108,5 @@ class ReceivedCall:
     too_long: bool = False  # it was turned away as too long for the model's context
     side_call: bool = False  # made for something other than the answer, such as a title
     thinking_hidden: bool = False  # it did not ask to see the thinking in its `answer`, and was not shown it
+    unplayable: str | None = None  # why its API could not carry its `answer` as written
     marker: str | None = None  # the word that its reply held, in an opening conversation

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from secrets import token_hex, token_urlsafe
 from typing import Any, NamedTuple
@@ -21,6 +21,16 @@ _ARGUMENT_DELTA = 24
 _quoted = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
+def encode(value: Any) -> bytes:
+    """JSON in UTF-8, where half a surrogate pair comes out as its JSON escape."""
+    return _quoted(value).encode(errors="backslashreplace")
+
+
+def frame(event: Json) -> bytes:
+    name = f"event: {event['type']}\n".encode() if "type" in event else b""
+    return b"%bdata: %b\n\n" % (name, encode(event))
+
+
 class Span(NamedTuple):
     """One block of text: its deltas, and the frame that carries each."""
 
@@ -37,13 +47,14 @@ class Wire:
     parts: list[TextPart | CallPart | OpaquePart] = field(default_factory=list)  # what a backend may replay
     seals: list[str] = field(default_factory=list)  # every form of its encrypted reasoning
     wanted_back: dict[str, tuple[str, Any]] = field(default_factory=dict)  # a field and its value, by call id
+    framing: Callable[[Json], bytes] = frame
 
     def add(self, event: Json) -> None:
-        self.frames.append(frame(event))
+        self.frames.append(self.framing(event))
 
     def add_deltas(self, block: "Block", event: Json) -> None:
         """One frame for each of the block's deltas, with the delta for DELTA and its place for NUMBER."""
-        head, tail = frame(event).split(encode(DELTA))
+        head, tail = self.framing(event).split(encode(DELTA))
         first = len(self.frames)
         if encode(NUMBER) in head:
             before, after = head.split(encode(NUMBER))
@@ -81,19 +92,27 @@ class Block:
     seal: str = field(default_factory=lambda: token_urlsafe(48))
 
 
-def blocks_of(reply: Reply) -> list[Block]:
+def blocks_of(reply: Reply, *, whole_characters: bool = False) -> list[Block]:
+    """With `whole_characters` no delta ends inside a surrogate pair, which some APIs cannot write."""
     unfinished = reply.fault is not None or reply.stop == "length"
     last = len(reply.parts) - 1
     word = _WORD_AND_SPACE if reply.spaces_trail else _WORD
-    return [_block(part, word, whole=at < last or not unfinished) for at, part in enumerate(reply.parts)]
+    return [
+        _block(part, word, whole=at < last or not unfinished, whole_characters=whole_characters)
+        for at, part in enumerate(reply.parts)
+    ]
 
 
-def _block(part: Say | Think | CallTool, word: re.Pattern[str], *, whole: bool) -> Block:
+def _block(
+    part: Say | Think | CallTool, word: re.Pattern[str], *, whole: bool, whole_characters: bool
+) -> Block:
     if isinstance(part, CallTool):
         text = part.arguments if whole else part.arguments[: len(part.arguments) // 2]
         deltas = [text[at : at + _ARGUMENT_DELTA] for at in range(0, len(text), _ARGUMENT_DELTA)]
         return Block("call", text, deltas, whole, part.name, part.call_id)
-    if isinstance(part, Say) and part.delta_size:
+    if isinstance(part, Say) and part.delta_size and whole_characters:
+        deltas = [part.text[at : at + part.delta_size] for at in range(0, len(part.text), part.delta_size)]
+    elif isinstance(part, Say) and part.delta_size:
         units, step = _utf16(part.text), 2 * part.delta_size
         deltas = [
             units[at : at + step].decode("utf-16-le", "surrogatepass") for at in range(0, len(units), step)
@@ -101,16 +120,6 @@ def _block(part: Say | Think | CallTool, word: re.Pattern[str], *, whole: bool) 
     else:
         deltas = word.findall(part.text)
     return Block("message" if isinstance(part, Say) else "reasoning", part.text, deltas, whole)
-
-
-def encode(value: Any) -> bytes:
-    """JSON in UTF-8, where half a surrogate pair comes out as its JSON escape."""
-    return _quoted(value).encode(errors="backslashreplace")
-
-
-def frame(event: Json) -> bytes:
-    name = f"event: {event['type']}\n".encode() if "type" in event else b""
-    return b"%bdata: %b\n\n" % (name, encode(event))
 
 
 def joined(deltas: Sequence[str]) -> str:

@@ -28,8 +28,8 @@ class ChooseModel(Action):
             wanted, called = self.model.startswith("claude"), opening.api == "anthropic"
             if wanted != called and self.model.startswith(("claude", "gpt")):
                 raise NotChecked(
-                    f"The backend calls {'Anthropic' if called else 'OpenAI'}'s API, and does not claim to "
-                    "let the reader choose the model (model-choice)."
+                    f"The backend does not call {self.model}'s own API, and does not claim to let the reader "
+                    "choose the model (model-choice)."
                 )
 
 

@@ -11,7 +11,7 @@ from turnspec.harness.discovery.opening import OpeningConversation, converse
 from turnspec.harness.discovery.probe import Probe, Refusal
 from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.protocol import ProtocolError
-from turnspec.replay import ScriptedProvider
+from turnspec.replay import ScriptedProvider, usual_addresses
 
 _SHOWN_CHARACTERS, _SHOWN_LINES = 900, 12
 
@@ -70,7 +70,7 @@ def _cause(
     refusals = [f"POST {call.path} ({call.refusal})" for call in opening.calls if call.refusal]
     if not_served := [*provider.unserved, *refusals]:
         mend = (
-            "Have it send the OPENAI_API_KEY or ANTHROPIC_API_KEY that its command is given."
+            "Have it send the key that its command is given, in OPENAI_API_KEY, GEMINI_API_KEY and the like."
             if "this run's key" in not_served[0]
             else "Turn that feature off for the run, or check the base URL that it is given."
         )
@@ -138,11 +138,11 @@ def _unreadable(question: Probe, advice: SetupAdvice) -> str:
 
 
 def _never_called(question: Probe, provider_url: str, advice: SetupAdvice, *, started: bool) -> str:
-    variables = f"OPENAI_BASE_URL={provider_url}/v1 and ANTHROPIC_BASE_URL={provider_url}"
+    variables = ", ".join(usual_addresses(provider_url))
     mend = (
-        f"It was started with {variables}. If it reads another variable, {advice.variable}."
+        f"It was started with {variables}, among others. If it reads another variable, {advice.variable}."
         if started
-        else f"Start it with {variables}, and any API key."
+        else f"Start it with whichever it reads of {variables}, and with made-up keys."
     )
     outcome = _outcome(question, advice)
     return f"The backend never called the scripted model, so nothing can be judged. {mend} {outcome}"

@@ -58,11 +58,15 @@ class Play:
         step, scenario = self.steps[-1], self.scenario
         actions_before = scenario.actions_begun
         try:
-            with blaming_the_driver(self._target):
+            with blaming_the_driver(self._target), _only_as_scripted(scenario):
                 yield
         except NotChecked as lacking:
             step.status, step.note = "not_checked", str(lacking)
-            if not step.is_check or scenario.actions_begun > actions_before:
+            if (
+                isinstance(lacking, _Unplayable)
+                or not step.is_check
+                or scenario.actions_begun > actions_before
+            ):
                 self.unsupported = step.note
                 return
         except (BrokenPromise, httpx.TransportError) as error:
@@ -108,6 +112,24 @@ class Play:
         outcome.violations |= self._violations
         if outcome.violations and not outcome.failure:
             outcome.evidence = evidence_of(history, self.scenario.began)
+
+
+class _Unplayable(NotChecked):
+    """The API that the backend called cannot carry what the model was to do."""
+
+
+@contextmanager
+def _only_as_scripted(scenario: Scenario) -> Iterator[None]:
+    def raise_if_unplayable() -> None:
+        if reason := next((call.unplayable for call in scenario.provider.calls if call.unplayable), None):
+            raise _Unplayable(reason)
+
+    try:
+        yield
+    except BrokenPromise:
+        raise_if_unplayable()
+        raise
+    raise_if_unplayable()
 
 
 def violations_in(history: History) -> Iterator[tuple[str, BrokenPromise]]:

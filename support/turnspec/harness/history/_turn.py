@@ -19,7 +19,15 @@ from turnspec.harness.history.facts import (
     StoreRead,
     StreamClosed,
 )
-from turnspec.protocol import FunctionCall, FunctionCallOutput, Message, OutputItem, Reasoning, Response
+from turnspec.protocol import (
+    ApprovalRequest,
+    FunctionCall,
+    FunctionCallOutput,
+    Message,
+    OutputItem,
+    Reasoning,
+    Response,
+)
 
 if TYPE_CHECKING:
     from turnspec.harness.history._history import History
@@ -67,9 +75,23 @@ class Turn:
 
     @property
     def calls_to_hold(self) -> list[Line]:
-        """The model's calls to the tool that needs approval."""
+        """The model's calls to the tool that needs approval, under the ids that the reader was shown.
+
+        Some APIs give a call no id, so a backend may make its own.
+        """
+        tool, response = self.asked.approval_tool, self.view.so_far()
         written = (line for call in self.calls if call.how == "finished" for line in call.called.writes)
-        return [line for line in written if line.kind == "call" and line.name == self.asked.approval_tool]
+        made = [line for line in written if line.kind == "call" and line.name == tool]
+        items = response.output_items if made and response else ()
+        shown = dict.fromkeys(
+            item.call_id
+            for item in items
+            if isinstance(item, FunctionCall | ApprovalRequest) and item.name == tool
+        )
+        if any(line.call_id in shown for line in made):
+            return made
+        own = (call_id for call_id in shown if call_id not in self.asked.decisions)
+        return [line._replace(call_id=next(own, line.call_id)) for line in made]
 
     @property
     def repeats_a_decision(self) -> bool:

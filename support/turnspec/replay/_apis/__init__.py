@@ -5,15 +5,20 @@ import re
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote
 
-from turnspec.replay._apis import anthropic, openai
+from turnspec.replay._apis import anthropic, bedrock, gateway, gemini, ollama, openai
 from turnspec.replay._apis.content import keys_by
 from turnspec.replay._apis.spec import Endpoint, Headers, ModelApi, Provider
 from turnspec.replay._wire import Json
 from turnspec.replay.server import Request
 
+# Of two that have a route, the first gets it, unless the request has the other's own header.
 PROVIDERS = (
     openai.PROVIDER,
     anthropic.PROVIDER,
+    gemini.PROVIDER,
+    bedrock.PROVIDER,
+    ollama.PROVIDER,
+    gateway.PROVIDER,
 )
 APIS = {api.name: api for one in PROVIDERS for api in one.routes.values() if isinstance(api, ModelApi)}
 DIALECTS = openai.DIALECTS

@@ -1,9 +1,12 @@
-"""What requests to several APIs have in common: keys, text, images and instructions."""
+"""What several APIs have in common: keys, text, images, arguments, and what they cannot say."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 from turnspec.providers import ImagePart, PromptPart
+from turnspec.replay._reply import CallTool, Rejection, Reply
 from turnspec.replay._wire import Json
 
 BEARER = {"authorization": r"(?i)^bearer +(\S.*)"}
@@ -13,7 +16,30 @@ _DATA_URL = re.compile(r"data:([^;,]*)[^,]*;base64,(.*)", re.DOTALL)
 
 
 def keys_by(patterns: Mapping[str, str], headers: Mapping[str, str]) -> list[str]:
-    return [key for name, pattern in patterns.items() for key in re.findall(pattern, headers.get(name, ""))]
+    found = (re.search(pattern, headers.get(name, "")) for name, pattern in patterns.items())
+    return ["".join(each.groups("")) for each in found if each]
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def as_object(arguments: str) -> Json | None:
+    with suppress(ValueError):
+        return value if isinstance(value := json.loads(arguments or "{}"), dict) else None
+    return None
+
+
+def lacks_broken_arguments(scripted: Reply | Rejection) -> str | None:
+    parts = scripted.parts if isinstance(scripted, Reply) else ()
+    if any(isinstance(part, CallTool) and as_object(part.arguments) is None for part in parts):
+        return "never passes on a tool call whose arguments are not a JSON object"
+    return None
+
+
+def lacks_retry_after(scripted: Reply | Rejection) -> str | None:
+    waits = isinstance(scripted, Rejection) and scripted.retry_after is not None
+    return "never says how long to wait before trying again" if waits else None
 
 
 def text_of(content: str | list[Json] | None, between: str = "") -> str:

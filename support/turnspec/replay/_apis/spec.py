@@ -4,7 +4,7 @@ A `request` is the body, with `model` and `stream` filled in where the path or a
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from turnspec.providers import Part
@@ -38,6 +38,8 @@ class ModelApi:
     too_long: (
         str  # clients recognise an overflow by the provider's own phrase, with `sent` and `limit` tokens
     )
+    # Why it cannot carry a scripted call, as the end of a sentence that begins with the provider's name.
+    lacks: Callable[[Reply | Rejection], str | None] = lambda _: None
     truncates: Callable[[Json], bool] = lambda _: False  # it drops the oldest turns in place of an overflow
     overflow_stream: Callable[[Rejection, Json], Wire] | None = (
         None  # if a streamed call hears of it in a 200
@@ -67,12 +69,35 @@ class ServiceRequest(NamedTuple):
 Endpoint = ModelApi | EmbeddingApi | Callable[[ServiceRequest], Json]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Provider:
+@dataclass(frozen=True, kw_only=True)
+class KnownProvider:
+    """Where a provider is, and which variables lead its clients elsewhere."""
+
     name: str
+    hosts: tuple[str, ...]  # `*` stands for anything
+    keys: tuple[str, ...]  # variables that hold a credential, the usual one first
+    # Variables that hold its address, the usual one first, and the path that their readers expect at its end.
+    addresses: Mapping[str, str] = field(default_factory=dict)
+    # Variables that keep its clients from credential files, and from a cloud machine's own identity.
+    settings: Mapping[str, str] = field(default_factory=dict)
+    # Keys that change how its clients behave, each set only for a backend that has one, and with these.
+    optional_keys: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    paths: tuple[str, ...] = ("/",)  # how the paths of the APIs that are scripted begin at its hosts
+
+    def scripted_path(self, path: str) -> str | None:
+        return path if path.startswith(self.paths) else None
+
+
+def _retry_after(error: Rejection) -> Headers:
+    return {} if error.retry_after is None else {"retry-after": f"{error.retry_after:g}"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Provider(KnownProvider):
     routes: Mapping[str, Endpoint]  # by a pattern for "METHOD /path", which may name `model` and `stream`
     error_body: Callable[[Rejection, str | None], Json]  # given also the field that is at fault
-    error_headers: Callable[[Rejection], Headers] = lambda _: {}
+    error_headers: Callable[[Rejection], Headers] = _retry_after
+    statuses: Mapping[int, int] = field(default_factory=dict)  # what it sends for those that it never does
     key_headers: Mapping[str, str]  # a pattern that finds the key in each
     own_header: str | None = None  # that only its clients send, which settles a route that others have too
     implied: Callable[[Headers], Json] = lambda _: {}  # fields of a request that its body need not hold

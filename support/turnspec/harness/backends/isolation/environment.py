@@ -32,8 +32,8 @@ def clean_environment(target: Target, provider_url: str, key: str, own: Mapping[
     """A `.env` file loses to a variable that is already set. Raises CannotTell if one must be, and is not."""
     folder = target.folder or Path.cwd()
     files = env_files(folder, target.command)
-    providers = provider_environment(provider_url, key)
     in_files = {name for values in files.values() for name in values}
+    providers = provider_environment(provider_url, key, named={*in_files, *own})
     if not any(name.startswith("AZURE_OPENAI_") for name in (*in_files, *own)):
         providers["OPENAI_API_TYPE"] = "openai"  # or OpenAI's package, seeing both keys, will not choose
     elif "OPENAI_API_BASE" not in in_files:

@@ -54,7 +54,7 @@ def _expect_one_result_each(turn: Turn) -> None:
     lines = lines_of(turn.response)
     calls = Counter(line.call_id for line in lines if line.kind == "call")
     results = Counter(line.call_id for line in lines if line.kind == "result")
-    earlier = {line.call_id for each in turn.earlier for line in _calls_made(each)}
+    earlier = {line.call_id for each in turn.earlier for line in (*_calls_made(each), *each.calls_to_hold)}
     for call_id, count in (calls | results).items():
         if count > 1:
             raise BrokenPromise(

@@ -42,6 +42,9 @@ def _count(asked: ServiceRequest) -> Json:
 
 PROVIDER = Provider(
     name="Anthropic",
+    hosts=("api.anthropic.com",),
+    keys=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+    addresses={"ANTHROPIC_BASE_URL": "", "ANTHROPIC_API_URL": "", "ANTHROPIC_API_BASE": ""},
     routes={
         f"POST {_PREFIX}/messages": _MESSAGES,
         f"POST {_PREFIX}/messages/count_tokens": _count,

@@ -11,7 +11,7 @@ from turnspec.providers import CallPart, ImagePart, OpaquePart, Part, PromptPart
 from turnspec.providers.history import is_reasoning
 from turnspec.providers.models import claude_version
 from turnspec.replay._apis.anthropic.thinking import check_thinking, still_binds
-from turnspec.replay._apis.content import BEARER, WHOLE, instructions_in, keys_by, text_of
+from turnspec.replay._apis.content import BEARER, WHOLE, as_text, instructions_in, keys_by, text_of
 from turnspec.replay._apis.spec import Offer
 from turnspec.replay._apis.tool_schemas import check_name, checked_schemas
 from turnspec.replay._ledger import Issued, Ledger, name_of
@@ -123,8 +123,7 @@ def _part(role: str, block: Json) -> Part:
             kind="reasoning", text=block["thinking"], native={"signature": block.get("signature")}
         )
     if kind == "tool_use":
-        arguments = json.dumps(block["input"], ensure_ascii=False, separators=(",", ":"))
-        return CallPart(call_id=block["id"], name=block["name"], arguments=arguments)
+        return CallPart(call_id=block["id"], name=block["name"], arguments=as_text(block["input"]))
     if kind == "tool_result":
         output = text_of(block.get("content"))
         return ResultPart(call_id=block["tool_use_id"], output=output, success=not block.get("is_error"))

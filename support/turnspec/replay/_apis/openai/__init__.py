@@ -45,11 +45,14 @@ _CHAT = ModelApi(
     "However, your messages resulted in {sent} tokens.",
 )
 _ENDPOINTS: dict[str, Endpoint] = {"POST /responses": _RESPONSES, "POST /chat/completions": _CHAT, **SERVICES}
-# Each host has a prefix of its own, or none. Azure's may name the model.
-_PREFIX = "(?:/[^/]+){0,4}?(?:/deployments/(?P<model>[^/]+))?"
+# Each host has a prefix of its own, or none. Azure's may name the model, and a bare /api is Ollama's own API.
+_PREFIX = "(?!/api/[^/]+$)(?:/[^/]+){0,4}?(?:/deployments/(?P<model>[^/]+))?"
 
 PROVIDER = Provider(
     name="OpenAI",
+    hosts=("api.openai.com", "*.api.openai.com"),
+    keys=("OPENAI_API_KEY",),
+    addresses={"OPENAI_BASE_URL": "/v1", "OPENAI_API_BASE": "/v1", "OPENAI_API_BASE_URL": "/v1"},
     routes={route.replace(" ", f" {_PREFIX}"): endpoint for route, endpoint in _ENDPOINTS.items()},
     error_body=common.error_body,
     key_headers=common.KEY_HEADERS,
