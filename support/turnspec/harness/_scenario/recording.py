@@ -83,6 +83,7 @@ def _called(call: ReceivedCall, number: int, turn: int | None) -> ModelCalled:
         images=tuple(_images_sent(call.conversation)),
         body=call.body,
         refusal=call.refusal,
+        refusal_kind=call.refusal_kind,
         refused_at=call.refused_at,
         writes=tuple(lines_written(reply.parts)),
         usage=reply.usage,

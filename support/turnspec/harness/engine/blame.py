@@ -75,7 +75,8 @@ def _refused_call(scenario: Scenario, symptom: str = "") -> Exception | None:
     if (call := _first_refused(scenario.history)) is None:
         return None
     if not call.unscripted:
-        message = f"The provider refused the backend's call, as the real one would: {call.refusal}"
+        why = "as the real one would" if call.refusal_kind == "provider" else "by a rule of the suite's own"
+        message = f"The provider refused the backend's call, {why}: {call.refusal}"
         return BrokenPromise(f"{message}\n{symptom}".strip(), kind="refused call")
     if any(not turn.script.calls for turn in scenario.turns):
         return CannotTell(f"{call.refusal}. Say what the model will do before the reader asks.")

@@ -166,7 +166,8 @@ class ModelCalled(Fact):
     sent: tuple[Line, ...] = ()
     images: tuple[Picture, ...] = ()
     body: Mapping[str, Any] = field(default_factory=dict)
-    refusal: str | None = None  # why the real API would refuse it, or that it has no script
+    refusal: str | None = None  # why it was refused
+    refusal_kind: Literal["provider", "suite", "unscripted"] | None = None  # by whose rule, if any
     refused_at: tuple[str | int, ...] = ()  # the keys and indexes that lead to the fault in `body`
     writes: tuple[Line, ...] = ()  # what the model sets out to write
     usage: tuple[int, int] = (0, 0)
@@ -179,7 +180,7 @@ class ModelCalled(Fact):
     @property
     def unscripted(self) -> bool:
         """Whether it was refused only because the scenario has no answer for it."""
-        return (self.refusal or "").startswith("The model has no script")
+        return self.refusal_kind == "unscripted"
 
 
 class ModelEnded(Fact):
