@@ -11,7 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.clients.streams import RUN, event, every_field_altered, streams
-from turnspec.harness import Driver, Narrator, Run
+from turnspec.harness import BrokenPromise, Driver, Narrator, Run
+from turnspec.harness._transports import open_stream
 from turnspec.harness.drivers.protocols import PROTOCOLS
 from turnspec.protocol import ProtocolError, SSEFrame, SubmitRequest
 
@@ -240,3 +241,43 @@ def test_an_ag_ui_question_is_asked_again_under_the_id_that_a_snapshot_gave_it()
     _, driver, run, _ = after(SENT_BACK["ids of its own"])
     again = json.loads(driver.stream(Run(request=run.request, replaced=run)).content)
     assert again["messages"] == [{"id": "q", "role": "user", "content": "Hi"}]
+
+
+def through_the_wire(protocol, status, content_type, body):
+    reply = httpx.Response(
+        status, headers={"content-type": content_type}, stream=httpx.ByteStream(body.encode())
+    )
+    http = httpx.Client(base_url="http://127.0.0.1", transport=httpx.MockTransport(lambda _: reply))
+    stream = open_stream(PROTOCOLS[protocol](http, {}, {}), http.build_request("POST", "/"), 1)
+    stream.connect()
+    return [frame.data for chunk in stream for frame in chunk.frames if frame.event != Driver.CLOSED]
+
+
+@BOTH
+@pytest.mark.parametrize(("status", "content_type"), [(201, "text/plain"), (200, "text/html")])
+def test_a_stream_is_read_whatever_its_successful_status_and_type(client, protocol, status, content_type):
+    events = {
+        "ai-sdk": [event("text-start", id="0"), event("text-delta", id="0", delta="Hello")],
+        "ag-ui": [event("RUN_STARTED", **RUN), says("m", "Hello"), event("RUN_FINISHED", **RUN)],
+    }
+    frames = [*map(json.dumps, events[protocol])]
+    theirs = client(protocol, frames, status=status, type=content_type)
+    assert not theirs["refusal"]
+    assert "Hello" in json.dumps(theirs)
+    assert (
+        through_the_wire(protocol, status, content_type, "".join(f"data: {x}\n\n" for x in frames)) == frames
+    )
+
+
+@pytest.mark.parametrize(
+    ("protocol", "status", "body", "words"),
+    [
+        ("ai-sdk", 200, "<h1>Sign in</h1>\n", "not an event stream"),
+        ("ai-sdk", 204, "", "refused to stream"),
+        ("turnspec", 200, "data: {}\n\n", "not an event stream"),
+        ("langgraph", 200, "data: {}\n\n", "not an event stream"),
+    ],
+)
+def test_a_reply_that_its_client_would_not_read_is_named(protocol, status, body, words):
+    with pytest.raises(BrokenPromise, match=words):
+        through_the_wire(protocol, status, "text/html", body)

@@ -18,8 +18,8 @@ from turnspec.harness import CannotTell, Harness
 from turnspec.harness._waiting import until
 from turnspec.harness.backends.backend import provider_variables
 from turnspec.harness.backends.ports import free_port
-from turnspec.harness.backends.target_custom import TRANSPORTS
 from turnspec.harness.backends.target_file import target_of
+from turnspec.harness.drivers.transports import TRANSPORTS
 from turnspec.harness.learning.learner import learn
 
 SERVERS = Path(__file__).with_name("servers")

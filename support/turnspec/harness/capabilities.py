@@ -11,6 +11,7 @@ class Key(NamedTuple):
     line: str  # an example, which may go above the file's first table
     required: str = ""  # what to call it, if the capability cannot be checked without it
     has_other_uses: bool = False  # then it claims nothing in a file that lists its capabilities
+    line_for_a_command: str = ""  # a better one, where the suite starts the backend
 
     def is_in(self, target: object) -> bool:
         return any(getattr(target, name) for name in self.fields)
@@ -21,6 +22,7 @@ class Capability(NamedTuple):
     driver_needs: tuple[str, ...] = ()  # a method, as "cancel()", or a word in its `carries` or `extras`
     implied_by: str = ""
     key: Key | None = None
+    transport_needs: str = ""  # what its Transport must be able to do, for a claim to check anything
 
 
 CAPABILITIES = {
@@ -45,7 +47,10 @@ CAPABILITIES = {
         "offer the model the tools that the suite serves",
         ("tools",),
         key=Key(
-            ("serves_tools",), "tools_port = 4021", "{tools} or {mcp} under [environment], or a tools_port"
+            ("serves_tools",),
+            "tools_port = 4021",
+            "{tools} or {mcp} under [environment], or a tools_port",
+            line_for_a_command='TOOLS_URL = "{tools}" under [environment]',
         ),
     ),
     "parallel-tools": Capability("run calls that are made together at the same time"),
@@ -80,6 +85,7 @@ CAPABILITIES = {
     "proxy": Capability(
         "run behind a buffering proxy with an idle limit",
         key=Key(("proxy_idle_seconds",), "proxy_idle_seconds = 60"),
+        transport_needs="is_http_body",
     ),
     "dialects": Capability(
         "work with servers that imitate OpenAI's Chat Completions",

@@ -8,14 +8,14 @@ import httpx
 
 from turnspec.harness._transports.http import HttpStream
 from turnspec.harness._transports.stream import BrokeOff, Chunk, Refused, Stream
-from turnspec.harness.drivers.driver import Driver
+from turnspec.harness.drivers.driver import Driver, transport_of
 
 __all__ = ["BrokeOff", "Chunk", "Refused", "Stream", "open_stream", "stream_with_deadline"]
 
 
 def open_stream(driver: Driver, request: httpx.Request, patience: float) -> Stream:
     """A stream that has sent nothing yet."""
-    if driver.transport == "websocket":
+    if not transport_of(driver).is_http_body:
         from turnspec.harness._transports.websocket import WebSocketStream  # noqa: PLC0415 - slow to import
 
         return WebSocketStream(driver, request, patience)

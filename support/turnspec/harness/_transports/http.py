@@ -10,9 +10,11 @@ from turnspec.client.http import hang_up_after
 from turnspec.harness._transports.client import MAX_REFUSAL_BYTES, NEW_CONNECTION
 from turnspec.harness._transports.framing import FRAMINGS
 from turnspec.harness._transports.stream import BrokeOff, Chunk, Refused, Stream
+from turnspec.harness.drivers.driver import transport_of
 from turnspec.harness.errors import BrokenPromise
 
 _GLANCE_SECONDS = 1
+_EVENT_STREAM = "text/event-stream"
 
 
 class HttpStream(Stream):
@@ -31,23 +33,40 @@ class HttpStream(Stream):
             self._hold(network.get_extra_info("socket"))
         self._stop_if_hung_up()
         self.status, self.headers = reply.status_code, reply.headers
-        kind, wanted = reply.headers.get("content-type", ""), driver.content_type()
-        if not (reply.status_code == 200 if wanted else reply.is_success):
+        wanted = driver.content_type()
+        has_no_stream = reply.status_code == 204 and transport_of(driver).is_event_stream
+        if has_no_stream or not (reply.status_code == 200 if wanted else reply.is_success):
             raise Refused(reply.status_code, self._beginning_of(reply, self._patience))
-        if not kind.lower().startswith(wanted):
+        if not self._content_type.startswith(wanted):
             self.beginning = self._beginning_of(reply, _GLANCE_SECONDS)
-            raise BrokenPromise("The reply is not an event stream.", expected=wanted, seen=kind)
+            raise self._not_a_stream(wanted)
 
     def _chunks(self) -> Iterator[Chunk]:
+        """Most clients read events whatever the content type, so only a reply that has none is held to it."""
+        has_frames = False
         try:
-            yield from FRAMINGS[self._driver.transport](self._pieces())
+            for chunk in FRAMINGS[self._driver.transport](self._pieces()):
+                has_frames = has_frames or bool(chunk.frames)
+                yield chunk
         except httpx.HTTPError as error:
             raise BrokeOff(str(error) or type(error).__name__) from error
+        self._stop_if_hung_up()
+        is_something_else = not has_frames and self.beginning.lstrip()[:1] not in {"", ":"}
+        if is_something_else and not self._content_type.startswith(_EVENT_STREAM):
+            raise self._not_a_stream(_EVENT_STREAM)
 
     def _pieces(self) -> Iterator[bytes]:
         for piece in self._reply.iter_bytes() if self._reply else ():
             self._tally.count_bytes(len(piece))
+            self.beginning = self.beginning or piece[:MAX_REFUSAL_BYTES].decode(errors="replace")
             yield piece
+
+    @property
+    def _content_type(self) -> str:
+        return str(self.headers.get("content-type", "")).lower()
+
+    def _not_a_stream(self, wanted: str) -> BrokenPromise:
+        return BrokenPromise("The reply is not an event stream.", expected=wanted, seen=self._content_type)
 
     def _close(self) -> None:
         if self._reply:

@@ -22,7 +22,6 @@ from turnspec.harness.backends.session import Session
 from turnspec.harness.backends.target import Target, as_other_user, as_signed_out
 from turnspec.harness.backends.tools.server import ToolServer
 from turnspec.harness.backends.workspace import Workspace
-from turnspec.harness.capabilities import with_implied
 from turnspec.harness.drivers.driver import Driver, Run
 from turnspec.harness.errors import CannotTell, NotChecked
 from turnspec.harness.history.facts import OTHER_USER, READER, Crashed, Person
@@ -47,7 +46,7 @@ class External(Backend):
         )
         self._address, self._port = str(url.copy_with(userinfo=b"", query=None)), url.port
         self.description = target.name or f"the backend at {self._address}"
-        self.claims, self.patience = with_implied(target.claims()), target.patience_seconds
+        self.claims, self.patience = target.claims(), target.patience_seconds
         SECRETS.add(provider.key)
         SECRETS.follow(provider.keys)
         self.url = str(url)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from turnspec.harness.capabilities import CAPABILITIES, with_implied
 from turnspec.harness.drivers.contract import ContractDriver
 from turnspec.harness.drivers.driver import Driver
 
@@ -73,23 +74,18 @@ class Target:
     approval_arguments: Mapping[str, Any] = field(default_factory=dict)
     tools_port: int = 0  # where the suite serves its tools; a free one if the command is told of them
 
-    def claims(self) -> frozenset[str]:
-        """Naming a tool, a workspace or a command is a claim too, unless the capabilities are listed."""
-        keys = {
-            "proxy": self.proxy_idle_seconds,
-            "silence-limit": self.provider_silence_seconds,
-            "dialects": self.dialects_model,
-            "users": self.other_user,
-            "approval": self.approval_tool,
-        }
-        stated = {name for name, given in keys.items() if given}  # these keys have no other use
+    @property
+    def serves_tools(self) -> bool:
         told = " ".join([*self.command, *self.environment.values()])
-        if self.tools_port or "{tools}" in told or "{mcp}" in told:
-            stated |= {"served-tools", "tools"}
-        if self.capabilities is not None:
-            return self.capabilities | stated
-        implied = {"tools": self.tool or self.workspace, "workspace": self.workspace, "restart": self.command}
-        return self.driver.capabilities | stated | {name for name, given in implied.items() if given}
+        return bool(self.tools_port) or "{tools}" in told or "{mcp}" in told
+
+    def claims(self) -> frozenset[str]:
+        is_listed = self.capabilities is not None
+        keys = {name: row.key for name, row in CAPABILITIES.items() if row.key and row.key.is_in(self)}
+        by_key = {name for name, key in keys.items() if not (is_listed and key.has_other_uses)}
+        return with_implied(
+            by_key | (self.driver.capabilities if self.capabilities is None else self.capabilities)
+        )
 
     def hidden(self) -> list[str]:
         """The secrets, and whatever else looks like one: a password in the URL, a header that holds a key."""

@@ -10,8 +10,8 @@ from turnspec.harness.drivers.custom import (
     described_driver,
 )
 from turnspec.harness.drivers.placeholders import placeholders_in
+from turnspec.harness.drivers.transports import TRANSPORTS
 
-TRANSPORTS = ("sse", "json-lines", "text", "json", "websocket")
 _IN_PATHS = {"runId", "threadId", "prompt", "model", "token"}
 _IN_BODIES = {*_IN_PATHS, "messages", "history"}
 
@@ -20,7 +20,7 @@ def custom_driver(file: TargetFile) -> type[CustomDriver]:
     usual = "websocket" if file.url.lower().startswith("ws") else "sse"
     if (transport := (file.transport or usual).lower()) not in TRANSPORTS:
         raise unknown("transport", "transport", transport, TRANSPORTS)
-    frames = ({"text": "raw"} if transport == "text" else {}) | file.frames
+    frames = ({} if TRANSPORTS[transport].has_frames else {"text": "raw"}) | file.frames
     for key, expression in frames.items():
         if key not in FRAME_KEYS:
             raise unknown(f"frames.{key}", "key", key, FRAME_KEYS)

@@ -5,7 +5,6 @@ import json
 import os
 import re
 import tomllib
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,7 @@ from turnspec.common.urls import is_web_address
 from turnspec.harness.backends.target import FirstRequest, OtherUser, Target, as_other_user
 from turnspec.harness.backends.target_custom import check_expression, check_placeholders, custom_driver
 from turnspec.harness.backends.target_schema import Conversation, Login, Mistake, TargetFile, unknown
-from turnspec.harness.capabilities import CLAIMABLE
+from turnspec.harness.capabilities import CAPABILITIES
 from turnspec.harness.drivers.driver import Driver
 from turnspec.harness.drivers.protocols import PROTOCOLS
 from turnspec.replay import known_provider
@@ -250,21 +249,10 @@ def _check_surroundings(target: Target) -> None:
 
 def _check_claims(target: Target) -> None:
     """A claim that nothing could put to the test would otherwise be reported as unsupported."""
-    served = "served-tools" in replace(target, capabilities=frozenset()).claims()
-    needs = {
-        "tools": (target.tool or target.workspace or served, "a [tool] table or a workspace"),
-        "served-tools": (served, "{tools} or {mcp} under [environment], or a tools_port"),
-        "workspace": (target.workspace, "a workspace"),
-        "restart": (target.command, "a command"),
-        "users": (target.other_user, "an [other_user] table"),
-        "approval": (target.approval_tool, "an [approval_tool] table"),
-        "silence-limit": (target.provider_silence_seconds, "provider_silence_seconds"),
-    }
     for claim in sorted(target.claims()):
-        if claim not in CLAIMABLE:
-            raise unknown("capabilities", "capability", claim, CLAIMABLE)
+        if claim not in CAPABILITIES:
+            raise unknown("capabilities", "capability", claim, CAPABILITIES)
         if not target.driver.can_check(claim):
             raise Mistake("capabilities", f'{target.driver.__name__} has no way to check "{claim}".')
-        given, needed = needs.get(claim, (True, ""))
-        if not given:
-            raise Mistake("capabilities", f'"{claim}" needs {needed}.')
+        if (key := CAPABILITIES[claim].key) and key.required and not key.is_in(target):
+            raise Mistake("capabilities", f'"{claim}" needs {key.required}.')

@@ -7,7 +7,7 @@ import httpx
 from pydantic import BaseModel, ValidationError
 
 from turnspec.common.validation import first_problem
-from turnspec.harness.drivers.driver import Driver, Run, Translator
+from turnspec.harness.drivers.driver import Driver, Run, Translator, transport_of
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history.facts import Exchange
 from turnspec.protocol import (
@@ -54,6 +54,10 @@ class ContractDriver(Driver):
 
     _needs_provider: bool | None = None  # unknown until a question has been accepted
     _names_threads = True
+
+    def content_type(self) -> str:
+        """A browser's EventSource reads no other."""
+        return "text/event-stream" if transport_of(self).is_event_stream else ""
 
     def submit(self, run: Run) -> None:
         reply = self._post(run, with_provider=bool(self._needs_provider))

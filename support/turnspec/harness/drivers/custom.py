@@ -158,9 +158,6 @@ class CustomDriver(Driver):
     def _has(cls, need: str) -> bool:
         return _ROUTE_FOR[need] in cls.described_routes if need in _ROUTE_FOR else super()._has(need)
 
-    def content_type(self) -> str:
-        return ""  # a client that reads with fetch() does not mind
-
     def ready(self) -> None:
         self._login_cookies = httpx.Cookies(self.http.cookies)
 

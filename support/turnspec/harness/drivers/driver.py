@@ -104,7 +104,7 @@ class Driver(ABC):
 
     def content_type(self) -> str:
         """What a stream's content type must begin with, if the protocol's own client insists on one."""
-        return "text/event-stream" if self.transport == "sse" else ""
+        return ""
 
     def submit(self, run: Run) -> None:  # noqa: B027 - most protocols ask and stream in one request
         """Hands the question over, if that is a request of its own."""

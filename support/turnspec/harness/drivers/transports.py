@@ -7,6 +7,7 @@ class Transport(NamedTuple):
     streams: bool = True  # a reader sees an answer while it is written
     is_http_body: bool = True  # which ends with the reply, and shows its keep-alives
     has_frames: bool = True  # otherwise a frame is whatever text has arrived
+    is_event_stream: bool = False
 
     @property
     def can_be_buffered(self) -> bool:
@@ -14,7 +15,7 @@ class Transport(NamedTuple):
 
 
 TRANSPORTS = {
-    "sse": Transport(),
+    "sse": Transport(is_event_stream=True),
     "json-lines": Transport(),
     "text": Transport(has_frames=False),
     "json": Transport(streams=False),

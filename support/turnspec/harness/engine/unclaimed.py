@@ -1,34 +1,41 @@
-"""What a target could claim and does not, each with the line of turnspec.toml that would claim it."""
+"""What a target could claim and does not, each with the lines of turnspec.toml that would claim it."""
+
+import json
+from collections.abc import Collection
 
 from turnspec.harness.backends.target import Target
-from turnspec.harness.capabilities import CLAIMABLE
+from turnspec.harness.capabilities import CAPABILITIES
+from turnspec.harness.drivers.driver import transport_of
 from turnspec.harness.outcome import Unclaimed
-
-_KEYS_THAT_CLAIM = {
-    "approval": 'approval_tool = { name = "NAME", arguments = {} }',
-    "proxy": "proxy_idle_seconds = 60",
-    "served-tools": 'TOOLS_URL = "{tools}" under [environment]',
-    "silence-limit": "provider_silence_seconds = SECONDS",
-    "users": 'other_user = { headers = { authorization = "Bearer TOKEN" } }',
-}
 
 
 def unclaimed_by(target: Target, claims: frozenset[str]) -> list[Unclaimed]:
-    return [
-        Unclaimed(name=name, line=_line_for(name, target) if target.driver.can_check(name) else None)
-        for name in CLAIMABLE
-        if name not in claims
-    ]
+    lacking = (name for name in CAPABILITIES if name not in claims)
+    return [Unclaimed(name=name, line=" and ".join(lines_for(target, [name])) or None) for name in lacking]
 
 
-def _line_for(capability: str, target: Target) -> str:
-    """What to add to turnspec.toml. If the file lists no capabilities, a setting alone makes the claim."""
-    if key := _KEYS_THAT_CLAIM.get(capability):
-        return key
-    given, setting = {
-        "tools": (target.tool or target.workspace, 'tool = { name = "NAME", arguments = {} }'),
-        "workspace": (target.workspace, 'workspace = "FOLDER"'),
-        "restart": (target.command, 'command = "COMMAND"'),
-    }.get(capability, (True, ""))
-    listed = f'capabilities = [..., "{capability}"]'
-    return listed if given else setting if target.capabilities is None else f"{listed} and {setting}"
+def lines_for(target: Target, lacking: Collection[str]) -> list[str]:
+    """What to add to turnspec.toml to claim them all, or nothing if one of them could not be checked."""
+    if not all(_could_check(target, name) for name in lacking):
+        return []
+    lines, to_list = [], []
+    for name in lacking:
+        key = CAPABILITIES[name].key
+        if key and not key.is_in(target):
+            lines.append((key.line_for_a_command if target.command else "") or key.line)
+        if not key or key.has_other_uses:
+            to_list.append(name)
+    if target.capabilities is not None:
+        listed = ["...", *map(json.dumps, to_list)]
+    elif all(CAPABILITIES[name].key for name in to_list):
+        return lines
+    else:  # a new list takes the place of what the protocol claims
+        listed = [*map(json.dumps, sorted({*target.claims(), *to_list}))]
+    return [f"capabilities = [{', '.join(listed)}]", *lines] if to_list else lines
+
+
+def _could_check(target: Target, name: str) -> bool:
+    if name not in CAPABILITIES or not target.driver.can_check(name):
+        return False
+    needs = CAPABILITIES[name].transport_needs
+    return not needs or bool(getattr(transport_of(target.driver), needs))

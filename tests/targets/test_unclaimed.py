@@ -1,0 +1,63 @@
+"""The lines that a run gives for turnspec.toml do claim what its scenarios lack."""
+
+import re
+from itertools import chain
+
+import pytest
+from behave.parser import parse_file
+
+from turnspec.common.errors import UsageError
+from turnspec.common.suite_files import SUITE
+from turnspec.harness import load_target
+from turnspec.harness.capabilities import CAPABILITIES, TAG_PREFIX
+from turnspec.harness.drivers.protocols import PROTOCOLS
+from turnspec.harness.engine.unclaimed import lines_for
+
+CUSTOM = 'frames = { text = "raw" }\nbody = { question = "{prompt}" }\n'
+
+
+@pytest.fixture(scope="module")
+def needs():
+    """What each scenario needs, and each capability alone."""
+    features = (parse_file(str(path)) for path in (SUITE / "features").glob("*.feature"))
+    scenarios = chain.from_iterable(feature.walk_scenarios() for feature in features)
+    tags = ([tag for tag in scenario.effective_tags if tag.startswith(TAG_PREFIX)] for scenario in scenarios)
+    named = {frozenset(tag.removeprefix(TAG_PREFIX) for tag in each) for each in tags}
+    return {each for each in named if each <= CAPABILITIES.keys()} | {
+        frozenset([name]) for name in CAPABILITIES
+    }
+
+
+def with_lines(text, lines):
+    """As a person would add them, with values of their own for the capitals."""
+    for line in (re.sub("SECONDS", "30", re.sub("FOLDER", ".", line)) for line in lines):
+        if line.endswith(" under [environment]"):
+            text += f"[environment]\n{line.removesuffix(' under [environment]')}\n"
+        elif line.startswith("capabilities = [..."):
+            text = text.replace('capabilities = ["retries"]', line.replace("...", '"retries"'))
+        else:
+            text = f"{line}\n{text}"
+    return text
+
+
+@pytest.mark.parametrize("more", ["", 'capabilities = ["retries"]\ncommand = "start"\n'])
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_the_lines_claim_all_that_is_lacking_and_lose_nothing(tmp_path, needs, protocol, more):
+    def load(text):
+        (tmp_path / "turnspec.toml").write_text(text)
+        return load_target(tmp_path / "turnspec.toml")
+
+    text = f'url = "http://127.0.0.1:1"\nprotocol = "{protocol}"\n{CUSTOM * (protocol == "custom")}{more}'
+    target = load(text)
+    for lacking in filter(None, {each - target.claims() for each in needs}):
+        if lines := lines_for(target, lacking):
+            assert load(with_lines(text, lines)).claims() >= lacking | target.claims(), lines
+        else:
+            impossible = next(name for name in lacking if not target.driver.can_check(name))
+            with pytest.raises(UsageError, match="no way to check"):
+                load(f'capabilities = ["{impossible}"]\n{text.replace(more, "") if more else text}')
+
+
+def test_no_line_is_given_for_a_proxy_in_front_of_a_websocket(tmp_path):
+    (tmp_path / "turnspec.toml").write_text(f'url = "ws://127.0.0.1:1"\nprotocol = "custom"\n{CUSTOM}')
+    assert lines_for(load_target(tmp_path / "turnspec.toml"), ["proxy"]) == []
