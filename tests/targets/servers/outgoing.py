@@ -45,8 +45,6 @@ def tools():
 
 
 def answer(question):
-    if url := os.getenv("ALSO_CALLS"):
-        fetch("httpx", url)
     body = {"model": "any", "messages": [{"role": "user", "content": question}], **tools()}
     reply = fetch("httpx", os.environ["OPENAI_BASE_URL"] + "/chat/completions", json.dumps(body))
     return json.dumps({"text": json.loads(reply)["choices"][0]["message"]["content"]})
