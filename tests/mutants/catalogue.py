@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from behave.parser import parse_file
 
+from tests.mutants.changes import PRELUDE
 from tests.mutants.defect import Defect
 
 ROOT = Path(__file__).parents[2]
@@ -18,14 +19,15 @@ class Place(NamedTuple):
     chapter: str
     promise: str
     scenario: str
-    location: str
+    file: str
+    line: int
 
 
 def places():
     listed = re.findall(r"\((\w+\.feature)\)", (ROOT / "features" / "README.md").read_text())
     files = sorted((ROOT / "features").glob("*.feature"), key=lambda file: listed.index(file.name))
     return [
-        Place(feature.name, rule.name, scenario.name, f"features/{file.name}:{scenario.line}")
+        Place(feature.name, rule.name, scenario.name, f"features/{file.name}", scenario.line)
         for file in files
         for feature in [parse_file(str(file))]
         for rule in feature.rules
@@ -44,12 +46,12 @@ def placed():
 
 
 def edited(defect):
-    source = (ROOT / "support" / "turnspec" / defect.file).read_text()
-    for sound, defective in defect.edits.items():
-        if (count := source.count(sound)) != 1:
-            raise LookupError(f"{defect.file} holds this {count} times, not once: {sound}")
-        source = source.replace(sound, defective)
-    return source
+    """The defective source of each file that it changes."""
+    sources = {}
+    for change in defect.changes:
+        file = change.file
+        sources[file] = change.apply(sources.get(file) or file.read_text())
+    return {file: f"{PRELUDE}\n{text}" if file.suffix == ".py" else text for file, text in sources.items()}
 
 
 def page():

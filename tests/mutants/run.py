@@ -4,77 +4,80 @@ Usage: python -m tests.mutants.run [WORDS]
 """
 
 import gc
-import json
 import os
-import shutil
 import sys
 import tempfile
-from contextlib import ExitStack, contextmanager
+import time
+from contextlib import ExitStack, chdir
 from multiprocessing import get_context
 from pathlib import Path
 
+from behave.configuration import Configuration
+from behave.model_type import FileLocation
+
 from tests.convex.gateway import running_gateway
 from tests.mutants.catalogue import PAGE, ROOT, edited, page, placed
-from tests.mutants.forking import behave, import_libraries
+from tests.mutants.forking import import_everything, make_defect
+from turnspec.runner.project import load_steps
+from turnspec.runner.suite import SuiteRunner
 
 PATIENCE_SECONDS = 6  # some defects show only as something that never happens
-SUITE_FILES = ("features", "fixtures", "steps", "environment.py", "behave.ini")
-
-
-@contextmanager
-def defective_copy(defect):
-    """A folder laid out like the project, and the environment in which its source is the one that runs."""
-    with ExitStack() as stack:
-        copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="turnspec-mutant-")))
-        shutil.copytree(ROOT / "support" / "turnspec", copy / "support" / "turnspec")
-        (copy / "support" / "turnspec" / defect.file).write_text(edited(defect))
-        for each in SUITE_FILES:
-            (copy / each).symlink_to(ROOT / each)
-        environment = os.environ | {"PYTHONPATH": str(copy / "support")}
-        if defect.on_convex:
-            gateway = stack.enter_context(running_gateway())
-            environment |= {"CONVEX_URL": gateway.url, "CONVEX_DEPLOY_KEY": gateway.key}
-        yield copy, environment
 
 
 def play(place, defect):
-    with defective_copy(defect) as (copy, environment), (copy / "log").open("w") as log:
-        behave([place.location, "--stop", f"-Dpatience_seconds={PATIENCE_SECONDS}"], copy, environment, log)
-        results = copy / "reports" / "results.json"
-        if not results.exists():
-            raise RuntimeError((copy / "log").read_text())
-        return json.loads(results.read_text())
+    """Any set-up fault, and the outcomes of the rows that ran. Drawing a report would cost the most."""
+    options = ["--stop", "--no-summary", f"-Dpatience_seconds={PATIENCE_SECONDS}"]
+    config = Configuration(options, load_config=False, format=["null"], logging_level="WARNING")
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="turnspec-mutant-")))
+        stack.enter_context(chdir(folder))
+        if defect.on_convex:
+            gateway = stack.enter_context(running_gateway())
+            os.environ |= {"CONVEX_URL": gateway.url, "CONVEX_DEPLOY_KEY": gateway.key}
+        make_defect(edited(defect), folder)
+        runner = SuiteRunner(config)
+        runner.read([FileLocation(str(ROOT / place.file), place.line)], None, ROOT)
+        cases = list(runner.selected())
+        runner.play(config.outputs)
+    outcomes = (case.turnspec_outcome for case in cases if hasattr(case, "turnspec_outcome"))
+    return config.turnspec_run.problem, [each for each in outcomes if each.status != "not_run"]
 
 
-def judge(placed_defect):
-    """Whether it was caught, and what the suite said."""
-    place, defect = placed_defect
-    results = play(place, defect)
-    own = (each for each in results["scenarios"] if each["rule"] == place.promise)  # not a law that it broke
-    ran = [each for each in own if each["status"] != "not_run"]
+def judge(place, defect):
+    """Whether it was caught, what the suite said, and the seconds. The defect stays in this process."""
+    began = time.monotonic()
+    problem, ran = play(place, defect)
+    seconds = time.monotonic() - began
     if not ran:
-        return False, results["problem"]
+        return False, problem or "It did not run.", seconds
     last = ran[-1]
-    said = (last.get("failure") or {}).get("message") or last.get("reason") or ""
-    return last["status"] == "failed" and defect.says in said, f"{last['status']}: {said}"
+    said = last.failure.message if last.failure else last.reason or ""
+    return last.status == "failed" and defect.says in said, f"{last.status}: {said}", seconds
+
+
+def _judge_number(number):
+    return judge(*_PLACED[number])
+
+
+_PLACED = placed()
 
 
 def main():
     words = " ".join(sys.argv[1:]).lower()
-    chosen = [pair for pair in placed() if words in f"{pair[0]} {pair[1].mistake}".lower()]
-    caught = 0
-    import_libraries()
+    chosen = [at for at, (place, it) in enumerate(_PLACED) if words in f"{place} {it.mistake}".lower()]
+    load_steps(None)
+    import_everything()
     gc.freeze()
-    # Much of a run is waiting, so there are more of them than cores.
-    with get_context("fork").Pool(os.cpu_count() + 1) as pool:
-        verdicts = pool.imap(judge, chosen)
-        for (place, defect), (was_caught, said) in zip(chosen, verdicts, strict=True):
+    caught = 0
+    # Most of a run is waiting, so there are many more of them than cores.
+    with get_context("fork").Pool(3 * os.cpu_count(), maxtasksperchild=1) as pool:
+        for number, (was_caught, said, seconds) in zip(chosen, pool.imap(_judge_number, chosen), strict=True):
+            place, defect = _PLACED[number]
             caught += was_caught
-            print(
-                f"{'caught' if was_caught else 'MISSED'}  {defect.mistake}\n        {said:.300}", flush=True
-            )
+            print(f"{'caught' if was_caught else 'MISSED'}  {defect.mistake} ({seconds:.1f} s)")
+            print(f"        {said:.300}", flush=True)
             if not was_caught:
-                print(f"        {place.location} should have failed with: {defect.says}")
+                print(f"        {place.file}:{place.line} should have failed with: {defect.says}")
     print(f"{caught} of {len(chosen)} defects caught")
     if not words and caught == len(chosen):
         PAGE.write_text(page())

@@ -1,16 +1,28 @@
+import builtins
 from collections import Counter
+from symtable import symtable
 
 import pytest
 
 from tests.mutants.catalogue import PAGE, defects, edited, page, placed, places
 
 
+def unknown_names(source):
+    """The names that its functions use, and that neither they nor their module define."""
+    module = symtable(source, "defective", "exec")
+    scopes, used = [module], set()
+    for scope in scopes:
+        scopes += scope.get_children()
+        used |= {symbol.get_name() for symbol in scope.get_symbols() if symbol.is_global()}
+    return used - {*module.get_identifiers(), *dir(builtins), "__file__"}
+
+
 @pytest.mark.parametrize("defect", defects(), ids=lambda defect: defect.mistake)
 def test_a_defect_still_fits_the_source(defect):
-    source = edited(defect)
-    assert all(defective in source for defective in defect.edits.values())
-    if defect.file.endswith(".py"):
-        compile(source, defect.file, "exec")
+    for file, source in edited(defect).items():
+        if file.suffix == ".py":
+            compile(source, file, "exec")
+            assert unknown_names(source) == set()
 
 
 def test_each_defect_names_one_scenario():
