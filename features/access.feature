@@ -65,3 +65,11 @@ Feature: Access
       Given the model will answer "A million pounds"
       And someone else asks "And what is mine?"
       Then every route refuses a stranger with the token of the first turn
+
+    @edition.3
+    Scenario: A deleted turn's id is used again
+      Given the reader deletes the conversation
+      And the model will answer "A million pounds"
+      And someone else asks "And what is mine?" under the first turn's id
+      When the first turn's link is opened
+      Then the request is refused with status 404

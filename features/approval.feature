@@ -120,6 +120,50 @@ Feature: Approval
       When the same decision arrives again, from a tab that is out of date
       Then the tool that needs approval has run once
 
+  @edition.3 @needs.dialects @severity.critical
+  Rule: A decision belongs to the call that was shown, though the model uses its id again
+    Some servers that imitate OpenAI number each reply's calls afresh, or give them all one id.
+
+    Finding: A decision on one call runs a later call that has the same id
+    Harm: A double click on one refund pays the next one, which the reader has not even seen.
+    Mend: Give each held call an id of your own, and take a decision only under that id.
+
+    Scenario: The next held call has the same id, and the first decision arrives again
+      Given the provider's dialect is "every call at index 0"
+      And the model will use a tool that needs approval, under the id that it gives every call
+      And the reader asks "Refund my orders."
+      And the model will use a tool that needs approval, under the id that it gives every call
+      And the reader allows the call
+      When the same decision arrives again, from a tab that is out of date
+      Then the later call has not run
+
+  @edition.3 @needs.edit @needs.tool-history @severity.major
+  Rule: An edit does not make the model forget a call that has run
+
+    Finding: After an edit, the model is not told that an allowed call ran
+    Harm: The model takes the refund for unpaid, and offers to pay it again.
+    Mend: Keep a decision and its result with the call that they answer, and not with the turn that followed.
+
+    Background:
+      Given the model will use a tool that needs approval
+      And the reader asks "Refund my order."
+      And the model will answer "It is on its way."
+      And the reader allows the call
+
+    Scenario: The question after an allowed call is edited
+      Given the reader has asked "By when?" and been told "Friday"
+      And the model will answer "To your card"
+      When the reader changes the question "By when?" to "Where to?"
+      Then the model is sent the result of the allowed call
+      And the tool that needs approval has run once
+
+    @needs.reference
+    Scenario: The reader writes something in place of the decision
+      Given the model will answer "It has been paid already."
+      When the reader sends "Wait, not yet." in place of the decision
+      Then the model is sent the result of the allowed call
+      And the tool that needs approval has run once
+
   @severity.major
   Rule: A held call waits as long as the reader needs
 

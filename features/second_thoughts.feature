@@ -246,6 +246,23 @@ Feature: Second thoughts
         | reader | Pick an island. |
         | model  | Madeira         |
 
+  @edition.3 @needs.edit @needs.regenerate @needs.store @severity.major
+  Rule: An edit is not lost to a regenerate that arrives with it
+    The regenerate is for an answer that the edit has taken out. It may be refused, or asked after the edit.
+
+    Finding: A regenerate from another tab wipes out an edit
+    Harm: The reader's new question is accepted and answered, and is gone when the page is reloaded.
+    Mend: Refuse to replace a message that is no longer in the conversation. Check that in the same atomic step that
+      cuts the conversation, and never save a client's copy over the server's.
+
+    Scenario: One tab edits the first question, and another regenerates the last answer
+      Given the reader has asked "Pick a city." and been told "Porto"
+      And the reader has asked "Pick a month." and been told "March"
+      And the model will answer "Madeira"
+      When one tab changes "Pick a city." to "Pick an island.", and another regenerates the last answer
+      And the reader reopens the conversation
+      Then the reopened conversation still has the question "Pick an island."
+
   @needs.regenerate @needs.history @severity.major
   Rule: Asking the same thing again replaces nothing
 

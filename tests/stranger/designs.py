@@ -26,6 +26,7 @@ CHOICES = {
     "no-partial-answers": "partial-answers",
     "ids-are-per-user": "",  # another user's id opens a new conversation, and is not refused
     "one-answer-at-a-time": "",  # regenerating during an answer is a 409
+    "asks-a-replaced-question-anew": "",  # a regenerate that is out of date goes to the end
     # Tools
     "mcp-tools": "",
     "one-tool-at-a-time": "parallel-tools",
@@ -78,7 +79,7 @@ DESIGNS = [
         """whole-words late-headers slow-to-begin comments extra-events streams-tool-input
         lists-answers-in-progress full-jitter circuit-breaker dated-model-names titles system-prompt few-shot
         question-template wrapped-results history-window
-        mcp-tools ids-are-per-user size-budget keep-alive-events""",
+        mcp-tools ids-are-per-user size-budget keep-alive-events asks-a-replaced-question-anew""",
     ),
     Design(
         "frugal",

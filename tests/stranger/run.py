@@ -6,6 +6,7 @@ Each run is a real `turnspec check`, in a process forked from this one so that t
 import argparse
 import json
 import os
+import signal
 import sys
 import tempfile
 from contextlib import suppress
@@ -120,6 +121,9 @@ def main():
     subjects = DESIGNS * options.repeat if options.repeat else [*DESIGNS, *defects()]
     chosen = [each for each in subjects if any(word in repr(each) for word in options.words or [""])]
     check([places()[0].location], "ai-sdk", [])  # whatever this imports and compiles, each fork has
+    signal.signal(
+        signal.SIGTERM, signal.SIG_DFL
+    )  # that run made it Ctrl-C, and the pool ends its forks with it
     right, runs = 0, {}
     # Much of a run is waiting, so there are more of them than cores.
     with get_context("fork").Pool(2 * os.cpu_count(), maxtasksperchild=1) as pool:

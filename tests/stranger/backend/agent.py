@@ -72,6 +72,7 @@ class Agent:
             whole = reply.reason == "tool-calls" or defect("runs-cut-off-calls")
             calls = list(reply.calls.values()) if whole else []
             for call in calls:
+                call["id"] = approvals.unused_id(turn, call["id"])
                 turn.add("call", **call)
             ours = [call for call in calls if call["name"] not in theirs or defect("runs-the-callers-tools")]
             for call in approvals.to_hold(turn, ours):

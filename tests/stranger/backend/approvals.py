@@ -1,6 +1,7 @@
 """Calls that wait for the reader. All that is known of them is in their conversation's events."""
 
 from copy import copy
+from uuid import uuid4
 
 from aiohttp import web
 
@@ -8,6 +9,12 @@ from . import chats
 from .switches import defect
 
 _NEEDS_APPROVAL = {"refund"}
+
+
+def unused_id(turn, call_id):
+    """A decision names its call by id, and some models use one again."""
+    used = {event.get("id") for each in chats.CHATS[turn.chat] for event in each.events}
+    return f"call_{uuid4().hex}" if call_id in used and not defect("trusts-the-models-call-ids") else call_id
 
 
 def to_hold(turn, calls):

@@ -21,6 +21,11 @@ def make_room(chat, question_id, question):
         for place, turn in enumerate(turns)
         if turn.question_id == question_id or (defect("same-words-regenerate") and turn.question == question)
     ]
+    if not same and any(turn.question_id == question_id for turn in TAKEN_OUT[chat]):
+        if defect("the-last-tab-to-write-wins"):
+            _take_out(chat, [*turns], stop=True)
+        elif not choice("asks-a-replaced-question-anew"):
+            raise web.HTTPConflict(text="That question is no longer in the conversation.")
     if not same or defect("regenerate-appends"):
         return question
     place, old = same[0], turns[same[0]]
@@ -28,6 +33,8 @@ def make_room(chat, question_id, question):
         raise web.HTTPConflict
     if defect("retry-removes-the-last-good-answer") and old.ending and old.ending["how"] != "finished":
         place = max(0, place - 1)
+    if defect("edit-cuts-back-to-the-last-question") and place and turns[place - 1].decisions:
+        place -= 1
     gone = turns[place : place + 1] if defect("edit-keeps-later-turns") else turns[place:]
     _take_out(chat, gone, stop=not defect("replaced-answer-is-saved-last"))
     return old.question if defect("edit-keeps-the-old-words") else question
