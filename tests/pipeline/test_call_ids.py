@@ -42,16 +42,16 @@ def test_of_three_calls_with_one_id_each_has_its_own_fate(deployed, api):
 
 @each_api
 def test_a_decision_on_a_replaced_call_does_not_reach_the_call_in_its_place(deployed, api):
-    replaced = hold(deployed, refund("A", "call_0"), **api)
-    hold(deployed, refund("B", "call_0"), replaces=replaced.id)
+    replaced = hold(deployed, refund("A", "call_0"), then=(), **api)
+    assert hold(deployed, refund("B", "call_0"), replaces=replaced.id).approval_requests
 
     refuses(deployed, replaced)
 
 
 def test_a_counted_id_is_not_trusted_where_the_earlier_call_is_out_of_sight(deployed):
-    deleted = hold(deployed, refund("A", "call_0"), **CHAT)
+    deleted = hold(deployed, refund("A", "call_0"), then=(), **CHAT)
     deployed.client.delete_thread("chat")
-    hold(deployed, refund("B", "call_0"), **CHAT)
+    assert hold(deployed, refund("B", "call_0"), **CHAT).approval_requests
 
     refuses(deployed, deleted)
 
