@@ -57,8 +57,8 @@ DEFECTS = [
     Defect(
         "A failed save is never tried again",
         [
-            at("persistence.Persistence.save", "A.postpone_storing(B)").becomes(
-                "A.mark_stored(B, (await A.run(B)).position)"
+            at("persistence.Persistence.save", "await A.postpone_storing(B)").becomes(
+                "await A.mark_stored(B, (await A.run(B)).position) or 1"
             )
         ],
         "The store is down when an answer finishes",
