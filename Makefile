@@ -2,12 +2,28 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: spec test lint unit features test-convex mutants test-stranger test-examples field test-install test-real-model bench soak
+# These test the commands from outside, which takes a process or more for each.
+COMMAND_TESTS := $(addprefix tests/,cli explorer report runner targets)
+
+.PHONY: spec test test-all busy-checks waiting-checks lint unit test-commands features test-convex mutants test-stranger test-examples field test-install test-real-model bench soak
 
 spec: .venv/installed
 	$(BIN)/behave features/happy_path.feature
 
-test: lint unit features test-convex
+# The check for every change.
+test: lint unit features
+
+# The rest, in two lanes: one keeps the cores busy while the other waits for installs and for other people's servers.
+test-all: .venv/installed-dev
+	$(MAKE) --jobs=2 --keep-going --output-sync=recurse busy-checks waiting-checks
+
+busy-checks:
+	$(MAKE) --jobs=1 test-commands mutants test-stranger
+
+waiting-checks:
+	$(MAKE) --jobs=1 test-install test-examples test-convex
+	$(MAKE) --jobs=1 bench ARGS=--quick
+	$(MAKE) --jobs=1 soak ARGS="--turns 200"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
@@ -16,8 +32,11 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 # The store tests are left to test-convex, which runs them on both stores.
-unit: .venv/installed-dev tests/report/node_modules tests/clients/node_modules
-	$(BIN)/pytest -q -n 3 --dist loadfile --ignore=tests/stores --ignore=tests/convex
+unit: .venv/installed-dev tests/clients/node_modules
+	$(BIN)/pytest -q -n 3 --dist loadfile $(addprefix --ignore=,tests/stores tests/convex $(COMMAND_TESTS))
+
+test-commands: .venv/installed-dev tests/report/node_modules
+	$(BIN)/pytest -q -n 3 --dist loadfile $(COMMAND_TESTS)
 
 features: .venv/installed
 	$(BIN)/turnspec check

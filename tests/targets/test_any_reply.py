@@ -10,8 +10,6 @@ import httpx
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from turnspec.harness.engine.diagnosis import diagnosed
-from turnspec.harness.engine.verdicts import failure_of
 
 from tests.protocol import events as ours
 from turnspec.harness import BrokenPromise, CannotTell, Driver, Run
@@ -21,6 +19,7 @@ from turnspec.harness.drivers.custom import Frames, described_driver
 from turnspec.harness.drivers.decoding import Decoder
 from turnspec.harness.drivers.driver import defines
 from turnspec.harness.drivers.protocols import PROTOCOLS
+from turnspec.harness.engine.blame import violation_of
 from turnspec.harness.engine.compacting import compact
 from turnspec.harness.engine.evidence import evidence_of
 from turnspec.harness.engine.play import violations_in
@@ -219,7 +218,7 @@ def play(protocol, changes):
 def report_of(history):
     outcome, censor = Outcome(status="passed", evidence=evidence_of(history, 0)), Censor()
     compact(outcome)
-    failures = [diagnosed(failure_of(violation), history) for _, violation in violations_in(history)]
+    failures = [violation_of(violation, history) for _, violation in violations_in(history)]
     parts = [*excerpts_of([outcome], censor), *(failure_excerpt(each, censor) for each in failures)]
     return [type(part).model_validate_json(part.model_dump_json()) for part in parts]
 
