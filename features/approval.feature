@@ -182,7 +182,7 @@ Feature: Approval
       When the reader leaves
       Then the stored turn still asks for approval
 
-    @needs.restart
+    @needs.restart @suggests.restart
     Scenario: The backend restarts before the reader decides
       Given the stream is closed
       And the model will answer "It is on its way."

@@ -67,7 +67,7 @@ Feature: Attachments
       And the conversation carries on
       Then the model is shown the image "heron.png"
 
-    @needs.restart @needs.store
+    @needs.restart @suggests.restart @needs.store
     Scenario: The backend restarts before the next question
       Given the reader reopens the conversation
       When the whole backend is killed and started again

@@ -24,9 +24,13 @@ Feature: Awkward text and size
         | Chinese and Arabic   | 潮汐表 جدول المد                           |
         | emoji                | 👩‍👩‍👧 🇵🇹 🌊                                    |
         | line endings         | one\ntwo\r\nthree\u2028four\u0085five      |
-        | control characters   | null \u0000 and escape \u001b[31m here     |
         | a stream's own words | x\n\ndata: [DONE]\n\nevent: error\nid: 9   |
         | markup               | </script><img src=x onerror=alert(1)> & co |
+
+      @suggests.null-characters
+      Examples: What PostgreSQL cannot store
+        | kind               | text                                   |
+        | control characters | null \u0000 and escape \u001b[31m here |
 
   @severity.major
   Rule: A long answer arrives whole

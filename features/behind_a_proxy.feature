@@ -43,7 +43,7 @@ Feature: Behind a proxy
       When nothing happens for a long time
       Then the proxy has no cause to hang up
 
-  @severity.major
+  @suggests.unbuffered @severity.major
   Rule: The proxy is told to pass each word on at once
 
     Finding: The stream does not turn a proxy's buffering off

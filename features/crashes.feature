@@ -3,7 +3,7 @@ Feature: Crashes
   holds the log, and the store holds finished turns. A worker holds each turn on a ten-second lease; the
   scenarios wind that clock forward instead of waiting for it.
 
-  @needs.restart @severity.critical
+  @needs.restart @suggests.restart @severity.critical
   Rule: A restart forgets nothing and leaves nothing open
 
     Finding: A restart loses a finished turn
@@ -18,7 +18,7 @@ Feature: Crashes
       When the whole backend is killed and started again
       Then the stored answer reads "It left the depot this morning"
 
-    @needs.resume @edition.2 @severity.major
+    @needs.resume @suggests.durable-streams @edition.2 @severity.major
     Scenario: The reader looks for an answer that died with the backend
       Finding: After a restart, an answer that was under way never ends
       Harm: The reader who comes back gets an error from the server or a spinner, each time the conversation
@@ -45,7 +45,7 @@ Feature: Crashes
       And the conversation carries on
       Then the finished answer reads "Gladly."
 
-    @needs.resume @needs.partial-answers @severity.critical
+    @needs.resume @needs.partial-answers @suggests.durable-streams @severity.critical
     Scenario: The whole backend is killed during an answer
       Finding: A restart loses the answer that was under way
       Harm: After a deploy or a crash, the words that the reader had seen are gone, and their turn never ends.

@@ -47,7 +47,7 @@ Feature: Dialects
       When the tool finishes
       Then the finished answer reads "It is ready"
 
-  @needs.tools @severity.major
+  @needs.tools @suggests.provider-habits @severity.major
   Rule: What a server wants back with a tool call, it gets back
 
     Finding: Thinking or a signature is dropped between a tool call and its result
@@ -106,7 +106,7 @@ Feature: Dialects
       When the reader asks "When does the tide turn?"
       Then the turn ends in an error
 
-    @needs.finish-reasons @severity.minor
+    @needs.finish-reasons @suggests.provider-habits @severity.minor
     Scenario: Running out of room has another name, as from Mistral
       Given the provider's dialect is "model_length for length"
       And the model will begin "The tide turns" and then reach its token limit
@@ -130,16 +130,20 @@ Feature: Dialects
       And the thinking reads "It turned at noon"
 
       Examples: Common
-        | dialect                   | sent by          |
-        | thinking as reasoning     | Groq, OpenRouter |
-        | thinking in content parts | Mistral          |
+        | dialect               | sent by          |
+        | thinking as reasoning | Groq, OpenRouter |
+
+      @suggests.provider-habits
+      Examples: One server's own
+        | dialect                   | sent by |
+        | thinking in content parts | Mistral |
 
       @needs.reference
       Examples: Left in the text
         | dialect          | sent by |
         | thinking in tags | Ollama  |
 
-  @needs.usage @severity.minor
+  @needs.usage @suggests.provider-habits @severity.minor
   Rule: Tokens are counted once, wherever a server reports them
 
     Finding: Token counts from a server that imitates OpenAI are wrong

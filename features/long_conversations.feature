@@ -49,7 +49,7 @@ Feature: Long conversations
       Then the model is still sent the turn before
       And the model is still sent its instructions
 
-  @severity.critical
+  @suggests.trimming @severity.critical
   Rule: One turn that is too long for the model does not end the conversation
 
     Finding: One oversized turn breaks a conversation for good
@@ -79,7 +79,7 @@ Feature: Long conversations
       When the conversation carries on
       Then the finished answer reads "Gladly."
 
-  @severity.major
+  @suggests.trimming @severity.major
   Rule: A conversation that has outgrown the model can go on
 
     Finding: A conversation stops working once it outgrows the model

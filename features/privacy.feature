@@ -136,6 +136,7 @@ Feature: Privacy
         | deed                      |
         | carry the conversation on |
 
+  @suggests.private-errors
   Rule: A provider's error tells the reader nothing about your account
     Providers write their errors for whoever pays the bill, and name keys, organisations and projects in them.
 

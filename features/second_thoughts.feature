@@ -66,7 +66,7 @@ Feature: Second thoughts
         | model  | Lisbon       |
         | reader | Go on.       |
 
-    @needs.restart @needs.store
+    @needs.restart @suggests.restart @needs.store
     Scenario: The backend restarts after an answer is regenerated
       Given the reader has asked "Pick a city." and been told "Porto, on the Douro"
       And the model will answer "Lisbon"

@@ -26,7 +26,7 @@ Feature: Storage
     Harm: The reader still sees the earlier turns, and gets answers that ignore them.
     Mend: Build the model's history from the store. A copy in memory is only a cache.
 
-    @needs.restart @edition.2
+    @needs.restart @suggests.restart @edition.2
     Scenario: The reader asks another question after a deploy
       Given the reader has asked "Do the books balance?" and been told "To the penny"
       And what is stored is what the reader saw

@@ -8,7 +8,7 @@ from tests.field.verdicts import name_of, sightings_in
 from turnspec.gherkin.editions import FEATURES
 from turnspec.report._verdict import SYMBOLS, Verdict, standing
 
-DEFECT, SOMETIMES, CHOICE, UNSUPPORTED = "**✗**", "(✗)", "◇", "·"
+DEFECT, SOMETIMES, SUGGESTION, UNSUPPORTED = "**✗**", "(✗)", "◇", "·"
 TOTAL = "Scenarios passed, of those that apply"
 
 
@@ -20,7 +20,7 @@ def column(example, results):
         places = [each.place for each in sightings if each.failed in promise.scenarios]
         always = {v.kind for place in places for v in example.verdicts_on(place) if not v.sometimes}
         if always:
-            cell = DEFECT if "defect" in always else CHOICE
+            cell = DEFECT if "defect" in always else SUGGESTION
         elif places or any(_varies(example, each) for each in promise.scenarios):
             cell = SOMETIMES
         else:

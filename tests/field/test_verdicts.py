@@ -17,7 +17,7 @@ def run(**statuses):
     common = {"feature": "Stopping", "tags": [], "location": "", "rerun": ""}
     scenarios = [
         {"id": name, "example": name, "name": name, "rule": f"{name} holds", "status": status, **common}
-        | ({"failure": {"message": "No."}} if status == "failed" else {})
+        | ({"failure": {"message": "No."}} if status in {"failed", "suggestion"} else {})
         for name, status in statuses.items()
     ]
     feature = {"id": "f", "name": "Stopping", "file": "stopping.feature", "rules": rules}
@@ -42,6 +42,13 @@ def test_a_finding_needs_a_verdict_and_a_verdict_a_finding():
     assert 'not seen in "A"' in stale
     [complaint] = unjudged(judged, [Fault("faithful", "A word is lost"), Fault("alive", "")])
     assert "alive" in complaint
+
+
+def test_a_design_choice_may_not_be_among_the_findings():
+    judged = example(scenarios=["A"], kind="suggestion")
+    assert not [*disagreements(judged, run(A="suggestion"))]
+    [complaint] = disagreements(judged, run(A="failed"))
+    assert 'calls "A" a defect' in complaint
 
 
 @pytest.mark.parametrize("status", ["passed", "failed"])

@@ -25,7 +25,7 @@ class _Table(BaseModel):
 class Verdict(_Table):
     """One cause, however many scenarios show it."""
 
-    kind: Literal["defect", "design choice"] | None = None
+    kind: Literal["defect", "suggestion"] | None = None
     title: str = ""
     seen: str = ""  # what a user would see
     cause: str = ""  # where it comes from
@@ -66,10 +66,14 @@ class Example(_Table):
 
 @dataclass(frozen=True)
 class Sighting:
-    """A scenario that failed, or a law that was broken in one."""
+    """A scenario that failed or gave a suggestion, or a law that was broken in one."""
 
     failed: Scenario
     place: str  # the name of the scenario in which it was seen
+
+    @property
+    def kind(self):
+        return "suggestion" if self.failed.status == "suggestion" else "defect"
 
 
 def examples(folder=ROOT / "examples"):
@@ -102,7 +106,7 @@ def sightings_in(results):
     return [
         Sighting(scenario, place)
         for scenario in results.scenarios
-        if scenario.status == "failed"
+        if scenario.status in {"failed", "suggestion"}
         for place in (scenario.places if scenario.failure.seen_in else [name_of(scenario)])
     ]
 
@@ -112,6 +116,8 @@ def disagreements(example, results):
     for each in sightings:
         if not example.verdicts_on(each.place):
             yield f'No verdict on "{each.place}": {each.failed.rule}. {each.failed.failure.message:.200}'
+        elif each.kind not in {verdict.kind for verdict in example.verdicts_on(each.place)}:
+            yield f'The run calls "{each.place}" a {each.kind}, and its verdict does not.'
     for key, verdict in example.findings.items():
         seen = map(name_of, results.scenarios) if verdict.sometimes else (each.place for each in sightings)
         names = list(seen)

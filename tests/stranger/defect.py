@@ -11,5 +11,6 @@ class Defect:
     law: str = ""  # the law that must be broken; without one, it is the scenario that must fail
     row: str = ""  # of an outline, the first row that holds these words is played
     protocol: str = "ai-sdk"
+    finding: str = ""  # words in the title of the one finding that the scenario must give
     waits: bool = False  # it shows only as something that never happens, so patience is short
     stops_the_run: bool = False  # no answer can be read at all, which is told as a set-up fault

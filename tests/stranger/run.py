@@ -6,10 +6,12 @@ Each run is a real `turnspec check`, in a process forked from this one so that t
 import argparse
 import json
 import os
+import random
 import signal
 import sys
 import tempfile
 from contextlib import suppress
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -19,6 +21,7 @@ from tests.stranger.designs import DESIGNS, PLAIN
 from tests.stranger.target import write_target
 
 SHORT_PATIENCE_SECONDS = 3
+MOST_FINDINGS = 2
 _SOUND = {"passed", "unsupported"}
 
 
@@ -27,7 +30,7 @@ class SetUpFault(Exception):
 
 
 def check(features, protocol, switches, **keys):
-    """The run's scenarios, as its results file has them."""
+    """The run's results file."""
     with tempfile.TemporaryDirectory(prefix="turnspec-stranger-") as folder:
         target, console = write_target(folder, protocol, switches, **keys), Path(folder, "console")
         sys.argv = ["turnspec", "check", *features, "--config", str(target), "--report", folder]
@@ -40,7 +43,7 @@ def check(features, protocol, switches, **keys):
         results = json.loads(file.read_text())
         if results["problem"]:
             raise SetUpFault(f"{' '.join(switches)} over {protocol}: {results['problem']}")
-        return results["scenarios"]
+        return results
 
 
 def try_defect(defect):
@@ -48,22 +51,49 @@ def try_defect(defect):
     place, promise = place_of(defect), promise_of(defect)
     patience = {"patience_seconds": SHORT_PATIENCE_SECONDS} if defect.waits else {}
     try:
-        scenarios = check([place.location], defect.protocol, [defect.switch], **patience)
+        results = check([place.location], defect.protocol, [defect.switch], **patience)
     except SetUpFault as fault:
         caught = defect.stops_the_run and defect.says in str(fault)
         return caught, f"{'caught' if caught else 'MISSED'}  {fault!s:.1000}", None
-    judged = [each for each in scenarios if each["rule"] == promise and each["status"] != "not_run"]
+    titles = [each["title"] for each in results["findings"]]
+    judged = [
+        each for each in results["scenarios"] if each["rule"] == promise and each["status"] != "not_run"
+    ]
     caught = any(each["status"] == "failed" and defect.says in _said(each) for each in judged)
+    caught &= not defect.finding or [defect.finding in title for title in titles] == [True]
     lines = [f"{'caught' if caught else 'MISSED'}  {defect.switch} over {defect.protocol}: {promise}"]
     if not caught:
-        lines.append(f"{place.location} should have led to: {defect.says}")
+        lines.append(f"{place.location} should have led to: {defect.says} {defect.finding}. It gave {titles}")
     lines += [f"{each['status']}: {_said(each):.300}" for each in judged]
     return caught, "\n        ".join(lines), None
 
 
+def count_findings(defect):
+    """Whether a whole run gives few enough findings, each of which its rerun command gives again."""
+    run = partial(
+        check, protocol=defect.protocol, switches=[defect.switch], patience_seconds=SHORT_PATIENCE_SECONDS
+    )
+    try:
+        findings = run([])["findings"]
+    except SetUpFault as fault:
+        return defect.stops_the_run, f"set-up  {fault!s:.300}", None
+    right = 1 <= len(findings) <= MOST_FINDINGS and defect.finding in "".join(
+        each["title"] for each in findings
+    )
+    lines = [f"{len(findings)} found {defect.switch} over {defect.protocol}"]
+    for finding in findings:
+        again = run(finding["rerun"].split()[-1:])["findings"]
+        repeats = finding["title"] in [each["title"] for each in again]
+        right &= repeats or finding["intermittent"]
+        notes = [f"{len(finding['scenarios'])} scenarios", *["intermittent"] * finding["intermittent"]]
+        notes += [] if repeats else [f"NOT REPEATED by {finding['rerun'].split()[-1]}"]
+        lines.append(f"{finding['title']} ({', '.join(notes)}): {finding['seen']!r:.160}")
+    return right, "\n        ".join(lines), None
+
+
 def try_design(design):
     """Whether it was left unblamed, a report of that, and what became of each scenario."""
-    scenarios = check([], design.protocol, design.switches, unclaimed=design.unclaimed)
+    scenarios = check([], design.protocol, design.switches, unclaimed=design.unclaimed)["scenarios"]
     blamed = [each for each in scenarios if each["status"] not in _SOUND]
     passed = sum(each["status"] == "passed" for each in scenarios)
     lines = [
@@ -117,9 +147,14 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m tests.stranger.run", description=__doc__)
     parser.add_argument("words", nargs="*", help="only the defects and designs that mention one of these")
     parser.add_argument("--repeat", type=int, metavar="N", help="run each design N times, and compare")
+    parser.add_argument("--findings", action="store_true", help="count each defect's findings in a whole run")
+    parser.add_argument("--sample", type=int, metavar="N", help="only N of them, the same ones each time")
     options = parser.parse_args()
     subjects = DESIGNS * options.repeat if options.repeat else [*DESIGNS, *defects()]
+    if options.findings:
+        subjects = [*{each.switch: each for each in reversed(defects())}.values()][::-1]
     chosen = [each for each in subjects if any(word in repr(each) for word in options.words or [""])]
+    chosen = random.Random(1).sample(chosen, options.sample) if options.sample else chosen
     check([places()[0].location], "ai-sdk", [])  # whatever this imports and compiles, each fork has
     signal.signal(
         signal.SIGTERM, signal.SIG_DFL
@@ -127,7 +162,8 @@ def main():
     right, runs = 0, {}
     # Much of a run is waiting, so there are more of them than cores.
     with get_context("fork").Pool(2 * os.cpu_count(), maxtasksperchild=1) as pool:
-        for subject, (was_right, report, outcomes) in zip(chosen, pool.imap(_try, chosen), strict=True):
+        verdicts = pool.imap(count_findings if options.findings else _try, chosen)
+        for subject, (was_right, report, outcomes) in zip(chosen, verdicts, strict=True):
             print(report, flush=True)
             right += was_right
             if outcomes:

@@ -23,6 +23,7 @@ _BOTH |= {"dialects", "proxy"}
 _BOTH |= {"crowds", "empty-answers", "refusals", "tool-history", "workspace"}
 _BOTH |= {"attachments", "edit", "regenerate"}
 _BOTH |= {"interrupts-tools", "parallel-tools"}
+_BOTH |= {"deltas", "durable-streams", "null-characters", "provider-habits", "trimming", "unbuffered"}
 CLAIMS = {
     "ai-sdk": _BOTH
     | {

@@ -119,6 +119,13 @@ CAPABILITIES = {
     ),
     "list": Capability("list a reader's conversations", ("listed()",), implied_by="contract"),
     "delete": Capability("delete a conversation", ("delete()",), implied_by="contract"),
+    "durable-streams": Capability("end an answer cleanly when its process is killed", implied_by="contract"),
+    "trimming": Capability("fit a conversation that is too long to the model", implied_by="contract"),
+    "deltas": Capability("send only the new words in each event", implied_by="contract"),
+    "unbuffered": Capability("turn a proxy's buffering off", implied_by="contract"),
+    "provider-habits": Capability("know the habits of single OpenAI-like servers", implied_by="contract"),
+    "null-characters": Capability("keep null characters", implied_by="contract"),
+    "private-errors": Capability("keep a provider's error text from readers", implied_by="contract"),
     "contract": Capability("follow turnspec's HTTP contract", ("contract",)),
 }
 CLAIMABLE = {name: row.meaning for name, row in CAPABILITIES.items()}

@@ -1,19 +1,42 @@
 """What the engine hands to the report. These shapes are part of the results file."""
 
+import re
 from collections.abc import Callable
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
-ScenarioStatus = Literal["passed", "failed", "expected_failure", "unsupported", "error", "not_run"]
+ScenarioStatus = Literal[
+    "passed", "failed", "expected_failure", "suggestion", "unsupported", "error", "not_run"
+]
 Lane = Literal["model", "agent", "reader", "backend", "store"]
 MomentKind = Literal["note", "text", "tool", "hold", "release", "drop", "resume", "fault", "ending"]
 # What explains a failure, whichever promise was under test.
 Cause = Literal["crash", "unreadable stream", "refused request", "refused call", "stale expectation"]
+# What the History shows to be wrong, whichever check met it.
+Diagnosis = Literal[
+    "shared conversation",
+    "replaced turn",
+    "doubled turn",
+    "changed order",
+    "overtaken answer",
+    "lasting refusal",
+    "asked again",
+    "lost decision",
+    "repeated answer",
+]
+# Quoted words, and ids.
+PARTICULARS = re.compile(r'"[^"]*"|“[^”]*”|(?<![\w-])(?=[\w-]{8})[\w-]*\d[\w-]*|\[\d+\]')
 
 
 class Record(BaseModel):
     model_config = ConfigDict(defer_build=True)
+
+
+class Gap(Record):
+    """Stands in a list for the entries that were cut from it."""
+
+    cut: int
 
 
 class Moment(Record):
@@ -55,6 +78,24 @@ class ModelCall(Record):
     api: str
     body: Any  # what the model was sent; headers are never recorded
     outcome: str
+    purpose: str = ""  # if it comes of a question that the suite asked for itself
+
+
+class SentRequest(Record):
+    """A request to the backend, and the beginning of its reply."""
+
+    at_ms: float
+    method: str
+    url: str
+    headers: dict[str, str] = Field(default={}, exclude=True, repr=False)  # a report has only the curl line
+    body: str = ""
+    size: int = 0  # of the whole body, in bytes
+    status: int | None = None
+    reply: str = ""
+    times: int = 1  # that it was sent in a row. The reply is the last one
+    purpose: str = ""  # why the suite sent it, if it is no part of the scenario
+    script: list[str] = []  # what the model did at each call for this question
+    curl: str = ""
 
 
 class Measure(Record):
@@ -68,6 +109,7 @@ class Evidence(Record):
     turns: list[TurnRecord] = []
     timeline: list[Moment] = []
     model_calls: list[ModelCall] = []
+    requests: list[SentRequest] = []  # only if something failed
     measures: list[Measure] = []
     log: str = ""  # what the backend logged during the scenario
 
@@ -90,6 +132,14 @@ class Failure(Record):
     cause: Cause | None = None
     kind: str = ""  # a short, stable name for what went wrong. A law lists each that it saw, with commas
     request: list[RequestPart] = []
+    fault: str = ""  # a diagnosis, or a way to break a law. Failures that share one are one finding
+    replays: int = 0  # how often the scenario was played again
+    repeats: int = 0  # how many of those showed this failure
+
+    @property
+    def wording(self) -> str:
+        """The complaint, without what differs between two sightings of one fault."""
+        return PARTICULARS.sub("", self.message.partition("\n")[0])
 
     @property
     def kinds(self) -> set[str]:
@@ -98,6 +148,8 @@ class Failure(Record):
     def add_sighting(self, other: "Failure", place: str) -> None:
         """For a law. Only the first violation keeps its evidence, but each new kind is told."""
         self.seen_in.append(place)
+        if other.fault == self.fault and not self.replays:
+            self.replays, self.repeats = other.replays, other.repeats
         if other.kinds - self.kinds:
             self.kind = ", ".join(sorted(self.kinds | other.kinds))
             self.message += f"\nIn {place}: {other.message}"
@@ -113,14 +165,19 @@ class Outcome(Record):
     """What became of a scenario. Under behave it is left on the scenario, as `turnspec_outcome`."""
 
     status: ScenarioStatus
-    reason: str | None = None  # why it is unsupported, expected to fail, or not run
+    reason: str | None = None  # why it is unsupported, expected to fail, a suggestion, or not run
     failure: Failure | None = None
     violations: dict[str, Failure] = {}  # of the laws, by their names
     steps: list[StepResult] = []  # those that were begun
     seconds: float = 0
     interrupted: bool = False
+    cold_route: str | None = None  # one that kept the scenario waiting, the first time that it was used
     evidence: Evidence = Evidence()
     _fetch_evidence: Callable[[], Evidence] | None = None
+
+    @property
+    def failures(self) -> list[Failure]:
+        return [*filter(None, [self.failure]), *self.violations.values()]
 
     def put_evidence_away(self, fetch: Callable[[], Evidence]) -> None:
         self.evidence, self._fetch_evidence = Evidence(), fetch
@@ -150,6 +207,7 @@ class RunFacts(Record):
     refused_hosts: list[str] = []
     reached_hosts: list[str] = []
     sends_no_history: bool = False
+    cold_routes: list[str] = []  # too slow the first time, and in time when the scenario was played again
 
     def merge(self, other: "RunFacts") -> None:
         """Takes in what another job knows."""

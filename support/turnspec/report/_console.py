@@ -76,6 +76,7 @@ class ConsoleFormatter(base.Formatter):  # type: ignore[misc]
         results = self._watcher.results
         verdict = Verdict(results)
         self._findings(results, verdict)
+        self._suggestions(results, verdict)
         self._errors(verdict)
         self._changes(verdict)
         self._unclaimed(verdict)
@@ -115,8 +116,7 @@ class ConsoleFormatter(base.Formatter):  # type: ignore[misc]
         full_until = self._terminal.lines + _ROOM_FOR_FINDINGS
         brief = []
         for number, finding in enumerate(results.findings, 1):
-            labels = ", ".join(filter(None, [finding.severity, verdict.age_of(finding)]))
-            severity = self._paint(f"[{labels}]", COLOURS[finding.severity])
+            severity = self._paint(f"[{verdict.labels_of(finding)}]", COLOURS[finding.severity])
             title = f"{number}. {self._paint(finding.title, BOLD)}  {severity}"
             if self._verbose or (self._terminal.lines < full_until and not verdict.is_old(finding)):
                 scenarios = verdict.scenarios_of(finding)
@@ -128,6 +128,16 @@ class ConsoleFormatter(base.Formatter):  # type: ignore[misc]
             self._say()
             self._few(brief, margin=0)
             self._say(self._paint("The report, and --verbose, tell these in full.", DIM))
+
+    def _suggestions(self, results: Results, verdict: Verdict) -> None:
+        if results.suggestions:
+            count = count_of(len(results.suggestions), "suggestion")
+            self._say("\n" + self._paint(f"{count}, which a sound backend may do without", BOLD))
+        for suggestion in results.suggestions:
+            self._say(f"{self._symbol('suggestion')} {self._paint(suggestion.title)}", margin=2)
+            if self._verbose:
+                scenarios = verdict.scenarios_of(suggestion)
+                self._fields(finding_in_full(suggestion, scenarios), scenarios[0], margin=4)
 
     def _errors(self, verdict: Verdict) -> None:
         for first, *others in verdict.errors:

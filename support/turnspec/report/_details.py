@@ -31,7 +31,9 @@ def finding_in_full(finding: Finding, scenarios: list[Scenario]) -> dict[str, st
         "harm": finding.harm,
         "in": places[0] + (f", and {len(places) - 1:,} more" if places[1:] else ""),
         **details_of(first),
+        **({"replayed": finding.replayed} if finding.intermittent else {}),
         "mend": finding.advice,
+        **({"why": first.reason or ""} if first.status == "suggestion" else {}),
         "rerun": first.rerun,
     }
 

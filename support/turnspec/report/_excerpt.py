@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from turnspec.harness.backends.logs import around_errors
 from turnspec.harness.outcome import Evidence, Failure, Moment, Outcome, SeenText, TurnRecord
+from turnspec.report._requests import RequestWriter
 from turnspec.report.results import Excerpt, Gap, Item, LogLine, TurnExcerpt
 from turnspec.report.text import Censor, count_of, cut_mark
 
@@ -82,6 +83,9 @@ def failure_excerpt(failure: Failure, censor: Censor) -> Failure:
         message=censor.excerpt(failure.message),
         cause=failure.cause,
         kind=failure.kind,
+        fault=censor.excerpt(failure.fault, 300),
+        replays=failure.replays,
+        repeats=failure.repeats,
         seen_in=list(map(censor.hide, failure.seen_in)),
         request=[
             part.model_copy(update={"text": censor.excerpt(part.text, 300)}) for part in failure.request
@@ -129,6 +133,9 @@ class _Cutter:
                 lambda call: call.model_copy(
                     update={"body": self._json(call.body), "outcome": self._text(call.outcome)}
                 ),
+            ),
+            requests=_ends(
+                evidence.requests, self.limits.items, RequestWriter(self.censor, self.limits.characters).shown
             ),
             measures=evidence.measures,
             log=self.censor.excerpt(evidence.log, 2 * self.limits.characters),

@@ -1,7 +1,7 @@
 """Groups failed scenarios by cause, and ranks the groups. Each scenario is in exactly one finding.
 
 A failure belongs to the promise under test, unless something shows that the promise is beside the point:
-the process crashed, or failures of different promises have one cause in common.
+the process crashed, the engine named its fault, or failures of different promises have one cause in common.
 """
 
 import re
@@ -11,14 +11,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from turnspec.harness.outcome import Cause, Failure, Record
-from turnspec.report.advice import FOR_CAUSE, ORDINARY_TURN, SEVERITIES, Advice, Severity, advice_for_any
+from pydantic import Field
+
+from turnspec.harness.outcome import PARTICULARS, Cause, Failure, Gap, Record, SentRequest
+from turnspec.report.advice import (
+    FOR_CAUSE,
+    ORDINARY_TURN,
+    SETTING_THE_SCENE,
+    SEVERITIES,
+    Advice,
+    Severity,
+    advice_for_any,
+)
+from turnspec.report.diagnoses import FOR_DIAGNOSIS
 
 if TYPE_CHECKING:
     from turnspec.report.results import Results, Scenario
 
-# What differs between two sightings of one fault: quoted words, and ids.
-_PARTICULARS = re.compile(r'"[^"]*"|“[^”]*”|(?<![\w-])(?=[\w-]{8})[\w-]*\d[\w-]*|\[\d+\]')
 _NESTED = re.compile(r"^\W*(cause|caused by)\W*", re.IGNORECASE)
 _LONGEST_TITLE = 110
 
@@ -34,16 +43,25 @@ class Finding(Record):
     scenario_ids: list[str]
     promises: list[str]
     cause: Cause | None = None
+    rerun: str = ""
+    intermittent: bool = False
+    replayed: str = ""  # what came of playing it again, in words
+    requests: list[SentRequest | Gap] = Field(default=[])  # of the first scenario
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Sighting:
     """One failed scenario, with the advice of its promise."""
 
     scenario: "Scenario"
     failure: Failure
     advice: Advice
+    has_advice: bool  # whether its promise's author wrote any
     ordinary: bool  # whether it is on the happy path
+
+    @property
+    def shows_its_own_law(self) -> bool:
+        return any(place.endswith(f"({Path(self.scenario.location).name})") for place in self.failure.seen_in)
 
     @property
     def complaint(self) -> str:
@@ -54,32 +72,79 @@ class _Sighting:
         """The step and the complaint, without their particulars."""
         step = self.scenario.stopped_at
         sentence = step.text if step and not self.failure.cause else ""
-        return _PARTICULARS.sub("", sentence), _PARTICULARS.sub("", self.complaint)
+        return PARTICULARS.sub("", sentence), self.failure.wording
+
+
+_Explained = tuple[list[_Sighting], Advice]
 
 
 def findings_of(results: "Results") -> list[Finding]:
     """Worst first. Among equals a crash leads, and then the finding that explains the most."""
-    rest = _sightings(results)
-    crashed = [each for each in rest if each.failure.cause == "crash"]
+    sightings = _sightings(results, "failed")
+    crashed = [each for each in sightings if each.failure.cause == "crash"]
     # A crash that logged no error is grouped with the first that did.
     usual = next(filter(None, map(_last_error, crashed)), "")
     crashes = _grouped(crashed, lambda each: _last_error(each) or usual)
     findings = [_crash(group, named=len(crashes) > 1) for group in crashes]
-    rest = [each for each in rest if each.failure.cause != "crash"]
-    for group in _grouped(rest, lambda each: (each.failure.cause, each.wording)):
-        if common := _common_cause(group):
-            findings.append(_finding(*common))
-            rest = [each for each in rest if not any(each is taken for taken in common[0])]
-    for group in _grouped(rest, lambda each: each.advice.finding):
-        worst = min(group, key=lambda each: SEVERITIES.index(each.advice.severity or "major"))
-        findings.append(_finding(group, worst.advice))
+    findings += _by_title(_explained([each for each in sightings if each not in crashed]))
     return sorted(
         findings,
         key=lambda each: (SEVERITIES.index(each.severity), each.cause != "crash", -len(each.scenarios)),
     )
 
 
-def _sightings(results: "Results") -> list[_Sighting]:
+def suggestions_of(results: "Results") -> list[Finding]:
+    sightings = _sightings(results, "suggestion")
+    found = _by_title([([each], FOR_DIAGNOSIS.get(each.failure.fault, each.advice)) for each in sightings])
+    return [each.model_copy(update={"severity": "minor"}) for each in found]
+
+
+def _explained(sightings: list[_Sighting]) -> list[_Explained]:
+    faults = _grouped((each for each in sightings if each.failure.fault), lambda each: each.failure.fault)
+    explained = [(group, _advice_for_fault(group)) for group in faults]
+    rest = [each for each in sightings if not each.failure.fault]
+    for group in _grouped(rest, lambda each: (each.failure.cause, each.wording)):
+        if common := _common_cause(group):
+            explained.append(common)
+            rest = [each for each in rest if each not in common[0]]
+    explained += [([each], each.advice) for each in rest if not each.scenario.stopped_in_the_setting]
+    # A step that only sets the scene says nothing of its promise. It goes with a failure in the same words.
+    for each in (each for each in rest if each.scenario.stopped_in_the_setting):
+        alike = (
+            advice
+            for group, advice in explained
+            if any(other.failure.wording == each.failure.wording for other in group)
+        )
+        own = FOR_CAUSE[each.failure.cause] if each.failure.cause else Advice(finding=_title(each.complaint))
+        explained.append(([each], next(alike, own.over(SETTING_THE_SCENE))))
+    return explained
+
+
+def _advice_for_fault(group: list[_Sighting]) -> Advice:
+    """A diagnosis has its own. A law gives it, unless only one promise's scene brings the fault out."""
+    if diagnosed := FOR_DIAGNOSIS.get(group[0].failure.fault):
+        return diagnosed
+    law = next((each for each in group if each.failure.seen_in), None)
+    promised = [each for each in group if each is not law and each.has_advice]
+    if law and (law.shows_its_own_law or not promised):
+        return law.advice
+    return (promised or group)[0].advice
+
+
+def _by_title(explained: list[_Explained]) -> list[Finding]:
+    titled = defaultdict(list)
+    for group, advice in explained:
+        titled[advice.finding].append((group, advice))
+    return [
+        _finding(
+            [each for group, _ in parts for each in group],
+            min((advice for _, advice in parts), key=lambda each: SEVERITIES.index(each.severity or "major")),
+        )
+        for parts in titled.values()
+    ]
+
+
+def _sightings(results: "Results", status: str) -> list[_Sighting]:
     places = {
         example.id: (feature, rule, example)
         for feature in results.features
@@ -88,13 +153,15 @@ def _sightings(results: "Results") -> list[_Sighting]:
     }
     sightings = []
     for scenario in results.scenarios:
-        if scenario.status == "failed":
+        if scenario.status == status:
             feature, rule, example = places[scenario.example]
             failure = scenario.failure or Failure(message="The scenario failed.")
-            advice = example.advice.over(rule.advice).over(feature.advice).over(advice_for_any(rule.name))
+            written = example.advice.over(rule.advice).over(feature.advice)
+            advice = written.over(advice_for_any(rule.name))
             if failure.cause == "stale expectation":
                 advice = FOR_CAUSE[failure.cause]
-            sightings.append(_Sighting(scenario, failure, advice, Path(feature.file).stem == "happy_path"))
+            ordinary = Path(feature.file).stem == "happy_path"
+            sightings.append(_Sighting(scenario, failure, advice, bool(written.finding), ordinary))
     return sightings
 
 
@@ -107,7 +174,7 @@ def _grouped(sightings: Iterable[_Sighting], key: Callable[[_Sighting], Hashable
 
 def _last_error(sighting: _Sighting) -> str:
     errors = sighting.scenario.evidence.logged_errors
-    return _PARTICULARS.sub("…", errors[-1]) if errors else ""
+    return PARTICULARS.sub("…", errors[-1]) if errors else ""
 
 
 def _crash(group: list[_Sighting], *, named: bool) -> Finding:
@@ -119,7 +186,7 @@ def _crash(group: list[_Sighting], *, named: bool) -> Finding:
     return _finding(group, advice)
 
 
-def _common_cause(group: list[_Sighting]) -> tuple[list[_Sighting], Advice] | None:
+def _common_cause(group: list[_Sighting]) -> _Explained | None:
     """Of failures in the same words, those that make one finding, with its advice.
 
     That is so if they break different promises, and either share a recognised cause or include an ordinary
@@ -144,8 +211,15 @@ def _title(text: str) -> str:
 
 
 def _finding(group: list[_Sighting], advice: Advice) -> Finding:
-    # A law's own scenario comes last, since its steps are not where the fault was seen.
-    group = sorted(group, key=lambda each: bool(each.failure.seen_in))
+    def rank(each: _Sighting) -> int:
+        """A law comes last, unless its own steps show the fault that it is named for."""
+        if each.failure.seen_in:
+            return 0 if each.shows_its_own_law and each.failure.cause != "crash" else 3
+        return 2 if each.scenario.stopped_in_the_setting else 1
+
+    group = sorted(group, key=rank)
+    replayed = [each.failure for each in group if each.failure.replays]
+    unsteady = next((each for each in replayed if each.repeats < each.replays), None)
     expected, seen = group[0].scenario.expected_and_seen
     return Finding(
         title=advice.finding,
@@ -158,4 +232,15 @@ def _finding(group: list[_Sighting], advice: Advice) -> Finding:
         scenario_ids=[each.scenario.id for each in group],
         promises=list(dict.fromkeys(each.scenario.rule or each.scenario.feature for each in group)),
         cause=group[0].failure.cause,
+        rerun=group[0].scenario.rerun,
+        intermittent=unsteady is not None,
+        replayed=_replayed(unsteady or replayed[0]) if replayed else "",
+        requests=group[0].scenario.evidence.requests,
     )
+
+
+def _replayed(failure: Failure) -> str:
+    tally = f"failed {failure.repeats + 1} of the {failure.replays + 1} times that it was played"
+    if failure.repeats == failure.replays:
+        return f"It {tally}."
+    return f"It is intermittent: it {tally}. Look for a race, or for state that only one worker has."

@@ -28,10 +28,15 @@ def annotations(results: Results) -> list[str]:
     lines = [_annotation("error", each.title, each.text) for each in verdict.notices if each.grave]
     for finding in results.findings:
         scenarios = verdict.scenarios_of(finding)
-        labels = ", ".join(filter(None, [finding.severity, verdict.age_of(finding)]))
         level = "warning" if verdict.is_old(finding) else "error"
         text = as_text(finding_in_full(finding, scenarios), 600)
-        lines.append(_annotation(level, f"{finding.title} ({labels})", text, scenarios[0]))
+        lines.append(
+            _annotation(level, f"{finding.title} ({verdict.labels_of(finding)})", text, scenarios[0])
+        )
+    for suggestion in results.suggestions:
+        scenarios = verdict.scenarios_of(suggestion)
+        text = as_text(finding_in_full(suggestion, scenarios), 600)
+        lines.append(_annotation("notice", f"Suggestion: {suggestion.title}", text, scenarios[0]))
     for first, *_ in verdict.errors:
         text = first.failure.message if first.failure else ""
         lines.append(_annotation("error", f"Could not tell: {first.title}", text, first))

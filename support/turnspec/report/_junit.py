@@ -14,7 +14,9 @@ _ELEMENTS = {"failed": "failure", "error": "error"}
 
 def junit_files(results: Results) -> dict[str, str]:
     verdict = Verdict(results)
-    findings = {each: finding for finding in results.findings for each in finding.scenario_ids}
+    findings = {
+        each: found for found in results.findings + results.suggestions for each in found.scenario_ids
+    }
     suites = {}
     for feature in results.features:
         suite = Element("testsuite", name=feature.name, timestamp=results.started_at.isoformat())
@@ -33,7 +35,10 @@ def junit_files(results: Results) -> dict[str, str]:
 def _case(scenario: Scenario, finding: Finding | None, baseline: Comparison | None) -> Element:
     group = f"{scenario.feature}.{scenario.rule}" if scenario.rule else scenario.feature
     case = Element("testcase", classname=group, name=scenario.name, time=str(scenario.seconds))
-    if finding:
+    if finding and scenario.status == "suggestion":
+        element = SubElement(case, "skipped", type=scenario.status, message=f"Suggestion: {finding.title}")
+        element.text = as_text(finding_in_full(finding, [scenario]))
+    elif finding:
         # What the baseline had does not fail the run, so it must not fail a job that reads this file.
         old = baseline is not None and scenario.id in baseline.still_broken
         age = "" if baseline is None else ", in the baseline" if old else ", new"

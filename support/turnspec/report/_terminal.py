@@ -14,6 +14,7 @@ COLOURS = {
     "partly": "36",
     "failed": "31",
     "expected_failure": "35",
+    "suggestion": "36",
     "error": "33",
     "critical": "31",
     "major": "33",

@@ -15,16 +15,18 @@ SCENARIO_WORDS = {
     "passed": "passed",
     "failed": "failed",
     "expected_failure": "expected failure",
+    "suggestion": "suggestion",
     "unsupported": "unsupported",
     "error": "error",
     "not_run": "not run",
 }
-_NOUNS = {"expected failure", "error"}
+_NOUNS = {"expected failure", "suggestion", "error"}
 PROMISE_WORDS = {
     "passed": "kept",
     "partly": "kept where checked",
     "failed": "broken",
     "expected_failure": "known to be broken",
+    "suggestion": "only suggested",
     "unsupported": "unsupported",
     "error": "could not tell",
     "not_run": "not run",
@@ -34,6 +36,7 @@ SYMBOLS = {
     "partly": "◐",
     "failed": "✗",
     "expected_failure": "≈",
+    "suggestion": "◇",
     "unsupported": "⊘",
     "error": "!",
     "not_run": "○",
@@ -43,7 +46,7 @@ SYMBOLS = {
 def standing(scenarios: list[Scenario]) -> str:
     """A key of PROMISE_WORDS. Scenarios have passed together only if every step of each was checked."""
     statuses = {scenario.status for scenario in scenarios}
-    for status in ("failed", "error", "expected_failure"):
+    for status in ("failed", "error", "expected_failure", "suggestion"):
         if status in statuses:
             return status
     if "passed" not in statuses:
@@ -99,7 +102,7 @@ class Notice:
 class Verdict:
     def __init__(self, results: Results) -> None:
         self._results = results
-        self.findings = results.findings
+        self.findings, self.suggestions = results.findings, results.suggestions
         ours = is_reference(results.backend)
         self.scenarios = [each for each in results.scenarios if ours or not each.is_only_ours]
         self.by_id = {scenario.id: scenario for scenario in results.scenarios}
@@ -140,7 +143,9 @@ class Verdict:
             return "not_run" if is_idle and not self.counts["error"] else "error"
         if self.counts["expected_failure"]:
             return "expected_failure"
-        return "partly" if self.counts["partly"] else "passed" if self._kept else "not_run"
+        if not self._kept:
+            return "suggestion" if self.counts["suggestion"] else "not_run"
+        return "partly" if self.counts["partly"] else "passed"
 
     @property
     def headline(self) -> str:
@@ -159,7 +164,8 @@ class Verdict:
             return f"The {one} is {PROMISE_WORDS[self.status]}"
         if self._results.dry_run and self.scenarios:
             return f"No mistake found in {count_of(len(self.scenarios), 'scenario')}"
-        return f"All {total} kept" if checked else "Nothing was checked"
+        suggested = self.suggestions and f"No promise broken, {count_of(len(self.suggestions), 'suggestion')}"
+        return f"All {total} kept" if checked else suggested or "Nothing was checked"
 
     @property
     def contact(self) -> str:
@@ -221,6 +227,11 @@ class Verdict:
         baseline = self._results.baseline
         return baseline is not None and set(finding.scenario_ids).isdisjoint(baseline.newly_broken)
 
+    def labels_of(self, finding: Finding) -> str:
+        return ", ".join(
+            filter(None, [finding.severity, "intermittent" * finding.intermittent, self.age_of(finding)])
+        )
+
     def age_of(self, finding: Finding) -> str:
         return "" if not self._results.baseline else "in the baseline" if self.is_old(finding) else "new"
 
@@ -250,6 +261,19 @@ class Verdict:
             notices.append(Notice("Dry run", "The scenarios were read, and none was run."))
         if results.interrupted:
             notices.append(Notice("Interrupted run", f"It stopped early, and {not_run} did not run."))
+        notices += self._about_the_backend()
+        gaps = []
+        if skipped and not results.dry_run and not results.interrupted:
+            gaps.append(f"{not_run} did not run.")
+        if results.files_left_out:
+            files = len(results.features) + len(results.files_left_out)
+            gaps.append(f"It covers {len(results.features):,} of {files:,} chapters.")
+        if gaps:
+            notices.append(Notice("Partial run", " ".join(gaps), grave=False))
+        return notices
+
+    def _about_the_backend(self) -> list[Notice]:
+        results, notices = self._results, []
         if results.sends_no_history:
             text = "The backend sends the model each question alone, so the model cannot answer a follow-up."
             notices.append(Notice("No history", text, grave=False))
@@ -259,16 +283,14 @@ class Verdict:
                 "failure may come of that alone. To let a host through, list it in allow_hosts."
             )
             notices.append(Notice("Refused hosts", text, grave=False))
+        if results.cold_routes:
+            text = (
+                f"{_listed(results.cold_routes)} did not answer in time when first used, and did when the "
+                "scenario was played again. A dev server may have been compiling. That is no finding."
+            )
+            notices.append(Notice("Slow set-up", text, grave=False))
         if results.unserved:
             requests = _listed(results.unserved)
             text = f"The scripted provider has no answer to {requests}. A failure may come of that alone."
             notices.append(Notice("Not served", text, grave=False))
-        gaps = []
-        if skipped and not results.dry_run and not results.interrupted:
-            gaps.append(f"{not_run} did not run.")
-        if results.files_left_out:
-            files = len(results.features) + len(results.files_left_out)
-            gaps.append(f"It covers {len(results.features):,} of {files:,} chapters.")
-        if gaps:
-            notices.append(Notice("Partial run", " ".join(gaps), grave=False))
         return notices

@@ -57,6 +57,11 @@ ORDINARY_TURN = Advice(
     "others fail in the same words, so one change is likely to mend them all.",
     severity="major",
 )
+SETTING_THE_SCENE = Advice(
+    harm="It happened in a step that only sets the scene, so the scenario never got to its own promise.",
+    mend="Follow the requests to the first reply that is wrong, and mend the backend there.",
+    severity="major",
+)
 FOR_CAUSE: dict[Cause, Advice] = {
     "crash": Advice(
         finding="The backend's process crashes",

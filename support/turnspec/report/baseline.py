@@ -40,7 +40,7 @@ def compare(results: Results, baseline: Results) -> Comparison:
     comparison = Comparison(started_at=baseline.started_at)
     for identity, now in _by_identity(results).items():
         then = before.get(identity)
-        if then is None or then.status not in {"failed", "expected_failure"}:
+        if then is None or then.status not in {"failed", "expected_failure", "suggestion"}:
             comparison.newly_broken += [now.id] if now.status == "failed" else []
         elif now.status == "failed":
             is_new = _is_another_kind(now, then)

@@ -7,6 +7,7 @@ from turnspec.gherkin.laws import chapter_of_laws, law_of
 from turnspec.harness.outcome import Failure, Outcome
 from turnspec.report._details import as_text
 from turnspec.report.advice import FOR_CAUSE, Advice, split_advice
+from turnspec.report.diagnoses import FOR_DIAGNOSIS
 from turnspec.report.text import printable
 
 
@@ -27,9 +28,15 @@ def written_laws() -> dict[str, Promise]:
 
 def findings_as_text(outcome: Outcome) -> str:
     found = [(written_laws()[law].advice, failure) for law, failure in outcome.violations.items()]
-    if (own := outcome.failure) and own.cause and all(own.cause != each.cause for _, each in found):
+    if (own := outcome.failure) and own.fault in FOR_DIAGNOSIS:
+        found.insert(0, (FOR_DIAGNOSIS[own.fault], own))
+    elif own and own.cause and all(own.cause != each.cause for _, each in found):
         found.insert(0, (FOR_CAUSE[own.cause], own))
-    return printable("\n\n".join(_described(advice, failure) for advice, failure in found))
+    told: dict[str | None, str] = {}
+    for general, failure in found:
+        advice = FOR_DIAGNOSIS.get(failure.fault, general)
+        told.setdefault(advice.finding, _described(advice, failure))
+    return printable("\n\n".join(told.values()))
 
 
 def _described(advice: Advice, failure: Failure) -> str:

@@ -20,12 +20,14 @@ from turnspec.harness.outcome import (
     ScenarioStatus,
     SeenFrame,
     SeenText,
+    SentRequest,
     Unclaimed,
 )
-from turnspec.report._findings import Finding, findings_of
+from turnspec.harness.outcome import Gap as Gap  # noqa: PLC0414 - part of the results file
+from turnspec.report._findings import Finding, findings_of, suggestions_of
 from turnspec.report.advice import Advice
 
-StepStatus = Literal["passed", "failed", "expected_failure", "error", "not_checked", "not_run"]
+StepStatus = Literal["passed", "failed", "expected_failure", "suggestion", "error", "not_checked", "not_run"]
 _KINDS_IN_EARLIER_FILES = {
     "The reader was sent the backend's key": "key",
     "The reader was sent a stack trace": "stack trace",
@@ -39,12 +41,6 @@ def is_reference(backend: str | None) -> bool:
 
 class _Part(BaseModel):
     model_config = ConfigDict(defer_build=True)
-
-
-class Gap(_Part):
-    """Stands in a list for the entries that were cut from it."""
-
-    cut: int
 
 
 class Item(_Part):
@@ -84,6 +80,7 @@ class Excerpt(_Part):
     turns: list[TurnExcerpt | Gap] = []
     timeline: list[Moment | Gap] = []
     model_calls: list[ModelCall | Gap] = []
+    requests: list[SentRequest | Gap] = []
     measures: list[Measure] = []
     log: str = ""  # what the backend logged during the scenario
     log_errors: list[LogLine | Gap] = []  # the lines of it around each error
@@ -139,27 +136,41 @@ class Scenario(_Part):
     @property
     def stopped_at(self) -> Step | None:
         return next(
-            (step for step in self.steps if step.status in {"failed", "expected_failure", "error"}), None
+            (step for step in self.steps if step.status not in {"passed", "not_checked", "not_run"}), None
         )
+
+    @property
+    def stopped_in_the_setting(self) -> bool:
+        """Whether the step that failed only sets the scene."""
+        if (stopped := self.stopped_at) is None:
+            return False
+        keywords = [step.keyword for step in self.steps[: self.steps.index(stopped) + 1]]
+        return [each for each in keywords if each not in {"And", "But", "*"}][-1:] == ["Given"]
 
     @property
     def compares_texts(self) -> bool:
         """Whether its failure is that one text is not another."""
-        return self.failure is not None and None not in (self.failure.expected, self.failure.seen)
+        failure = self.failure
+        return (
+            failure is not None
+            and None not in (failure.expected, failure.seen)
+            and failure.expected != failure.seen
+        )
 
     @property
     def expected_and_seen(self) -> tuple[str, str]:
-        """Where no two texts were compared, the step says what was expected and the message what was seen."""
+        """They always differ. Where no two texts do, they are the step and the message."""
         failure = self.failure or Failure(message="")
-        if failure.expected is not None and failure.seen is not None:
-            return failure.expected, failure.seen
+        if self.compares_texts:
+            return failure.expected or "", failure.seen or ""
         wanted = self.stopped_at.text if self.stopped_at else self.rule or self.feature
         if failure.seen_in:  # a law's own steps were not what failed
             wanted = self.rule or wanted
         if failure.cause == "crash":
             return "the backend keeps running", failure.message
         seen = failure.message + (f"\nWhat there was: “{failure.seen}”" if failure.seen else "")
-        return failure.expected or wanted, seen
+        expected = wanted if failure.expected in {failure.seen, seen} else failure.expected or wanted
+        return expected, seen if seen and seen != expected else "It did not hold."
 
     @property
     def places(self) -> list[str]:
@@ -246,6 +257,7 @@ class Results(_Part):
     scenarios: list[Scenario]
     glossary: list[Sentence] = []
     findings: list[Finding] = []  # always worked out from the scenarios
+    suggestions: list[Finding] = []  # as are these
     baseline: Comparison | None = None
     claims: list[str] = []
     unclaimed: list[Unclaimed] = []
@@ -254,6 +266,7 @@ class Results(_Part):
     refused_hosts: list[str] = []
     reached_hosts: list[str] = []
     sends_no_history: bool = False
+    cold_routes: list[str] = []
     words: dict[str, str] = {}  # each with its meaning
 
     @model_validator(mode="after")
@@ -265,7 +278,7 @@ class Results(_Part):
         listed = [*self.baseline.newly_broken, *self.baseline.mended] if self.baseline else []
         if strays := set(listed) - {scenario.id for scenario in self.scenarios}:
             raise ValueError(f"the baseline names a scenario that is not there: {min(strays)!r}")
-        self.findings = findings_of(self)
+        self.findings, self.suggestions = findings_of(self), suggestions_of(self)
         return self
 
     @property

@@ -1,5 +1,6 @@
 """What became of one behave scenario."""
 
+import os
 import shlex
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,8 @@ def step_as_written(step: Any, censor: Censor) -> Step:
 def _step_status(step: StepResult, outcome: Outcome) -> StepStatus:
     if step.status != "stopped":
         return step.status
-    return outcome.status if outcome.status in {"failed", "expected_failure", "error"} else "not_run"
+    stopped = outcome.status
+    return stopped if stopped in {"failed", "expected_failure", "suggestion", "error"} else "not_run"
 
 
 def _file_name(scenario: Any, facts: RunFacts) -> str:
@@ -41,12 +43,15 @@ def _file_name(scenario: Any, facts: RunFacts) -> str:
     return file.name if packaged else str(file)
 
 
-def _rerun(scenario: Any, facts: RunFacts) -> str:
+def _rerun(scenario: Any, facts: RunFacts, censor: Censor) -> str:
     """`turnspec check` runs from any folder, so the command names a user's own file in full."""
+    scenario = getattr(scenario, "turnspec_shown_by", scenario)  # a law may be broken only in another
     name = _file_name(scenario, facts)
     if facts.rerun.startswith("turnspec") and not is_packaged(scenario):
         name = str(Path(name).resolve())
-    return f"{facts.rerun} {shlex.quote(f'{name}:{scenario.line}')}"
+    # A folder's long name can look like a key, and the command would not run with it hidden.
+    words = (word if os.path.exists(word) else censor.hide(word) for word in shlex.split(facts.rerun))  # noqa: PTH110 - it never raises
+    return shlex.join([*words, f"{name}:{scenario.line}"])
 
 
 def scenario_result(scenario: Any, facts: RunFacts, censor: Censor) -> Scenario:
@@ -72,7 +77,7 @@ def scenario_result(scenario: Any, facts: RunFacts, censor: Censor) -> Scenario:
         tags=sorted(tag for tag in map(str, scenario.effective_tags) if "<" not in tag),
         status=outcome.status,
         location=location,
-        rerun=censor.hide(_rerun(scenario, facts)),
+        rerun=_rerun(scenario, facts, censor),
         seconds=round(outcome.seconds, 4),
         row=cells,
         reason=censor.optional(outcome.reason),

@@ -80,6 +80,7 @@ class Watcher:
             refused_hosts=[censor.excerpt(host, 260) for host in sorted(facts.refused_hosts)],
             reached_hosts=[censor.excerpt(host, 260) for host in sorted(facts.reached_hosts)],
             sends_no_history=facts.sends_no_history,
+            cold_routes=[censor.excerpt(route, 200) for route in facts.cold_routes],
             claims=facts.claims,
             unclaimed=facts.unclaimed,
             words={censor.hide(word): censor.hide(meaning) for word, meaning in words.items()},

@@ -39,7 +39,7 @@ def share_among_jobs(run: Any, cases: Sequence[Any], count: int, *, one_by_one: 
         case.set_status(Status.skipped)  # in this process, where none of its steps ran
         for formatter in run.formatters:
             formatter.scenario(case)
-        return bool(case.turnspec_outcome.failure)
+        return bool(case.turnspec_outcome.failure) and case.turnspec_outcome.status != "suggestion"
 
     run.hooks = {"before_all": start, "before_scenario": None}
     for case in cases:

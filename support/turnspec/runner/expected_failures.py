@@ -13,7 +13,7 @@ def allow_for_expected(
 ) -> Outcome:
     """A law's scenario that passes is left alone until the run is over, since the law may yet be broken."""
     name = next((name for name in names_of(case) if name in expected), None)
-    if name and outcome.status == "failed":
+    if name and outcome.status in {"failed", "suggestion"}:
         return outcome.model_copy(update={"status": "expected_failure", "reason": expected[name]})
     if name and outcome.status == "passed" and (run_is_over or not law_of(case)):
         message = f'This passes, so "{name}" no longer belongs in expected_failures.'

@@ -2,6 +2,7 @@
 
 import signal
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any
 
 from turnspec.common.errors import UsageError
@@ -10,11 +11,13 @@ from turnspec.gherkin.missing_steps import missing_step_behind
 from turnspec.harness import BrokenPromise, CannotTell, Harness
 from turnspec.harness.backends.reference.backend import surroundings
 from turnspec.harness.capabilities import KNOWN, TAG_PREFIX, why_not
-from turnspec.harness.engine import Play
+from turnspec.harness.engine import Play, suggestions
 from turnspec.harness.engine.compacting import collect_after, compact, drop_traceback
 from turnspec.harness.engine.play import Act
 from turnspec.harness.outcome import Failure, Outcome
-from turnspec.runner.expected_failures import allow_for_expected
+from turnspec.runner._replaying import steps_of
+from turnspec.runner.expected_failures import allow_for_expected, names_of
+from turnspec.runner.project import has_scenario_hooks
 
 
 class Specification(Harness):
@@ -28,6 +31,7 @@ class Specification(Harness):
         super().__init__(target, fixtures=(), patience_seconds=patience)
         self._engine.facts = config.turnspec_run
         self._expected_failures = target.expected_failures if target else {}
+        self._can_replay = not has_scenario_hooks(Path(config.base_dir))
         self._case: Any = None
         self._play: Play | None = None
         self._evidence_bytes = 0
@@ -50,13 +54,18 @@ class Specification(Harness):
         self._case, self._play = case, None
         collect_after(self._evidence_bytes)
         self._evidence_bytes = 0
-        tags = sorted(tag for tag in case.effective_tags if tag.lower().startswith(TAG_PREFIX))
-        needs = [tag.lower().removeprefix(TAG_PREFIX) for tag in tags]
+        needs = _tagged(case, TAG_PREFIX)
+        named = (
+            (prefix, name)
+            for prefix in (TAG_PREFIX, suggestions.TAG_PREFIX)
+            for name in _tagged(case, prefix)
+        )
         if self._engine.facts.problem:
             _skip(case, Outcome(status="not_run"))
-        elif unknown := next((need for need in needs if need not in KNOWN), None):
+        elif mistaken := next(((prefix, name) for prefix, name in named if name not in KNOWN), None):
+            prefix, unknown = mistaken
             nearest = get_close_matches(unknown, KNOWN, n=1, cutoff=0)[0]
-            mistake = f"There is no capability {unknown}. The nearest tag is @{TAG_PREFIX}{nearest}."
+            mistake = f"There is no capability {unknown}. The nearest tag is @{prefix}{nearest}."
             case.turnspec_outcome = Outcome(status="error", failure=Failure(message=mistake))
             raise CannotTell(mistake)  # so that plain behave fails too
         elif lacking := [need for need in needs if not self.scenario.offers(need)]:
@@ -97,14 +106,42 @@ class Specification(Harness):
         steps = [*case.all_steps]
         if stopped := next((step for step in steps if step.status.has_failed()), None):
             self._play.fail(stopped.exception or CannotTell(stopped.error_message))
-        self._play, outcome = None, self._engine.end()
+        play, self._play = self._play, None
+        outcome = self._engine.end()
         if outcome.status == "passed" and not all(step.status.is_passed() for step in steps):
             outcome.status, outcome.reason = "not_run", case.skip_reason
+        if play.repeats_the_answer and not outcome.failure:
+            outcome.status = "failed"
+            outcome.failure = Failure(message=str(play.repeats_the_answer), fault="repeated answer")
+        outcome = self._weighed(outcome, case)
         self._evidence_bytes = compact(outcome)
         if stopped and isinstance(stopped.exception, Exception):
             stopped.exc_traceback = None
             drop_traceback(stopped.exception)
         case.turnspec_outcome = allow_for_expected(outcome, case, self._expected_failures)
+
+    def _weighed(self, outcome: Outcome, case: Any) -> Outcome:
+        """A failure may be only a suggestion. Any other is played again, unless it was expected."""
+        if not outcome.failures or outcome.interrupted:
+            return outcome
+        only_sets_the_scene = any(
+            step.status.has_failed() and step.step_type == "given" for step in case.all_steps
+        )
+        protections = [] if only_sets_the_scene else _tagged(case, suggestions.TAG_PREFIX)
+        suggestions.excuse(outcome, protections, self._engine.target)
+        is_expected = not self._expected_failures.keys().isdisjoint(names_of(case))
+        if self._can_replay and not is_expected and (steps := steps_of(case)):
+            replayed = self._engine.replay(
+                outcome, steps, any_model_will_do=_is_the_only_row_of_its_kind(case)
+            )
+            if replayed is not outcome:
+                suggestions.excuse(outcome := replayed, protections, self._engine.target)
+        return outcome
+
+
+def _tagged(case: Any, prefix: str) -> list[str]:
+    tags = map(str.lower, case.effective_tags)
+    return sorted(tag.removeprefix(prefix) for tag in tags if tag.startswith(prefix))
 
 
 def _skip(case: Any, outcome: Outcome) -> None:

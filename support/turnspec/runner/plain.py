@@ -16,6 +16,7 @@ from turnspec.common.suite_files import SUITE
 from turnspec.harness import CannotTell, load_target
 from turnspec.harness.backends.target_file import FILE_NAME
 from turnspec.harness.secrets import hide
+from turnspec.report.results import Results
 from turnspec.report.text import printable
 from turnspec.runner._outputs import pair_outputs
 from turnspec.runner.catalogue import catalogue
@@ -75,11 +76,22 @@ class PlainRunner(SuiteRunner):
             if not any(scenario.should_run(self.config) for scenario in part.walk_scenarios()):
                 part.mark_skipped()  # or behave prints its title and description
         failed = self.play(self.config.outputs)
-        results = self.config.turnspec_results
-        for law in (each for each in results.scenarios if each.status == "failed" and each.failure.seen_in):
-            sys.stderr.write(printable(f"A law was broken: {law.rule}\n  {law.failure.message}") + "\n")
+        return self._concluded(self.config.turnspec_results, failed=failed)
+
+    def _concluded(self, results: Results, *, failed: bool) -> bool:
+        """Says what behave's own output cannot, and gives whether the run failed."""
+        for law in results.scenarios:
+            if law.status == "failed" and law.failure and law.failure.seen_in:
+                sys.stderr.write(printable(f"A law was broken: {law.rule}\n  {law.failure.message}") + "\n")
         for finding in results.findings:
             sys.stderr.write(printable(f"Finding: {finding.title}  [{finding.severity}]") + "\n")
+        for suggestion in results.suggestions:
+            sys.stderr.write(printable(f"Suggestion: {suggestion.title}") + "\n")
+        if results.cold_routes:
+            sys.stderr.write(printable(f"Slow only when first used: {', '.join(results.cold_routes)}") + "\n")
+        if (results.suggestions or results.cold_routes) and not (self.hook_failures or self.aborted):
+            # behave has counted steps that are no fault of the backend's.
+            failed = not results.counts.keys().isdisjoint({"failed", "expected_failure", "error"})
         if results.problem:
             sys.stderr.write(f"Could not tell: {printable(results.problem)}\n")
         elif results.why_inconclusive and not (failed or results.interrupted or self.mistakes):

@@ -79,6 +79,12 @@ def has_own_hooks(folder: Path) -> bool:
     return bool(_own(folder, "environment.py"))
 
 
+def has_scenario_hooks(folder: Path) -> bool:
+    """Whether a project does something around each scenario, which a replay would leave out."""
+    files = (file for file in _own(folder, "environment.py") if file.is_file())
+    return any(re.search(rb"(before|after)_(scenario|step|tag)", file.read_bytes()) for file in files)
+
+
 def load_hooks(folder: Path) -> Hooks:
     """A project's hooks run inside ours."""
     ours = _names_in(SUITE / "environment.py")

@@ -14,12 +14,15 @@ def charge_laws(features: list[Any], reporters: list[Any], target: Target | None
     cases = [case for feature in features for case in feature.walk_scenarios()]
     played = [(case, case.turnspec_outcome) for case in cases if hasattr(case, "turnspec_outcome")]
     broken: dict[str, Outcome] = {}  # with the evidence of its first violation
-    for case, outcome in played:
-        for law, violation in outcome.violations.items():
-            charged = outcome.model_copy(update={"status": "failed", "failure": violation, "reason": None})
-            if failure := broken.setdefault(law, charged).failure:
-                place = f"{names_of(case)[0]} ({case.location.basename()}:{case.line})"
-                failure.add_sighting(violation, place)
+    shown_by: dict[str, Any] = {}
+    violations = [(law, case, outcome) for case, outcome in played for law in outcome.violations]
+    # The law's own scenario is the simplest that can show it.
+    for law, case, outcome in sorted(violations, key=lambda each: law_of(each[1]) != each[0]):
+        violation = outcome.violations[law]
+        charged = outcome.model_copy(update={"status": "failed", "failure": violation, "reason": None})
+        shown_by.setdefault(law, case)
+        if failure := broken.setdefault(law, charged).failure:
+            failure.add_sighting(violation, f"{names_of(case)[0]} ({case.location.basename()}:{case.line})")
     own = {law: case for case in cases if (law := law_of(case))}
     if missing := broken.keys() - own.keys():
         added, edition = chapter_of_laws(), target.edition if target else None
@@ -35,6 +38,7 @@ def charge_laws(features: list[Any], reporters: list[Any], target: Target | None
         if law in broken:
             steps = {"steps": outcome.steps if outcome else [], "seconds": outcome.seconds if outcome else 0}
             outcome = broken[law].model_copy(update=steps)
+            case.turnspec_shown_by = shown_by[law]
         if outcome:
             expected = target.expected_failures if target else {}
             case.turnspec_outcome = allow_for_expected(outcome, case, expected, run_is_over=everything)

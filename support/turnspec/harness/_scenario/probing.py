@@ -10,6 +10,7 @@ import httpx
 from turnspec.harness._scenario import ending
 from turnspec.harness._scenario.beginning import begin_turn
 from turnspec.harness._scenario.scenario import LiveTurn, Scenario
+from turnspec.harness._transports.traffic import for_the_suite
 from turnspec.harness._waiting import until
 from turnspec.harness.backends.backend import Backend
 from turnspec.harness.errors import BrokenPromise
@@ -37,7 +38,10 @@ def await_recovery(scenario: Scenario, seconds: float = _RECOVERY_SECONDS) -> bo
 
     def reaches_the_model() -> bool:
         question = f"Are you there, {token_hex(4)}?"
-        with unjudged_scenario(backend, provider) as probe:
+        with (
+            for_the_suite("see whether the backend has recovered"),
+            unjudged_scenario(backend, provider) as probe,
+        ):
             probe.model.will(Say("I am."))
             begin_turn(probe, probe.model.script(question)).reader.finish()
         return any(call.prompt == question for call in provider.calls)

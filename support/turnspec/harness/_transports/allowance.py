@@ -55,6 +55,10 @@ class Allowance:
         return MARGIN_BYTES + self.scripted().size
 
 
+class RepeatsTheAnswer(NotChecked):
+    """Each frame holds all the words so far, which is sound until an answer is long."""
+
+
 class Tally:
     """What one stream has brought. It raises once that is too much."""
 
@@ -101,7 +105,7 @@ class Tally:
     def _too_much(self) -> Exception:
         read = f"The suite stopped reading after {self._frames:,} events and {self._bytes:,} bytes."
         if self._times_grown > _FREE_FRAMES and self._longest < self._scripted.size:
-            return NotChecked(
+            return RepeatsTheAnswer(
                 f"Each event repeats the answer so far, and this one is too long for that. {read}"
             )
         return BrokenPromise(f"The backend sent far more than the model said. {read}", kind="flood")

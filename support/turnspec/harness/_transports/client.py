@@ -15,6 +15,8 @@ import httpx
 
 from turnspec.harness._credentials import is_opaque
 from turnspec.harness._transports.allowance import MARGIN_BYTES, Allowance
+from turnspec.harness._transports.traffic import TRAFFIC
+from turnspec.harness.history.requests import Reply
 from turnspec.harness.secrets import SECRETS
 
 MAX_REFUSAL_BYTES = 64 * 1024
@@ -64,7 +66,7 @@ class _Bounded(httpx.BaseTransport):
         self._inner, self._allowance = inner, allowance
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
-        given = request.extensions
+        given, recorded = request.extensions, TRAFFIC.sending(request)
         clock = _Clock(given.get("timeout", {}).get("read"))
 
         def trace(event: str, details: Mapping[str, Any]) -> None:
@@ -80,7 +82,8 @@ class _Bounded(httpx.BaseTransport):
         finally:
             request.extensions = given
         note_cookies(reply.headers)
-        return _Reply(reply, clock, self._allowance())
+        recorded.begin(reply.status_code)
+        return _Reply(reply, clock, self._allowance(), recorded)
 
     def close(self) -> None:
         self._inner.close()
@@ -118,11 +121,12 @@ def _heed_deadlines(connection: Any) -> None:
 
 
 class _Reply(httpx.Response):
-    def __init__(self, reply: httpx.Response, clock: _Clock, allowance: Allowance) -> None:
+    def __init__(self, reply: httpx.Response, clock: _Clock, allowance: Allowance, recorded: Reply) -> None:
         super().__init__(
             reply.status_code, headers=reply.headers, stream=reply.stream, extensions=reply.extensions
         )
         self._clock, self._allowance, self._wanted_whole = clock, allowance, False
+        self._recorded = recorded
 
     def read(self) -> bytes:
         self._wanted_whole = True
@@ -159,6 +163,7 @@ class _Reply(httpx.Response):
                 size += len(piece)
                 if not is_a_turn and size > MARGIN_BYTES and size > (most := self._allowance.largest_reply):
                     raise UnreadableReply(f"is larger than the limit of {most:,} bytes", request=self.request)
+                self._recorded.take(piece)
                 self._clock.spent -= len(piece) / _SLOWEST_BYTES_A_SECOND
                 yield piece
                 if self.is_error and size > MAX_REFUSAL_BYTES:  # its status and its beginning say it all

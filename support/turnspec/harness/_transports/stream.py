@@ -17,6 +17,7 @@ from turnspec.client.http import error_of
 from turnspec.harness._credentials import tokens_in
 from turnspec.harness._transports.allowance import Tally
 from turnspec.harness._transports.client import allowance_of
+from turnspec.harness._transports.traffic import keep_purpose
 from turnspec.harness.drivers.driver import Driver
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.secrets import SECRETS
@@ -56,6 +57,7 @@ class Stream(ABC):
     outlives_turn = False  # whether the backend may rightly leave it open after the turn's ending
 
     def __init__(self, driver: Driver, request: httpx.Request, patience: float) -> None:
+        keep_purpose(request)
         self.headers = httpx.Headers()
         self.status = 0
         self.beginning = ""  # of a reply that was of the wrong kind

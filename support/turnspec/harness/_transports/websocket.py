@@ -9,6 +9,8 @@ from websockets.sync.client import ClientConnection, connect
 
 from turnspec.harness._transports.client import MAX_REFUSAL_BYTES, allowance_of, note_cookies
 from turnspec.harness._transports.stream import MAX_FRAME_BYTES, BrokeOff, Chunk, Refused, Stream
+from turnspec.harness._transports.traffic import TRAFFIC
+from turnspec.harness.history.requests import KEPT_BYTES
 from turnspec.protocol import SSEFrame
 
 _NOT_FOR_A_HANDSHAKE = {"host", "connection", "content-length", "content-type", "accept-encoding"}
@@ -20,6 +22,7 @@ class WebSocketStream(Stream):
 
     def _connect(self) -> None:
         request = self._request
+        self._recorded = TRAFFIC.sending(request, "WEBSOCKET")
         secure = request.url.scheme in {"https", "wss"}
         headers = {name: text for name, text in request.headers.items() if name not in _NOT_FOR_A_HANDSHAKE}
         try:
@@ -38,6 +41,7 @@ class WebSocketStream(Stream):
                 max_queue=2,
             ).__enter__()
             self._hold(connection.socket)
+            self._recorded.begin(101)
             if response := connection.response:
                 self.status, self.headers = 101, httpx.Headers([*response.headers.raw_items()])
                 note_cookies(self.headers)
@@ -45,6 +49,8 @@ class WebSocketStream(Stream):
                 connection.send(message.decode())
         except InvalidStatus as refusal:
             response = refusal.response
+            self._recorded.begin(response.status_code)
+            self._recorded.take(bytes(response.body or b""))
             self.status, self.headers = response.status_code, httpx.Headers([*response.headers.raw_items()])
             note_cookies(self.headers)
             body = bytes(response.body or b"")[:MAX_REFUSAL_BYTES].decode(errors="replace")
@@ -57,6 +63,7 @@ class WebSocketStream(Stream):
             for message in self._connection or ():
                 self._tally.count_bytes(len(message))
                 text = message if isinstance(message, str) else message.decode(errors="replace")
+                self._recorded.take(f"{text[:KEPT_BYTES]}\n".encode())
                 yield Chunk([SSEFrame(text)])
         except ConnectionClosedError as error:
             raise BrokeOff(str(error)) from error

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 import httpx
 
 from turnspec.common.loopback import is_loopback
+from turnspec.harness._transports.traffic import for_the_suite
 from turnspec.harness._waiting import until
 from turnspec.harness.backends.backend import Backend
 from turnspec.harness.backends.command import Command
@@ -32,6 +33,7 @@ from turnspec.processes.sweeper import swept_if_killed
 from turnspec.replay import ScriptedProvider
 
 _DYING_SECONDS = 1
+_BUSY_FACTOR = 6  # times its patience, for a backend that takes connections and may only be compiling
 # What the packaged scenarios call, meaning no tool of the backend's: a missing one, or the caller's.
 _MADE_UP_TOOLS = {"teleport", "locate", "exec"}
 _SERVED_TOOLS_IN_SCENARIOS = {"wait", "meet", "fail"}
@@ -176,11 +178,11 @@ class External(Backend):
         self._run_command(self._sandbox)
 
     def heal(self) -> None:
-        if self._process and not self._status():
+        if self._process and not self._status(_BUSY_FACTOR):
             self.restart()
 
     def crash(self) -> Crashed | None:
-        if self._status():
+        if self._status(_BUSY_FACTOR):
             return None
         if (process := self._process) is None:
             return Crashed(fate="The backend no longer answers")
@@ -236,10 +238,14 @@ class External(Backend):
         status = self._status()
         return httpx.codes.is_success(status) if self._target.ready else bool(status)
 
-    def _status(self) -> int:
+    def _status(self, factor: int = 1) -> int:
         """0 if nothing answers."""
+        timeout = httpx.Timeout(self._target.patience_seconds, read=factor * self._target.patience_seconds)
         try:
-            with self._driver.http.stream("GET", self._target.ready or "") as reply:
+            with (
+                for_the_suite("see whether the backend is running"),
+                self._driver.http.stream("GET", self._target.ready or "", timeout=timeout) as reply,
+            ):
                 return reply.status_code
         except httpx.TransportError:
             return 0

@@ -32,7 +32,7 @@ def compact(outcome: Outcome) -> int:
 
     It is cut to the report's size only at the end of the run, when every secret is known.
     """
-    for failure in filter(None, (outcome.failure, *outcome.violations.values())):
+    for failure in outcome.failures:
         failure.message, failure.event = _ends(failure.message), failure.event and _ends(failure.event)
         failure.seen = failure.seen and _ends(failure.seen, len(failure.expected or ""))
     size = sum(_thin_out(turn) for turn in outcome.evidence.turns)

@@ -1,6 +1,6 @@
 """A backend with a scripted model behind it, and one scenario after another played on the two."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self, cast
@@ -9,6 +9,7 @@ from turnspec.common.errors import UsageError
 from turnspec.harness._scenario import ending
 from turnspec.harness._scenario.probing import recover_after
 from turnspec.harness._scenario.scenario import Scenario
+from turnspec.harness._transports.traffic import TRAFFIC
 from turnspec.harness.backends.backend import Backend
 from turnspec.harness.backends.external import External
 from turnspec.harness.backends.model_provider import provider_for, start_provider
@@ -16,7 +17,8 @@ from turnspec.harness.backends.reference.backend import Reference
 from turnspec.harness.backends.session import blaming_the_driver
 from turnspec.harness.backends.target import Target
 from turnspec.harness.discovery.setup_faults import check_setup
-from turnspec.harness.engine.play import Play
+from turnspec.harness.engine.play import Play, Step
+from turnspec.harness.engine.replaying import Replays
 from turnspec.harness.engine.unclaimed import unclaimed_by
 from turnspec.harness.errors import CannotTell
 from turnspec.harness.outcome import MomentKind, Outcome, RunFacts
@@ -41,6 +43,8 @@ class Engine:
         self.settings, self._patience = dict(settings or {}), patience_seconds
         self._play: Play | None = None
         self._cleanups = ExitStack()
+        self._replays = Replays()
+        self._routes_used: set[str] = set()
         self.provider = (
             provider_for(target, self._note, fixtures)
             if target
@@ -76,6 +80,8 @@ class Engine:
         self.facts.problem = None
         try:
             with ExitStack() as started:
+                TRAFFIC.record_to(None, self._routes_used)
+                started.callback(TRAFFIC.record_to, None, set())
                 backend = self._start_backend(started)
                 if ask_first:
                     self._check_set_up(backend)
@@ -114,6 +120,20 @@ class Engine:
             self.facts.problem = self.facts.problem or str(error)
         self._update_facts(play.scenario.backend)
         return outcome
+
+    def replay(self, outcome: Outcome, steps: Sequence[Step], *, any_model_will_do: bool = False) -> Outcome:
+        """For a scenario that has just ended. The reference pipeline's failures are reported as they came."""
+
+        def play_again() -> Outcome:
+            play = self.begin()
+            play.scenario.choices.any_model_will_do = any_model_will_do
+            try:
+                play.run(steps)
+            except Exception as error:  # noqa: BLE001 - a project's own step may raise anything
+                play.fail(error)
+            return self.end()
+
+        return self._replays.settle(outcome, play_again, self.facts) if self.target else outcome
 
     def _wind_down(self, play: Play, outcome: Outcome) -> None:
         scenario, backend = play.scenario, self.backend
@@ -160,7 +180,9 @@ class Engine:
     def _new_scenario(self, backend: Backend) -> Scenario:
         backend.mark_log()
         folder = (self.target and self.target.folder) or Path.cwd()
-        return Scenario(backend, self.provider, folder / "fixtures")
+        scenario = Scenario(backend, self.provider, folder / "fixtures")
+        TRAFFIC.record_to(scenario.record, self._routes_used)
+        return scenario
 
     def _update_facts(self, backend: Backend) -> None:
         facts = self.facts

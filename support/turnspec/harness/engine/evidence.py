@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import Any
 
+from turnspec.harness.engine.requests import purpose_of, requests_of
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history._view import View
 from turnspec.harness.history.facts import (
@@ -29,6 +30,7 @@ from turnspec.harness.history.facts import (
     ToolRan,
     Tried,
 )
+from turnspec.harness.history.requests import Requested
 from turnspec.harness.outcome import (
     Evidence,
     Measure,
@@ -45,7 +47,7 @@ _Clock = Callable[[float], float]
 _DEEPEST = 32
 
 
-def evidence_of(history: History, began: float) -> Evidence:
+def evidence_of(history: History, began: float, *, with_requests: bool = False) -> Evidence:
     def ms(at: float) -> float:
         return round((at - began) * 1000, 2)
 
@@ -67,9 +69,11 @@ def evidence_of(history: History, began: float) -> Evidence:
                 api=call.api,
                 body=_shallow(call.body),
                 outcome=outcomes.get(call.call, "in progress"),
+                purpose=purpose_of(call, history),
             )
             for call in history.all(ModelCalled)
         ],
+        requests=requests_of(history, ms) if with_requests else [],
         measures=[
             Measure(name=each.name, measured=each.value, budget=each.budget, unit="bytes")
             for each in history.all(Measured)
@@ -107,6 +111,8 @@ def _kind_and_label(fact: Fact, history: History) -> tuple[MomentKind, str] | No
             return "note", "gives the whole conversation"
         case Asked():
             return "note", f"asks “{fact.prompt[:120]}”" if fact.prompt else "sends a tool's result"
+        case Requested(purpose=purpose) if purpose and fact.body:
+            return "note", f"the suite asks a question of its own, to {purpose}"
         case StopPressed():
             return "fault", "presses stop"
         case StreamClosed(reader=0, how="left" | "broken") if not _had_ended(fact, history):

@@ -9,13 +9,16 @@ import httpx
 
 from turnspec.harness._scenario import ending
 from turnspec.harness._scenario.scenario import Scenario
+from turnspec.harness._transports.allowance import RepeatsTheAnswer
 from turnspec.harness.backends.session import blaming_the_driver
 from turnspec.harness.backends.target import Target
 from turnspec.harness.checks import LAWS
 from turnspec.harness.engine.blame import blame, failure_of, raise_if_a_call_was_refused, violation_of
+from turnspec.harness.engine.diagnosis import diagnose
 from turnspec.harness.engine.evidence import evidence_of
 from turnspec.harness.errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness.history import History
+from turnspec.harness.history.requests import Requested
 from turnspec.harness.outcome import Failure, Outcome, StepResult
 
 Act = Callable[[Scenario], object]
@@ -31,6 +34,7 @@ class Play:
         self.scenario, self._target = scenario, target
         self.unsupported: str | None = None  # why an action could not be done, so that no later step may run
         self.steps: list[StepResult] = []
+        self.repeats_the_answer: RepeatsTheAnswer | None = None  # if that kept a step from being checked
         self._error: BaseException | None = None
         self._violations: dict[str, Failure] = {}
 
@@ -62,6 +66,8 @@ class Play:
                 yield
         except NotChecked as lacking:
             step.status, step.note = "not_checked", str(lacking)
+            if isinstance(lacking, RepeatsTheAnswer):
+                self.repeats_the_answer = lacking
             if (
                 isinstance(lacking, _Unplayable)
                 or not step.is_check
@@ -98,20 +104,29 @@ class Play:
         elif error:
             outcome.status = "failed" if isinstance(error, AssertionError) else "error"
             outcome.failure = failure_of(error, scenario.history)
+            outcome.cold_route = self._cold_route() if outcome.failure.kind == "timeout" else None
         elif self.unsupported or (unchecked and all(unchecked)):  # it has shown nothing
             outcome.status, outcome.reason = "unsupported", self.unsupported or unchecked[-1]
         if with_evidence or error:
             ending.read_log(scenario)
-            outcome.evidence = evidence_of(scenario.history, scenario.began)
+            failed = bool(error or self.repeats_the_answer)
+            outcome.evidence = evidence_of(scenario.history, scenario.began, with_requests=failed)
         return outcome
+
+    def _cold_route(self) -> str | None:
+        """One that was new to the run, and did not even begin its reply in time."""
+        longest, now = 0.9 * self.scenario.backend.patience, time.monotonic()
+        requests = (each for each in self.scenario.history.all(Requested) if each.is_first_use)
+        return next((each.route for each in requests if (each.reply.at or now) - each.at > longest), None)
 
     def judge_by_laws(self, outcome: Outcome) -> None:
         """Adds the violations. The evidence of a scenario that did not fail by itself then shows those."""
         history = self.scenario.history
         outcome.violations = {law: violation_of(broken, history) for law, broken in violations_in(history)}
         outcome.violations |= self._violations
+        diagnose(outcome, history)
         if outcome.violations and not outcome.failure:
-            outcome.evidence = evidence_of(history, self.scenario.began)
+            outcome.evidence = evidence_of(history, self.scenario.began, with_requests=True)
 
 
 class _Unplayable(NotChecked):

@@ -1,0 +1,70 @@
+"""The title and the advice for each of the engine's diagnoses."""
+
+from turnspec.report.advice import Advice
+
+FOR_DIAGNOSIS = {
+    "shared conversation": Advice(
+        finding="One conversation's turns reach the model in another",
+        harm="The model answers from other people's words, and may repeat them to this reader.",
+        mend="Load the history by the conversation's id for each request. Look for a list of messages, an "
+        "agent, a memory or a session id that is made once and shared by every client.",
+        severity="critical",
+    ),
+    "replaced turn": Advice(
+        finding="A turn that was edited or regenerated stays in the model's context",
+        harm="The model still answers to what the reader took back, and that is nowhere on their screen.",
+        mend="On an edit or a regenerate, remove the old turn and all that followed it from wherever the "
+        "model's history comes from: the store, a checkpoint or a cache. Then add the new question.",
+        severity="critical",
+    ),
+    "doubled turn": Advice(
+        finding="A message is in the conversation twice",
+        harm="The model is sent it twice, at twice the cost, and a reload may show it twice.",
+        mend="Most often the client's copy of a message is saved again, under another id. Make an answer's "
+        "id once, send it in the stream and save by it. Take the history from the client or the store, "
+        "never both.",
+        severity="critical",
+    ),
+    "changed order": Advice(
+        finding="The model is sent the conversation out of order",
+        harm="The model takes an old turn for the latest, and answers the wrong question.",
+        mend="Give each message its place in the conversation when it is saved, and sort by that, oldest "
+        "first. After loading the newest few, turn them round.",
+        severity="critical",
+    ),
+    "overtaken answer": Advice(
+        finding="A follow-up is stored ahead of the answer that was running, so the order is wrong",
+        harm="After a reload, and to the model, an answer seems to belong to the question after its own.",
+        mend="A question is saved as it arrives, and an answer only as it ends. Reserve the answer's place "
+        "when its turn begins, or order messages by their turn and not by the time of saving.",
+        severity="major",
+    ),
+    "lasting refusal": Advice(
+        finding="After a turn that failed or was stopped, its conversation refuses every question",
+        harm="One error from the provider ends the conversation for good.",
+        mend="Most often a flag or a lock that says an answer is being generated is cleared only on success. "
+        "Clear it in a `finally`, however the turn ends, and let it expire. For a 5xx, see the log.",
+        severity="critical",
+    ),
+    "asked again": Advice(
+        finding="After an approval the model is asked again, in place of running the approved call",
+        harm="What runs is whatever the model says the second time: other arguments than the reader "
+        "allowed, or nothing.",
+        mend="Store the held call with its id and arguments. When it is allowed, run exactly that call, and "
+        "only then call the model, with the call and its result.",
+        severity="critical",
+    ),
+    "lost decision": Advice(
+        finding="A decision does not reach the call that waits for it",
+        harm="The reader says yes or no and nothing happens, while the model may well say that it is done.",
+        mend="Keep held calls in the store that all workers share, not in one process's memory, and look the "
+        "call up by its id when the decision arrives. Then run it, and send the model its result.",
+        severity="major",
+    ),
+    "repeated answer": Advice(
+        finding="Each event repeats the whole answer so far",
+        harm="The bytes grow with the square of an answer's length, so a long one is slow to arrive.",
+        mend="Send only the new words in each event.",
+        severity="minor",
+    ),
+}

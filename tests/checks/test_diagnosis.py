@@ -1,0 +1,85 @@
+"""The fault is named from the History, and takes only the failures that show it."""
+
+import pytest
+
+from tests.checks.histories import Playing, answer, history, plain, question
+from turnspec.harness.engine.blame import violation_of
+from turnspec.harness.engine.diagnosis import diagnose
+from turnspec.harness.engine.play import violations_in
+from turnspec.harness.engine.replaying import Replays
+from turnspec.harness.history.facts import Replaced, StreamRefused
+from turnspec.harness.outcome import Failure, Outcome, RunFacts
+
+CITY, PORTO, MONTH = question("Pick a city."), answer("Porto"), question("Pick a month.")
+
+
+def diagnosed(past, **failure):
+    violations = {law: violation_of(broken, past) for law, broken in violations_in(past)}
+    outcome = Outcome(status="failed", failure=Failure(**{"message": "No."} | failure), violations=violations)
+    diagnose(outcome, past)
+    return outcome.failure.fault, {law: each.fault for law, each in outcome.violations.items()}
+
+
+def follow_up(*sent, elsewhere=()):
+    past = history(elsewhere=elsewhere)
+    Playing(past).model(PORTO).answered("Porto")
+    Playing(past, MONTH.text).model(answer("May"), sent=sent).answered("May")
+    return past
+
+
+@pytest.mark.parametrize(
+    ("sent", "name"),
+    [
+        ([question("My PIN is secret."), CITY, PORTO, MONTH], "shared conversation"),
+        ([CITY, PORTO, PORTO, MONTH], "doubled turn"),
+        ([PORTO, CITY, MONTH], "changed order"),
+    ],
+)
+def test_a_difference_in_the_history_takes_its_own_symptoms_and_no_others(sent, name):
+    past = follow_up(*sent, elsewhere={"My PIN is secret."})
+    [(_, broken)] = violations_in(past)
+    assert diagnosed(past, expected=broken.expected, seen=broken.seen) == (name, {"own-history": name})
+    assert diagnosed(past, message="The call to the model was left open.") == ("", {"own-history": name})
+    assert diagnosed(past, expected="120 tokens", seen="7 tokens")[0] == ""
+
+
+def test_a_turn_that_was_replaced_is_not_taken_for_another_persons():
+    past = history(elsewhere={"Porto"})
+    Playing(past).model(PORTO).answered("Porto").add(Replaced)
+    Playing(past, MONTH.text, follows=()).model(answer("May"), sent=[CITY, PORTO, MONTH]).answered("May")
+    assert diagnosed(past)[1] == {"own-history": "replaced turn"}
+
+
+@pytest.mark.parametrize(("went_wrong", "name"), [(True, "lasting refusal"), (False, "")])
+def test_a_refusal_lasts_only_if_it_follows_trouble(went_wrong, name):
+    first = Playing(past := history())
+    _ = first.model(how="turned away").failed() if went_wrong else first.model(PORTO).answered("Porto")
+    Playing(past, MONTH.text).add(StreamRefused, request="POST /chat", status=409)
+    assert diagnosed(past, cause="refused request")[0] == name
+
+
+def test_a_law_and_a_scenario_share_a_fault_only_if_they_saw_the_same():
+    past = plain("Porto is fine", shown="Portoisfine").history
+    own, laws = diagnosed(past, expected="Porto is fine", seen="Portoisfine")
+    assert own == laws["faithful"] != ""
+    assert diagnosed(past, expected="stop", seen="length")[0] == ""
+
+
+def failed(**fields):
+    return Outcome(status="failed", failure=Failure(message="No."), **fields)
+
+
+def test_only_the_first_of_a_cause_is_played_again():
+    replays, later = Replays(), iter([Outcome(status="passed"), failed(), failed(), failed()])
+    first, second = (replays.settle(failed(), later.__next__, RunFacts()).failure for _ in range(2))
+    assert (first.replays, first.repeats, second.replays) == (4, 3, 0)
+
+
+def test_a_scenario_that_would_outlast_the_budget_is_not_played_again():
+    assert Replays().settle(failed(seconds=100), pytest.fail, RunFacts()).failure.replays == 0
+
+
+def test_a_route_that_is_slow_twice_is_not_excused():
+    facts = RunFacts()
+    assert Replays().settle(failed(cold_route="GET /a"), failed, facts).status == "failed"
+    assert facts.cold_routes == []

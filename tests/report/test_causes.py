@@ -1,0 +1,137 @@
+"""One cause is one finding, with its requests. A suggestion or a slow start fails no run."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from tests.report.made import results_of, scenario
+from tests.report.test_real_runs import check
+from tests.stranger.catalogue import defects, place_of
+from tests.stranger.target import write_target
+from turnspec.harness.outcome import Failure, SentRequest
+from turnspec.harness.secrets import SECRETS
+from turnspec.report._github import annotations
+from turnspec.report._junit import junit_files
+from turnspec.report._page import render_page, render_summary
+from turnspec.report._requests import RequestWriter
+from turnspec.report.results import Step
+from turnspec.report.text import Censor
+
+# As a dev server does, it answers nothing at all while it compiles a route.
+COMPILING = """
+import runpy, time
+from backend import ai_sdk
+
+def latest(request, sound=ai_sdk._latest, cold=[True], **named):
+    if cold and cold.pop():
+        time.sleep(5)
+    return sound(request, **named)
+
+ai_sdk._latest = latest
+runpy.run_module("backend", run_name="__main__")
+"""
+
+
+def failing(name, rule, **failure):
+    return scenario(name, rule, failure=Failure(**{"message": "No."} | failure))
+
+
+def test_a_law_and_its_scenarios_are_one_finding_and_other_failures_stay_apart():
+    law = failing("law", "Counts", fault="counted: wrong", seen_in=["a (trouble.feature:9)"])
+    results = results_of(law, failing("a", "Stops", fault="counted: wrong"), failing("b", "Keeps"))
+    assert [each.scenarios for each in results.findings] == [["b"], ["a", "law"]]
+
+
+def test_a_step_that_sets_the_scene_is_not_blamed_on_its_promise():
+    setting = scenario("a", "Keeps", message="No.", steps=[Step(keyword="Given", text="so", status="failed")])
+    assert [each.title for each in results_of(setting).findings] == ["No"]
+    assert [each.scenarios for each in results_of(setting, failing("b", "Stops")).findings] == [["b", "a"]]
+
+
+@pytest.mark.parametrize("expected", [None, "", "same", "it holds"])
+@pytest.mark.parametrize("seen", [None, "", "same"])
+@pytest.mark.parametrize("message", ["", "No.", "it holds"])
+def test_no_finding_lacks_a_difference(expected, seen, message):
+    [finding] = results_of(failing("a", "Stops", message=message, expected=expected, seen=seen)).findings
+    assert finding.expected != finding.seen
+
+
+def test_every_output_shows_a_suggestion():
+    results = results_of(scenario("a", "Keeps", "suggestion", failure=Failure(message="No.")))
+    assert (results.exit_code, results.findings, results.suggestions[0].severity) == (0, [], "minor")
+    [junit] = junit_files(results).values()
+    for text in (render_page(results), render_summary(results), junit, *annotations(results)):
+        assert "Turns are lost" in text
+    assert 'failures="0"' in junit
+
+
+def test_a_curl_line_sends_the_same_bytes_and_holds_no_secret():
+    SECRETS.add(secret := "curl-test-9f8e7d6c5b4a")
+    body = json.dumps({"text": 'it\'s $(echo no) `echo no` "$HOME" é\n', "key": secret}, ensure_ascii=False)
+    headers = {"cookie": "id=1", "x-team": "a'b", "host": "a.test"}
+    sent = SentRequest(at_ms=0, method="POST", url="http://a.test/?a=[1]&b", headers=headers, body=body)
+    shown = RequestWriter(Censor(), 4000).shown(sent)
+    assert not any(hidden in shown.model_dump_json() for hidden in (secret, "id=1"))
+    printing = 'curl() { printf "%s\\0" "$@"; }; ' + shown.curl
+    variables = os.environ | {"SECRET_1": secret, "COOKIE": "id=1"}
+    words = subprocess.check_output(["/bin/sh", "-c", printing], env=variables).decode().split("\0")
+    assert words[2:-1] == ["POST", sent.url, "-H", "cookie: id=1", "-H", "x-team: a'b", "--data-raw", body]
+
+
+def test_three_defects_are_three_findings_which_their_commands_show_again(tmp_path):
+    chosen = [
+        "generating-flag-survives-an-error",
+        "decision-reaches-another-worker",
+        "saves-the-clients-copy-again",
+    ]
+    write_target(tmp_path, switches=chosen)
+    code, run = check(
+        tmp_path, "check", *(place_of(each).location for each in defects() if each.switch in chosen)
+    )
+    findings = run.results.findings
+    assert (code, sorted(each.title[:22] for each in findings if not each.intermittent)) == (
+        1,
+        ["A message is in the co", "After a turn that fail"],
+    ), run.output
+    assert [each.title[:25] for each in findings if each.intermittent] == ["A decision does not reach"]
+
+    stuck = next(each for each in findings if each.title.startswith("After"))
+    asked = [each for each in stuck.requests if each.method == "POST"]
+    assert [(each.status, bool(each.purpose)) for each in asked] == [(200, False), (200, True), (409, False)]
+    assert asked[2].script == ["answers “Gladly.” (never called)"]
+    assert "Go on." in asked[2].curl
+
+    places = [shlex.split(each.rerun)[-1] for each in findings]
+    _, again = check(tmp_path, *shlex.split(stuck.rerun)[1:-1], *places)
+    assert {each.title for each in findings} <= {each.title for each in again.results.findings}
+
+
+@pytest.mark.parametrize(("unclaimed", "expected"), [(["unbuffered"], (0, 0, 1)), ([], (1, 1, 0))])
+def test_a_missing_protection_fails_the_run_only_if_it_is_claimed(tmp_path, unclaimed, expected):
+    write_target(tmp_path, switches=["leaves-buffering-on"], unclaimed=unclaimed)
+    code, run = check(tmp_path, "check", "behind_a_proxy", "--name=An answer begins")
+    assert (code, len(run.results.findings), len(run.results.suggestions)) == expected, run.output
+    assert "does not turn a proxy's buffering off" in run.output
+
+
+def test_a_route_that_is_compiled_on_first_use_is_set_up_even_under_plain_behave(tmp_path):
+    (tmp_path / "compiling.py").write_text(COMPILING)
+    write_target(tmp_path, command=[sys.executable, "compiling.py"], patience_seconds=2)
+    (tmp_path / "features").mkdir()
+    (tmp_path / "features/own.feature").write_text(
+        """Feature: Own
+          Scenario: Stop
+            Given the model will answer "One two three"
+            And the reader has asked "Count." and seen as far as "One"
+            When the reader presses stop
+            Then the turn is stopped
+        """
+    )
+    command = [sys.executable, "-m", "behave", "--runner", "turnspec.runner:Runner"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False, timeout=120)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "Slow only when first used: POST /api/chat/…/stop" in done.stderr
