@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from turnspec.harness.backends.logs import around_errors
 from turnspec.harness.outcome import Evidence, Failure, Moment, Outcome, SeenText, TurnRecord
 from turnspec.report._requests import RequestWriter
+from turnspec.report.diagnoses import FOR_DIAGNOSIS
 from turnspec.report.results import Excerpt, Gap, Item, LogLine, TurnExcerpt
 from turnspec.report.text import Censor, count_of, cut_mark
 
@@ -83,7 +84,7 @@ def failure_excerpt(failure: Failure, censor: Censor) -> Failure:
         message=censor.excerpt(failure.message),
         cause=failure.cause,
         kind=failure.kind,
-        fault=censor.excerpt(failure.fault, 300),
+        fault=failure.fault if failure.fault in FOR_DIAGNOSIS else censor.excerpt(failure.fault, 300),
         replays=failure.replays,
         repeats=failure.repeats,
         seen_in=list(map(censor.hide, failure.seen_in)),

@@ -68,6 +68,10 @@ class _Sighting:
         return self.failure.message.partition("\n")[0]
 
     @property
+    def symptom(self) -> Hashable:
+        return self.wording, self.failure.expected, self.failure.seen
+
+    @property
     def wording(self) -> tuple[str, str]:
         """The step and the complaint, without their particulars."""
         step = self.scenario.stopped_at
@@ -102,7 +106,12 @@ def suggestions_of(results: "Results") -> list[Finding]:
 def _explained(sightings: list[_Sighting]) -> list[_Explained]:
     faults = _grouped((each for each in sightings if each.failure.fault), lambda each: each.failure.fault)
     explained = [(group, _advice_for_fault(group)) for group in faults]
-    rest = [each for each in sightings if not each.failure.fault]
+    diagnosed = {
+        each.symptom: group for group in faults for each in group if each.failure.fault in FOR_DIAGNOSIS
+    }
+    rest: list[_Sighting] = []
+    for each in (each for each in sightings if not each.failure.fault):
+        (diagnosed.get(each.symptom, rest) if each.scenario.compares_texts else rest).append(each)
     for group in _grouped(rest, lambda each: (each.failure.cause, each.wording)):
         if common := _common_cause(group):
             explained.append(common)

@@ -24,10 +24,10 @@ def _wrap(is_on, owner, name):
 
 
 @_wrap(defect("one-conversation-for-everyone"), replacing, "remembered")
-def _one_list_for_the_process(_sound, turn):
+def _one_list_for_the_process(sound, turn):
     if turn not in _SHARED:
         _SHARED.append(turn)
-    return [each for each in _SHARED if each is not turn]
+    return [*(each for each in _SHARED if each.chat != turn.chat), *sound(turn)]
 
 
 @_wrap(defect("saves-the-clients-copy-again"), chats, "kept")
@@ -40,7 +40,8 @@ def _next_question_brings_a_copy(sound, turn):
 
 @_wrap(defect("edit-leaves-the-old-turn"), replacing, "remembered")
 def _context_is_only_added_to(sound, turn):
-    return [*sound(turn), *replacing.TAKEN_OUT[turn.chat]]
+    asked = {each.question_id for each in chats.CHATS[turn.chat]}
+    return [*sound(turn), *(each for each in replacing.TAKEN_OUT[turn.chat] if each.question_id in asked)]
 
 
 @_wrap(defect("generating-flag-survives-an-error"), chats, "begin")

@@ -102,8 +102,11 @@ def _name_of(broken: BrokenPromise, turn: Turn, call: ModelCalled) -> Diagnosis 
     thread = [each for each in history.turns if each.asked.thread_id == turn.asked.thread_id]
     left_out = [each for each in thread if each not in conversation]
     back = [each for each in left_out if _has_more(_words_of([each]), call.text, own)]
-    if broken.kind != "foreign":
-        return "doubled turn" if broken.kind == "doubled" and not back else None
+    # A replaced turn that had no answer shows only as its question, twice.
+    if broken.kind == "doubled" and all(each.completed for each in back):
+        return "doubled turn"
+    if broken.kind not in {"foreign", "doubled"}:
+        return None
     strangers = {*history.said_elsewhere, *_words_of(history.turns)} - _words_of(thread)
     if not back or any(line.text.strip() in strangers for line in call.sent):
         return "shared conversation"
@@ -113,7 +116,7 @@ def _name_of(broken: BrokenPromise, turn: Turn, call: ModelCalled) -> Diagnosis 
 
 
 def _marks_of(broken: BrokenPromise, turn: Turn, call: ModelCalled) -> Callable[[Failure], bool]:
-    """A failure is this call's if it shows the call, counts its results, or quotes its stray words."""
+    """A failure is this call's if it shows the call, counts its results or images, or quotes its strays."""
     own = broken.expected or ""
     stray = [line.text.strip() for line in call.sent if _has_more([line.text.strip()], call.text, own)]
     stray = [text for text in stray if text not in {line.text.strip() for line in turn.history.opening.sent}]
@@ -125,9 +128,14 @@ def _marks_of(broken: BrokenPromise, turn: Turn, call: ModelCalled) -> Callable[
     else:  # then they are its own, and a check of them is about something else
         stray = [text for text in stray if text in (broken.seen or "")]
 
+    has_stray_images = len(call.images) > sum(len(each.asked.images) for each in (*turn.earlier, turn))
+    images = [image.name for each in turn.history.turns for image in each.asked.images]
+
     def explains(failure: Failure) -> bool:
         if failure.cause == "refused call":
             return bool(call.refusal)
+        if has_stray_images and any(name in f"{failure.expected} {failure.seen}" for name in images):
+            return True
         return failure.seen in shown or (failure.seen is not None and _quotes(failure, stray))
 
     return explains
