@@ -83,6 +83,7 @@ app.post('/api/chat', async (c) => {
 
   const result = streamText({
     model: models[model],
+    providerOptions: { openai: { reasoningSummary: 'auto' } }, // or OpenAI shows none of its thinking
     messages: recent,
     tools,
     toolApproval: { refund: 'user-approval' },
