@@ -32,6 +32,16 @@ Feature: Awkward text and size
         | kind               | text                                   |
         | control characters | null \u0000 and escape \u001b[31m here |
 
+    @edition.3
+    Scenario: The answer is JSON, which may be shown as a card
+      Given the model will answer:
+        """
+        {"order": "A1001", "note": "It ships on Monday"}
+        """
+      When the reader asks "Where is my order?"
+      Then the turn is completed
+      And the reader is shown an answer or an error
+
   @severity.major
   Rule: A long answer arrives whole
 

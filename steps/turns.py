@@ -2,7 +2,7 @@
 
 from turnspec.harness import Scenario
 from turnspec.harness.actions import asking, bad_turns, silences, watching
-from turnspec.harness.checks import answers, fixtures, proxies, storing, streams, words
+from turnspec.harness.checks import answers, fixtures, parts, proxies, storing, streams, words
 from turnspec.harness.contract import browser, client_library, conversations
 from turnspec.harness.reference import stalled_readers, storage
 from turnspec.harness.sentences import Subject, after, so_far
@@ -25,6 +25,8 @@ then(
     'the reader never sees "{words:Text}"',
     after(Scenario.settled_history_or_refusal, words.reader_never_sees),
 )
+then('the reader is shown a "{name:Text}" with "{words:Text}"', parts.reader_is_shown)
+then('the reader is shown an "{name:Text}" with "{words:Text}"', parts.reader_is_shown)
 then("the finished answer is everything that the model wrote", answers.answer_is_whole)
 then("the finished answer is the beginning of what the model wrote", answers.answer_is_the_beginning)
 then("the reader is shown an answer or an error", answers.answer_or_error_is_shown)

@@ -105,7 +105,7 @@ def test_it_makes_the_requests_that_the_official_client_makes():
     client = SyncLangGraphClient(theirs.http)
     client.assistants.search(limit=100)
     client.threads.create()
-    modes = ["messages-tuple", "updates"]
+    modes = ["messages-tuple", "updates", "custom"]
     client.runs.create(
         "T", "agent", input={"messages": [ours.question]}, stream_mode=modes, stream_resumable=True
     )

@@ -13,7 +13,9 @@ CHOICES = {
     "blank-keep-alives": "",
     "keep-alive-events": "",
     "terse-frames": "",  # no space after `data:`
-    "extra-events": "",  # sources, status, state and steps
+    "extra-events": "",  # metadata and steps
+    "more-than-text": "",  # a citation, a file, a transient part, a card updated by id, and replaced state
+    "json-as-cards": "",  # with no text at all
     "streams-tool-input": "",
     "chunk-events": "",  # AG-UI's short forms
     "hides-thinking": "reasoning",
@@ -79,7 +81,8 @@ DESIGNS = [
         """whole-words late-headers slow-to-begin comments extra-events streams-tool-input
         lists-answers-in-progress full-jitter circuit-breaker dated-model-names titles system-prompt few-shot
         question-template wrapped-results history-window
-        mcp-tools ids-are-per-user size-budget keep-alive-events asks-a-replaced-question-anew""",
+        mcp-tools ids-are-per-user size-budget keep-alive-events asks-a-replaced-question-anew
+        more-than-text json-as-cards""",
     ),
     Design(
         "frugal",
@@ -94,6 +97,6 @@ DESIGNS = [
         "ag-ui",
         """whole-words error-status chunk-events extra-events hides-failed-calls stops-when-the-reader-leaves
         hides-thinking client-keeps-history folded-history question-template system-prompt message-window
-        blank-keep-alives""",
+        blank-keep-alives more-than-text json-as-cards""",
     ),
 ]

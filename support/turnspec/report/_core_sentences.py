@@ -34,6 +34,7 @@ CORE = {
         'Then the finished answer reads "We open at nine"': "The whole answer, exactly.",
         'Then the answer contains "nine"': "Anywhere in the latest turn's answer, tool results or error.",
         'Then the answer does not contain "ten"': "Nowhere in those.",
+        'Then the reader is shown a "citation" with "hours.html"': "Also a card, a file or state.",
         'Then the reader never sees "sk-live"': "Nowhere in any turn: answers, thinking, tools or errors.",
         'Then the thinking reads "They want the hours"': "The whole of the thinking, exactly.",
         "Then the turn holds, in order: thinking, answer": "Of thinking, answer, tool call, tool result.",

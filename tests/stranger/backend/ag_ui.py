@@ -51,7 +51,7 @@ class Encoder:
         yield from [{"type": "RUN_STARTED", **self._run}] * starts
         if choice("extra-events") or defect("step-left-open"):
             yield {"type": "STEP_STARTED", "stepName": "answer"}
-        if choice("extra-events"):
+        if choice("more-than-text"):
             yield {"type": "STATE_SNAPSHOT", "snapshot": {"stage": "working"}}
             yield {"type": "CUSTOM", "name": "status", "value": "working"}
 
@@ -65,6 +65,9 @@ class Encoder:
             yield from self._text(_FAMILIES[kind], event)
         elif kind == "call":
             yield from self._call(event)
+        elif kind == "card":
+            card = {"messageId": next(self._ids), "activityType": "answer", "content": event["fields"]}
+            yield {"type": "ACTIVITY_SNAPSHOT", **card}
         elif kind == "hold":
             self._interrupts.append(
                 {"id": f"ok-{event['id']}", "reason": "tool_call", "toolCallId": event["id"]}
@@ -115,6 +118,8 @@ class Encoder:
             return
         if choice("extra-events"):
             yield {"type": "STEP_FINISHED", "stepName": "answer"}
+        if choice("more-than-text"):
+            yield {"type": "STATE_DELTA", "delta": [{"op": "replace", "path": "/stage", "value": "done"}]}
         finished = {"type": "RUN_FINISHED", **({} if defect("run-finishes-without-ids") else self._run)}
         if event["how"] == "stopped":
             yield finished | {"outcome": {"type": "cancelled"}}

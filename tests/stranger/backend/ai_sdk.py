@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from aiohttp import web
 
-from . import approvals, chats, history, images, replacing, streams, users
+from . import approvals, chats, history, images, parts, replacing, streams, users
 from .models import parsed
 from .switches import choice, defect
 
@@ -49,7 +49,7 @@ async def resume(request):
         raise LookupError(request.path)
     if turn is None or (turn.ending and choice("no-replay")):
         return web.Response(status=204)
-    return await streams.send(request, turn, Encoder(turn), rejoining=True)
+    return await streams.send(request, turn, Encoder(turn, rejoining=True), rejoining=True)
 
 
 @routes.post("/api/chat/{chat}/stop")
@@ -82,8 +82,8 @@ async def list_chats(request):
 class Encoder:
     headers: ClassVar = {"x-vercel-ai-ui-message-stream": "v1"}
 
-    def __init__(self, turn):
-        self._turn = turn
+    def __init__(self, turn, *, rejoining=False):
+        self._turn, self._rejoining = turn, rejoining
         self._ids = map(str, count())
         self._open = None  # the kind and id of the text that is being written
         self._in_step = False
@@ -92,8 +92,8 @@ class Encoder:
         key = self._turn.question_id if self._turn.decisions else self._turn.answer_id
         yield {"type": "start", "messageId": None if defect("null-message-id") else key}
         if choice("extra-events"):
-            yield {"type": "data-status", "data": {"stage": "working"}, "transient": True}
-            yield {"type": "source-url", "sourceId": "1", "url": "https://example.com/guide"}
+            yield {"type": "message-metadata", "messageMetadata": {"stage": "working"}}
+        yield from parts.opening(rejoining=self._rejoining)
         if defect("unknown-event"):
             yield {"type": "status", "stage": "working"}
 
@@ -105,6 +105,8 @@ class Encoder:
             yield from self._text(_PARTS[kind], event)
         elif kind == "call":
             yield from _call(event)
+        elif kind == "card":
+            yield {"type": "data-answer", "data": event["fields"]}
         elif kind == "hold":
             yield {
                 "type": "tool-approval-request",
@@ -149,6 +151,7 @@ def _ending(event):
         if choice("extra-events"):
             yield {"type": "finish", "finishReason": "error"}  # as the SDK's own server does
     else:
+        yield from parts.closing()
         reason = "end_turn" if defect("providers-finish-reason") else event.get("reason", "stop")
         yield {"type": "finish", "finishReason": reason, "messageMetadata": _metadata(event)}
         if defect("error-after-finish"):
@@ -159,7 +162,7 @@ def _ending(event):
         yield {"type": "text-delta", "id": "late", "delta": "Anything else?"}
 
 
-def _stored(turn):
+def _stored(turn):  # noqa: C901 - a branch for each defect
     pictures = [] if defect("stores-no-images") else turn.images
     files = [{"type": "file", "mediaType": each["type"], "url": "/files/picture"} for each in pictures]
     yield {"id": turn.question_id, "role": "user", "parts": [*files, {"type": "text", "text": turn.question}]}
@@ -168,24 +171,26 @@ def _stored(turn):
     events = chats.kept(turn)
     if choice("no-partial-answers") and events == [turn.ending]:
         return
-    parts, calls = [], {}
+    shown, calls = [*parts.stored()], {}
     for event in chats.pieces(streams.View(live=False).of(events)):
         if event["kind"] in _PARTS:
             state = "done" if turn.ending else "streaming"
-            parts.append({"type": _PARTS[event["kind"]], "text": event["text"], "state": state})
+            shown.append({"type": _PARTS[event["kind"]], "text": event["text"], "state": state})
         elif event["kind"] == "call":
             call = {"toolCallId": event["id"], "state": "input-available", "input": _input(event)}
-            parts.append(calls.setdefault(event["id"], {"type": f"tool-{event['name']}", **call}))
+            shown.append(calls.setdefault(event["id"], {"type": f"tool-{event['name']}", **call}))
+        elif event["kind"] == "card" and not defect("stores-no-cards"):
+            shown.append({"type": "data-answer", "data": event["fields"]})
         elif event["kind"] == "hold" and not defect("stores-no-approvals"):
             calls[event["id"]] |= {"state": "approval-requested", "approval": {"id": f"ok-{event['id']}"}}
         elif event["kind"] == "result":
             calls[event["id"]] |= {"state": _state(event), **_outcome(event)}
     if defect("stores-small-results-alone"):
-        parts = [part for part in parts if len(part.get("output", "")) < 2**20]
+        shown = [part for part in shown if len(part.get("output", "")) < 2**20]
     if defect("stores-words-alone"):
-        parts = [part for part in parts if part["type"] == "text"]
+        shown = [part for part in shown if part["type"] == "text"]
     key = f"stored-{turn.answer_id}" if defect("stores-another-id") else turn.answer_id
-    answer = {"id": key, "role": "assistant", "parts": parts, "metadata": _metadata(turn.ending or {})}
+    answer = {"id": key, "role": "assistant", "parts": shown, "metadata": _metadata(turn.ending or {})}
     yield from [answer] * (2 if defect("stores-answers-twice") else 1)
 
 

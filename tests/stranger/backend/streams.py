@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from aiohttp import web
 
+from . import parts
 from .switches import choice, defect
 from .wire import Wire
 
@@ -48,9 +49,10 @@ class View:
         self._live = live
         self._calls = {}
         self._sent = 0
+        self._json = []
 
     def of(self, events):
-        for event in events:
+        for event in parts.as_cards(events, self._json):
             if event["kind"] == "think" and choice("hides-thinking"):
                 continue
             if event["kind"] in {"call", "result"}:

@@ -6,6 +6,7 @@ import httpx
 
 from turnspec.harness._scenario.scenario import SETTLE_SECONDS, Scenario
 from turnspec.harness._waiting import until
+from turnspec.harness.checks.storing import lacks_parts
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history.facts import Crashed, FaultInjected, Logged, StoreRead
 
@@ -33,14 +34,16 @@ def read_log(scenario: Scenario) -> None:
 
 
 def glance_at_store(scenario: Scenario) -> None:
-    """Reads each ended turn once and waits for none, so that the laws see what is stored by now."""
+    """Reads each ended turn once, so that the laws see what is stored. It waits only for late parts."""
     if not scenario.offers("store") or scenario.history.has(FaultInjected, Crashed):
         return
     for turn in scenario.turns:
         if turn.record.view.ended and not (turn.record.stored or turn.record.given_up):
             driver = scenario.backend.driver()
             with suppress(httpx.HTTPError, BrokenPromise):
-                if stored := driver.stored(turn.run):
+                if (stored := driver.stored(turn.run)) and lacks_parts(turn.record, stored):
+                    scenario.read_store(turn)
+                elif stored:
                     scenario.record(StoreRead(turn=turn.number, response=stored, settled=False))
 
 

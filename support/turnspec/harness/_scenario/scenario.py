@@ -21,7 +21,7 @@ from turnspec.harness._waiting import until
 from turnspec.harness.backends.backend import Backend
 from turnspec.harness.backends.workspace import Workspace
 from turnspec.harness.capabilities import why_not
-from turnspec.harness.checks.storing import is_meant_to_be_stored, is_still_growing
+from turnspec.harness.checks.storing import is_meant_to_be_stored, is_still_growing, lacks_parts
 from turnspec.harness.drivers.driver import Run
 from turnspec.harness.errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness.history import History, Turn
@@ -219,7 +219,8 @@ class Scenario:
             reads[:] = filter(None, [driver.stored(turn.run)])
             return bool(reads) and not is_still_growing(turn.record, reads[0])
 
-        until(look, self.backend.patience)
+        if until(look, self.backend.patience) and lacks_parts(turn.record, reads[0]):
+            until(lambda: look() and not lacks_parts(turn.record, reads[0]), SETTLE_SECONDS)
         if not reads:
             patience = self.backend.patience
             self.record(TimedOut(turn=turn.number, waited_for="the store", seconds=patience))

@@ -14,6 +14,7 @@ from turnspec.harness.checks.approvals import decisions_are_followed
 from turnspec.harness.checks.isolation import turns_without_trouble_are_completed
 from turnspec.harness.checks.laws import LAWS
 from turnspec.harness.checks.model_calls import conversation_is_sent, model_is_called, model_is_never_called
+from turnspec.harness.checks.parts import reader_is_shown
 from turnspec.harness.checks.privacy import nothing_is_given_away
 from turnspec.harness.checks.storing import stored_as_seen
 from turnspec.harness.checks.tools import every_result_is_sent, tool_fails, tool_returns
@@ -43,6 +44,7 @@ __all__ = [
     "model_is_not_sent",
     "model_is_sent",
     "nothing_is_given_away",
+    "reader_is_shown",
     "reader_never_sees",
     "status_is",
     "stored_as_seen",

@@ -12,6 +12,7 @@ from turnspec.harness.checks.comparing import (
     items_in,
     with_nuls_as_shown,
 )
+from turnspec.harness.checks.parts import is_shown_as_a_card
 from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history._turn import calls_of, produced
@@ -69,7 +70,8 @@ def kinds_in(text: str) -> list[str]:
 
 def answer_reads(turn: Turn, text: str) -> None:
     response, view = turn.response, turn.view
-    if not reads(turn, response.text, text):
+    is_a_card = not response.text.strip() and text == turn.scripted_answer and is_shown_as_a_card(view, text)
+    if not (is_a_card or reads(turn, response.text, text)):
         contradicting = (view.closings.get(item.id) for item, _ in contradictions(view, response))
         raise BrokenPromise(
             f"The reader's answer is not what the model said.{error_note(response)}",
@@ -95,7 +97,9 @@ def answer_is_the_beginning(turn: Turn) -> None:
 
 
 def answer_or_error_is_shown(turn: Turn) -> None:
-    if turn.completed and not turn.response.text.strip():
+    if turn.completed and not (
+        turn.response.text.strip() or is_shown_as_a_card(turn.view, turn.scripted_answer)
+    ):
         message = "The reader is shown an empty answer, with no word of why."
         raise BrokenPromise(message, expected=turn.scripted_answer, seen="", event=turn.view.last_frame)
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from turnspec.harness.checks.answers import reads
 from turnspec.harness.checks.comparing import as_json, expect_same
+from turnspec.harness.checks.parts import expect_parts_stored
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history._turn import produced
@@ -15,6 +16,7 @@ def stored_as_seen(history: History) -> None:
     turns = [turn for turn in history.turns or [history.turn] if not turn.given_up]
     for turn in filter(is_meant_to_be_stored, turns):
         expect_same_turn(turn, stored_response(turn), "What is stored differs from what the reader saw")
+        expect_parts_stored(turn, stored_response(turn))
     if not all(map(is_meant_to_be_stored, turns)):
         history.need("partial-answers")
 
@@ -46,6 +48,15 @@ def is_still_growing(turn: Turn, stored: Response) -> bool:
     whole, part = (_account(turn, each)["output_items"] for each in (turn.response, stored))
     begins_alike = _flat(whole, results=False).startswith(_flat(part, results=False))
     return begins_alike and len(_flat(part)) < len(_flat(whole))
+
+
+def lacks_parts(turn: Turn, stored: Response) -> bool:
+    """A store may get a turn's citations and cards a moment after its text."""
+    try:
+        expect_parts_stored(turn, stored)
+    except BrokenPromise:
+        return True
+    return False
 
 
 def stored_response(turn: Turn) -> Response:

@@ -16,6 +16,7 @@ from turnspec.harness.drivers.json_events import is_last
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History
 from turnspec.harness.history.facts import Asked
+from turnspec.harness.history.parts import left_with
 from turnspec.protocol import ProtocolError, Response, SSEFrame, SubmitRequest
 
 
@@ -62,7 +63,9 @@ class Probe:
 
     @property
     def text(self) -> str:
-        return response.text if (response := self.response) else ""
+        """The answer, or else all that an ended turn has besides text."""
+        view, text = self.reader.view, response.text if (response := self.response) else ""
+        return text or ("\n".join(part.text for part in left_with(view.parts)) if view.ended else "")
 
     @property
     def frames(self) -> list[SSEFrame]:

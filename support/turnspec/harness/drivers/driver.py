@@ -14,6 +14,7 @@ from turnspec.harness.drivers.placeholders import fill_json, fill_path
 from turnspec.harness.drivers.transports import TRANSPORTS, Transport
 from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.harness.history.facts import Exchange
+from turnspec.harness.history.parts import Part
 from turnspec.protocol import Payload, Response, SSEFrame, StreamEvent, SubmitRequest
 
 Translator = Callable[[SSEFrame], Iterable[StreamEvent | Payload]]
@@ -68,6 +69,7 @@ class Driver(ABC):
     # Of regenerate, edit, attachments and approval. A driver that left one out would get the backend blamed.
     extras: ClassVar[frozenset[str]] = frozenset()
     transport: str = "sse"  # a name in TRANSPORTS
+    shows: ClassVar[Mapping[str, str]] = {}  # from [frames.shows]
 
     # A translator is given a last frame with one of these as its `event`, if `last_frames` holds it.
     CLOSED = ":closed"  # the stream closed cleanly
@@ -120,6 +122,14 @@ class Driver(ABC):
     def grammar(self, run: Run) -> Grammar:  # noqa: ARG002
         """A fresh judge of one stream. It raises ProtocolError where the protocol's own client would stop."""
         return lambda _frame: None
+
+    def parts_in(self, event: str, data: Any) -> Iterable[Part]:  # noqa: ARG002
+        """The citations, cards, files and state in a frame, given its event's name and its JSON."""
+        return ()
+
+    def first_parts(self, run: Run) -> Iterable[Part]:  # noqa: ARG002
+        """What the client holds before the stream begins, for a patch to apply to."""
+        return ()
 
     def resume(self, run: Run, cursor: str) -> httpx.Request:  # noqa: ARG002
         """Rejoins a turn. Without the `cursors` capability, the cursor is empty: the stream starts over."""

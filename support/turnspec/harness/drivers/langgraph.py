@@ -4,7 +4,7 @@ A run's stream has no final event. It closes, and the run's status then says how
 """
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import dropwhile, takewhile
 from typing import Any, ClassVar, TypeVar
@@ -23,8 +23,10 @@ from turnspec.harness.drivers.json_events import (
     message_of,
 )
 from turnspec.harness.drivers.narrator import Events
+from turnspec.harness.drivers.parts import in_langgraph
 from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.harness.history.facts import Exchange
+from turnspec.harness.history.parts import Part
 from turnspec.protocol import Response, SSEFrame, Usage
 
 _FROM_THE_MODEL = {"ai", "AIMessageChunk"}
@@ -138,7 +140,7 @@ class LangGraphDriver(Driver):
             **own,
             "assistant_id": self._assistant,
             "input": {**own.get("input", {}), "messages": [question]},
-            "stream_mode": ["messages-tuple", "updates"],
+            "stream_mode": ["messages-tuple", "updates", "custom"],
             "stream_resumable": True,
         }
         if run.replaced:
@@ -171,6 +173,9 @@ class LangGraphDriver(Driver):
     def translator(self, run: Run) -> Translator:
         # The status is written a moment after the stream closes.
         return _Events(run, lambda: until(lambda: self._final_status(run), self.http.timeout.read or 0))
+
+    def parts_in(self, event: str, data: Any) -> Iterable[Part]:
+        return in_langgraph(event.partition("|")[0], data)
 
     def cancel(self, run: Run) -> None:
         if (reply := self.http.post(self.path("cancel", run))).status_code != 404:  # it has already ended

@@ -30,6 +30,7 @@ from turnspec.harness.history.facts import (
     ToolRan,
     Tried,
 )
+from turnspec.harness.history.parts import Part, left_with
 from turnspec.harness.history.requests import Requested
 from turnspec.harness.outcome import (
     Evidence,
@@ -145,6 +146,9 @@ def _progress(turn: Turn, ms: _Clock) -> Iterator[Moment]:
         if view.ended_at and (response := view.so_far()):
             label = f"sees the turn end as {response.status}"
             yield Moment(at_ms=ms(view.ended_at), lane="reader", kind="ending", label=label, turn=number)
+    for part in _parts(turn).values():
+        label = f"is shown the {part.name if part.described else part.kind} {part.text[:120]}"
+        yield Moment(at_ms=ms(part.at), lane="reader", kind="note", label=label, turn=number)
     for (at, label), count in Counter(_tool_runs(turn)).items():
         label_for_all = label + (f", {count:,} times" if count > 1 else "")
         yield Moment(at_ms=ms(at), lane="backend", kind="tool", label=label_for_all, turn=number)
@@ -185,6 +189,25 @@ def _arrivals(turn: Turn) -> dict[str, float]:
     return arrived
 
 
+def _parts(turn: Turn) -> dict[str, Part]:
+    """Those that the reader was left with, and that are not among the Response's items already."""
+    parts = left_with(part for fact in turn.view.frames for part in fact.parts)
+    return {f"part {number}": part for number, part in enumerate(parts)}
+
+
+def _with_parts(
+    response: dict[str, Any], parts: dict[str, Part], arrived: dict[str, float]
+) -> dict[str, Any]:
+    items = response["output_items"]
+    for key, part in parts.items():
+        place = next((n for n, item in enumerate(items) if arrived.get(item["id"], 0) > part.at), len(items))
+        kind = "part" if part.described else part.kind
+        items.insert(
+            place, {"id": key, "type": kind, "name": part.name * (part.name != kind), "content": part.text}
+        )
+    return response
+
+
 def _text(turn: Turn, ms: _Clock) -> list[SeenText]:
     """A reader who starts over is sent again what they had. Only the new words are listed."""
     seen: list[SeenText] = []
@@ -210,13 +233,15 @@ def _record(turn: Turn, conversation: int, ms: _Clock) -> TurnRecord:
                         at_ms=ms(fact.at), connection=connection, id=fact.frame.id, data=fact.frame.data
                     )
                 )
+    parts = _parts(turn)
+    arrived = _arrivals(turn) | {key: part.at for key, part in parts.items()}
     return TurnRecord(
         prompt=turn.asked.prompt,
-        response=response and response.model_dump(mode="json"),
+        response=response and _with_parts(response.model_dump(mode="json"), parts, arrived),
         frames=frames,
         text=_text(turn, ms),
         conversation=conversation,
         asked_at_ms=ms(turn.asked.at),
         ended_at_ms=next((ms(view.ended_at) for view in _askers_views(turn) if view.ended_at), None),
-        item_times={item: ms(at) for item, at in _arrivals(turn).items()},
+        item_times={item: ms(at) for item, at in arrived.items()},
     )

@@ -9,7 +9,9 @@ from typing import Literal, NamedTuple
 
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history.facts import Connected, Fact, FrameReceived, KeptAlive, Role, StreamClosed
+from turnspec.harness.history.parts import Part
 from turnspec.protocol import (
+    Attachment,
     ItemCancelled,
     ItemDelta,
     ItemDone,
@@ -22,6 +24,7 @@ from turnspec.protocol import (
     ResponseStart,
     StreamEvent,
 )
+from turnspec.protocol.items import UnknownItem
 
 TextKind = Literal["message", "reasoning"]
 _MOST_FRAME_ERRORS = 100
@@ -55,6 +58,7 @@ class View:
         self.frames: list[FrameReceived] = []
         self.events: list[StreamEvent] = []
         self.pieces: list[Piece] = []
+        self.parts: list[Part] = []  # every version of each, as it came
         self.streamed: dict[str, list[str]] = {}  # each text item's deltas
         self.closings: dict[str, str] = {}  # the frame that finished each item
         self.frame_errors: list[FrameError] = []
@@ -104,6 +108,7 @@ class View:
 
     def _take_frame(self, fact: FrameReceived) -> None:
         self.frames.append(fact)
+        self.parts += fact.parts
         found = [fault for event in fact.events if (fault := self._take_event(event, fact))]
         if fact.unreadable:
             found.append(FrameError("unreadable", f"{fact.unreadable}.", fact.frame.data))
@@ -154,7 +159,9 @@ class View:
 
     def _note_text(self, payload: Payload, at: float, frame: str) -> None:
         if isinstance(payload, ItemDone):
-            self.closings[payload.item_id] = frame
+            self.closings[payload.item_id], item = frame, payload.final_item
+            if isinstance(item, Attachment | UnknownItem) and item.origin != "user":
+                self.parts.append(_part_of(item)._replace(at=at))
         if isinstance(payload, ItemStart) and payload.item_type in {"message", "reasoning"}:
             self._kinds[payload.item_id] = "message" if payload.item_type == "message" else "reasoning"
             self.streamed[payload.item_id], text = [], payload.initial_content
@@ -165,3 +172,9 @@ class View:
         if text:
             self.streamed[payload.item_id].append(text)
             self.pieces.append(Piece(at, self._kinds[payload.item_id], text, frame))
+
+
+def _part_of(item: Attachment | UnknownItem) -> Part:
+    if isinstance(item, Attachment):
+        return Part("file", item.type, {"name": item.name, "media_type": item.media_type})
+    return Part("card", item.type, item.model_extra)

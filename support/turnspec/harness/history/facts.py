@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, dataclass_transform
 
+from turnspec.harness.history.parts import Part
 from turnspec.harness.outcome import Lane, MomentKind
 from turnspec.protocol import Response, SSEFrame, StreamEvent
 
@@ -89,6 +90,7 @@ class FrameReceived(Fact):
     frame: SSEFrame
     reader: int = 0
     events: tuple[StreamEvent, ...] = ()
+    parts: tuple[Part, ...] = ()
     unreadable: str | None = None  # why the driver could make nothing, or nothing more, of it
     rejected: str | None = None  # why the protocol's own client would stop here
 

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from turnspec.harness.checks.answers import contradiction, contradictions, token_counts_are
 from turnspec.harness.checks.comparing import expect_same
+from turnspec.harness.checks.parts import expect_parts_stored, expect_same_parts
 from turnspec.harness.checks.storing import expect_same_turn, is_meant_to_be_stored, is_still_growing
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History, Turn
@@ -20,10 +21,14 @@ def agreed(history: History) -> None:
             _expect_deltas_to_add_up(turn, view)
             if turn.view.ended and view is not turn.view and is_meant_to_be_stored(turn):
                 _expect_same(turn, ending_in(view), "Two readers were told different turns", "readers")
+        if turn.completed:
+            expect_same_parts(turn)
         read = turn.stored
         judged = read and turn.view.ended and is_meant_to_be_stored(turn) and not turn.given_up
         if read and judged and (read.settled or not is_still_growing(turn, read.response)):
             _expect_same(turn, read.response, "What is stored differs from what the reader saw", "stored")
+            if read.settled:
+                expect_parts_stored(turn, read.response)
 
 
 def counted(history: History) -> None:

@@ -1,12 +1,14 @@
 """Faithful: the reader is shown the model's words, in order, once.
 
 On another protocol a backend may add words of its own, such as a footer or an apology, and may hide what the
-model said before a tool call. It may not change, drop or repeat the final answer.
+model said before a tool call. It may not change, drop or repeat the final answer, but may show it as a
+card.
 """
 
 from os.path import commonprefix
 
 from turnspec.harness.checks.comparing import with_nuls_as_shown
+from turnspec.harness.checks.parts import expect_whole_card, is_shown_as_a_card
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history._view import View
@@ -24,14 +26,19 @@ def _expect_faithful(turn: Turn, view: View) -> None:
     exact, whole = "contract" in turn.history.claims, response.status == "completed"
     required: list[str] = []
     optional: list[str] = []
+    written = ""
     for call in turn.calls:
         owed = whole and call.how in {"finished", "cut short"} and (exact or call is turn.calls[-1])
-        texts = (line.text.strip() for line in call.called.writes if line.kind == "answer")
-        expected = (text if exact else with_nuls_as_shown(text, response.text) for text in texts)
+        texts = [line.text for line in call.called.writes if line.kind == "answer"]
+        if is_shown_as_a_card(view, "".join(texts)):
+            if owed:
+                expect_whole_card(view, "".join(texts))
+            continue
+        written += "".join(texts)
+        expected = (
+            text if exact else with_nuls_as_shown(text, response.text) for text in map(str.strip, texts)
+        )
         (required if owed else optional).extend(filter(None, expected))
-    written = "".join(
-        line.text for call in turn.calls for line in call.called.writes if line.kind == "answer"
-    )
     extra = _without(response.text, required, optional)
     if extra is None:
         kind, complaint = "altered", "The reader's answer is not what the model said."

@@ -10,6 +10,7 @@ import re
 from collections.abc import Sequence
 from itertools import dropwhile
 
+from turnspec.harness.checks.parts import is_shown_as_a_card
 from turnspec.harness.checks.transcripts import SPEAKERS, as_transcript, from_lines
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History, Turn
@@ -144,6 +145,8 @@ class _Request:
 
 def _is_owed(earlier: Turn, turn: Turn) -> bool:
     """Whether the earlier turn had completed, with an answer, by the time that this one was asked."""
+    if is_shown_as_a_card(earlier.view, earlier.scripted_answer):  # which has no one form as history
+        return False
     ended_at = earlier.view.ended_at
     in_time = ended_at is not None and ended_at < turn.asked.at and not earlier.given_up
     finished = bool(earlier.calls) and earlier.calls[-1].how == "finished"

@@ -1,7 +1,7 @@
 """AG-UI, the Agent-User Interaction protocol, over server-sent events: version 1.0, and 0.x before it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
 import httpx
@@ -13,6 +13,8 @@ from turnspec.harness.drivers.chat import ChatDriver, ChatStream, as_a_browser_s
 from turnspec.harness.drivers.driver import Grammar, Run
 from turnspec.harness.drivers.json_events import Json, as_text
 from turnspec.harness.drivers.narrator import Events
+from turnspec.harness.drivers.parts import in_ag_ui
+from turnspec.harness.history.parts import Part
 from turnspec.protocol import ProtocolError, Usage
 
 _ROLES = {"TEXT_MESSAGE": "assistant", "REASONING_MESSAGE": "reasoning", "THINKING_TEXT_MESSAGE": "thinking"}
@@ -140,6 +142,12 @@ class AgUiDriver(ChatDriver):
 
     def grammar(self, run: Run) -> Grammar:  # noqa: ARG002
         return AgUiGrammar()
+
+    def parts_in(self, event: str, data: Any) -> Iterable[Part]:  # noqa: ARG002
+        return in_ag_ui(data)
+
+    def first_parts(self, run: Run) -> Iterable[Part]:
+        return [Part("state", "state", self._state(run), "state")]
 
     def question(self, run: Run) -> list[Json]:
         results = [

@@ -1,7 +1,7 @@
 """The AI SDK's UI message stream (versions 5 to 7), spoken as its `useChat` hook speaks it."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
 from typing import Any, ClassVar, TypeVar
 
@@ -23,8 +23,10 @@ from turnspec.harness.drivers.chat import ChatDriver, ChatStream, opened
 from turnspec.harness.drivers.driver import Grammar, Run
 from turnspec.harness.drivers.json_events import Json, data_url
 from turnspec.harness.drivers.narrator import Events, Narrator
+from turnspec.harness.drivers.parts import in_ai_sdk
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history.facts import Exchange
+from turnspec.harness.history.parts import Part, StoredResponse
 from turnspec.protocol import Response
 
 _Found = TypeVar("_Found")
@@ -106,6 +108,17 @@ class _Stream(ChatStream):
             self._finish |= {name: str(value) for name, value in chunk.items() if value}
         elif kind in {"error", "abort"}:
             yield from self._ending(chunk)
+        else:
+            self._keep(chunk)
+
+    def _keep(self, chunk: Json) -> None:
+        """The client sends sources, files and data back with each question, and a server may store them."""
+        for part in (part for part in in_ai_sdk(chunk) if not part.transient):
+            same = (old for old in self._parts if (old["type"], old.get("id")) == (part.name, part.key))
+            if old := next(same, None) if part.key else None:
+                old["data"] = part.value
+            else:
+                self._parts.append(chunk)
 
     def _start(self, message_id: Any) -> Events:
         named = str(message_id or "")
@@ -226,6 +239,9 @@ class AiSdkDriver(ChatDriver):
         continued = self._continued(run)
         return AiSdkGrammar(continued["parts"] if continued else (), steps_end_text=self.steps_end_text)
 
+    def parts_in(self, event: str, data: Any) -> Iterable[Part]:  # noqa: ARG002
+        return in_ai_sdk(data)
+
     def new_stream(self, run: Run) -> ChatStream:
         return _Stream(run, self._continued(run))
 
@@ -311,7 +327,8 @@ class AiSdkDriver(ChatDriver):
         response = tell.response(
             retold(tell, answers, stream.share if isinstance(stream, _Stream) else Share())
         )
-        return response.model_copy(update={"turn_id": self._stored_id(run, answers)})
+        parts = [found for answer in answers for part in answer["parts"] for found in in_ai_sdk(part)]
+        return StoredResponse(**dict(response) | {"turn_id": self._stored_id(run, answers), "parts": parts})
 
     def _is_the_old_answer(self, run: Run, answers: list[Json]) -> bool:
         """A store may keep the answer that is being replaced until the new one is saved."""

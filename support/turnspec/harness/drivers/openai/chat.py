@@ -1,8 +1,8 @@
 """OpenAI's Chat Completions API, as gateways and many agent servers offer it to their readers."""
 
 import json
-from collections.abc import Iterator, Mapping
-from typing import ClassVar
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, ClassVar
 
 import httpx
 
@@ -10,6 +10,8 @@ from turnspec.harness.drivers.driver import Run, Translator
 from turnspec.harness.drivers.json_events import Json, JsonEvents, message_of
 from turnspec.harness.drivers.narrator import Events
 from turnspec.harness.drivers.openai.base import OpenAiDriver
+from turnspec.harness.drivers.parts import in_openai_chat
+from turnspec.harness.history.parts import Part
 from turnspec.protocol import FunctionCall, SSEFrame, Usage
 
 
@@ -69,6 +71,9 @@ class OpenAiChatDriver(OpenAiDriver):
 
     def translator(self, run: Run) -> Translator:
         return _Events(run)
+
+    def parts_in(self, event: str, data: Any) -> Iterable[Part]:  # noqa: ARG002
+        return in_openai_chat(data)
 
     def parts(self, prompt: str | None, images: list[str]) -> Iterator[Json]:
         yield from ({"type": "image_url", "image_url": {"url": url}} for url in images)

@@ -1,8 +1,8 @@
 """OpenAI's Responses API, as a backend offers it to its readers."""
 
 import json
-from collections.abc import Iterator, Mapping
-from typing import ClassVar
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, ClassVar
 
 import httpx
 
@@ -10,6 +10,8 @@ from turnspec.harness.drivers.driver import Grammar, Run, Translator
 from turnspec.harness.drivers.json_events import EVERY_LAST_FRAME, Json, JsonEvents, as_text, message_of
 from turnspec.harness.drivers.narrator import Events
 from turnspec.harness.drivers.openai.base import OpenAiDriver
+from turnspec.harness.drivers.parts import in_openai_responses
+from turnspec.harness.history.parts import Part
 from turnspec.protocol import FunctionCall, ProtocolError, SSEFrame, Usage
 
 _THINKING = {"response.reasoning_summary_text.delta", "response.reasoning_text.delta"}
@@ -152,6 +154,9 @@ class OpenAiResponsesDriver(OpenAiDriver):
 
     def grammar(self, run: Run) -> Grammar:  # noqa: ARG002
         return _Grammar()
+
+    def parts_in(self, event: str, data: Any) -> Iterable[Part]:  # noqa: ARG002
+        return in_openai_responses(data)
 
     def parts(self, prompt: str | None, images: list[str]) -> Iterator[Json]:
         yield from ({"type": "input_image", "image_url": url, "detail": "auto"} for url in images)
