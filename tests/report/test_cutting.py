@@ -84,3 +84,9 @@ def test_a_key_that_streamed_in_pieces_is_not_replayed():
 
 def test_a_placeholder_key_spoils_no_words():
     assert Censor(Secrets("x", " ")).hide("The next is x, key=x") == "The next is x, key=[hidden]"
+
+
+def test_a_secret_that_is_streamed_in_small_pieces_cannot_be_read_from_the_frames():
+    deltas = [KEY[at : at + 4] for at in range(0, len(KEY), 4)]
+    shown = excerpt_of(Evidence(turns=[turn_of(KEY, deltas=deltas)])).turns[0].model_dump_json()
+    assert [delta for delta in deltas[1:-1] if delta in shown] == []

@@ -7,7 +7,7 @@ from math import ceil
 from typing import Any, TypeVar
 
 from turnspec.harness.backends.logs import around_errors
-from turnspec.harness.outcome import Evidence, Failure, Moment, Outcome, SeenText, TurnRecord
+from turnspec.harness.outcome import Evidence, Failure, Moment, Outcome, SeenFrame, SeenText, TurnRecord
 from turnspec.report._requests import RequestWriter
 from turnspec.report.diagnoses import FOR_DIAGNOSIS
 from turnspec.report.results import Excerpt, Gap, Item, LogLine, TurnExcerpt
@@ -168,15 +168,23 @@ class _Cutter:
             usage={name: usage[name] for name in _USAGE_FIELDS if name in usage},
             items=_ends(items, self.limits.items, lambda item: self._item(item, names, turn)),
             text=self._pieces(turn.text),
-            frames=_ends(
-                turn.frames,
-                self.limits.frames,
-                lambda frame: frame.model_copy(
-                    update={
-                        "id": self.censor.excerpt(frame.id, 60),
-                        "data": self.censor.excerpt(frame.data, self.limits.frame_characters),
-                    }
-                ),
+            frames=self._frames(turn),
+        )
+
+    def _frames(self, turn: TurnRecord) -> list[SeenFrame | Gap]:
+        """A secret that was streamed as the answer is in no one frame whole, so then none is shown."""
+        streamed = "".join([piece.text for piece in turn.text])
+        starts = (0, max(len(streamed) - self.limits.characters, 0))
+        if any(self.censor.finds_secret_in(streamed[start:], self.limits.characters) for start in starts):
+            return [Gap(cut=len(turn.frames))]
+        return _ends(
+            turn.frames,
+            self.limits.frames,
+            lambda frame: frame.model_copy(
+                update={
+                    "id": self.censor.excerpt(frame.id, 60),
+                    "data": self.censor.excerpt(frame.data, self.limits.frame_characters),
+                }
             ),
         )
 
