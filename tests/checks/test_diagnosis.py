@@ -3,10 +3,13 @@
 import pytest
 
 from tests.checks.histories import Playing, answer, history, plain, question
+from turnspec.harness import Target
+from turnspec.harness.drivers.protocols import PROTOCOLS
 from turnspec.harness.engine.blame import violation_of
 from turnspec.harness.engine.diagnosis import diagnose
 from turnspec.harness.engine.play import violations_in
 from turnspec.harness.engine.replaying import Replays
+from turnspec.harness.engine.suggestions import excuse
 from turnspec.harness.history.facts import Replaced, StreamRefused
 from turnspec.harness.outcome import Failure, Outcome, RunFacts
 
@@ -83,3 +86,24 @@ def test_a_route_that_is_slow_twice_is_not_excused():
     facts = RunFacts()
     assert Replays().settle(failed(cold_route="GET /a"), failed, facts).status == "failed"
     assert facts.cold_routes == []
+
+
+@pytest.mark.parametrize(
+    ("target", "protection", "status"),
+    [
+        ({"command": ["serve"]}, "restart", "suggestion"),
+        ({"command": ["serve"], "capabilities": frozenset({"restart"})}, "restart", "failed"),
+        ({}, "private-errors", "failed"),
+        ({"driver": PROTOCOLS["openai-chat"]}, "private-errors", "suggestion"),
+    ],
+)
+def test_what_counts_as_claiming_a_protection(target, protection, status):
+    excuse(outcome := failed(), [protection], Target(url="", **{"driver": PROTOCOLS["ag-ui"]} | target))
+    assert outcome.status == status
+
+
+@pytest.mark.parametrize("harm", [{"cause": "crash"}, {"fault": "shared conversation"}])
+def test_a_harm_is_never_a_suggestion(harm):
+    outcome = Outcome(status="failed", failure=Failure(message="No.", **harm))
+    excuse(outcome, ["trimming"], Target(url="", driver=PROTOCOLS["ag-ui"]))
+    assert outcome.status == "failed"

@@ -57,7 +57,7 @@ def _script_of(turn: Turn) -> list[str]:
     if not turn.calls:
         return [f"{_told(turn.asked.script)} (never called)".strip()]
     return [
-        f"{_told(call.called.writes)} ({call.ended.outcome if call.ended else 'in progress'})".strip()
+        f"{_told(call.called.writes) or 'says nothing'} ({call.ended.outcome if call.ended else 'open'})"
         for call in turn.calls
     ]
 

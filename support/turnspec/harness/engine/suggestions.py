@@ -24,14 +24,11 @@ def excuse(outcome: Outcome, protections: Collection[str], target: Target | None
     elif fault in get_args(Diagnosis) or any(each.cause == "crash" for each in outcome.failures):
         return
     lacking = sorted(set(protections) - _claimed_by(target)) if target else []
-    if not lacking or outcome.status not in {"passed", "failed"}:
-        return
-    for law in filter(None, map(_LAW_THAT_NEEDS.get, lacking)):
-        if violation := outcome.violations.pop(law, None):
-            outcome.failure = outcome.failure or violation
-    if outcome.failure:
+    if lacking and outcome.failure and outcome.status == "failed":
         outcome.status, outcome.reason = "suggestion", why_not(lacking[0])
         outcome.failure.fault = fault if fault == "repeated answer" else ""
+        for protection in lacking:
+            outcome.violations.pop(_LAW_THAT_NEEDS.get(protection, ""), None)
 
 
 def _claimed_by(target: Target) -> frozenset[str]:
