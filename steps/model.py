@@ -1,13 +1,15 @@
 """The model: what it will do, what it is sent, and its tools."""
 
 from turnspec.harness import Scenario
-from turnspec.harness.actions import approval, dialects, scripting
+from turnspec.harness.actions import approval, dialects, named_models, scripting
 from turnspec.harness.actions import tools as tool_actions
 from turnspec.harness.checks import approvals, model_calls, tools, words
 from turnspec.harness.checks.dialects import calls_are_run_as_made
 from turnspec.harness.sentences import Subject, after
 
-Subject("What the model and its provider will do when they are next called", scripting, dialects)
+Subject(
+    "What the model and its provider will do when they are next called", scripting, dialects, named_models
+)
 
 then = Subject("What the model is sent, and how often").then
 then('the model is sent "{words:Text}"', words.model_is_sent)
@@ -34,6 +36,7 @@ then("the backend waited at least {seconds:Seconds} before each retry", model_ca
 then("the backend pauses between its tries", model_calls.retries_are_spaced)
 
 then = Subject("Tools: the calls that the model will make, and what comes of them", tool_actions).then
+then('the tool "{name:Text}" is called with {arguments:Json}', tools.tool_is_called_with)
 then('the tool returns "{words:Text}"', tools.tool_returns)
 then(
     'the tool returns the whole of "{name:Text}"', after(tool_actions.read_file, tools.tool_returns_the_file)

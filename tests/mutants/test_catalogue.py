@@ -31,7 +31,9 @@ def test_each_defect_names_one_scenario():
 
 
 def test_every_promise_has_a_defect():
-    assert {place.promise for place in places()} - {place.promise for place, _ in placed()} == set()
+    """The pipeline calls no helpers, so only the stranger can break the promises about them."""
+    ours = {place.promise for place in places() if place.chapter != "Helper calls"}
+    assert ours - {place.promise for place, _ in placed()} == set()
 
 
 def test_the_published_table_is_current():

@@ -100,7 +100,9 @@ def settings():
 
 def sentences():
     load_step_modules([str(ROOT / "steps")])
-    return sorted(step.pattern for steps in registry.steps.values() for step in steps)
+    """Each about `the model` may also name one, and is listed once."""
+    patterns = (step.pattern for steps in registry.steps.values() for step in steps)
+    return sorted(pattern for pattern in patterns if "{named:" not in pattern)
 
 
 def main():

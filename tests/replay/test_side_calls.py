@@ -229,10 +229,10 @@ def test_another_choice_gets_past_a_guard_and_is_kept(model):
 
 
 def test_a_side_calls_reply_can_be_written_out(model):
+    (app := App(model, App.answer)).open()
     model.answer_side_calls("verdict", '{"safe": true, "about": "{prompt}"}')
-    (app := App(model, guarded)).open()
     model.script('Say "hi".', [Reply((Say("Hi."),))])
-    assert app.ask('Say "hi".') == "Hi."
+    assert guarded(app, 'Say "hi".') == "Hi."
     assert json.loads(model.calls[0].answer.parts[0].text) == {"safe": True, "about": 'Say "hi".'}
 
 

@@ -78,7 +78,7 @@ def test_every_value_in_a_then_is_used_and_none_is_missing(packaged):
             it for function in functions for it in [*inspect.signature(function).parameters.values()][1:]
         ]
         assert {it.name for it in taken if it.default is it.empty} <= given | {"turn"}, each.pattern
-        assert given <= {it.name for it in taken}, each.pattern
+        assert given - {"named"} <= {it.name for it in taken}, each.pattern
 
 
 def test_a_sentence_in_stored_findings_still_runs_and_is_not_offered(packaged):

@@ -42,6 +42,11 @@ CHOICES = {
     "few-turns-at-once": "crowds",
     "leaves-retrying-to-the-reader": "retries",
     "asks-again-after-nothing": "empty-answers",
+    # Helpers
+    "guardrail": "",  # before the answer, and its failure ends the turn
+    "guardrail-beside-the-answer": "",  # whose words wait for the verdict
+    "retrieves": "",  # it embeds each question, and goes on if that fails
+    "sub-agent": "",  # behind the tool
     # What the model is sent
     "system-prompt": "",
     "few-shot": "",
@@ -72,9 +77,9 @@ class Design(NamedTuple):
         return {capability for choice in self.switches for capability in CHOICES[choice].split()}
 
 
-PLAIN = [Design("plain", "ai-sdk"), Design("plain", "ag-ui")]
 DESIGNS = [
-    *PLAIN,
+    Design("plain", "ai-sdk"),
+    Design("plain", "ag-ui"),
     Design(
         "elaborate",
         "ai-sdk",
@@ -82,7 +87,7 @@ DESIGNS = [
         lists-answers-in-progress full-jitter circuit-breaker dated-model-names titles system-prompt few-shot
         question-template wrapped-results history-window
         mcp-tools ids-are-per-user size-budget keep-alive-events asks-a-replaced-question-anew
-        more-than-text json-as-cards""",
+        more-than-text json-as-cards guardrail retrieves""",
     ),
     Design(
         "frugal",
@@ -90,13 +95,13 @@ DESIGNS = [
         """error-status terse-frames one-model hides-failed-calls no-word-for-refusal no-replay
         no-partial-answers few-turns-at-once leaves-retrying-to-the-reader asks-again-after-nothing
         history-skips-failed-turns history-of-words-alone one-answer-at-a-time summarises
-        one-tool-at-a-time lets-tools-finish""",
+        one-tool-at-a-time lets-tools-finish sub-agent""",
     ),
     Design(
         "stateless",
         "ag-ui",
         """whole-words error-status chunk-events extra-events hides-failed-calls stops-when-the-reader-leaves
         hides-thinking client-keeps-history folded-history question-template system-prompt message-window
-        blank-keep-alives more-than-text json-as-cards""",
+        blank-keep-alives more-than-text json-as-cards guardrail-beside-the-answer retrieves""",
     ),
 ]

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import turnspec.cli
 from tests.stranger.catalogue import defects, place_of, places, promise_of
-from tests.stranger.designs import DESIGNS, PLAIN
+from tests.stranger.designs import DESIGNS
 from tests.stranger.target import write_target
 
 SHORT_PATIENCE_SECONDS = 3
@@ -131,10 +131,13 @@ def _differences(runs):
 
 
 def _never_played(runs):
-    """A plain stranger claims all that it can, so one protocol or the other passes each portable scenario."""
-    if all(design in runs for design in PLAIN):
+    """Between them, the designs claim and do all that they can, so one passes each portable scenario."""
+    if all(design in runs for design in DESIGNS):
         passed = {
-            where for design in PLAIN for where, (status, *_) in runs[design][0].items() if status == "passed"
+            where
+            for design in DESIGNS
+            for where, (status, *_) in runs[design][0].items()
+            if status == "passed"
         }
         # A stream of either protocol has no cursors.
         for place in (

@@ -40,6 +40,7 @@ def provider(
 
     def report(kind: str, label: str) -> None:
         scripted.calls.clear()  # nobody reads the record here, and it would grow without end
+        scripted.embeddings.clear()
         say(label if kind == "note" else f"  {label}")
 
     scripted = ScriptedProvider(port, on_moment=report, lenient=lenient, fixtures=playable)

@@ -10,9 +10,9 @@ KEYWORDS = {"given": "Given", "when": "When", "then": "Then", "step": "Any"}
 
 
 def definitions() -> list[Any]:
-    """The loaded steps, leaving out the second form of a sentence, which takes its text in a block below."""
+    """The loaded steps, without the other forms of a sentence: with a block of text, or a name."""
     every = (definition for kind in KEYWORDS for definition in registry.steps[kind])
-    return [definition for definition in every if not getattr(definition.func, "takes_text_below", False)]
+    return [definition for definition in every if not getattr(definition.func, "is_another_form", False)]
 
 
 def definition_of(step: Any) -> Any:

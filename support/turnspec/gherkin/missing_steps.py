@@ -13,7 +13,7 @@ def missing_step_behind(sentence: str, scenario: Scenario) -> str | None:
 
 
 def _missing_premise(sentence: str, scenario: Scenario) -> str | None:
-    parts = {type(part) for turn in scenario.turns for part in turn.script.parts}
+    parts = {type(part) for turn in scenario.turns for part in turn.script.every_part}
     is_scripted = all(turn.script.calls for turn in scenario.turns)  # an agent's turn is not
     lacking = {
         ("the tool ", "the model is sent every tool", "the caller is asked"): (
@@ -33,7 +33,8 @@ def _missing_premise(sentence: str, scenario: Scenario) -> str | None:
 
 def _gap_in_the_script(scenario: Scenario) -> str | None:
     """A call to the model that any sound backend would make, and that the scenario has no answer for."""
-    unanswered = [call for call in scenario.history.all(ModelCalled) if call.turn is None or call.unscripted]
+    calls = (call for call in scenario.history.all(ModelCalled) if not call.is_helper)
+    unanswered = [call for call in calls if call.turn is None or call.unscripted]
     for turn in scenario.turns:
         script, record = turn.script, turn.record
         sent = [line for call in unanswered if call.at >= record.asked.at for line in call.sent]

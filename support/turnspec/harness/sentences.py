@@ -12,7 +12,9 @@ from parse import with_pattern
 
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.actions import Action
+from turnspec.harness.actions.named_models import ForModel, as_seen_by
 from turnspec.harness.blanks import KINDS, Sentence, columns, wordings
+from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history.facts import Fact
 
@@ -22,6 +24,7 @@ _Step = TypeVar("_Step", bound=Callable[..., object])
 _Settle = Callable[..., History | Turn | Fact | None]
 _Check = Callable[..., None]
 _LAST_TEXT = re.compile(r' "\{(\w+):Text\}"$')
+_THE_MODEL = re.compile(r"^(the call to )?the model ")
 _USUAL: dict[str, _Settle] = {"turn": Scenario.settled_turn, "history": Scenario.settled_history}
 
 
@@ -67,25 +70,40 @@ class Subject:
             each if isinstance(each, Judgement) else after(_USUAL[each.__code__.co_varnames[0]], each)
             for each in checks
         ]
-        step, source = partial(_judge, judgements, table), judgements[-1].check or judgements[-1].settle
+        step, source = (
+            partial(_judge, pattern, judgements, table),
+            judgements[-1].check or judgements[-1].settle,
+        )
         for sentence in wordings("then", pattern, values):
             _register(
                 sentence, step, source, subject=self._title, judgements=judgements, takes_table=bool(table)
             )
 
 
-def _do(action: Callable[..., Action], scenario: Scenario, /, **values: object) -> None:
-    scenario.do(action(**values))
+def _do(
+    action: Callable[..., Action], scenario: Scenario, /, named: str | None = None, **values: object
+) -> None:
+    scenario.do(action(**values) if named is None else ForModel(named, action(**values)))
 
 
-def _judge(judgements: list[Judgement], table: Sequence[str], scenario: Scenario, /, **values: Any) -> None:
+def _judge(
+    pattern: str, judgements: list[Judgement], table: Sequence[str], scenario: Scenario, /, **values: Any
+) -> None:
     if table:
         values["rows"] = columns(values.get("rows"), *table)
 
     for settle, check in judgements:
         if isinstance(settled := _call(settle, scenario, values), Fact):
             scenario.record(settled)
-        if check:
+        if check and (name := values.get("named")) is not None:
+            try:
+                _call(check, as_seen_by(scenario, name, settled, is_called=" never " not in pattern), values)
+            except BrokenPromise as broken:
+                broken.message = re.sub(
+                    r"(?i)\b(the) model\b", lambda it: f'{it[1]} "{name}" model', broken.message
+                )
+                raise
+        elif check:
             _call(check, settled, values | {"turn": scenario.current and scenario.current.record})
 
 
@@ -116,6 +134,7 @@ def _register(sentence: Sentence, step: Callable[..., object], source: Any, **ab
     """Behave gives `source` as the step's place. The proofreader and the glossary read what is `about` it.
 
     A sentence that ends in quoted text may also end in a colon, with the text in a block below it.
+    One of ours about `the model` may also name one.
     """
 
     def register(pattern: str, text_below: str = "") -> None:
@@ -126,12 +145,14 @@ def _register(sentence: Sentence, step: Callable[..., object], source: Any, **ab
 
         update_wrapper(run, source)
         vars(run).update(usual_keyword=sentence.keyword, takes_text_below=bool(text_below), takes_table=False)
-        vars(run).update(about, fixed=sentence.fixed)
+        vars(run).update(about, fixed=sentence.fixed, is_another_form=pattern != sentence.pattern)
         behave.step(pattern)(run)
 
-    register(sentence.pattern)
-    if last := _LAST_TEXT.search(sentence.pattern):
-        register(f"{sentence.pattern[: last.start()]}:", last[1])
+    named = _THE_MODEL.sub(r'\1the "{named:Text}" model ', sentence.pattern)
+    for pattern in dict.fromkeys([sentence.pattern, *[named] * ("subject" in about)]):
+        register(pattern)
+        if last := _LAST_TEXT.search(pattern):
+            register(f"{pattern[: last.start()]}:", last[1])
 
 
 # As in Cucumber, a sentence works after any keyword. The name says where it usually stands, and a

@@ -15,7 +15,7 @@ class Progress:
     def __init__(self, on_moment: Callable[[str, str], None] | None) -> None:
         self.changed = threading.Condition()
         self._on_moment = on_moment
-        self._waiting: dict[Hold, asyncio.Event] = {}
+        self._waiting: dict[asyncio.Event, Hold] = {}  # several calls may wait at one hold
 
     def report(self, kind: str, label: str) -> None:
         if self._on_moment:
@@ -39,19 +39,20 @@ class Progress:
     async def pause_at(self, hold: Hold) -> None:
         self.report("hold", f"pauses after “{hold.after}”" if hold.after else "pauses before it begins")
         with self.changed:
-            waiting = self._waiting[hold] = asyncio.Event()
+            self._waiting[waiting := asyncio.Event()] = hold
             hold.reached.set()
             self.changed.notify_all()
         try:
             if not hold.released.is_set():
                 await waiting.wait()
         finally:
-            self._waiting.pop(hold, None)
+            self._waiting.pop(waiting)
         self.report("release", "carries on")
 
     def release(self, hold: Hold, loop: asyncio.AbstractEventLoop | None) -> None:
         with self.changed:
             hold.released.set()
-            if loop and (waiting := self._waiting.get(hold)):
-                loop.call_soon_threadsafe(waiting.set)
+            for waiting, at in [*self._waiting.items()]:
+                if loop and at is hold:
+                    loop.call_soon_threadsafe(waiting.set)
             self.changed.notify_all()

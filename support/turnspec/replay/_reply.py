@@ -8,6 +8,8 @@ from turnspec.providers import Part
 
 # By a rule of the real provider's, by a rule or limit of the suite's own, or merely for want of a script.
 RefusalKind = Literal["provider", "suite", "unscripted"]
+# What a call that is not for the answer is seen to be for. Each is also a name for such calls.
+Role = Literal["helper", "embedding", "summary", "sub-agent", "via"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,13 +49,15 @@ class Rejection:
     """An HTTP error, in the API's own shape, in place of a stream.
 
     `code` goes out in the APIs whose errors have one. With the code `context_length_exceeded` and no
-    `message`, each API says "context too long" in its own words.
+    `message`, each API says "context too long" in its own words. An `outage` is never used up. In the script
+    for the answer, it also meets the question's side calls and embeddings.
     """
 
     status: int
     retry_after: float | None = None
     message: str | None = None
     code: str | None = None
+    outage: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +96,12 @@ class ReceivedCall:
     model: str = ""
     body: dict[str, Any] = field(default_factory=dict)
     prompt: str | None = None  # of the script that it matched
+    question: str | None = None  # the same, or for a side call the prompt of the script that it is about
+    name: str | None = None  # of its kind, among the provider's `models`
+    role: Role | None = None
+    rule: str | None = None  # the words by which it was taken for a side call, and given a written reply
+    like_the_answer: bool = False  # it was taken so, though it is made as the answer is
+    steered: bool = False  # a script for its name, or an outage, decided its answer
     conversation: list[Part] = field(default_factory=list)
     tool_names: list[str] = field(default_factory=list)
     instructions: str | None = None

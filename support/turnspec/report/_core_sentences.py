@@ -12,9 +12,10 @@ CORE = {
         'Given the model will begin "We open" and then report an error': "Its provider fails midway.",
         'Given the model will begin "We open" and then lose the connection': "Its stream is cut midway.",
         'Given the model will begin "We open" and then reach its token limit': "It runs out of room.",
+        'Given the "guardrail" model will answer "UNSAFE"': "Any sentence about the model may name one.",
         "Given the provider will turn one call away with status 429": "Only the next call fails.",
         'Given the provider will turn every call away with status 400, saying "Prompt too long"': (
-            "Every call for the next question fails, with these words in the error."
+            "Every call for the next question fails, side calls and embeddings too."
         ),
     },
     "What the reader does": {
@@ -64,6 +65,8 @@ CORE = {
 }
 # For sentences outside the core that no packaged scenario uses.
 OTHER_EXAMPLES = (
+    'Given the "embedding" model is down',
+    'Then the tool "refund" is called with {"amount": 30}',
     'Given the model will follow the fixture "openai/simple-message"',
     'Given the provider will turn one call away with status 503, saying "Overloaded"',
 )

@@ -9,7 +9,7 @@ from contextlib import nullcontext, suppress
 
 import aiohttp
 
-from . import approvals, chats, history, models, replacing, tools, trimming
+from . import approvals, chats, helpers, history, models, replacing, tools, trimming
 from .models import ProviderError
 from .remote_tools import RemoteTools
 from .switches import choice, defect
@@ -35,16 +35,26 @@ class Agent:
         self._latest = turn
         turn.task = asyncio.create_task(self._answer(turn, model or models.USUAL, from_client, caller_tools))
 
+    async def embed(self, text):
+        await helpers.embed(self._session, text)
+
     async def _answer(self, turn, model, from_client, caller_tools):
         if not defect("no-queue"):
             for each in chats.earlier(turn):
                 await each.over.wait()
         try:
             async with self._room:
+                await helpers.prepare(self._session, turn)
                 await self._steps(turn, model, from_client, caller_tools)
+        except helpers.Blocked as blocked:
+            turn.add("say", text=str(blocked))
+            _finish(turn, "stop", [0, 0])
         except Exception as error:  # noqa: BLE001 - whatever happens, the turn must end
             self._fail(turn, error)
             return
+        finally:
+            if turn.verdict:
+                turn.verdict.cancel()
         if (choice("titles") or defect("cuts-titles-in-utf-16")) and not chats.earlier(turn):
             question = turn.question
             beginning = (
@@ -68,6 +78,8 @@ class Agent:
             reply = await self._call_with_what_fits(
                 turn, model, from_client, [*tools.SPECS, *self.remote.specs, *caller_tools]
             )
+            if turn.verdict:
+                await turn.verdict
             usage = reply.usage if defect("counts-the-last-call-alone") else _sum(usage, reply.usage)
             whole = reply.reason == "tool-calls" or defect("runs-cut-off-calls")
             calls = list(reply.calls.values()) if whole else []
@@ -88,10 +100,12 @@ class Agent:
         everything = history.messages_before(turn, from_client)
         summary, halvings = await trimming.summary(self._session, everything), 0
         while True:
-            before = trimming.recent(everything, halvings)
+            before = trimming.recent(everything, halvings, windowed=summary is not None)
             try:
-                return await self._call(turn, model, history.messages_for(turn, before, summary), specs)
+                return await self._call(turn, model, history.messages_for(turn, before, summary or []), specs)
             except ProviderError as error:
+                if defect("tries-bare-and-shows-the-error"):
+                    return await self._call(turn, model, [history.user(turn.question)], [])
                 if not (error.too_long and before) or defect("resends-what-was-too-long"):
                     raise
             halvings += 1
@@ -100,6 +114,8 @@ class Agent:
         ids = iter([call["id"] for call in calls])
 
         async def run(call):
+            if helpers.delegates(call):
+                return _run_tool(turn, call, f"\n{await helpers.advice(self._session, call)}")
             if not self.remote.has(call["name"]) or (given := models.parsed(call["arguments"])) is None:
                 return _run_tool(turn, call)
             running = self.remote.run(call["name"], given)
@@ -121,13 +137,16 @@ class Agent:
             raise ProviderError("The model's provider is failing. Try again in a moment.", 429)
 
         def add(kind, **fields):
+            if turn.verdict and turn.verdict.done():
+                turn.verdict.result()  # which raises if the answer is blocked
             target = self._latest if defect("words-go-to-the-latest-turn") else turn
             target.add("say" if defect("thinks-aloud") else kind, **fields)
 
         spent = [0, 0]
         for tries in range(1, _TRIES + 1):
             try:
-                reply = await models.call(self._session, model, messages, specs, add)
+                verdict = None if defect("shows-words-before-the-verdict") else turn.verdict
+                reply = await models.call(self._session, model, messages, specs, add, after=verdict)
             except ProviderError as error:
                 if tries == _TRIES or not _worth_retrying(error):
                     if choice("circuit-breaker") and error.status != 400:
@@ -167,9 +186,9 @@ def _sum(usage, more):
     return [usage[0] + more[0], usage[1] + more[1]]
 
 
-def _run_tool(turn, call):
+def _run_tool(turn, call, advice=""):
     try:
-        output, ok = tools.run(call["name"], call["arguments"]), True
+        output, ok = tools.run(call["name"], call["arguments"]) + advice, True
     except tools.ToolError as error:
         if defect("bad-call-ends-the-turn"):
             raise

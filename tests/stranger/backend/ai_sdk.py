@@ -27,6 +27,8 @@ async def ask(request):
     *before, question = body["messages"]
     if choice("slow-to-begin"):
         await asyncio.sleep(0.05)  # as long as it takes to look the reader up in a database
+    if defect("embeds-outside-the-turn"):
+        await request.app["agent"].embed(_words(question))
     if defect("cuts-before-the-check"):
         replacing.make_room(body["id"], question["id"], _words(question))
     chat = users.chat_for(request, body["id"], unchecked=defect("anyone-can-write"))

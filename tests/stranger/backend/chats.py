@@ -34,7 +34,7 @@ class Turn:
 
     def __post_init__(self):
         self.events = []
-        self.task = None
+        self.task = self.verdict = None
         self.over = asyncio.Event()
         self._grown = asyncio.Event()
         self._held = None

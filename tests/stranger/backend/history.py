@@ -35,7 +35,11 @@ def messages_for(turn, before, summary):
     if defect("history-invents-a-turn") and before:
         before += [user("Can I have a refund?"), assistant([{"kind": "say", "text": "Yes, in full."}])]
     opening = []
-    if choice("system-prompt") or defect("trims-the-instructions-too"):
+    if (
+        choice("system-prompt")
+        or defect("trims-the-instructions-too")
+        or defect("tries-bare-and-shows-the-error")
+    ):
         opening.append({"role": "system", "text": "You are a helpful guide. Be brief."})
     if choice("few-shot"):
         for question, answer in _EXAMPLES:

@@ -43,8 +43,8 @@ class Reply:
     calls: dict = field(default_factory=dict)
 
 
-async def call(session, model, messages, tools, add):
-    """Gives the model's words to `add`, as think and say events, and returns the Reply."""
+async def call(session, model, messages, tools, add, *, more=None, after=None):
+    """Gives the model's words to `add` as events, once `after` is over. `more` is added to the request."""
     name = _api_name(model)
     request, read = (
         (_anthropic, _read_anthropic) if name.startswith("claude") else (_openai, completions.read)
@@ -53,15 +53,25 @@ async def call(session, model, messages, tools, add):
     reply = Reply()
     try:
         async with session.post(
-            url, headers=headers, json=body | {"model": name, "stream": True}, timeout=_timeout()
+            url,
+            headers=headers,
+            json=body | {"model": name, "stream": True, **(more or {})},
+            timeout=timeout(),
         ) as response:
             if (status := response.status) != 200:
                 wait = float(response.headers.get("retry-after", 0))
-                words = await response.text() if defect("shows-the-providers-words") else ""
+                words = (
+                    await response.text()
+                    if defect("shows-the-providers-words")
+                    or (defect("tries-bare-and-shows-the-error") and not tools)
+                    else ""
+                )
                 too_long = any(map((await response.text()).__contains__, _TOO_LONG))
                 raise ProviderError(
                     f"The model's provider answered {status}.{words}", status, wait, too_long=too_long
                 )
+            if after:
+                await after
             async for event in _events(response):
                 if "error" in event and not ("choices" in event and defect("misses-errors-beside-choices")):
                     raise ProviderError("The model failed during its answer.")
@@ -73,7 +83,7 @@ async def call(session, model, messages, tools, add):
     return reply
 
 
-def _timeout():
+def timeout():
     limit = float(os.environ.get("STRANGER_SILENCE_SECONDS", "0"))
     return aiohttp.ClientTimeout(sock_read=None if defect("waits-on-silence-for-ever") else limit or None)
 

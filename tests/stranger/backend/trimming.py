@@ -1,7 +1,6 @@
 """What is left out when a conversation grows long."""
 
 import json
-from contextlib import suppress
 
 from . import models
 from .switches import choice, defect
@@ -10,12 +9,12 @@ _MESSAGES = 20
 _CHARACTERS = 450_000
 
 
-def recent(before, halvings):
+def recent(before, halvings, *, windowed=True):
     """The earlier messages that are sent. Half of the turns go for each refusal as too long."""
     if defect("loads-the-oldest-messages"):
         before = before[:_MESSAGES]
     starts = [place for place, each in enumerate(before) if each["role"] == "user"]
-    if choice("message-window") or choice("summarises"):
+    if windowed and (choice("message-window") or _summarises()):
         starts = [place for place in starts if len(before) - place <= _MESSAGES]
     if choice("size-budget"):
         starts = [place for place in starts if _size(before[place:]) <= _CHARACTERS]
@@ -24,13 +23,19 @@ def recent(before, halvings):
 
 
 async def summary(session, before):
-    """Of what `recent` leaves out."""
+    """Of what `recent` leaves out. None if the call failed, and then nothing may be left out."""
     words = []
-    if choice("summarises") and (old := before[: -len(recent(before, 0)) or None]):
+    if _summarises() and (old := before[: -len(recent(before, 0)) or None]):
         asking = {"role": "user", "text": f"Summarise this conversation:\n{json.dumps(old)}"}
-        with suppress(models.ProviderError):
+        try:
             await models.call(session, models.USUAL, [asking], [], lambda _, text, **__: words.append(text))
+        except models.ProviderError:
+            return [] if defect("failed-summary-loses-the-old-turns") else None
     return [{"role": "system", "text": f"Earlier on: {''.join(words)}"}] if words else []
+
+
+def _summarises():
+    return choice("summarises") or defect("failed-summary-loses-the-old-turns")
 
 
 def carelessly_cut(messages):

@@ -40,7 +40,12 @@ def begin_turn(
     (reader := scenario.add_reader(turn, "asker")).open(driver.stream(run))
     if not defines(driver, "submit"):  # otherwise a Stop could overtake the question
         until(
-            lambda: reader.answered or not reader.connected or scenario.history.turns[turn.number].calls,
+            lambda: (
+                reader.answered
+                or not reader.connected
+                or scenario.history.turns[turn.number].calls
+                or any(hold.reached.is_set() for hold in script.delays.values())
+            ),
             backend.patience,
         )
     return turn
@@ -78,7 +83,7 @@ def _request(
 
 def _asked(scenario: Scenario, run: Run, script: Script, earlier: Sequence[LiveTurn], at: float) -> Asked:
     backend, known, request = scenario.backend, scenario.model.known_results, run.request
-    calls = [part for part in script.parts if isinstance(part, CallTool)]
+    calls = [part for part in script.every_part if isinstance(part, CallTool)]
     approval_tool, _ = backend.call_that_needs_approval()
     return Asked(
         at=at,

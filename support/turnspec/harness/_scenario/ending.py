@@ -17,7 +17,8 @@ def wind_down(scenario: Scenario) -> None:
     """Lets what is running end, so that no call to the model can stray into the next scenario."""
     backend = scenario.backend
     for turn in scenario.turns:
-        scenario.model.release(turn.script)
+        for hold in (*turn.script.holds, *turn.script.delays.values()):
+            scenario.provider.release(hold)
     if backend.tools:
         backend.tools.release()
     if scenario.history.has(FaultInjected):

@@ -30,6 +30,7 @@ from turnspec.replay import (
 
 _Call = Reply | FixtureCall | Rejection
 _UNEXPECTED = Say("(The model did not expect to be called again.)")
+_ROLES = ("embedding", "summary", "sub-agent", "helper")
 _OF_THE_TOOL = {"name", "arguments", "output"}
 
 
@@ -43,6 +44,8 @@ class Script:
     model: str | None = None  # the one that its fixture was recorded from
     provider: str | None = None
     expected: dict[str, Any] | None = None  # the Response that its fixture expects
+    named: dict[str, "Script"] = field(default_factory=dict)  # what the models of these names will do
+    delays: dict[str | None, Hold] = field(default_factory=dict)  # by the name of a model that is slow
 
     @property
     def answers(self) -> list[Reply | Rejection]:
@@ -53,6 +56,10 @@ class Script:
         return [part for reply in self.answers if isinstance(reply, Reply) for part in reply.parts]
 
     @property
+    def every_part(self) -> list[Say | Think | CallTool]:
+        return [part for script in (self, *self.named.values()) for part in script.parts]
+
+    @property
     def hands_over(self) -> bool:
         """Whether it ends in a tool call, for a later turn to answer. One that breaks off may be retried."""
         broke_off = any(isinstance(last, Reply) and last.fault for last in self.answers[-1:])
@@ -60,13 +67,32 @@ class Script:
 
 
 class Model:
-    def __init__(self, provider: ScriptedProvider, backend: Backend, fixture_folder: Path) -> None:
+    """The one that answers, or with a `name` the one that takes such calls."""
+
+    def __init__(
+        self, provider: ScriptedProvider, backend: Backend, fixture_folder: Path, name: str | None = None
+    ) -> None:
+        self.name = name
+        self.is_slow = self.is_looked_at = False
+        self._models = {name: self}  # all of them share this. The one that was told of a call last is last.
         self.known_results: dict[str, str] = {}  # by a harmless call's arguments, words in its result
         self.dialect: str | None = None
         self._provider, self._backend, self._fixture_folder = provider, backend, fixture_folder
         self._parts: list[Say | Think | CallTool] = []
         self._calls: list[Reply | Rejection] = []
         self._fixtures: list[Fixture] = []
+
+    def named(self, name: str) -> "Model":
+        known = {each.casefold(): each for each in (*self._provider.models, *_ROLES)}
+        if (found := known.get(name.strip().casefold())) is None:
+            raise CannotTell(
+                f'No model is called "{name}". There are: {", ".join(known.values())}. To name another, give '
+                f'some words of its instructions under [models] in turnspec.toml: "{name}" = "WORDS"'
+            )
+        if found not in self._models:
+            model = self._models[found] = Model(self._provider, self._backend, self._fixture_folder, found)
+            model.known_results, model._models = self.known_results, self._models
+        return self._models[found]
 
     def will_start_with(self, part: Say | Think) -> None:
         self._parts.append(part)
@@ -84,18 +110,19 @@ class Model:
             for part in parts
         )
         self._calls.append(Reply((*self._parts, *named), **manner))
-        self._parts = []
+        self._parts, self._models[self.name] = [], self._models.pop(self.name)
 
     def will_read(self, path: str, times: int = 1) -> None:
         self.will(*[CallTool("readFile", json.dumps({"filePath": path}))] * times)
 
-    def will_be_turned_away(self, rejection: Rejection, times: int = 1) -> None:
-        self._calls += [rejection] * times
+    def will_be_turned_away(self, rejection: Rejection) -> None:
+        self._calls.append(rejection)
 
     def amend_last_call(self, **manner: Any) -> None:
-        if not (self._calls and isinstance(last := self._calls[-1], Reply)):
+        calls = next((each._calls for each in reversed(self._models.values()) if each._calls), [])  # noqa: SLF001
+        if not (calls and isinstance(last := calls[-1], Reply)):
             raise CannotTell("This step changes what the model will do, so it must follow a step that says.")
-        self._calls[-1] = replace(last, **manner)
+        calls[-1] = replace(last, **manner)
 
     def will_follow(self, name: str) -> None:
         file = name if name.lower().endswith(".json") else f"{name}.json"
@@ -131,14 +158,13 @@ class Model:
 
     def script(self, prompt: str, pauses: Sequence[str] = (), *, every_word: bool = False) -> Script:
         """Gives the provider all that was scripted since the last question, as the script for this one."""
-        if self._parts:
-            self.will()
-        script = Script(prompt, [*self._calls])
-        self._calls = []
-        fitting = (one for one in self._fixtures if one.prompt in {prompt, None})
-        if not script.calls and (fixture := next(fitting, None)):
-            self._fixtures.remove(fixture)
-            self._follow(script, fixture)
+        script = self._draft(prompt)
+        for name, model in [*self._models.items()]:
+            if model.is_slow:
+                model.is_slow, script.delays[name] = False, Hold("")
+                self._provider.delay(prompt, script.delays[name], model=name)
+            if name and (own := model._draft(prompt)).calls:  # noqa: SLF001
+                script.named[name] = own
         if self.dialect:
             script.model, script.provider = surroundings_of(self._backend).dialects_model, "openai-chat"
             script.calls = [
@@ -147,14 +173,32 @@ class Model:
             ]
         pauses = self._word_ends(script) if every_word else pauses
         script.holds, ours = [Hold(words) for words in pauses], self._backend.offers("reference")
+        left = script.holds
+        for name, own in script.named.items():
+            texts = [part.text for part in own.parts if not isinstance(part, CallTool)]
+            holds = [hold for hold in left if hold.after and any(hold.after in text for text in texts)]
+            left = [hold for hold in left if hold not in holds]
+            calls = [_releasing_whole_words(call, pauses) for call in own.calls]
+            self._provider.script(prompt, calls, holds, model=name)
         if not ours:
             script.calls = [_releasing_whole_words(call, pauses) for call in script.calls]
         # A lenient provider would take one call too many for a side call, and not count it.
         spare = [] if ours or script.hands_over or not script.calls else [Reply((_UNEXPECTED,))]
         try:
-            self._provider.script(prompt, [*script.calls, *spare], script.holds)
+            self._provider.script(prompt, [*script.calls, *spare], left)
         except ValueError as error:
             raise CannotTell(f"{error}.") from error
+        return script
+
+    def _draft(self, prompt: str) -> Script:
+        if self._parts:
+            self.will()
+        script = Script(prompt, [*self._calls])
+        self._calls = []
+        fitting = (one for one in self._fixtures if one.prompt in {prompt, None})
+        if not script.calls and (fixture := next(fitting, None)):
+            self._fixtures.remove(fixture)
+            self._follow(script, fixture)
         return script
 
     def answer_aside(self, prompt: str, answer: Say) -> None:

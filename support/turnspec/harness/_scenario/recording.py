@@ -1,9 +1,10 @@
 """The scripted provider's records of its calls, written down as facts."""
 
-from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby
+from collections.abc import Callable, Container, Iterable, Iterator
+from itertools import count, filterfalse, groupby
 from typing import Any
 
+from turnspec.common.via import leads_the_way
 from turnspec.harness.history import History
 from turnspec.harness.history.facts import KeyUsed, Line, ModelCalled, ModelEnded, Picture
 from turnspec.providers import CallPart, ImagePart, Part, PromptPart, ResultPart, TextPart
@@ -19,20 +20,28 @@ class CallRecorder:
     """
 
     def __init__(
-        self, provider: ScriptedProvider, history: History, turn_of: Callable[[ReceivedCall], int | None]
+        self,
+        provider: ScriptedProvider,
+        history: History,
+        turn_of: Callable[[ReceivedCall], int | None],
+        unrecorded: Container[str | None],
     ) -> None:
         self._provider, self._history, self._turn_of = provider, history, turn_of
-        self._copied = 0
+        self._unrecorded, self._numbers, self._copied = unrecorded, count(), [0, 0]
         self._open: list[tuple[ReceivedCall, ModelCalled]] = []
         self._keys: set[str] = set()
 
     def catch_up(self) -> None:
-        for call in self._provider.calls[self._copied :]:
-            if not (call.answer or call.done.is_set()):
-                break
-            self._history.add(called := _called(call, self._copied, self._turn_of(call)))
-            self._open.append((call, called))
-            self._copied += 1
+        provider = self._provider
+        for kind, calls in enumerate((provider.embeddings, provider.calls)):
+            for call in calls[self._copied[kind] :]:
+                if not (call.answer or call.done.is_set()):
+                    break
+                self._copied[kind] += 1
+                if call.question not in self._unrecorded:
+                    called = _called(call, next(self._numbers), self._turn_of(call), provider.helpers)
+                    self._history.add(called)
+                    self._open.append((call, called))
         for call, called in [pair for pair in self._open if pair[0].done.is_set()]:
             self._open.remove((call, called))
             self._history.add(_ended(call, called))
@@ -50,7 +59,7 @@ def lines_written(parts: Iterable[Say | Think | CallTool]) -> Iterator[Line]:
 
 
 def lines_sent(conversation: Iterable[Part]) -> Iterator[Line]:
-    for part in conversation:
+    for part in filterfalse(leads_the_way, conversation):
         if isinstance(part, PromptPart):
             yield Line("question", part.text)
         elif isinstance(part, TextPart):
@@ -70,11 +79,11 @@ def _images_sent(conversation: Iterable[Part]) -> Iterator[Picture]:
         )
 
 
-def _called(call: ReceivedCall, number: int, turn: int | None) -> ModelCalled:
+def _called(call: ReceivedCall, number: int, turn: int | None, helpers: Container[str | None]) -> ModelCalled:
     reply = call.answer if isinstance(call.answer, Reply) else Reply(usage=(0, 0))
     return ModelCalled(
         at=call.at,
-        turn=turn,
+        turn=None if call.side_call or call.role == "via" else turn,
         call=number,
         api=call.api,
         model=call.model,
@@ -87,6 +96,13 @@ def _called(call: ReceivedCall, number: int, turn: int | None) -> ModelCalled:
         refused_at=call.refused_at,
         writes=tuple(lines_written(reply.parts)),
         usage=reply.usage,
+        tools=tuple(call.tool_names),
+        about=turn,
+        names=tuple(filter(None, (call.name, call.role))),
+        is_helper=call.side_call and (call.steered or call.name in helpers or call.role == "embedding"),
+        steered=call.steered,
+        rule=call.rule,
+        like_the_answer=call.like_the_answer,
     )
 
 
@@ -97,6 +113,7 @@ def _ended(call: ReceivedCall, called: ModelCalled) -> ModelEnded:
     return ModelEnded(
         at=call.ended_at or call.at,
         turn=called.turn,
+        about=called.about,
         call=called.call,
         how=how,
         hung_up=call.hung_up,

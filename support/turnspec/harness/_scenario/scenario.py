@@ -6,7 +6,7 @@ the model. Turns are begun in `beginning`, and a scenario is brought to its end 
 """
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -96,7 +96,9 @@ class Scenario:
         self.current: LiveTurn | None = None  # what a step means by "the turn"
         self.cleanups = ExitStack()
         self._history = History(backend.claims, backend.opening, backend.said_before)
-        self._recorder = CallRecorder(provider, self._history, self._turn_of)
+        self.unrecorded: set[str | None] = set()  # questions that the suite asks only to let time pass
+        self.outwait: Callable[[Scenario, LiveTurn], None] | None = None  # lets a slow model answer
+        self._recorder = CallRecorder(provider, self._history, self._turn_of, self.unrecorded)
         self._kept: dict[type, Any] = {}
         self.allowance = Allowance(self._scripted)
 
@@ -173,6 +175,8 @@ class Scenario:
         turn = turn or self.turn
         if not turn.record.stopped:
             self.model.release(turn.script)
+            if self.outwait:
+                self.outwait(self, turn)
         for reader in turn.readers:
             reader.finish()
         return self.history.turns[turn.number]
@@ -266,7 +270,7 @@ class Scenario:
         asked = [
             turn
             for turn in self.turns
-            if turn.script.prompt == call.prompt and turn.record.asked.at <= call.at
+            if turn.script.prompt == call.question and turn.record.asked.at <= call.at
         ]
         scripted = [turn for turn in asked if any(answer is call.answer for answer in turn.script.answers)]
         return (scripted or asked)[-1].number if asked else None

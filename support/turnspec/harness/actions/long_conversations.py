@@ -54,7 +54,7 @@ class LimitContext(Action):
 
     def perform(self, scenario: Scenario) -> None:
         need_control_of_history(scenario)
-        scenario.provider.limit_context(self.size)
+        scenario.provider.limit_context(self.size, model=scenario.model.name)
 
 
 @given('the reader has asked "{prompt:Text}", come what may')

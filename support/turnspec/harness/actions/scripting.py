@@ -19,7 +19,6 @@ _TROUBLES: Mapping[str, Mapping[str, Any]] = {
 }
 TROUBLES = tuple(_TROUBLES)
 _HOW_MANY = {"one call": False, "every call": True}
-_MAX_RETRIES = 20  # more than any backend makes
 
 
 @given('the model will think "{text:Text}"')
@@ -150,8 +149,7 @@ class WillTurnAway(Action):
     def perform(self, scenario: Scenario) -> None:
         if not 300 <= self.status < 600:
             raise CannotTell(f"{self.status} is not the status of a refusal, such as 400, 401, 429 or 500.")
-        times = _MAX_RETRIES if self.every_call else 1
-        scenario.model.will_be_turned_away(Rejection(self.status, message=self.words), times)
+        scenario.model.will_be_turned_away(Rejection(self.status, message=self.words, outage=self.every_call))
 
 
 @when("the model finishes")
@@ -159,3 +157,5 @@ class ModelFinishes(Action):
     def perform(self, scenario: Scenario) -> None:
         for turn in scenario.turns:
             scenario.model.release(turn.script)
+            if delay := turn.script.delays.get(scenario.model.name):
+                scenario.provider.release(delay)

@@ -24,12 +24,16 @@ class TargetProvider(ScriptedProvider):
 def provider_for(
     target: Target, on_moment: Callable[[str, str], None] | None = None, fixtures: Iterable[Fixture] = ()
 ) -> ScriptedProvider:
-    provider = TargetProvider(
-        target.provider_port, on_moment=on_moment, lenient=True, fixtures=fixtures, host=target.provider_host
+    return TargetProvider(
+        target.provider_port,
+        on_moment=on_moment,
+        lenient=True,
+        fixtures=fixtures,
+        host=target.provider_host,
+        models=target.models,
+        side_calls=target.side_calls,
+        via=target.via,
     )
-    for words, reply in target.side_calls.items():
-        provider.answer_side_calls(words, reply)
-    return provider
 
 
 def start_provider(provider: ScriptedProvider, target: Target) -> None:

@@ -69,6 +69,8 @@ class Target:
     login: FirstRequest | None = None
     conversation: FirstRequest | None = None
     side_calls: Mapping[str, str] = field(default_factory=dict)  # words that such a call holds, and its reply
+    models: Mapping[str, str] = field(default_factory=dict)  # a name for a kind of call, and words it holds
+    via: Mapping[str, Sequence[str]] = field(default_factory=dict)  # a tool, and the calls that lead to it
     other_user: OtherUser | None = None
     approval_tool: str | None = None  # a harmless tool whose calls the backend holds for approval
     approval_arguments: Mapping[str, Any] = field(default_factory=dict)

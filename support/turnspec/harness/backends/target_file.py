@@ -121,6 +121,8 @@ def target_of(table: dict[str, Any], folder: Path) -> Target:
         provider_host=file.provider_host,
         login=_first_request("login", file.login, secrets),
         conversation=_first_request("conversation", file.conversation, secrets),
+        models=file.models,
+        via={tool.name: tool.via for tool in (file.tool, file.approval_tool) if tool and tool.via},
         side_calls={
             words: reply if isinstance(reply, str) else json.dumps(reply, ensure_ascii=False, default=str)
             for words, reply in file.side_calls.items()

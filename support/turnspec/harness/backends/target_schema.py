@@ -24,6 +24,7 @@ class _Table(BaseModel):
 class Tool(_Table):
     name: _Text
     arguments: dict[str, Any] = {}
+    via: list[_Text] = []
 
 
 class _FirstRequest(_Table):
@@ -86,6 +87,7 @@ class TargetFile(_Table):
     login: Login | None = None
     conversation: Conversation | None = None
     frames: dict[str, _Text] = {}
+    models: dict[_Text, _Text] = {}
     side_calls: dict[_Text, str | dict[str, Any]] = {}
     routes: dict[str, _Text] = {}
     headers: dict[str, _Text] = {}
@@ -128,7 +130,7 @@ def _refuse_strays(table: Mapping[str, Any]) -> None:
     """Catches a top-level key that was added at the end of the file, where TOML puts it in the last table."""
     own_keys = {name: set(shape.model_fields) for name, shape in _TABLES.items()}
     own_keys |= {"frames": {"conversation"}, "routes": {"login", "conversation"}}  # a driver's own routes
-    for name in (*own_keys, "headers", "environment", "expected_failures"):
+    for name in (*own_keys, "headers", "environment", "expected_failures", "models"):
         inner = table.get(name)
         for key in inner if isinstance(inner, dict) else ():
             if key in TargetFile.model_fields and key not in own_keys.get(name, ()):

@@ -3,6 +3,7 @@
 import json
 from typing import Any, TypeVar
 
+from turnspec.common.via import leads_the_way
 from turnspec.harness.errors import BrokenPromise
 from turnspec.protocol import Response
 
@@ -20,7 +21,7 @@ def expect_mention(subject: str, words: str, text: str) -> None:
 
 
 def items_in(response: Response, kind: type[_Item]) -> list[_Item]:
-    return [item for item in response.output_items if isinstance(item, kind)]
+    return [item for item in response.output_items if isinstance(item, kind) and not leads_the_way(item)]
 
 
 def error_note(response: Response | None) -> str:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from turnspec.harness.checks.comparing import expect_same
 from turnspec.harness.checks.laws.own_history import expect_own_history
 from turnspec.harness.checks.transcripts import as_transcript, from_lines, from_table
-from turnspec.harness.errors import BrokenPromise
+from turnspec.harness.errors import BrokenPromise, NotChecked
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history._turn import Call, calls_of
 from turnspec.harness.history.facts import ModelCalled
@@ -43,14 +43,14 @@ def question_is_sent_unchanged(turn: Turn) -> None:
 
 def model_is_called(turn: Turn, times: int) -> None:
     """Counts the calls to the first model that was tried. Falling back on another is not counted."""
-    models = [call.called.model for call in _calls_for(turn.history, turn.asked.cue)]
+    models = [call.called.model for call in _calls_for(turn.history, turn.asked.cue) or _tries(turn)]
     expect_same(
         "The model was called the wrong number of times.", times, models.count(models[0]) if models else 0
     )
 
 
 def model_is_never_called(history: History) -> None:
-    if calls := history.all(ModelCalled):
+    if calls := [call for call in history.all(ModelCalled) if not call.is_helper]:
         raise BrokenPromise("The model was called.", seen="\n".join(line.text for line in calls[0].sent))
 
 
@@ -98,8 +98,17 @@ def _calls_for(history: History, cue: str) -> list[Call]:
     return [call for turn in history.turns if turn.asked.cue == cue for call in turn.calls]
 
 
+def _tries(turn: Turn) -> list[Call]:
+    """The calls for its answer, unless an outage met a side call first and that one was tried more often."""
+    failed = [call for call in turn.side_calls if call.called.steered and call.how == "turned away"]
+    repeats = ([each for each in failed if each.called.body == call.called.body] for call in failed)
+    return max([turn.calls, *repeats], key=len)
+
+
 def _pauses(turns: Sequence[Turn]) -> list[float]:
-    pauses = [later.called.at - one.called.at for turn in turns for one, later in pairwise(turn.calls)]
+    pauses = [later.called.at - one.called.at for turn in turns for one, later in pairwise(_tries(turn))]
+    if not pauses and any(turn.is_steered for turn in turns):
+        raise NotChecked("The outage met a side call, which ended the turn before the model was tried again.")
     if not pauses:
         raise BrokenPromise("The backend never tried again.")
     return pauses

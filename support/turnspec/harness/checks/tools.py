@@ -1,6 +1,8 @@
 """Tool calls and their results, as the reader sees them and as the model hears of them."""
 
 import json
+from collections.abc import Iterator
+from typing import Any
 
 from turnspec.harness.checks.answers import turn_holds
 from turnspec.harness.checks.comparing import (
@@ -13,10 +15,10 @@ from turnspec.harness.checks.comparing import (
 )
 from turnspec.harness.checks.laws.paired import expect_own_results
 from turnspec.harness.checks.model_calls import last_call, results_sent
-from turnspec.harness.errors import BrokenPromise
+from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history.facts import FileRead, ModelCalled, SecretHidden, ToolRan
-from turnspec.protocol import Cancelled, FunctionCall, FunctionCallOutput
+from turnspec.protocol import ApprovalRequest, Cancelled, FunctionCall, FunctionCallOutput
 
 _EDGE = 1000  # characters of a cut result's head, and of its tail, that must be there
 _MARKS = ("cut", "truncat", "omit", "left out", "...", "…")
@@ -29,6 +31,42 @@ def tool_returns(turn: Turn, words: str) -> None:
         if not result.success:
             raise BrokenPromise("The tool failed.", expected=words, seen=result.output)
         expect_mention("The tool's result", words, result.output)
+
+
+def tool_is_called_with(history: History, name: str, arguments: str) -> None:
+    """In any turn. The suite sees what a tool that it serves is given. Any other is known by its result."""
+    if not isinstance(wanted := as_json(arguments), dict):
+        raise CannotTell(f"The arguments in this step are not a JSON object: {arguments}")
+    given = [dict(run.arguments) for run in history.tool_runs() if run.name == name] or [
+        *_runs(history, name)
+    ]
+    if not any(_holds_at_least(each, wanted) for each in given):
+        raise BrokenPromise(
+            f'The tool "{name}" was {"called with other arguments" if given else "never run"}.',
+            expected=arguments,
+            seen="\n".join(json.dumps(each, ensure_ascii=False) for each in given) or "no run of it",
+        )
+
+
+def _runs(history: History, name: str) -> Iterator[Any]:
+    """The arguments of each call that was offered, and has a result that is no failure and no denial."""
+    responses = [*filter(None, (turn.view.so_far() for turn in history.turns))]
+    shown = {item.call_id: item.arguments for each in responses for item in items_in(each, FunctionCall)}
+    calls = history.all(ModelCalled)
+    ran = {line.call_id: True for call in calls for line in call.sent if line.kind == "result"}
+    ran |= {item.call_id: item.success for each in responses for item in items_in(each, FunctionCallOutput)}
+    decided = {key: said for turn in history.turns for key, said in turn.asked.decisions.items()}
+    asked = {item.call_id for each in responses for item in items_in(each, ApprovalRequest)}
+    ran |= {key: False for key in asked if not decided.get(key)}
+    for line in (line for call in calls if name in call.tools for line in call.writes):
+        if line.name == name and ran.get(line.call_id):
+            yield as_json(shown.get(line.call_id, line.text))
+
+
+def _holds_at_least(seen: Any, wanted: Any) -> bool:
+    if isinstance(seen, dict) and isinstance(wanted, dict):
+        return all(key in seen and _holds_at_least(seen[key], wanted[key]) for key in wanted)
+    return seen == wanted and isinstance(seen, bool) == isinstance(wanted, bool)
 
 
 def tool_returns_the_file(file: FileRead, turn: Turn) -> None:

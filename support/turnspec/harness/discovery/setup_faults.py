@@ -39,6 +39,10 @@ def check_setup(backend: External, provider: ScriptedProvider) -> str | None:
             "The backend is told of the suite's tools, and offered the model none of them. Have it list them "
             f"from {backend.tools.tools_url} or {backend.tools.mcp_url}, or take them out of turnspec.toml."
         )
+    for tool, steps in provider.via.items():
+        if not {tool, *steps} & {*backend.opening.tools}:
+            offered = ", ".join(backend.opening.tools) or "no tool"
+            return f'`via` does not lead to "{tool}": the model is offered none of its calls, but {offered}.'
     backend.heal()
     return None
 

@@ -11,6 +11,7 @@ from turnspec.harness._transports import Refused
 from turnspec.harness._transports.client import UnreadableReply
 from turnspec.harness.backends.logs import around_errors
 from turnspec.harness.drivers.driver import RefusedRequest
+from turnspec.harness.engine.unplayed import taken_for_a_side_call
 from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.harness.history import History
 from turnspec.harness.history.facts import Crashed, ModelCalled, ModelEnded, StreamRefused, TimedOut
@@ -38,6 +39,8 @@ def blame(scenario: Scenario, error: BrokenPromise | httpx.TransportError) -> Ex
             return CannotTell(f"{unreachable}\n{crash.report}" if crash else unreachable)
     if crash:
         return _as_crash(crash, "" if broken.kind == "crash" else broken.message, scenario.history)
+    if unplayed := taken_for_a_side_call(scenario, only_by_rule=True):
+        return unplayed
     return _refused_call(scenario, broken.message.partition("\n")[0]) or _with_its_cause(broken, scenario)
 
 
@@ -89,9 +92,10 @@ def _with_its_cause(broken: BrokenPromise, scenario: Scenario) -> BrokenPromise:
     message, kind, event = broken.message, broken.kind, broken.event
     turn = scenario.current
     refusals = [each for each in scenario.history.all(StreamRefused) if turn and each.turn == turn.number]
+    calls = [*turn.record.calls, *turn.record.side_calls] if turn else []
     if isinstance(broken, RefusedRequest | Refused):
         kind, event = "refused request", None
-    elif refusals and turn and not any(call.ended and call.ended.failed for call in turn.record.calls):
+    elif refusals and not any(call.ended and call.ended.failed for call in calls):
         message += f"\nThe backend answers {refusals[-1].request} with {refusals[-1].status}."
         kind, event = "refused request", None
     return BrokenPromise(message, kind=kind, expected=broken.expected, seen=broken.seen, event=event)

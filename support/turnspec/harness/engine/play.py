@@ -16,6 +16,7 @@ from turnspec.harness.checks import LAWS
 from turnspec.harness.engine.blame import blame, failure_of, raise_if_a_call_was_refused, violation_of
 from turnspec.harness.engine.diagnosis import diagnose
 from turnspec.harness.engine.evidence import evidence_of
+from turnspec.harness.engine.unplayed import raise_if_unplayed
 from turnspec.harness.errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness.history import History
 from turnspec.harness.history.requests import Requested
@@ -79,6 +80,7 @@ class Play:
             raise blame(scenario, error).with_traceback(error.__traceback__) from None
         if step.is_check:
             raise_if_a_call_was_refused(scenario)
+            raise_if_unplayed(scenario)
 
     def fail(self, error: BaseException) -> None:
         self._error = error

@@ -5,12 +5,13 @@ Facts are only ever added. Each turn's views are kept up as they arrive, so that
 
 import threading
 from collections.abc import Collection
+from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from turnspec.harness.capabilities import why_not
 from turnspec.harness.errors import CannotTell, NotChecked
 from turnspec.harness.history._turn import Turn
-from turnspec.harness.history.facts import Asked, Fact, Line, ToolRan
+from turnspec.harness.history.facts import Asked, Fact, Line, ModelCalled, ModelEnded, ToolRan
 
 _Kind = TypeVar("_Kind", bound=Fact)
 
@@ -54,7 +55,22 @@ class History:
                     self.turns.append(Turn(self, fact))
                 elif fact.turn is not None:
                     self.turns[fact.turn].take(fact)
+                elif isinstance(fact, ModelCalled | ModelEnded) and fact.about is not None:
+                    self.turns[fact.about].take(fact)
             self.changed.notify_all()
+
+    def of_model(self, name: str) -> "History":
+        """A copy in which the model of this name is the only one, and its calls are its turns' own."""
+        copy = History(self.claims, self.opening, self.said_elsewhere)
+        own = {call.call for call in self.all(ModelCalled) if name in call.names}
+        for fact in [*self.facts]:
+            if not isinstance(fact, ModelCalled | ModelEnded):
+                copy.add(fact)
+            elif fact.call in own and isinstance(fact, ModelCalled):
+                copy.add(replace(fact, turn=fact.about, is_helper=False))
+            elif fact.call in own:
+                copy.add(replace(fact, turn=fact.about))
+        return copy
 
     def all(self, kind: type[_Kind]) -> list[_Kind]:
         return [fact for fact in self.facts if isinstance(fact, kind)]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from turnspec.common.via import leads_the_way
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history._view import View
 from turnspec.harness.history.facts import (
@@ -51,6 +52,7 @@ class Turn:
     def __init__(self, history: "History", asked: Asked) -> None:
         self.history, self.asked = history, asked
         self.calls: list[Call] = []
+        self.side_calls: list[Call] = []
         self.views: list[View] = []  # a reader who starts over has one for each time
         self.stored: StoreRead | None = None
         self.stopped = self.given_up = False
@@ -100,6 +102,11 @@ class Turn:
         return any(self.asked.decisions.keys() & turn.asked.decisions.keys() for turn in before)
 
     @property
+    def is_steered(self) -> bool:
+        """Whether a side call was scripted or failed. A guardrail may then have replaced the answer."""
+        return any(call.called.steered for call in self.side_calls)
+
+    @property
     def model_finished(self) -> bool:
         return bool(self.calls) and self.calls[-1].how in {"finished", "cut short", "declined"}
 
@@ -117,9 +124,10 @@ class Turn:
         if isinstance(fact, FrameReceived | Connected | StreamClosed | KeptAlive):
             self._latest[fact.reader].take(fact)
         elif isinstance(fact, ModelCalled):
-            self.calls.append(Call(fact))
+            (self.side_calls if fact.turn is None else self.calls).append(Call(fact))
         elif isinstance(fact, ModelEnded):
-            next(call for call in reversed(self.calls) if call.called.call == fact.call).ended = fact
+            calls = self.side_calls if fact.turn is None else self.calls
+            next(call for call in reversed(calls) if call.called.call == fact.call).ended = fact
         elif isinstance(fact, StoreRead):
             self.stored = fact
         self.stopped |= isinstance(fact, StopPressed)
@@ -141,7 +149,7 @@ def ending_in(view: View) -> Response:
 
 def produced(response: Response) -> list[OutputItem]:
     """The response's items, without the reader's own words, which a backend may echo."""
-    return [item for item in response.output_items if item.origin != "user"]
+    return [item for item in response.output_items if item.origin != "user" and not leads_the_way(item)]
 
 
 def lines_of(response: Response) -> list[Line]:

@@ -173,6 +173,13 @@ class ModelCalled(Fact):
     refused_at: tuple[str | int, ...] = ()  # the keys and indexes that lead to the fault in `body`
     writes: tuple[Line, ...] = ()  # what the model sets out to write
     usage: tuple[int, int] = (0, 0)
+    tools: tuple[str, ...] = ()  # that it offers the model
+    about: int | None = None  # its turn, or the one that a side call is made for
+    names: tuple[str, ...] = ()  # that of its kind, and its role, such as "embedding"
+    is_helper: bool = False  # a side call that is known for one, and is not merely without a script
+    steered: bool = False  # a script for its name, or an outage, decided its answer
+    rule: str | None = None  # the words under [side_calls] that took it
+    like_the_answer: bool = False
 
     @property
     def text(self) -> str:
@@ -191,6 +198,7 @@ class ModelEnded(Fact):
     how: Literal["finished", "cut short", "declined", "broke off", "turned away", "abandoned"] = "finished"
     hung_up: bool = False  # the backend closed the call before its end
     outcome: str = ""  # in words, for the report
+    about: int | None = None
 
     @property
     def failed(self) -> bool:
@@ -218,6 +226,7 @@ class ToolRan(Fact):
     actor: Lane = "backend"
     name: str
     stage: str = "started"  # or "interrupted"
+    arguments: Mapping[str, Any] = field(default_factory=dict)
 
 
 class StoreRead(Fact):

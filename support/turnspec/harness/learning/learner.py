@@ -131,6 +131,7 @@ class _Learner:
                 "The model called the tool, and the reader was not shown that it succeeded. Check its "
                 f"arguments. The model was offered: {_listed(tools)}."
             )
+        table["models"] = self._provider.models
         return Learned(self._given | table, capabilities, tools, [*self._notes(opening)])
 
     def _session(self, table: Table, *, begin: bool = True) -> Session:

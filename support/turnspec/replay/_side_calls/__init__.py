@@ -7,12 +7,13 @@ markers reach the reader are answers, and the rest are side calls, known from th
 import json
 import random
 import string
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from turnspec.replay._reply import CallTool, ReceivedCall, Reply, Say
+from turnspec.replay._side_calls.naming import gives_a_verdict, name_of, propose
 from turnspec.replay._side_calls.schema_values import value_fitting
-from turnspec.replay._side_calls.shapes import Shape, mentions, shape_of, texts_in
+from turnspec.replay._side_calls.shapes import Shape, shape_of, texts_in
 from turnspec.replay.fixture import calls_made
 
 _NEUTRAL = "A short conversation"
@@ -29,8 +30,10 @@ class _Round:
 
 
 class SideCalls:
-    def __init__(self) -> None:
-        self.overrides: dict[str, str] = {}
+    def __init__(self, names: Mapping[str, str]) -> None:
+        self.names = dict(names)
+        self.answering: set[str | None] = set()  # the names of the calls that answered in the opening
+        self.helpers: dict[str, str] = {}  # those of the others, each with the verdict that it was not given
         self._rounds: list[_Round] = []
         self._questions: set[str] = set()
         self._markers: set[str] = set()
@@ -41,6 +44,10 @@ class SideCalls:
     @property
     def learned(self) -> bool:
         return bool(self._answers)
+
+    @property
+    def opening_question(self) -> str | None:
+        return self._rounds[-1].question if self._rounds else None
 
     def mark(self, question: str, choice: int) -> None:
         if not question.strip():
@@ -58,11 +65,19 @@ class SideCalls:
                 continue
             self._choice = one.choice
             self._answers.update(map(self._example, answers))
+            self.answering.update(call.name for call in answers)
             for call in one.calls:
                 call.side_call = call not in answers
                 if call.side_call and not self._answers_someone_else(call):
                     self._others.add(self._example(call))
                     found.append(call)
+        calls, said = [call for one in rounds for call in one.calls], self._questions | self._markers
+        for call in found:
+            if name_of(call, self.names, call.question) in self.answering | {None}:
+                self.names |= propose(call, calls, said, self.names)
+            call.name = name_of(call, self.names, call.question)
+            other = _value_for(call, _NEUTRAL, self._choice + 1) if gives_a_verdict(call) else ""
+            self.helpers["helper" if call.name in self.answering else call.name or "helper"] = other
         return found
 
     def _answers_someone_else(self, call: ReceivedCall) -> bool:
@@ -72,25 +87,17 @@ class SideCalls:
             return False
         return any(answer.is_matched_by(shape_of(call)) for answer in self._answers)
 
-    def reply_to(self, call: ReceivedCall, find_question: Callable[[], str | None]) -> Reply | None:
-        """None if the call is left to the scripts."""
-        opening = self._rounds[-1] if self._rounds else None
-        override = next((text for words, text in self.overrides.items() if mentions(call, words)), None)
-        if override is not None:
-            call.side_call = True
-            return _as_written(call, override, opening.question if opening else find_question() or "")
-        if opening:
-            # Letters alone make one word to every tokenizer, and to every filter of numbers and ids.
-            call.marker = "zq" + "".join(random.choices(string.ascii_lowercase, k=10))
-            self._markers.add(call.marker)
-            reply = _fitting(call, f"{opening.question} {call.marker}", opening.choice)
-            opening.calls.append(call)
-            return reply
-        return self.stand_in(call, find_question()) if self._recognises(call) else None
+    def marked_reply(self, call: ReceivedCall) -> Reply:
+        opening = self._rounds[-1]
+        # Letters alone make one word to every tokenizer, and to every filter of numbers and ids.
+        call.marker = "zq" + "".join(random.choices(string.ascii_lowercase, k=10))
+        self._markers.add(call.marker)
+        reply = _fitting(call, f"{opening.question} {call.marker}", opening.choice)
+        opening.calls.append(call)
+        return reply
 
     def stand_in(self, call: ReceivedCall, question: str | None) -> Reply:
         """A reply that the backend can use. After learning it is the question, which a rewrite must keep."""
-        call.side_call, call.prompt = True, None
         if not self.learned:
             return _fitting(call, _NEUTRAL, self._choice)
         # A call made in the background may arrive after the opening conversation is over.
@@ -99,7 +106,16 @@ class SideCalls:
             self._others.add(self._example(call))
         return _fitting(call, question or _NEUTRAL, self._choice)
 
-    def _recognises(self, call: ReceivedCall) -> bool:
+    def is_known(self, call: ReceivedCall) -> bool:
+        """Whether it is made just as a side call that has been learnt."""
+        shape = shape_of(call) if self._others else None
+        return any(shape and one.is_matched_by(shape) for one in self._others)
+
+    def is_like_an_answer(self, call: ReceivedCall) -> bool:
+        shape = shape_of(call)
+        return any(one.wording and one.is_matched_by(shape) for one in self._answers)
+
+    def recognises(self, call: ReceivedCall) -> bool:
         if not self.learned:
             return False
         shape = shape_of(call)
@@ -117,11 +133,15 @@ def _fitting(call: ReceivedCall, text: str, choice: int) -> Reply:
     # Calling a forced tool a second time could keep the backend in a loop for ever.
     if wanted is None or (wanted.is_tool and calls_made(call.conversation)):
         return Reply((Say(text),))
-    schema = wanted.schema or {"type": "object", "required": ["text"]}
-    return _carrying(call, json.dumps(value_fitting(schema, text, choice), ensure_ascii=False))
+    return _carrying(call, _value_for(call, text, choice))
 
 
-def _as_written(call: ReceivedCall, reply: str, question: str) -> Reply:
+def _value_for(call: ReceivedCall, text: str, choice: int) -> str:
+    schema = (call.structure and call.structure.schema) or {"type": "object", "required": ["text"]}
+    return json.dumps(value_fitting(schema, text, choice), ensure_ascii=False)
+
+
+def as_written(call: ReceivedCall, reply: str, question: str) -> Reply:
     is_json = reply.lstrip().startswith(('{"', "{ ", "{\n", "[")) or call.structure is not None
     quoted = json.dumps(question, ensure_ascii=False)[1:-1] if is_json else question
     return _carrying(call, reply.replace("{prompt}", quoted))

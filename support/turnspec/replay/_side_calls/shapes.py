@@ -93,15 +93,13 @@ def texts_in(call: ReceivedCall) -> Iterator[str]:
 
 def mentions(call: ReceivedCall, words: str) -> bool:
     """Whether the call's text, its model, or the name of the form that it demands holds these words."""
-    wanted, sought = call.structure, _plain(words)
-    return any(
-        sought in _plain(text) for text in (call.model, wanted.name if wanted else "", *texts_in(call))
-    )
+    wanted, sought = call.structure, plain(words)
+    return any(sought in plain(text) for text in (call.model, wanted.name if wanted else "", *texts_in(call)))
 
 
 def _share(wording: frozenset[Phrase], call: Shape) -> float:
     return len(wording & call.wording) / len(wording) if wording else _NO_WORDING
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     return " ".join(text.casefold().split())

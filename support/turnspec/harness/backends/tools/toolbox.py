@@ -62,7 +62,7 @@ class Toolbox:
         self._may_finish.clear()
 
     async def run(self, name: str, arguments: Mapping[str, Any]) -> str:
-        self.runs.append(ToolRan(name=name))
+        self.runs.append(ToolRan(name=name, arguments=arguments))
         try:
             return await self._result(name, arguments)
         except asyncio.CancelledError:

@@ -36,7 +36,9 @@ def counted(history: History) -> None:
     side_calls = [call for call in history.all(ModelCalled) if call.turn is None]
     for turn in history.turns:
         answered = [call for call in turn.calls if call.how != "turned away"]
-        if not (turn.completed and answered and all(call.how == "finished" for call in answered)):
+        if turn.is_steered or not (
+            turn.completed and answered and all(call.how == "finished" for call in answered)
+        ):
             continue
         prompt, completion = _total(call.called for call in answered)
         usage = turn.response.usage

@@ -66,7 +66,8 @@ def _was_cut_off(view: View) -> bool:
 
 def _expect_true_ending(turn: Turn, view: View) -> None:
     response, last = view.so_far(), turn.calls[-1].ended if turn.calls else None
-    if response and response.status == "completed" and last and not turn.model_finished:
+    was_overruled = turn.is_steered and last and last.hung_up
+    if response and response.status == "completed" and last and not (turn.model_finished or was_overruled):
         raise BrokenPromise(
             f"The turn is marked as completed, though the model's last call did not finish: {last.outcome}.",
             expected="stopped" if turn.stopped else "an error",

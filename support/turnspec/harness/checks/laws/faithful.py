@@ -23,7 +23,7 @@ def faithful(history: History) -> None:
 def _expect_faithful(turn: Turn, view: View) -> None:
     if (response := view.so_far()) is None:
         return
-    exact, whole = "contract" in turn.history.claims, response.status == "completed"
+    exact, whole = "contract" in turn.history.claims, response.status == "completed" and not turn.is_steered
     required: list[str] = []
     optional: list[str] = []
     written = ""

@@ -149,7 +149,7 @@ def _is_owed(earlier: Turn, turn: Turn) -> bool:
         return False
     ended_at = earlier.view.ended_at
     in_time = ended_at is not None and ended_at < turn.asked.at and not earlier.given_up
-    finished = bool(earlier.calls) and earlier.calls[-1].how == "finished"
+    finished = bool(earlier.calls) and earlier.calls[-1].how == "finished" and not earlier.is_steered
     return in_time and finished and earlier.completed and bool(_talk(earlier.calls[-1].called.writes))
 
 
