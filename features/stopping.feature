@@ -55,7 +55,7 @@ Feature: Stopping
       And the reader asks "And butter?" without waiting
       When the reader presses stop
       Then the turn is stopped
-      And the answer to "How do I make bread?" reads "Knead the dough, then let it rest"
+      And the earlier turn is whole, unless stop is for the whole conversation
       When the conversation carries on
       Then the model is never asked "And butter?"
 

@@ -46,6 +46,10 @@ then(
     "every turn ends, and is completed unless it was stopped or met a failure",
     isolation.turns_without_trouble_are_completed,
 )
+then(
+    "the earlier turn is whole, unless stop is for the whole conversation",
+    isolation.earlier_turn_outlasts_the_stop,
+)
 # Finding files of format 1 hold this wording. The glossary leaves it out.
 Subject("").then(
     "every turn ends, and is completed unless something befell it",

@@ -23,6 +23,7 @@ CHOICES = {
     "no-word-for-refusal": "refusals",
     "no-replay": "replay",
     "stops-when-the-reader-leaves": "background resume replay",
+    "stop-ends-every-turn": "",  # of the conversation, and not only the latest
     # The store
     "lists-answers-in-progress": "",
     "no-partial-answers": "partial-answers",
@@ -95,7 +96,7 @@ DESIGNS = [
         """error-status terse-frames one-model hides-failed-calls no-word-for-refusal no-replay
         no-partial-answers few-turns-at-once leaves-retrying-to-the-reader asks-again-after-nothing
         history-skips-failed-turns history-of-words-alone one-answer-at-a-time summarises
-        one-tool-at-a-time lets-tools-finish sub-agent""",
+        one-tool-at-a-time lets-tools-finish sub-agent stop-ends-every-turn""",
     ),
     Design(
         "stateless",

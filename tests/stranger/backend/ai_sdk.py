@@ -57,7 +57,8 @@ async def resume(request):
 @routes.post("/api/chat/{chat}/stop")
 async def stop(request):
     if turn := _latest(request, unchecked=defect("anyone-can-stop")):
-        turn.stop()
+        for each in [turn, *(chats.earlier(turn) if choice("stop-ends-every-turn") else ())]:
+            each.stop()
     return web.json_response({"success": True})
 
 

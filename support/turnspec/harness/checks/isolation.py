@@ -1,5 +1,6 @@
 """Trouble in one turn must not spread to the others."""
 
+from turnspec.harness.checks.answers import answer_is_whole
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history.facts import FaultInjected, ModelEnded
@@ -14,6 +15,13 @@ def turns_without_trouble_are_completed(history: History) -> None:
                 f'Nothing went wrong in the turn "{turn.asked.cue}", yet it ended in {ending}.',
                 event=turn.view.last_frame,
             )
+
+
+def earlier_turn_outlasts_the_stop(history: History) -> None:
+    """Off the contract, a route for stopping may name only the conversation, and end every turn in it."""
+    for earlier in history.turn.earlier[-1:]:
+        if "contract" in history.claims or earlier.response.status != "aborted":
+            answer_is_whole(earlier)
 
 
 def had_no_trouble(turn: Turn) -> bool:
