@@ -52,6 +52,7 @@ test-stranger: .venv/installed-dev
 
 test-examples: .venv/installed-dev
 	$(BIN)/python -m tests.field.run --ci
+	$(BIN)/turnspec check examples/support-agent/features --config examples/support-agent --report reports/support-agent
 	$(BIN)/python -m tests.targets.served
 
 # Not part of CI: it installs and runs every example, and writes docs/field.md.
