@@ -9,6 +9,7 @@ from turnspec.harness.drivers.custom import (
     Frames,
     described_driver,
 )
+from turnspec.harness.drivers.driver import Driver
 from turnspec.harness.drivers.placeholders import placeholders_in
 from turnspec.harness.drivers.transports import TRANSPORTS
 
@@ -21,9 +22,10 @@ def custom_driver(file: TargetFile) -> type[CustomDriver]:
     if (transport := (file.transport or usual).lower()) not in TRANSPORTS:
         raise unknown("transport", "transport", transport, TRANSPORTS)
     frames = ({} if TRANSPORTS[transport].has_frames else {"text": "raw"}) | file.frames
+    frames.pop("shows", None)
     for key, expression in frames.items():
         if key not in FRAME_KEYS:
-            raise unknown(f"frames.{key}", "key", key, FRAME_KEYS)
+            raise unknown(f"frames.{key}", "key", key, (*FRAME_KEYS, "shows"))
         check_expression(f"frames.{key}", expression)
     if not frames.keys() & {"text", "text_so_far"}:
         raise Mistake("frames.text", "this key is required: it says where the answer's words are.")
@@ -31,9 +33,21 @@ def custom_driver(file: TargetFile) -> type[CustomDriver]:
     return described_driver(transport, Frames(**frames), frozenset(file.routes), sends_history=sends_history)
 
 
-def check_expression(key: str, expression: str) -> None:
+def with_shows(driver: type[Driver], file: TargetFile) -> type[Driver]:
+    if not isinstance(shows := file.frames.get("shows", {}), dict):
+        raise Mistake("frames.shows", "this should be a table, headed [frames.shows].")
+    for name, expression in shows.items():
+        if name in FRAME_KEYS:
+            raise Mistake(f"frames.shows.{name}", "this key belongs above [frames.shows].")
+        check_expression(f"frames.shows.{name}", expression)
+    return type(driver.__name__, (driver,), {"shows": shows, "__module__": __name__}) if shows else driver
+
+
+def check_expression(key: str, expression: object) -> None:
     import jmespath  # noqa: PLC0415 - only a described backend needs it
 
+    if not (isinstance(expression, str) and expression.strip()):
+        raise Mistake(key, "this should be JMESPath, in quotes.")
     try:
         jmespath.search(expression, {"event": "", "data": {}, "raw": ""})
     except jmespath.exceptions.JMESPathTypeError:

@@ -17,7 +17,12 @@ from turnspec.common.loading import load_object
 from turnspec.common.loopback import is_loopback
 from turnspec.common.urls import is_web_address
 from turnspec.harness.backends.target import FirstRequest, OtherUser, Target, as_other_user
-from turnspec.harness.backends.target_custom import check_expression, check_placeholders, custom_driver
+from turnspec.harness.backends.target_custom import (
+    check_expression,
+    check_placeholders,
+    custom_driver,
+    with_shows,
+)
 from turnspec.harness.backends.target_schema import Conversation, Login, Mistake, TargetFile, unknown
 from turnspec.harness.capabilities import CAPABILITIES
 from turnspec.harness.drivers.driver import Driver
@@ -87,7 +92,7 @@ class _Secrets:
 def target_of(table: dict[str, Any], folder: Path) -> Target:
     """Raises Mistake."""
     file = TargetFile.read(table)
-    driver, secrets = _driver(file, folder), _Secrets(folder, file)
+    driver, secrets = with_shows(_driver(file, folder), file), _Secrets(folder, file)
     target = Target(
         url=re.sub(r"(?i)^ws", "http", secrets.fill("url", file.url)),
         tools_port=file.tools_port or 0,
@@ -191,8 +196,8 @@ def _check_other_user(target: Target) -> None:
 def _driver(file: TargetFile, folder: Path) -> type[Driver]:
     if (file.protocol or "").lower() == "custom" and not file.driver:
         return custom_driver(file)
-    if file.frames or file.transport:
-        raise Mistake("frames" if file.frames else "transport", 'this is for protocol = "custom".')
+    if (describes := file.frames.keys() - {"shows"}) or file.transport:
+        raise Mistake("frames" if describes else "transport", 'this is for protocol = "custom".')
     if file.driver is None:
         if (protocol := (file.protocol or "turnspec").lower()) not in PROTOCOLS:
             raise unknown("protocol", "protocol", protocol, PROTOCOLS)

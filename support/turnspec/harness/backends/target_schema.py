@@ -86,8 +86,8 @@ class TargetFile(_Table):
     other_user: OtherUser | None = None
     login: Login | None = None
     conversation: Conversation | None = None
-    frames: dict[str, _Text] = {}
     models: dict[_Text, _Text] = {}
+    frames: dict[str, Any] = {}  # each is checked as JMESPath
     side_calls: dict[_Text, str | dict[str, Any]] = {}
     routes: dict[str, _Text] = {}
     headers: dict[str, _Text] = {}
