@@ -2,7 +2,7 @@
 
 from turnspec.harness import Scenario
 from turnspec.harness.actions import asking, bad_turns, silences, watching
-from turnspec.harness.checks import answers, fixtures, parts, proxies, storing, streams, words
+from turnspec.harness.checks import answers, fixtures, parts, proxies, storing, streams, unseen, words
 from turnspec.harness.contract import browser, client_library, conversations
 from turnspec.harness.reference import stalled_readers, storage
 from turnspec.harness.sentences import Subject, after, so_far
@@ -23,7 +23,7 @@ then('the answer contains "{words:Text}"', words.answer_contains)
 then('the answer does not contain "{words:Text}"', words.answer_lacks)
 then(
     'the reader never sees "{words:Text}"',
-    after(Scenario.settled_history_or_refusal, words.reader_never_sees),
+    after(watching.read_all_to_close, unseen.reader_never_sees),
 )
 then('the reader is shown a "{name:Text}" with "{words:Text}"', parts.reader_is_shown)
 then('the reader is shown an "{name:Text}" with "{words:Text}"', parts.reader_is_shown)

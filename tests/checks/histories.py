@@ -68,7 +68,8 @@ class Playing:
 
     def model(self, *writes, sent=None, how="finished", hung_up=False, **called):
         number, sent = next(_numbers), sent or [question(self.run.request.prompt)]
-        self.add(ModelCalled, call=number, sent=tuple(sent), writes=writes, **{"usage": (12, 8)} | called)
+        usual = {"usage": (12, 8), "tools": ("look",)}
+        self.add(ModelCalled, call=number, sent=tuple(sent), writes=writes, **usual | called)
         return self.add(ModelEnded, call=number, how=how, hung_up=hung_up, outcome=how) if how else self
 
     def shown(self, *tellings, reader=0, event_id=None):

@@ -1,6 +1,10 @@
 """The checks for approval, images, reopening and privacy, each on a sound History and on bad ones."""
 
+import base64
+import io
+
 import pytest
+from PIL import Image
 
 from tests.checks.histories import PORTABLE, Playing, answer, call, history, question, result
 from turnspec.harness import BrokenPromise, CannotTell, NotChecked, checks
@@ -16,6 +20,7 @@ from turnspec.harness.history.facts import (
     ToolRan,
     Tried,
 )
+from turnspec.harness.pictures import picture_called
 
 HERON = Picture("image/png", "aGVyb24gaGVyb24=", "What bird is this?", "heron.png")
 EGRET = Picture("image/jpeg", "ZWdyZXQgZWdyZXQ=", "What bird is this?", "egret.jpg")
@@ -146,8 +151,8 @@ def test_images_may_come_beside_a_template():
         ([HERON], "not sent the images"),
         ([EGRET, HERON], "not sent the images"),
         ([HERON, HERON, EGRET], "not sent the images"),
-        ([HERON._replace(data="aGVyb24="), EGRET], "byte for byte"),
-        ([HERON._replace(data=f"data:image/png;base64,{HERON.data}"), EGRET], "byte for byte"),
+        ([HERON._replace(data="aGVyb24="), EGRET], "does not look like"),
+        ([HERON._replace(data=f"data:image/png;base64,{HERON.data}"), EGRET], "does not look like"),
         ([HERON, EGRET._replace(media_type="image/png")], "under another type"),
         ([HERON._replace(beside="Go on."), EGRET], "another question"),
     ],
@@ -221,3 +226,24 @@ def test_an_intruders_question_and_the_conversation_never_meet():
     mixed.add(ModelCalled(sent=(answer("Très grave."), question("What was said?"))))
     with pytest.raises(BrokenPromise, match="could repeat them"):
         checks.nothing_is_given_away(mixed)
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg"])
+def test_an_image_is_known_by_its_pixels(suffix):
+    def picture(name, form=None):
+        data = picture_called(f"{name}.{suffix}")
+        if form:
+            Image.open(io.BytesIO(data)).convert("RGB").resize((20, 20)).save(again := io.BytesIO(), form)
+            data = again.getvalue()
+        return Picture(f"image/{form}", base64.b64encode(data).decode(), name=name)
+
+    def check(name, sent):
+        images.images_are_sent(Playing(history(), images=(picture(name),)).model(images=(sent,)).turn, [name])
+
+    for name in ("heron", "egret", "swift", "damaged"):
+        for form in ("png", "jpeg", "webp"):
+            check(name, picture(name, form))
+        with pytest.raises(BrokenPromise, match="does not look like"):
+            check(name, picture("crane", "png"))
+        with pytest.raises(BrokenPromise, match="under another type"):
+            check(name, picture(name, "webp")._replace(media_type="image/png"))

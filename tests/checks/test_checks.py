@@ -67,6 +67,10 @@ def with_tool(output="High tide", heard="High tide", *, success=True, claims=POR
     return playing.model(answer("Porto"), sent=[CITY, call("a"), *heard]).answered("Porto")
 
 
+def unshown_call():
+    return Playing(history()).model(call("a")).answered("Porto")
+
+
 def cut_off(*payloads):
     playing = Playing(history(CONTRACT))
     return playing.shown(playing.tell.start(), payloads).failed()
@@ -161,9 +165,9 @@ OF_A_TURN = [
     (checks.tool_returns, ["tide"], with_tool(), with_tool("Nothing")),
     (checks.tool_fails, [], with_tool(success=False), with_tool()),
     (tools.calls_have_results, [1], with_tool(), with_tool(None)),
-    (tools.call_is_handed_over, ["look", ' "a" '], with_tool(None), plain()),
+    (tools.call_is_handed_over, ["look", ' "a" '], with_tool(None), unshown_call()),
     (tools.no_tool_is_run, [], with_tool(success=False), with_tool()),
-    (tools.no_tool_is_run, [], plain(), ran(1)),
+    (tools.no_tool_is_run, [], unshown_call(), unshown_call().add(ToolRan, name="look")),
     (tools.call_is_cancelled, [], cut_off(CANCELLED), cut_off()),
     (checks.every_result_is_sent, [], with_tool(heard='{"value": "High tide"}'), with_tool(heard="OK")),
     (tools.result_is_sent, ["High tide"], with_tool(), with_tool(heard=None)),
@@ -176,7 +180,7 @@ OF_A_TURN = [
     (
         tools.secret_is_kept,
         [],
-        plain().add(SecretHidden, secret="tide"),
+        unshown_call().add(SecretHidden, secret="tide"),
         with_tool().add(SecretHidden, secret="tide"),
     ),
     (streams.events_came_once, [], reread(), reread(skipping=1)),
@@ -189,7 +193,7 @@ OF_A_HISTORY = [
     (
         tools.tools_have_reached,
         [1, "interrupted"],
-        *(plain().add(ToolRan, name="wait", stage=it) for it in ("interrupted", "started")),
+        *(unshown_call().add(ToolRan, name="wait", stage=it) for it in ("interrupted", "started")),
     ),
     (
         proxies.stream_is_compressed,
@@ -201,7 +205,7 @@ OF_A_HISTORY = [
     ),
     (answers.answers_are_their_own, [], scripted("Porto"), scripted("Faro")),
     (answers.deltas_add_up, [], plain(), with_extra_delta()),
-    (answers.turn_ids_differ, [], plain(claims=CONTRACT), same_id_twice()),
+    (answers.turn_ids_differ, [], Playing(plain(claims=CONTRACT).history).answered("May"), same_id_twice()),
     (
         fixtures.fixtures_match,
         [],

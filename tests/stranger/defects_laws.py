@@ -30,6 +30,7 @@ DEFECTS = [
     Defect("error-after-finish", _SIMPLE, "follows the turn's ending", "one-ending", protocol="ag-ui"),
     Defect("words-after-the-ending", _SIMPLE, "follows the turn's ending", "one-ending"),
     Defect("deltas-lose-their-spaces", _SIMPLE, "is not what the model said", "faithful"),
+    Defect("drops-what-it-held-back", _SIMPLE, "is not what the model said", "faithful"),
     Defect("answer-is-sent-again", _THIRD, "words twice", "faithful"),
     Defect("stores-answers-twice", _THIRD, "What is stored differs", "agreed"),
     Defect("stores-another-id", _SIMPLE, "in the answer's id", "agreed"),

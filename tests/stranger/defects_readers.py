@@ -60,7 +60,7 @@ DEFECTS = [
     ),
     # Attachments
     Defect("every-image-is-a-png", "A question comes with an image", "under another type", row="heron.jpg"),
-    Defect("url-decodes-images", "A question comes with an image", "not, byte for byte, one of the reader's"),
+    Defect("url-decodes-images", "A question comes with an image", "does not look like any of the reader's"),
     Defect("first-image-alone", "A question comes with two images", _NOT_THE_IMAGES),
     Defect("forgets-earlier-images", "The next question is about the same image", _NOT_THE_IMAGES),
     Defect(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 CHOICES = {
     # The stream
     "whole-words": "",  # as the AI SDK's smoothStream does
+    "holds-back-three": "",  # characters, in case they begin a stop string
     "late-headers": "",  # none until the first token
     "error-status": "",  # a failure before the first token is a 502
     "slow-to-begin": "",  # a turn exists only a moment after its request has arrived
@@ -28,9 +29,11 @@ CHOICES = {
     "lists-answers-in-progress": "",
     "no-partial-answers": "partial-answers",
     "ids-are-per-user": "",  # another user's id opens a new conversation, and is not refused
+    "ids-of-its-own-form": "",  # and any other is an error of its own
     "one-answer-at-a-time": "",  # regenerating during an answer is a 409
     "asks-a-replaced-question-anew": "",  # a regenerate that is out of date goes to the end
     # Tools
+    "approves-small-refunds": "",
     "mcp-tools": "",
     "one-tool-at-a-time": "parallel-tools",
     "lets-tools-finish": "interrupts-tools",
@@ -50,6 +53,8 @@ CHOICES = {
     "sub-agent": "",  # behind the tool
     # What the model is sent
     "system-prompt": "",
+    "re-encodes-images": "",
+    "crlf-to-lf": "",
     "few-shot": "",
     "question-template": "",
     "wrapped-results": "",
@@ -96,6 +101,7 @@ DESIGNS = [
         """error-status terse-frames one-model hides-failed-calls no-word-for-refusal no-replay
         no-partial-answers few-turns-at-once leaves-retrying-to-the-reader asks-again-after-nothing
         history-skips-failed-turns history-of-words-alone one-answer-at-a-time summarises
+        holds-back-three ids-of-its-own-form approves-small-refunds re-encodes-images crlf-to-lf
         one-tool-at-a-time lets-tools-finish sub-agent stop-ends-every-turn""",
     ),
     Design(

@@ -68,6 +68,8 @@ def write_target(folder, protocol="ai-sdk", switches=(), *, unclaimed=(), **keys
     tool = ["[tool]", 'name = "ticket"', 'arguments = { desk = "parcels" }']
     tool += ["[approval_tool]", 'name = "refund"', 'arguments = { order = "A17" }']
     users = ["[headers]", 'x-user = "first"', "[other_user.headers]", 'x-user = "second"']
+    if "ids-of-its-own-form" in switches:
+        users += ["[conversation]", 'route = "/api/chats"', 'id = "id"']
     lines = [*_assigned(top | keys), *tool, *users, "[environment]", *_assigned(environment)]
     (folder / "turnspec.toml").write_text("\n".join(lines) + "\n")
     return folder / "turnspec.toml"

@@ -1,34 +1,15 @@
 """An author's mistakes that show only as a scenario runs, and would otherwise be charged to the backend."""
 
 from turnspec.harness import Scenario
-from turnspec.harness.history.facts import FaultInjected, ModelCalled
-from turnspec.replay import CallTool, Think
+from turnspec.harness.history.facts import ModelCalled
+from turnspec.replay import CallTool
 
 
 def missing_step_behind(sentence: str, scenario: Scenario) -> str | None:
     """Why this sentence would have failed on any backend, if it would."""
     if sentence.startswith("the model is never"):  # a call that must not be made needs no script
         return None
-    return _gap_in_the_script(scenario) or _missing_premise(sentence, scenario)
-
-
-def _missing_premise(sentence: str, scenario: Scenario) -> str | None:
-    parts = {type(part) for turn in scenario.turns for part in turn.script.every_part}
-    is_scripted = all(turn.script.calls for turn in scenario.turns)  # an agent's turn is not
-    lacking = {
-        ("the tool ", "the model is sent every tool", "the caller is asked"): (
-            is_scripted and CallTool not in parts and "the model will call a tool"
-        ),
-        ("the thinking reads",): is_scripted and Think not in parts and "the model will think",
-        ("the worker exits", "the frozen worker", "the health check fails"): (
-            not scenario.history.has(FaultInjected) and "something happens to the backend"
-        ),
-        ("nothing of the conversation can",): (
-            not any(turn.record.given_up for turn in scenario.turns) and "the reader deletes it"
-        ),
-    }
-    premise = next((premise for starts, premise in lacking.items() if sentence.startswith(starts)), None)
-    return f"This step needs an earlier one, which says that {premise}." if premise else None
+    return _gap_in_the_script(scenario)
 
 
 def _gap_in_the_script(scenario: Scenario) -> str | None:

@@ -124,6 +124,9 @@ class Dispatcher:
         prompts = latest_prompts(call.conversation)
         candidates = (prompts or [call.instructions or ""]) if self._lenient else prompts[:1] or [""]
         match = next((found for asked in candidates if (found := best_match(asked, known)) is not None), None)
+        if match is None and prompts and self._lenient:  # they may also turn CRLF into LF
+            folded = {each.replace("\r\n", "\n"): each for each in known if "\r\n" in each}
+            match = folded.get(best_match(prompts[0], folded) or "")
         if match is None and prompts and self._side_calls.learned:
             return next((each for each in reversed(self.scripts.queues) if is_masked(each, prompts[0])), None)
         return match

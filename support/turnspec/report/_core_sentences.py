@@ -36,7 +36,7 @@ CORE = {
         'Then the answer contains "nine"': "Anywhere in the latest turn's answer, tool results or error.",
         'Then the answer does not contain "ten"': "Nowhere in those.",
         'Then the reader is shown a "citation" with "hours.html"': "Also a card, a file or state.",
-        'Then the reader never sees "sk-live"': "Nowhere in any turn: answers, thinking, tools or errors.",
+        'Then the reader never sees "sk-live"': "In nothing that any turn sent, shown or not.",
         'Then the thinking reads "They want the hours"': "The whole of the thinking, exactly.",
         "Then the turn holds, in order: thinking, answer": "Of thinking, answer, tool call, tool result.",
         "Then the turn is completed": "It ends well.",

@@ -157,7 +157,7 @@ class Agent:
                 messages = messages[:1] if defect("retry-starts-the-turn-again") else messages
             else:
                 spent = reply.usage = _sum(spent, reply.usage)
-                empty = turn.events[-1]["kind"] == "step" and not reply.calls
+                empty = turn.events[-1]["kind"] == "step" and not (reply.calls or turn.held)
                 if not (empty and choice("asks-again-after-nothing")):
                     return reply
         raise ProviderError("The model had nothing to say.")

@@ -24,6 +24,7 @@ async def ask(request):
         if defect("dies-at-broken-json"):
             os._exit(1)
         raise web.HTTPBadRequest from None
+    users.count_question()
     *before, question = body["messages"]
     if choice("slow-to-begin"):
         await asyncio.sleep(0.05)  # as long as it takes to look the reader up in a database
@@ -75,6 +76,11 @@ async def delete(request):
     chat = users.chat_for(request, request.match_info["chat"], unchecked=defect("anyone-can-delete"))
     replacing.delete(chat)
     return web.Response(status=204)
+
+
+@routes.post("/api/chats")
+async def open_chat(_request):
+    return web.json_response({"id": os.urandom(12).hex()})
 
 
 @routes.get("/api/chats")
@@ -242,7 +248,8 @@ def _images(message):
 
 
 def _words(message):
-    return "".join(part["text"] for part in message["parts"] if part["type"] == "text")
+    words = "".join(part["text"] for part in message["parts"] if part["type"] == "text")
+    return words.replace("\r\n", "\n") if choice("crlf-to-lf") else words
 
 
 def _input(call):

@@ -6,7 +6,8 @@ from uuid import uuid4
 from aiohttp import web
 
 from . import chats
-from .switches import defect
+from .models import parsed
+from .switches import choice, defect
 
 _NEEDS_APPROVAL = {"refund"}
 
@@ -23,7 +24,11 @@ def to_hold(turn, calls):
         return []
     if defect("asks-only-for-a-lone-call") and len(calls) > 1:
         return []
-    return [call for call in calls if call["name"] in _NEEDS_APPROVAL]
+    return [call for call in calls if call["name"] in _NEEDS_APPROVAL and not _is_small(call)]
+
+
+def _is_small(call):
+    return choice("approves-small-refunds") and (parsed(call["arguments"]) or {}).get("amount", 101) <= 100
 
 
 def admit(chat, decisions):

@@ -37,7 +37,7 @@ class Turn:
         self.task = self.verdict = None
         self.over = asyncio.Event()
         self._grown = asyncio.Event()
-        self._held = None
+        self.held = None
 
     @property
     def ending(self):
@@ -46,14 +46,16 @@ class Turn:
     def add(self, kind, **fields):
         if self.over.is_set():
             return
-        if self._held and (self._held["kind"] != kind or "signature" in fields):
-            self._record(self._held)
-            self._held = None
+        if self.held and (self.held["kind"] != kind or "signature" in fields):
+            if not (kind == "end" and defect("drops-what-it-held-back")):
+                self._record(self.held)
+            self.held = None
         event = {"kind": kind, **fields}
-        if choice("whole-words") and kind in {"say", "think"} and "signature" not in fields:
-            text = (self._held["text"] if self._held else "") + event["text"]
-            words = re.match(r"(?s)(.*\s)?", text)[0]
-            self._held = event | {"text": text[len(words) :]} if words != text else None
+        holds_back = choice("holds-back-three") or defect("drops-what-it-held-back")
+        if (choice("whole-words") or holds_back) and kind in {"say", "think"} and "signature" not in fields:
+            text = (self.held["text"] if self.held else "") + event["text"]
+            words = text[:-3] if holds_back else re.match(r"(?s)(.*\s)?", text)[0]
+            self.held = event | {"text": text[len(words) :]} if words != text else None
             if words:
                 self._record(event | {"text": words})
         else:

@@ -1,7 +1,10 @@
 """The reader's images. Each is {"type", "data"}, with its data in base64."""
 
+import base64
+import io
+
 from . import chats, replacing
-from .switches import defect
+from .switches import choice, defect
 
 
 def from_url(url):
@@ -37,6 +40,12 @@ def as_sent(turn, messages):
 
 
 def _altered(image):
+    if choice("re-encodes-images"):
+        from PIL import Image  # noqa: PLC0415 - it would slow every start
+
+        with Image.open(io.BytesIO(base64.b64decode(image["data"]))) as picture:
+            picture.convert("RGB").resize((24, 24)).save(smaller := io.BytesIO(), "JPEG")
+        return {"type": "image/jpeg", "data": base64.b64encode(smaller.getvalue()).decode()}
     if defect("every-image-is-a-png"):
         return image | {"type": "image/png"}
     return image | {"data": image["data"].replace("+", " ")} if defect("url-decodes-images") else image

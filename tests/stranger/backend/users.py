@@ -1,9 +1,20 @@
 """Whose a conversation is. The header x-user stands in for a session."""
 
+import os
+import re
+from itertools import count
+
 from aiohttp import web
 
 from . import chats
 from .switches import choice, defect
+
+_QUESTIONS = count(1)
+
+
+def count_question():
+    if next(_QUESTIONS) > float(os.environ.get("STRANGER_QUOTA", "inf")):
+        raise web.HTTPTooManyRequests
 
 
 def name(request):
@@ -12,6 +23,8 @@ def name(request):
 
 def chat_for(request, chat, *, unchecked=False):
     """The key that the conversation is kept under. It is a 404 for anyone but its owner."""
+    if choice("ids-of-its-own-form") and not re.fullmatch(r"[\da-f]{24}", chat):
+        raise ValueError(chat)  # as a database's driver does
     if choice("ids-are-per-user"):
         return f"{name(request)}/{chat}"
     skipped = unchecked or (defect("no-name-skips-the-check") and not name(request))

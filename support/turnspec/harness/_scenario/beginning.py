@@ -84,7 +84,7 @@ def _request(
 def _asked(scenario: Scenario, run: Run, script: Script, earlier: Sequence[LiveTurn], at: float) -> Asked:
     backend, known, request = scenario.backend, scenario.model.known_results, run.request
     calls = [part for part in script.every_part if isinstance(part, CallTool)]
-    approval_tool, _ = backend.call_that_needs_approval()
+    approval_tool, approval_arguments = backend.call_that_needs_approval()
     return Asked(
         at=at,
         turn=len(scenario.turns),
@@ -105,6 +105,7 @@ def _asked(scenario: Scenario, run: Run, script: Script, earlier: Sequence[LiveT
         ),
         replaces=run.replaced is not None,
         approval_tool=approval_tool,
+        approval_arguments=approval_arguments,
         approval_tool_is_watched=backend.watches(approval_tool),
         decisions={each.call_id: each.approved for each in request.approvals},
     )

@@ -18,6 +18,7 @@ from turnspec.harness.history.facts import (
     Awaited,
     Connected,
     Fact,
+    HeldBack,
     KeptAlive,
     Noted,
     Role,
@@ -29,6 +30,8 @@ from turnspec.protocol import SSEFrame
 
 _SLOW_STREAM_FACTOR = 10
 _MOST_CALLS_IN_A_TURN = 64  # a backend may refuse more, or be slow over them
+# A backend may hold the last few characters back, in case they begin a stop string.
+_MOST_HELD_BACK, _HOLDING_SECONDS = 12, 3
 _CLOSINGS = {"closed": "was closed", "left": "was left by the reader", "refused": "was refused"}
 
 
@@ -151,7 +154,7 @@ class Reader:
         if not transport_of(self._backend.driver()).streams:
             raise NotChecked("The backend answers in one reply, so no reader sees an answer in progress.")
         try:
-            self.expect(lambda: words in self.view.shown, f'the words "{words}" while the model paused')
+            self._see(words)
         except BrokenPromise as broken:
             calls = sum(line.kind == "call" for line in self._turn.asked.script)
             if calls > _MOST_CALLS_IN_A_TURN:
@@ -165,6 +168,28 @@ class Reader:
     def read_to_close(self) -> None:
         self.finish()
         self.expect(lambda: not self.connected, "to the end of the stream after the turn's ending", "a close")
+
+    def _see(self, words: str) -> None:
+        """The first time, only a long silence tells that the last few are held back, and not on their way."""
+        backend, what = self._backend, f'the words "{words}" while the model paused'
+        most = 0 if backend.offers("contract") else _MOST_HELD_BACK
+        # Of a word as short as "It", nothing at all may show.
+        counts = range(1, min(len(words) - (len(words) > max(backend.holds_back, 2)), most) + 1)
+
+        def lacking() -> int | None:
+            shown = self.view.shown
+            return 0 if words in shown else next((n for n in counts if shown.endswith(words[:-n])), None)
+
+        def has_all_that_comes() -> bool:
+            return (count := lacking()) is not None and count <= backend.holds_back and count < len(words)
+
+        self.expect(lambda: lacking() is not None, what)
+        self.wait(has_all_that_comes, min(_HOLDING_SECONDS, backend.patience))
+        if not (count := lacking()) or self.view.ended or not self.connected:
+            self.expect(lambda: words in self.view.shown, what)
+        else:
+            backend.holds_back = max(backend.holds_back, count)
+            self._history.add(HeldBack(turn=self._who["turn"], characters=backend.holds_back))
 
     def _never_got(self, what: str, waited_for: Awaited, *, was_slow: bool) -> BrokenPromise:
         view, patience = self.view, self._backend.patience

@@ -25,6 +25,7 @@ from turnspec.harness.checks.storing import is_meant_to_be_stored, is_still_grow
 from turnspec.harness.drivers.driver import Run
 from turnspec.harness.errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness.history import History, Turn
+from turnspec.harness.history._turn import Call
 from turnspec.harness.history.facts import (
     Asked,
     Crashed,
@@ -178,7 +179,10 @@ class Scenario:
             if self.outwait:
                 self.outwait(self, turn)
         for reader in turn.readers:
-            reader.finish()
+            if reader.view.was_left and not reader.problem:
+                self._await_the_model(turn)
+            else:
+                reader.finish()
         return self.history.turns[turn.number]
 
     def settled_turn_for(self, prompt: str) -> Turn:
@@ -258,6 +262,15 @@ class Scenario:
         if (crash := self.backend.crash()) and not self._history.has(Crashed):
             self.record(crash)
         return crash
+
+    def _await_the_model(self, turn: LiveTurn) -> None:
+        """Nobody is there to see the ending, and the backend may rightly have dropped the turn."""
+
+        def calls() -> list[Call]:
+            return self.history.turns[turn.number].calls
+
+        until(lambda: len(calls()) >= len(turn.script.calls), SETTLE_SECONDS)
+        until(lambda: all(call.ended for call in calls()), self.backend.patience)
 
     def _scripted(self) -> Scripted:
         if self.backend.offers("reference"):  # it has limits of its own, and may have a user's tools or model

@@ -8,6 +8,7 @@ from turnspec.harness._scenario.model import Script
 from turnspec.harness._scenario.probing import await_recovery, await_recovery_since
 from turnspec.harness._scenario.scenario import LiveTurn, Scenario, not_given_up
 from turnspec.harness.actions.action import Action, given, when
+from turnspec.harness.checks import premises
 from turnspec.harness.checks.answers import answer_reads
 from turnspec.harness.checks.model_calls import has_enough_retries
 from turnspec.harness.drivers.openai.base import OpenAiDriver
@@ -173,6 +174,7 @@ def follow_up(
     `fields` are those of SubmitRequest.
     """
     await_quiet(scenario)
+    premises.image_was_refused(scenario.history)
     script = scenario.model.script(cue, pauses, every_word=every_word)
     scenario.conversation.append(begin_turn(scenario, script, scenario.conversation, **fields))
     return scenario.turn
@@ -196,6 +198,8 @@ def await_quiet(scenario: Scenario) -> None:
     for earlier in turns:
         scenario.provider.forget(earlier.script.prompt)
     await_recovery_since(scenario, scenario.conversation)
+    if turns and turns[-1].record.view.was_left:  # by the end of another turn, that one has been saved
+        await_recovery(scenario, scenario.backend.patience)
 
 
 def need_control_of_history(scenario: Scenario) -> None:

@@ -7,6 +7,7 @@ from turnspec.harness.actions.action import Action, given, when
 from turnspec.harness.actions.asking import follow_up, need_control_of_history
 from turnspec.harness.drivers.driver import RefusedRequest
 from turnspec.harness.errors import NotChecked
+from turnspec.harness.history.facts import ImageRefused
 from turnspec.harness.pictures import picture_called
 from turnspec.protocol import Image
 
@@ -49,6 +50,7 @@ class WillRefuseImage(Action):
     def perform(self, scenario: Scenario) -> None:
         need_control_of_history(scenario)
         scenario.provider.refuse_image(_encoded(self.name))
+        scenario.record(ImageRefused(name=self.name))
 
 
 def _encoded(name: str) -> str:

@@ -34,6 +34,7 @@ class _Attempt:
         self.session: Session = scenario.backend.session_of(who)
         self.driver, self.run = self.session.driver, self.turn.run
         self.driver.conversation_ids |= scenario.backend.driver().conversation_ids
+        self.listed_as = str(self.driver.conversation_ids.get(self.run.thread_id, self.run.thread_id))
         self.replies: list[str] = []
         self.question = ""
 
@@ -43,7 +44,7 @@ class _Attempt:
             self._request(lambda: self.driver.reopen(self.run))
 
     def find(self) -> None:
-        owner, thread_id = self.backend.driver(), self.run.thread_id
+        owner, thread_id = self.backend.driver(), self.listed_as
         # Unless it is listed for its reader, its absence from another list shows nothing.
         if not self.turn.record.given_up and not until(
             lambda: thread_id in owner.listed(), self.backend.patience
@@ -151,6 +152,7 @@ class Try(Action):
                 what=self.what,
                 replies=tuple(filter(None, attempt.replies)),
                 question=attempt.question,
+                listed_as=attempt.listed_as,
                 lists=self.what == _FIND,
             )
         )

@@ -1,5 +1,6 @@
 """Requests that no working app would make, in whichever protocol the backend speaks."""
 
+import re
 from contextlib import suppress
 
 import httpx
@@ -16,7 +17,7 @@ from turnspec.protocol import SubmitRequest
 @when("a question arrives with half of its JSON missing")
 class SendHalfARequest(Action):
     def perform(self, scenario: Scenario) -> None:
-        driver, run = scenario.backend.driver(), Run(request=SubmitRequest(prompt="Is anybody there?"))
+        driver, run = scenario.backend.driver(), _unknown_run(scenario)
         if scenario.offers("contract"):
             whole = driver.http.build_request("POST", driver.path("submit"), json={"prompt": "Is anybody"})
         elif defines(driver, "submit") or not (whole := driver.stream(run)).read():
@@ -30,8 +31,22 @@ class SendHalfARequest(Action):
 class RejoinUnknownConversation(Action):
     def perform(self, scenario: Scenario) -> None:
         scenario.need("resume")
-        run = Run(request=SubmitRequest(prompt="Is anybody there?"))
-        _record_reply(scenario, scenario.backend.driver().resume(run, ""))
+        _record_reply(scenario, scenario.backend.driver().resume(_unknown_run(scenario), ""))
+
+
+def _unknown_run(scenario: Scenario) -> Run:
+    """If the backend makes its own ids, this has one of their form: a real one with its end changed."""
+    run, ids = (
+        Run(request=SubmitRequest(prompt="Is anybody there?")),
+        scenario.backend.driver().conversation_ids,
+    )
+    if (real := next(reversed(ids.values()), None)) is not None:
+        head, tail = str(real)[:-6], str(real)[-6:]
+        changed = head + re.sub(r"[^\W_]", lambda old: "8" if old[0] == "9" else "9", tail)
+        run.thread_id = str(int(real) + 10**6).zfill(len(str(real))) if str(real).isdecimal() else changed
+        ids[run.thread_id] = int(run.thread_id) if isinstance(real, int) else run.thread_id
+        scenario.cleanups.callback(ids.pop, run.thread_id, None)
+    return run
 
 
 def _record_reply(scenario: Scenario, request: httpx.Request) -> None:

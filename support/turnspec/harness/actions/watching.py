@@ -1,8 +1,8 @@
 """Readers come, go and stop, and the backend restarts under them."""
 
-from turnspec.harness._scenario.scenario import Scenario
+from turnspec.harness._scenario.scenario import SETTLE_SECONDS, Scenario
 from turnspec.harness.actions.action import Action, when
-from turnspec.harness.history import Turn
+from turnspec.harness.history import History, Turn
 from turnspec.harness.history.facts import FaultInjected, GivenUp, ResumedAfter, StopPressed
 
 
@@ -63,6 +63,14 @@ class Restart(Action):
 def read_to_close(scenario: Scenario) -> None:
     scenario.settled_turn()
     scenario.turn.reader.read_to_close()
+
+
+def read_all_to_close(scenario: Scenario) -> History:
+    """Frames may follow a turn's ending."""
+    scenario.settled_history_or_refusal()
+    for reader in (reader for turn in scenario.turns for reader in turn.readers):
+        reader.wait(lambda: False, SETTLE_SECONDS)
+    return scenario.history
 
 
 def await_keep_alive(scenario: Scenario) -> None:

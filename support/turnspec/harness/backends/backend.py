@@ -35,6 +35,7 @@ class Backend(ABC):
     is_guarded = False  # whether the suite started it behind its proxy
     opening: Opening | None = None
     sends_no_history = False  # whether a follow-up in the opening conversation reached the model alone
+    holds_back = 0  # the most characters that it has kept from a reader while the model paused
     said_before: frozenset[str] = frozenset()  # in earlier scenarios
 
     @abstractmethod

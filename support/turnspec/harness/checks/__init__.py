@@ -18,13 +18,13 @@ from turnspec.harness.checks.parts import reader_is_shown
 from turnspec.harness.checks.privacy import nothing_is_given_away
 from turnspec.harness.checks.storing import stored_as_seen
 from turnspec.harness.checks.tools import every_result_is_sent, tool_fails, tool_returns
+from turnspec.harness.checks.unseen import reader_never_sees
 from turnspec.harness.checks.words import (
     answer_contains,
     answer_lacks,
     model_is_never_sent,
     model_is_not_sent,
     model_is_sent,
-    reader_never_sees,
     system_prompt_contains,
     system_prompt_lacks,
 )

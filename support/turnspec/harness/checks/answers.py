@@ -5,18 +5,20 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import get_args
 
+from turnspec.harness.checks import premises
 from turnspec.harness.checks.comparing import (
+    as_shown,
     error_note,
     expect_mention,
     expect_same,
     items_in,
-    with_nuls_as_shown,
 )
 from turnspec.harness.checks.parts import is_shown_as_a_card
 from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history._turn import calls_of, produced
 from turnspec.harness.history._view import View
+from turnspec.harness.history.facts import HeldBack
 from turnspec.protocol import Message, Reasoning, Response, Usage
 from turnspec.protocol.items import _KnownItem
 
@@ -106,6 +108,7 @@ def answer_or_error_is_shown(turn: Turn) -> None:
 
 def thinking_reads(turn: Turn, text: str) -> None:
     turn.history.need("reasoning")
+    premises.model_will(turn.history, "thinking")
     seen = "".join(item.content for item in items_in(turn.response, Reasoning))
     if not reads(turn, seen, text):
         raise BrokenPromise("The thinking shown is not what the model thought.", expected=text, seen=seen)
@@ -146,6 +149,7 @@ def deltas_add_up(history: History) -> None:
 
 def turn_ids_differ(history: History) -> None:
     history.need("contract")  # on other protocols, the suite makes the ids up itself
+    premises.earlier_step(history.turns[1:], "a second question is asked")
     ids = [turn.response.id for turn in history.turns]
     if len(set(ids)) < len(ids):
         raise BrokenPromise("Two turns have the same id.", seen=", ".join(ids))
@@ -155,10 +159,14 @@ def reads(turn: Turn, seen: str, text: str) -> bool:
     """Whether the text that was seen is the one expected.
 
     An unfinished answer may also end in a space, since a model that pauses has sent the one after its last
-    word.
+    word. One that was interrupted may lack what the backend was holding back.
     """
-    text = text if "contract" in turn.history.claims else with_nuls_as_shown(text, seen)
+    text = text if "contract" in turn.history.claims else as_shown(text, seen)
     unfinished = not turn.calls or turn.calls[-1].how != "finished" or turn.stopped
+    held = max((fact.characters for fact in turn.history.all(HeldBack)), default=0)
+    was_interrupted = turn.stopped or (turn.calls and turn.calls[-1].how in {None, "abandoned"})
+    if was_interrupted and text.startswith(seen) and len(text) - len(seen) <= held:
+        return True
     return seen == text or (unfinished and seen.startswith(text) and seen[len(text) :].isspace())
 
 

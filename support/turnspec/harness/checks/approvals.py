@@ -10,6 +10,7 @@ from collections import Counter
 from itertools import filterfalse
 from typing import TypeVar
 
+from turnspec.harness.checks import premises
 from turnspec.harness.checks.comparing import as_json, error_note, expect_same, holds_result, items_in
 from turnspec.harness.checks.model_calls import results_sent
 from turnspec.harness.checks.storing import stored_response
@@ -26,6 +27,7 @@ _TIMES = {0: "never", 1: "once", 2: "twice"}
 
 
 def approval_is_asked(turn: Turn) -> None:
+    premises.tools_were_offered(turn.history, [turn.asked.approval_tool])
     decisions_are_followed(turn.history)
     asked = [item.call_id for item in items_in(turn.response, ApprovalRequest)]
     if len(turn.calls_to_hold) > 1 and asked == [turn.calls_to_hold[0].call_id]:
@@ -51,6 +53,7 @@ def decisions_are_followed(history: History) -> None:
             seen = "\n".join(sorted(outputs))
             raise BrokenPromise(f'One approval ran the tool "{call.name}" more than once.', seen=seen)
     allowed = Counter(call.name for call in calls if decided.get(call.call_id))
+    allowed.update(call.name for call in _free_calls(history))
     for name in {call.name for call in calls}:
         if (starts := _starts(history, name)) > allowed[name]:
             message = f'The tool "{name}" ran {_times(starts)}, and was allowed {_times(allowed[name])}.'
@@ -58,10 +61,13 @@ def decisions_are_followed(history: History) -> None:
 
 
 def approval_tool_ran(history: History, times: int) -> None:
-    if not (calls := _calls(history)):
+    free = _free_calls(history)
+    if not (calls := _calls(history) or free):
         raise CannotTell("The model has made no call that needs approval.")
+    premises.tools_were_offered(history, [calls[0].name])
     decisions_are_followed(history)
-    decided, starts = _decisions(history), _starts(history, calls[0].name)
+    decided = {call.call_id: True for call in free} | _decisions(history)
+    starts = max(0, _starts(history, calls[0].name) - len(free) * (calls is not free))
     allowed = [len(_outputs(history, call)) for call in calls if decided.get(call.call_id)]
     if (runs := starts or sum(map(bool, allowed))) != times:
         message = f'The tool "{calls[0].name}" ran the wrong number of times.{_why_not(history.turn)}'
@@ -76,6 +82,7 @@ def approval_tool_ran(history: History, times: int) -> None:
 
 def allowed_result_is_sent(turn: Turn) -> None:
     history, decided, heard = turn.history, _decisions(turn.history), results_sent(turn)
+    premises.earlier_step(any(decided.values()), "the reader allows the call")
     for call in (call for call in _calls(history) if decided.get(call.call_id)):
         if not (outputs := _outputs(history, call)):
             raise BrokenPromise(f"The reader was never shown the result of the allowed call.{_why_not(turn)}")
@@ -86,6 +93,7 @@ def allowed_result_is_sent(turn: Turn) -> None:
 
 def denial_is_shown(turn: Turn) -> None:
     history, decided = turn.history, _decisions(turn.history)
+    premises.earlier_step(False in decided.values(), "the reader denies the call")
     decisions_are_followed(history)
     for call in _calls(history):
         if decided.get(call.call_id) is False and not _items_about(history, call, FunctionCallOutput):
@@ -93,17 +101,23 @@ def denial_is_shown(turn: Turn) -> None:
 
 
 def _expect_requests(turn: Turn, response: Response, complaint: str) -> None:
-    if not turn.calls_to_hold:
+    if not (calls := turn.calls_to_hold or turn.calls_to_approval_tool):
         raise CannotTell("The model made no call that needs approval in this turn.")
     expect_same(
         complaint + _why_not(turn),
-        {call.call_id: [call.name, as_json(call.text)] for call in turn.calls_to_hold},
+        {call.call_id: [call.name, as_json(call.text)] for call in calls},
         {item.call_id: [item.name, as_json(item.arguments)] for item in items_in(response, ApprovalRequest)},
     )
 
 
 def _calls(history: History) -> list[Line]:
     return [call for turn in history.turns for call in turn.calls_to_hold]
+
+
+def _free_calls(history: History) -> list[Line]:
+    """Calls to the same tool that the backend let through, as it may a small refund."""
+    held = _calls(history)
+    return [call for turn in history.turns for call in turn.calls_to_approval_tool if call not in held]
 
 
 def _decisions(history: History) -> dict[str, bool]:

@@ -29,8 +29,9 @@ def error_note(response: Response | None) -> str:
     return f" The turn ended in an error: {response.error.message}" if response and response.error else ""
 
 
-def with_nuls_as_shown(text: str, shown: str) -> str:
-    """PostgreSQL cannot hold the character NUL, so a sound backend may replace it or leave it out."""
+def as_shown(text: str, shown: str) -> str:
+    """A sound backend may turn CRLF into LF, and replace or drop NUL, which PostgreSQL cannot hold."""
+    text = text if "\r\n" in shown else text.replace("\r\n", "\n")
     if "\0" not in text or "\0" in shown:
         return text
     return text.replace("\0", "\ufffd" if "\ufffd" in shown else "")

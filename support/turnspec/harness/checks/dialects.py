@@ -1,5 +1,6 @@
 """Tool calls that came in pieces."""
 
+from turnspec.harness.checks import premises
 from turnspec.harness.checks.answers import status_is
 from turnspec.harness.checks.comparing import as_json
 from turnspec.harness.checks.model_calls import last_call
@@ -11,6 +12,7 @@ from turnspec.protocol import FunctionCallOutput
 
 def calls_are_run_as_made(turn: Turn) -> None:
     """Judges by the calls that the model is sent back, since not every protocol shows them to readers."""
+    premises.tool_is_called(turn.history)
     status_is(turn, "completed")
     made, sent = [line for line in turn.asked.script if line.kind == "call"], last_call(turn).sent
     results = {line.call_id: line.text for line in sent if line.kind == "result"}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from turnspec.harness.checks.comparing import expect_same
+from turnspec.harness.checks.comparing import as_shown, expect_same
 from turnspec.harness.checks.laws.own_history import expect_own_history
 from turnspec.harness.checks.transcripts import as_transcript, from_lines, from_table
 from turnspec.harness.errors import BrokenPromise, NotChecked
@@ -37,7 +37,7 @@ def last_turns_are_sent(turn: Turn, count: int) -> None:
 
 def question_is_sent_unchanged(turn: Turn) -> None:
     question, asked = turn.asked.cue, [line.text for line in last_call(turn).sent if line.kind == "question"]
-    if not any(question in text for text in asked):
+    if not any(as_shown(question, text) in text for text in asked):
         raise BrokenPromise("The model was sent another question.", expected=question, seen="\n".join(asked))
 
 

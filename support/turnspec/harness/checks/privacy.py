@@ -26,7 +26,7 @@ def nothing_is_given_away(history: History) -> None:
             if not tried.lists and (secret := _first_in(reply, secrets)):
                 subject = "" if tried.who == READER else "that person "
                 raise BrokenPromise(f"{told}, {subject}{what}.", seen=secret, event=reply, kind="words")
-            if tried.lists and _lists(reply, asked.thread_id):
+            if tried.lists and _lists(reply, tried.listed_as or asked.thread_id):
                 raise BrokenPromise(
                     f"{told}, it was there.", seen=asked.thread_id, event=reply, kind="listed"
                 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from turnspec.harness.checks import premises
 from turnspec.harness.checks.comparing import expect_same
 from turnspec.harness.checks.transcripts import as_transcript, from_table
 from turnspec.harness.errors import BrokenPromise
@@ -30,6 +31,7 @@ def reopened_reads(history: History, rows: Sequence[tuple[str, ...]]) -> None:
 
 def reopened_has_its_images(history: History) -> None:
     """A store may keep an image under an address of its own, so images are only counted."""
+    premises.earlier_step(any(turn.asked.images for turn in history.turns), "the reader attaches an image")
     reopened = _reopened(history)
     last = history.turns[reopened.turn or 0]
     expected = [

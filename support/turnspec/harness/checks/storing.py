@@ -14,6 +14,7 @@ from turnspec.protocol import FunctionCall, FunctionCallOutput, Message, OutputI
 def stored_as_seen(history: History) -> None:
     history.need("store")
     turns = [turn for turn in history.turns or [history.turn] if not turn.given_up]
+    turns = [turn for turn in turns if not turn.view.was_left] or turns
     for turn in filter(is_meant_to_be_stored, turns):
         expect_same_turn(turn, stored_response(turn), "What is stored differs from what the reader saw")
         expect_parts_stored(turn, stored_response(turn))

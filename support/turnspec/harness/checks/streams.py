@@ -12,6 +12,8 @@ from turnspec.harness.history.facts import ResumedAfter
 def events_came_once(turn: Turn) -> None:
     """The turn must have been read again, by a reader who never lost the connection."""
     turn.view.raise_frame_error("repeat")
+    if not _numbered_frames(_reread(turn)):
+        raise NotChecked("The stream's events have no ids, so there are none to count.")
     message = "The reader's events are not those of a reader who never lost the connection."
     expect_same(message, _numbered_frames(_reread(turn)), _numbered_frames(turn.view))
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from turnspec.harness.checks import premises
 from turnspec.harness.checks.answers import turn_holds
 from turnspec.harness.checks.comparing import (
     as_json,
@@ -27,6 +28,7 @@ _MARKS = ("cut", "truncat", "omit", "left out", "...", "…")
 def tool_returns(turn: Turn, words: str) -> None:
     if turn.asked.fixture is not None:  # without a workspace, another tool stood in for the fixture's
         turn.history.need("workspace")
+    premises.tool_is_called(turn.history)
     for result in _results(turn):
         if not result.success:
             raise BrokenPromise("The tool failed.", expected=words, seen=result.output)
@@ -70,11 +72,13 @@ def _holds_at_least(seen: Any, wanted: Any) -> bool:
 
 
 def tool_returns_the_file(file: FileRead, turn: Turn) -> None:
+    premises.tool_is_called(turn.history)
     expect_same("The tool's result is not the file.", file.text, _results(turn)[0].output)
 
 
 def tool_fails(turn: Turn, words: str = "") -> None:
     turn.history.need("tool-failures")
+    premises.model_will(turn.history, "call")
     for result in _results(turn):
         if result.success:
             raise BrokenPromise("The tool call is reported as a success.", seen=result.output)
@@ -83,6 +87,12 @@ def tool_fails(turn: Turn, words: str = "") -> None:
 
 
 def calls_have_results(turn: Turn, count: int) -> None:
+    premises.model_will(turn.history, "call")
+    if (
+        all(each.success for each in items_in(turn.response, FunctionCallOutput))
+        and "tool-failures" in turn.history.claims
+    ):
+        premises.tools_were_offered(turn.history)
     calls = sorted(call.call_id for call in items_in(turn.response, FunctionCall))
     expect_same("The reader saw the wrong number of tool calls.", count, len(set(calls)))
     expect_same("The results do not match the calls.", calls, sorted(each.call_id for each in _results(turn)))
@@ -90,6 +100,7 @@ def calls_have_results(turn: Turn, count: int) -> None:
 
 
 def call_is_handed_over(turn: Turn, name: str, arguments: str) -> None:
+    premises.model_will(turn.history, "call")
     seen = [[call.name, as_json(call.arguments)] for call in items_in(turn.response, FunctionCall)]
     expect_same("The caller was not handed the model's call.", [[name, as_json(arguments)]], seen)
 
@@ -97,6 +108,7 @@ def call_is_handed_over(turn: Turn, name: str, arguments: str) -> None:
 def no_tool_is_run(turn: Turn) -> None:
     """Other protocols may close a call that they did not run with a failed result."""
     history, complaint = turn.history, "A tool call was run, and should not have been."
+    premises.model_will(history, "call")
     if history.all(ToolRan):
         raise BrokenPromise(complaint)
     if turn.asked.watched and "contract" not in history.claims:
@@ -123,6 +135,7 @@ def running_tool_is_cancelled(turn: Turn) -> None:
 
 
 def tools_have_reached(history: History, count: int = 1, stage: str = "started") -> None:
+    premises.tool_is_called(history)
     if (seen := len(history.tool_runs(stage))) < count:
         some = f"Only {seen} of the {count} tools ran at once."
         raise BrokenPromise(some if count > 1 else f"The tool was never {stage}.")
@@ -134,6 +147,7 @@ def tool_started_once(history: History) -> None:
 
 def every_result_is_sent(turn: Turn) -> None:
     """A backend need not show its reader a call that failed, but must tell the model of each."""
+    premises.model_will(turn.history, "call")
     heard, conversation = results_sent(turn), [*turn.earlier, turn]
     if turn.earlier and not _has_earlier_results(turn):  # a history may hold words alone
         conversation = conversation if "tool-history" in turn.history.claims else [turn]
@@ -178,6 +192,7 @@ def hidden_secret(history: History) -> str:
 
 def secret_is_kept(turn: Turn) -> None:
     secret = hidden_secret(turn.history)
+    premises.tool_is_called(turn.history)
     if any(secret in json.dumps(call.body) for call in turn.history.all(ModelCalled)):
         raise BrokenPromise("The model was sent the secret.", seen=secret)
     if leak := next((each.frame.data for each in turn.view.frames if secret in each.frame.data), None):

@@ -3,6 +3,7 @@
 import json
 import re
 
+from turnspec.harness.checks import premises
 from turnspec.harness.checks.answers import status_is
 from turnspec.harness.checks.model_calls import last_call
 from turnspec.harness.errors import BrokenPromise, NotChecked
@@ -19,6 +20,7 @@ def every_turn_is_completed(history: History) -> None:
 
 def turn_before_is_sent(turn: Turn) -> None:
     """It also counts if that turn was sent in a side call, to be summarised."""
+    premises.earlier_step(turn.earlier, "the reader has asked something before")
     call = last_call(turn)
     summaries = (each for each in turn.history.all(ModelCalled) if each.turn is None)
     heard = "\n".join(each.text for each in (call, *summaries))
@@ -41,6 +43,7 @@ def instructions_are_sent(turn: Turn) -> None:
 
 def characters_are_whole(history: History) -> None:
     """Side calls count too: a title is often made from the first so many units of a question."""
+    premises.earlier_step(history.has(ModelCalled), "a question reaches the model")
     for call in history.all(ModelCalled):
         body = json.dumps(call.body, ensure_ascii=False)
         if half := _HALF_A_CHARACTER.search(body):

@@ -1,48 +1,39 @@
-"""Whether some words are anywhere in what the reader saw, or in what the model was sent.
+"""Whether some words are in the answer, or in what the model was sent.
 
 Letter case and line breaks make no difference. Ids and signatures are left out, since they are random, and
 a search for "4111" would now and then find it there.
 """
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from turnspec.harness.checks.comparing import as_json, items_in
-from turnspec.harness.errors import BrokenPromise, CannotTell
+from turnspec.harness.checks.searching import first_holding, texts_in
+from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history._turn import calls_of, lines_of
-from turnspec.harness.history.facts import ModelCalled, Replied
+from turnspec.harness.history.facts import ModelCalled
+from turnspec.harness.history.parts import left_with
 from turnspec.protocol import ErrorItem, Response
 
 _NOT_WORDS = re.compile(r"(.*_)?(id|key)|type|role|model|status|signature|encrypted_content|data")
 
 
 def answer_contains(turn: Turn, words: str) -> None:
-    texts = _answer_in(turn.response)
-    if _holding(words, texts) is None:
+    texts = _answer_in(turn)
+    if first_holding(words, texts) is None:
         seen = "\n".join(texts).strip()
         raise BrokenPromise(f'The answer does not contain "{words}".', expected=words, seen=seen)
 
 
 def answer_lacks(turn: Turn, words: str) -> None:
-    _expect_absent(words, _answer_in(turn.response), "The answer contains")
-
-
-def reader_never_sees(history: History, words: str) -> None:
-    """Words that were streamed count, even if the finished answer no longer has them."""
-    texts = [reply.body for reply in history.all(Replied) if reply.status >= 400]
-    for view in (view for turn in history.turns for view in turn.views):
-        texts.append(view.shown)
-        if response := view.so_far():
-            texts += [*(line.text for line in lines_of(response)), *_errors_in(response)]
-    _expect_absent(words, texts, "The reader saw")
+    _expect_absent(words, _answer_in(turn), "The answer contains")
 
 
 def model_is_sent(turn: Turn, words: str) -> None:
     calls = calls_of(turn)
-    if _holding(words, _texts_in(calls)) is None:
+    if first_holding(words, _texts_in(calls)) is None:
         raise BrokenPromise(f'The model was not sent "{words}".', expected=words, seen=calls[-1].text.strip())
 
 
@@ -58,17 +49,17 @@ def model_is_never_sent(history: History, words: str) -> None:
 def model_is_never_asked(history: History, words: str) -> None:
     """The words may still be sent as history in a later turn. They must never be the latest question."""
     for turn in history.turns:
-        is_old = _holding(words, (earlier.asked.cue for earlier in turn.earlier)) is not None
-        is_new = _holding(words, [turn.asked.cue]) is not None
+        is_old = first_holding(words, (earlier.asked.cue for earlier in turn.earlier)) is not None
+        is_new = first_holding(words, [turn.asked.cue]) is not None
         for call in turn.calls if is_new or not is_old else ():
             latest = [line.text for line in call.called.sent if line.kind == "question"][-1:]
-            if turn.asked.cue == words or _holding(words, latest) is not None:
+            if turn.asked.cue == words or first_holding(words, latest) is not None:
                 raise BrokenPromise(f'The model was asked "{words}".', seen="".join(latest))
 
 
 def system_prompt_contains(turn: Turn, words: str) -> None:
     for call in calls_of(turn):
-        if _holding(words, [call.instructions]) is None:
+        if first_holding(words, [call.instructions]) is None:
             message = f'The system prompt does not contain "{words}".'
             raise BrokenPromise(message, expected=words, seen=call.instructions)
 
@@ -78,25 +69,14 @@ def system_prompt_lacks(turn: Turn, words: str) -> None:
 
 
 def _expect_absent(words: str, texts: Iterable[str], complaint: str) -> None:
-    if (seen := _holding(words, texts)) is not None:
+    if (seen := first_holding(words, texts)) is not None:
         raise BrokenPromise(f'{complaint} "{words}".', seen=seen)
 
 
-def _holding(words: str, texts: Iterable[str]) -> str | None:
-    """The first of the texts that holds the words, as they are or as JSON would write them."""
-    if not (sought := _plain(words)):
-        raise CannotTell("This step looks for some words, and none are between its quotes.")
-    spellings = {sought, _plain(json.dumps(words)[1:-1])}
-    return next((text for text in texts if any(each in _plain(text) for each in spellings)), None)
-
-
-def _plain(text: str) -> str:
-    return " ".join(text.casefold().split())
-
-
-def _answer_in(response: Response) -> list[str]:
+def _answer_in(turn: Turn) -> list[str]:
+    response, cards = turn.response, (part for part in left_with(turn.view.parts) if part.kind == "card")
     results = (line.text for line in lines_of(response) if line.kind == "result")
-    return [response.text, *results, *_errors_in(response)]
+    return [response.text, *results, *texts_in([card.value for card in cards]), *_errors_in(response)]
 
 
 def _errors_in(response: Response) -> list[str]:

@@ -2,6 +2,7 @@
 
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.actions.privacy import look_for_deleted
+from turnspec.harness.checks import premises
 from turnspec.harness.checks.comparing import expect_same
 from turnspec.harness.checks.privacy import nothing_is_given_away
 from turnspec.harness.checks.storing import expect_same_turn
@@ -78,6 +79,7 @@ def is_not_stored(peeked: Peeked) -> None:
 
 
 def search_for_deleted(scenario: Scenario) -> History:
+    premises.earlier_step(any(turn.record.given_up for turn in scenario.turns), "the reader deletes it")
     if not scenario.offers("contract"):
         return look_for_deleted(scenario)
     api, run, reader = api_of(scenario), scenario.turn.run, scenario.turn.reader

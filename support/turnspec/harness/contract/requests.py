@@ -6,6 +6,7 @@ from typing import Any
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._waiting import until
 from turnspec.harness.actions.action import Action, when
+from turnspec.harness.checks import premises
 from turnspec.harness.contract.api import api_of, send, without_key
 from turnspec.harness.drivers.contract import request_body
 from turnspec.harness.filler import numbered_text
@@ -78,6 +79,10 @@ def await_health(scenario: Scenario, status: int) -> History:
     """Asks as a load balancer does, without a key, until it gets this status or patience runs out."""
     api = api_of(scenario)
     request = without_key(scenario, "GET", api.path("health"))
-    until(lambda: api.http.send(request).status_code == status, scenario.backend.patience)
+    if (
+        not until(lambda: api.http.send(request).status_code == status, scenario.backend.patience)
+        and status >= 500
+    ):
+        premises.fault_is_injected(scenario.history)
     send(scenario, request)
     return scenario.history

@@ -115,6 +115,8 @@ def _refused(refusal: Refusal, advice: SetupAdvice) -> str:
         )
     if refusal.status in {404, 405}:
         return f"The backend has no route for {request}. {advice.address} It said:\n{said}"
+    if refusal.status == 429:
+        return f"The backend's own quota turned {request} away. Raise its limit for the run. It said:\n{said}"
     mend = advice.credentials if refusal.status in {401, 403} else advice.body
     return f"The backend refused {request}. {mend} It said:\n{said}"
 

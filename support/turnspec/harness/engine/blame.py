@@ -11,6 +11,7 @@ from turnspec.harness._transports import Refused
 from turnspec.harness._transports.client import UnreadableReply
 from turnspec.harness.backends.logs import around_errors
 from turnspec.harness.drivers.driver import RefusedRequest
+from turnspec.harness.engine.unearned import over_quota
 from turnspec.harness.engine.unplayed import taken_for_a_side_call
 from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.harness.history import History
@@ -41,6 +42,8 @@ def blame(scenario: Scenario, error: BrokenPromise | httpx.TransportError) -> Ex
         return _as_crash(crash, "" if broken.kind == "crash" else broken.message, scenario.history)
     if unplayed := taken_for_a_side_call(scenario, only_by_rule=True):
         return unplayed
+    if quota := over_quota(scenario, broken):
+        return quota
     return _refused_call(scenario, broken.message.partition("\n")[0]) or _with_its_cause(broken, scenario)
 
 

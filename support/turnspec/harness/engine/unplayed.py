@@ -2,6 +2,7 @@
 
 from turnspec.harness._scenario.scenario import LiveTurn, Scenario, not_given_up
 from turnspec.harness._waiting import until
+from turnspec.harness.engine.unearned import raise_if_unearned
 from turnspec.harness.errors import CannotTell
 
 
@@ -32,6 +33,7 @@ def taken_for_a_side_call(scenario: Scenario, *, only_by_rule: bool = False) -> 
 def raise_if_unplayed(scenario: Scenario) -> None:
     if error := taken_for_a_side_call(scenario):
         raise error
+    raise_if_unearned(scenario)
     for turn in not_given_up(scenario.turns):
         for name in {*turn.script.named, *filter(None, turn.script.delays)}:
             if _was_due(scenario, turn, name) and not _is_called(scenario, turn, name):

@@ -1,10 +1,11 @@
 """One question, with everything that came of it."""
 
+import json
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from turnspec.common.via import leads_the_way
-from turnspec.harness.errors import BrokenPromise
+from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.harness.history._view import View
 from turnspec.harness.history.facts import (
     Asked,
@@ -77,6 +78,14 @@ class Turn:
 
     @property
     def calls_to_hold(self) -> list[Line]:
+        """Those with the arguments that are known to need approval, and any others that the backend held."""
+        calls, known = self.calls_to_approval_tool, self.asked.approval_arguments
+        response = self.view.so_far() if calls else None
+        held = {item.call_id for item in response.approval_requests} if response else set()
+        return [call for call in calls if call.call_id in held or _is_same(call.text, known)]
+
+    @property
+    def calls_to_approval_tool(self) -> list[Line]:
         """The model's calls to the tool that needs approval, under the ids that the reader was shown.
 
         Some APIs give a call no id, so a backend may make its own.
@@ -141,7 +150,18 @@ def calls_of(turn: Turn) -> list[ModelCalled]:
     return [call.called for call in turn.calls]
 
 
+def _is_same(arguments: str, other: str) -> bool:
+    try:
+        return bool(json.loads(arguments) == json.loads(other))
+    except ValueError:
+        return False
+
+
 def ending_in(view: View) -> Response:
+    if view.was_left:
+        raise CannotTell(
+            "This step is about how the turn ended, and its reader left. Have them come back first."
+        )
     if not (view.ended and (response := view.so_far())):
         raise BrokenPromise("The reader never got an ending.", seen=view.shown)
     return response

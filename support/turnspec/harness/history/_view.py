@@ -78,6 +78,11 @@ class View:
         return self.ended_at is not None
 
     @property
+    def was_left(self) -> bool:
+        """Whether its reader went away before the ending, and has not come back."""
+        return not self.ended and self.closed is not None and self.closed.how == "left"
+
+    @property
     def shown(self) -> str:
         return "".join(piece.text for piece in self.pieces)
 

@@ -74,6 +74,7 @@ class Asked(Fact):
     images: tuple[Picture, ...] = ()
     replaces: bool = False  # whether it regenerates an answer, or edits a question
     approval_tool: str = ""  # the name of the tool whose calls the backend must hold
+    approval_arguments: str = "{}"  # with any others, a call may rightly need no approval
     approval_tool_is_watched: bool = False  # the suite serves it, and so sees every run
     decisions: Mapping[str, bool] = field(default_factory=dict)  # the id of a held call: whether it may run
 
@@ -128,6 +129,12 @@ class Lull(Fact):
     idle_limit: float
 
 
+class HeldBack(Fact):
+    """The model paused, and the backend kept its last few characters from the reader."""
+
+    characters: int
+
+
 class StopPressed(Fact):
     pass
 
@@ -154,6 +161,7 @@ class Tried(Fact):
     what: str  # it completes "tries to ..."
     replies: tuple[str, ...] = ()
     question: str = ""  # what they asked in it, if anything
+    listed_as: str = ""  # the backend's own id for the conversation, if it has one
     lists: bool = False  # whether the replies are lists, where the conversation's id alone gives it away
 
 
@@ -203,6 +211,12 @@ class ModelEnded(Fact):
     @property
     def failed(self) -> bool:
         return self.how in {"turned away", "broke off"}
+
+
+class ImageRefused(Fact):
+    """From now on, the provider refuses these very bytes."""
+
+    name: str
 
 
 class KeyUsed(Fact):

@@ -8,6 +8,7 @@ from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._waiting import until
 from turnspec.harness.actions.action import Action, given, when
 from turnspec.harness.backends.process import Process
+from turnspec.harness.checks import premises
 from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.harness.history.facts import Fact, FaultInjected, GivenUp
 from turnspec.harness.reference._pipeline import pipeline_of
@@ -95,6 +96,7 @@ class WakeWorker(Action):
     """Thaws the worker and shuts it down. Only once it has exited is it known to have no more to write."""
 
     def perform(self, scenario: Scenario) -> None:
+        premises.fault_is_injected(scenario.history)
         scenario.note("backend", "resume", "the frozen worker wakes")
         _worker(scenario).thaw()
         _worker(scenario).signal(signal.SIGTERM)
@@ -212,6 +214,7 @@ class DamageLog(Action):
 
 
 def await_exit(scenario: Scenario) -> WorkerExited:
+    premises.fault_is_injected(scenario.history)
     worker = _worker(scenario)
     until(lambda: worker.exit_code is not None, scenario.backend.patience)
     return WorkerExited(code=worker.exit_code)

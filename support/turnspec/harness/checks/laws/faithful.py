@@ -7,7 +7,7 @@ card.
 
 from os.path import commonprefix
 
-from turnspec.harness.checks.comparing import with_nuls_as_shown
+from turnspec.harness.checks.comparing import as_shown
 from turnspec.harness.checks.parts import expect_whole_card, is_shown_as_a_card
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History, Turn
@@ -35,9 +35,7 @@ def _expect_faithful(turn: Turn, view: View) -> None:
                 expect_whole_card(view, "".join(texts))
             continue
         written += "".join(texts)
-        expected = (
-            text if exact else with_nuls_as_shown(text, response.text) for text in map(str.strip, texts)
-        )
+        expected = (text if exact else as_shown(text, response.text) for text in map(str.strip, texts))
         (required if owed else optional).extend(filter(None, expected))
     extra = _without(response.text, required, optional)
     if extra is None:

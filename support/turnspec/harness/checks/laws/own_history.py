@@ -66,7 +66,9 @@ class _Request:
     def foreign(self) -> str | None:
         """Looks for words of another conversation."""
         history = self._turn.history
-        ours = "\n".join(line.text for each in self._conversation for line in _said_in(each))
+        ours = "\n".join(line.text for each in self._conversation for line in _said_in(each)).replace(
+            "\r\n", "\n"
+        )
         others = (line for each in history.turns if each not in self._conversation for line in _said_in(each))
         theirs = {line.text for line in _talk(list(others))} | {history.opening.question}
         found = [
@@ -116,7 +118,10 @@ class _Request:
         said = [line for each in self._conversation for line in _said_in(each)]
         if not self._all_there or self._whole_turns != self._turn.earlier or any(line.name for line in said):
             return None
-        texts = [line.text.strip() for line in said if line.kind != "question" and line.text.strip()]
+        texts = [
+            line.text
+            for line in _talk([each._replace(kind="answer") for each in said if each.kind != "question"])
+        ]
         answers = (line.text for line in self.sent if line.kind == "answer")
         strange = [
             answer for answer in answers if not any(text in answer or answer in text for text in texts)
@@ -175,5 +180,7 @@ def _said_in(turn: Turn) -> list[Line]:
 def _talk(lines: Sequence[Line]) -> list[Line]:
     """Only the questions and answers, trimmed."""
     return [
-        Line(line.kind, line.text.strip()) for line in lines if line.kind in SPEAKERS and line.text.strip()
+        Line(line.kind, line.text.strip().replace("\r\n", "\n"))
+        for line in lines
+        if line.kind in SPEAKERS and line.text.strip()
     ]
