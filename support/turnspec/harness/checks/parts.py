@@ -28,7 +28,7 @@ def reader_is_shown(turn: Turn, name: str, words: str) -> None:
         raise BrokenPromise(
             f'The reader was shown no "{name}" with "{words}".{hint}{error_note(turn.response)}',
             expected=words,
-            seen=_listed(left_with(named) or named),
+            seen=_listed({(part.name, part.text): part for part in named}.values()),
         )
 
 
