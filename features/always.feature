@@ -1,8 +1,11 @@
 @edition.2
 Feature: Always
-  These nine laws hold whatever happens. Each has one scenario here that shows it, and each also judges every
+  These laws hold whatever happens. Each has one scenario here that shows it, and each also judges every
   other scenario of the run, unasked. When a law is broken, it is the law that fails, with the scenarios where
   that was seen. A law that cannot see enough of a backend says so.
+
+  The last five judge the **aftermath**. Once a scenario has passed, the suite goes back to each of its
+  conversations, reopens it, and asks one more question of its own.
 
   @law.readable @severity.major
   Rule: The protocol's own client would accept the stream
@@ -134,3 +137,72 @@ Feature: Always
       Given the model will begin "Expect rain" and then lose the connection
       When the reader asks "Will it rain?"
       Then the backend is still running
+
+  @law.answers-again @edition.3 @severity.critical @needs.history
+  Rule: Whatever has happened in a conversation, it takes the next question
+
+    Finding: A conversation takes no more questions
+    Harm: One bad moment ends the conversation for good. The reader can only start a new one, and lose its context.
+    Mend: Clear whatever marks the conversation as busy in a `finally`, and again when the server starts. Build
+      the history so that it can hold a turn that was stopped, that failed or that has no answer.
+
+    Scenario: The first answer fails halfway
+      Given the model will begin "Expect rain" and then report an error
+      When the reader asks "Will it rain?"
+      Then the conversation takes one more question
+
+  @law.sound-history @edition.3 @severity.critical @needs.history @needs.tools
+  Rule: The provider accepts the history that a turn leaves behind
+
+    Finding: A turn leaves a history that the provider refuses
+    Harm: Every later question in that conversation fails, since each is sent with the same history.
+    Mend: Look at the marked part of the request. When you load the history, give each tool call a result or
+      leave the call out, and leave out empty messages and thinking that has no signature.
+
+    Scenario: The provider fails once a tool has run
+      Given the model will use a tool
+      And the provider will turn one call away with status 400
+      When the reader asks "Will it rain?"
+      Then the provider accepts the history of one more question
+
+  @law.kept @edition.3 @severity.critical @needs.store
+  Rule: What was shown as finished is still there afterwards, once
+
+    Finding: A finished answer is later lost or doubled
+    Harm: The reader comes back to a conversation that lacks an answer that they read, or has it twice.
+    Mend: Save an answer before its ending is sent, under the id that the stream gave it. Let later turns only
+      add to the conversation: do not write it again from the client's copy, or roll it back after an error.
+
+    Scenario: An answer is followed by one that fails
+      Given the reader has asked "Will it rain?" and been told "Expect rain by noon"
+      And the model will begin "It should clear" and then report an error
+      When the reader asks "And tomorrow?"
+      Then each finished answer is in the conversation, once
+
+  @law.at-rest @edition.3 @severity.major @needs.cancel @needs.served-tools
+  Rule: Once a turn has ended, nothing of it is still running
+
+    Finding: Work goes on after its turn has ended
+    Harm: The agent goes on calling the model and its tools, at your cost, when the reader thinks it has stopped.
+    Mend: Cancel the task that runs the turn, and not only its stream. Pass the signal to the provider's client,
+      and look at it before each call to the model or to a tool.
+
+    Scenario: The reader stops an agent in the middle of a step
+      Given the model will use a slow tool
+      And the model will answer "Expect rain by noon"
+      And the reader has asked "Will it rain?" and the tool is running
+      When the reader presses stop
+      Then nothing is still running
+
+  @law.listed @edition.3 @severity.major @needs.list @needs.history
+  Rule: A conversation is listed, however it began
+
+    Finding: A conversation is missing from the reader's list
+    Harm: Once the tab is closed, the reader has no way back to the conversation.
+    Mend: Put the conversation in the list when its first question arrives, and not when that is answered or
+      given a title.
+
+    Scenario: The first question is turned away
+      Given the provider will turn one call away with status 400
+      When the reader asks "Will it rain?"
+      Then the conversation is listed as any other would be

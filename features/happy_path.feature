@@ -1,3 +1,4 @@
+@no-aftermath
 Feature: Happy path
   Ten conditions that hold when nothing goes wrong. No real model is called. Each scenario says what the
   model will do, and names a **fixture**: a file with those same words in the exact bytes that OpenAI or

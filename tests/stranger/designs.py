@@ -28,6 +28,7 @@ CHOICES = {
     # The store
     "lists-answers-in-progress": "",
     "no-partial-answers": "partial-answers",
+    "lists-chats-once-answered": "",
     "ids-are-per-user": "",  # another user's id opens a new conversation, and is not refused
     "ids-of-its-own-form": "",  # and any other is an error of its own
     "one-answer-at-a-time": "",  # regenerating during an answer is a 409
@@ -102,7 +103,7 @@ DESIGNS = [
         no-partial-answers few-turns-at-once leaves-retrying-to-the-reader asks-again-after-nothing
         history-skips-failed-turns history-of-words-alone one-answer-at-a-time summarises
         holds-back-three ids-of-its-own-form approves-small-refunds re-encodes-images crlf-to-lf
-        one-tool-at-a-time lets-tools-finish sub-agent stop-ends-every-turn""",
+        one-tool-at-a-time lets-tools-finish lists-chats-once-answered sub-agent stop-ends-every-turn""",
     ),
     Design(
         "stateless",

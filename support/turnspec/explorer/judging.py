@@ -9,7 +9,7 @@ from typing import NamedTuple
 from turnspec.harness import Scenario, checks
 from turnspec.harness.actions import Action
 from turnspec.harness.checks.laws import LAWS
-from turnspec.harness.engine import Engine, Play, Step
+from turnspec.harness.engine import Choices, Engine, Play, Step
 from turnspec.harness.engine.play import Act
 from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.harness.history import History
@@ -52,7 +52,7 @@ def gist(message: str) -> str:
 
 
 def play_story(engine: Engine, actions: Sequence[Action], *, with_evidence: bool = False) -> Played:
-    play = engine.begin()
+    play = engine.begin(Choices(runs_own_code=False))
     run_story(play, actions)
     history = play.scenario.history
     is_stuck = _is_stuck(history)

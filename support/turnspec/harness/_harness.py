@@ -110,6 +110,7 @@ class Harness:
         return self.scenario.read_store(self._turn(run))
 
     def _end_scenario(self) -> None:
+        self.scenario.choices.has_aftermath = False  # a test may have done anything at `url`
         outcome = self._engine.end(with_evidence=False)
         for law, failure in outcome.violations.items():
             message = f'The law "{law}" was broken. {failure.message}'

@@ -18,6 +18,10 @@ class _Collector:
         self.acts.append(act)
 
 
+def has_only_our_steps(case: Any) -> bool:
+    return all(hasattr(match and match.func, "subject") for match in map(registry.find_match, case.all_steps))
+
+
 def steps_of(case: Any) -> list[Step] | None:
     """None if one of them is behave's own kind, which needs behave's context."""
     collector, written = _Collector(), [*case.all_steps]

@@ -11,13 +11,15 @@ from turnspec.gherkin.missing_steps import missing_step_behind
 from turnspec.harness import BrokenPromise, CannotTell, Harness
 from turnspec.harness.backends.reference.backend import surroundings
 from turnspec.harness.capabilities import KNOWN, TAG_PREFIX, why_not
-from turnspec.harness.engine import Play, suggestions
+from turnspec.harness.engine import Choices, Play, suggestions
 from turnspec.harness.engine.compacting import collect_after, compact, drop_traceback
 from turnspec.harness.engine.play import Act
 from turnspec.harness.outcome import Failure, Outcome
-from turnspec.runner._replaying import steps_of
+from turnspec.runner._replaying import has_only_our_steps, steps_of
 from turnspec.runner.expected_failures import allow_for_expected, names_of
 from turnspec.runner.project import has_scenario_hooks
+
+_NO_AFTERMATH = "no-aftermath"
 
 
 class Specification(Harness):
@@ -72,8 +74,7 @@ class Specification(Harness):
             reason = why_not("reference" if "reference" in lacking else lacking[0])
             _skip(case, Outcome(status="unsupported", reason=reason))
         else:
-            self._play = self._engine.begin()
-            self.scenario.choices.any_model_will_do = _is_the_only_row_of_its_kind(case)
+            self._play = self._engine.begin(self._choices_for(case))
 
     def begin_step(self, step: Any) -> None:
         """A step that another one runs counts as part of that one."""
@@ -120,6 +121,14 @@ class Specification(Harness):
             drop_traceback(stopped.exception)
         case.turnspec_outcome = allow_for_expected(outcome, case, self._expected_failures)
 
+    def _choices_for(self, case: Any) -> Choices:
+        lacking = suggestions.lacked_by(self._engine.target, _tagged(case, suggestions.TAG_PREFIX))
+        return Choices(
+            any_model_will_do=_is_the_only_row_of_its_kind(case),
+            has_aftermath=not (lacking or _NO_AFTERMATH in map(str.lower, case.effective_tags)),
+            runs_own_code=not (self._can_replay and (is_packaged(case) or has_only_our_steps(case))),
+        )
+
     def _weighed(self, outcome: Outcome, case: Any) -> Outcome:
         """A failure may be only a suggestion. Any other is played again, unless it was expected."""
         if not outcome.failures or outcome.interrupted:
@@ -131,9 +140,7 @@ class Specification(Harness):
         suggestions.excuse(outcome, protections, self._engine.target)
         is_expected = not self._expected_failures.keys().isdisjoint(names_of(case))
         if self._can_replay and not is_expected and (steps := steps_of(case)):
-            replayed = self._engine.replay(
-                outcome, steps, any_model_will_do=_is_the_only_row_of_its_kind(case)
-            )
+            replayed = self._engine.replay(outcome, steps, self._choices_for(case))
             if replayed is not outcome:
                 suggestions.excuse(outcome := replayed, protections, self._engine.target)
         return outcome

@@ -33,6 +33,10 @@ class Agent:
 
     def start(self, turn, *, model, from_client, caller_tools=()):
         self._latest = turn
+        last = chats.earlier(turn)[-2:]
+        if defect("clears-an-error-and-the-turn-before") and last and (last[-1].ending or {}).get("error"):
+            for each in last:
+                chats.remove(each)
         turn.task = asyncio.create_task(self._answer(turn, model or models.USUAL, from_client, caller_tools))
 
     async def embed(self, text):

@@ -36,4 +36,12 @@ def chat_for(request, chat, *, unchecked=False):
 def listed(request):
     firsts = (turns[0] for turns in reversed(chats.CHATS.values()) if turns)
     own = (turn for turn in firsts if turn.owner == name(request) or defect("lists-everyones-chats"))
+    if choice("lists-chats-once-answered"):
+        own = (turn for turn in own if any(map(_was_answered, chats.CHATS[turn.chat])))
+    if defect("lists-chats-whose-first-turn-finished"):
+        own = filter(_was_answered, own)
     return [{"id": turn.chat.rpartition("/")[2], "title": turn.question} for turn in own]
+
+
+def _was_answered(turn):
+    return turn.ending and turn.ending["how"] == "finished"

@@ -15,6 +15,12 @@ _LONGEST_REMEMBERED = 200
 
 def wind_down(scenario: Scenario) -> None:
     """Lets what is running end, so that no call to the model can stray into the next scenario."""
+    let_go(scenario)
+    scenario.look_for_crash()
+    scenario.backend.heal()
+
+
+def let_go(scenario: Scenario) -> None:
     backend = scenario.backend
     for turn in scenario.turns:
         for hold in (*turn.script.holds, *turn.script.delays.values()):
@@ -26,8 +32,6 @@ def wind_down(scenario: Scenario) -> None:
         backend.heal()
     readers = [turn.reader for turn in scenario.turns]
     until(lambda: all(each.view.ended or not each.connected for each in readers), SETTLE_SECONDS)
-    scenario.look_for_crash()
-    backend.heal()
 
 
 def read_log(scenario: Scenario) -> None:

@@ -1,6 +1,6 @@
 """Turns that the suite plays only to learn the state of the backend. No check or law judges them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from secrets import token_hex
@@ -14,52 +14,48 @@ from turnspec.harness._transports.traffic import for_the_suite
 from turnspec.harness._waiting import until
 from turnspec.harness.backends.backend import Backend
 from turnspec.harness.errors import BrokenPromise
-from turnspec.harness.history.facts import ModelEnded
+from turnspec.harness.history.facts import ModelCalled, ModelEnded
 from turnspec.replay import Say, ScriptedProvider
 
 _PAUSE_SECONDS = 0.25
-_RECOVERY_SECONDS = 120
+RECOVERY_SECONDS = 120
 
 
-def await_recovery_since(scenario: Scenario, turns: Sequence[LiveTurn]) -> None:
-    """Waits for the backend to recover, if a call to the model has failed since the last of these began."""
-    if turns and _a_call_failed(scenario, since=turns[-1].record.asked.at):
-        await_recovery(scenario)
+def may_be_resting(scenario: Scenario) -> bool:
+    """Whether a call to the model has failed, and none has been answered since.
 
-
-def await_recovery(scenario: Scenario, seconds: float = _RECOVERY_SECONDS) -> bool:
-    """Asks trivial questions until one reaches the model, and gives whether one did in time.
-
-    A backend with a circuit breaker refuses questions for a while after its provider has failed.
+    A backend with a circuit breaker refuses questions for a while after that.
     """
-    backend, provider = scenario.backend, scenario.provider
-    if backend.offers("reference") or backend.opening is None:
+    history = scenario.history
+    ends = history.all(ModelEnded)
+    failed_at = max((end.at for end in ends if end.failed), default=None)
+    answered = {end.call for end in ends if end.how == "finished"}
+    later = (call for call in history.all(ModelCalled) if failed_at and call.at > failed_at)
+    return failed_at is not None and not any(call.call in answered and not call.is_helper for call in later)
+
+
+def await_recovery(scenario: Scenario) -> bool:
+    return not may_be_resting(scenario) or await_an_answer(scenario, RECOVERY_SECONDS)
+
+
+def await_an_answer(scenario: Scenario, seconds: float) -> bool:
+    """Asks trivial questions until one reaches the model, and gives whether one did in time."""
+    if scenario.offers("reference") or scenario.backend.opening is None:
         return True
-
-    def reaches_the_model() -> bool:
-        question = f"Are you there, {token_hex(4)}?"
-        with (
-            for_the_suite("see whether the backend has recovered"),
-            unjudged_scenario(backend, provider) as probe,
-        ):
-            probe.model.will(Say("I am."))
-            begin_turn(probe, probe.model.script(question)).reader.finish()
-        return any(call.prompt == question for call in provider.calls)
-
-    return bool(until(lambda: scenario.look_for_crash() or reaches_the_model(), seconds, _PAUSE_SECONDS))
+    return bool(until(lambda: scenario.look_for_crash() or plain_turn(scenario), seconds, _PAUSE_SECONDS))
 
 
-def recover_after(scenario: Scenario) -> str | None:
-    """Makes the backend fit for the next scenario. Gives the reason if that cannot be done."""
-    backend = scenario.backend
-    if _a_call_failed(scenario):
-        can_restart = backend.offers("restart")
-        if not await_recovery(scenario, backend.patience if can_restart else _RECOVERY_SECONDS):
-            if not can_restart:
-                return f"The backend has not called the model for {_RECOVERY_SECONDS} s, since a call failed."
-            backend.restart()
-        backend.heal()
-    return None
+def plain_turn(scenario: Scenario) -> LiveTurn | None:
+    """A trivial question in a new conversation, if it reaches the model. It lasts as long as the scenario."""
+    probe = scenario.cleanups.enter_context(unjudged_scenario(scenario.backend, scenario.provider))
+    probe.model.will(Say("I am."))
+    script = probe.model.script(f"Are you there, {token_hex(4)}?")
+    with (
+        for_the_suite("see whether a new conversation is answered"),
+        suppress(BrokenPromise, httpx.HTTPError),
+    ):
+        begin_turn(probe, script).reader.finish()
+    return probe.current if any(call.prompt == script.prompt for call in scenario.provider.calls) else None
 
 
 @contextmanager
@@ -71,7 +67,3 @@ def unjudged_scenario(backend: Backend, provider: ScriptedProvider) -> Iterator[
             yield scenario
     finally:
         ending.clear(scenario)
-
-
-def _a_call_failed(scenario: Scenario, since: float = 0) -> bool:
-    return any(end.failed and end.at > since for end in scenario.history.all(ModelEnded))

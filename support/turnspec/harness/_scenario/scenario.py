@@ -81,6 +81,8 @@ class Choices:
     caller_tools: list[ToolSpec] = field(default_factory=list)
     names_its_runs: bool = False
     images: list[Image] = field(default_factory=list)  # for the next question alone
+    has_aftermath: bool = True
+    runs_own_code: bool = True  # a project's, which may do things to the backend that the suite cannot see
 
 
 class Scenario:

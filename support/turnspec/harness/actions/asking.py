@@ -5,7 +5,7 @@ from typing import Any
 
 from turnspec.harness._scenario.beginning import begin_turn
 from turnspec.harness._scenario.model import Script
-from turnspec.harness._scenario.probing import await_recovery, await_recovery_since
+from turnspec.harness._scenario.probing import await_an_answer, await_recovery
 from turnspec.harness._scenario.scenario import LiveTurn, Scenario, not_given_up
 from turnspec.harness.actions.action import Action, given, when
 from turnspec.harness.checks import premises
@@ -197,9 +197,9 @@ def await_quiet(scenario: Scenario) -> None:
     # Turns may share a question, so no script is dropped until all are over.
     for earlier in turns:
         scenario.provider.forget(earlier.script.prompt)
-    await_recovery_since(scenario, scenario.conversation)
+    await_recovery(scenario)
     if turns and turns[-1].record.view.was_left:  # by the end of another turn, that one has been saved
-        await_recovery(scenario, scenario.backend.patience)
+        await_an_answer(scenario, scenario.backend.patience)
 
 
 def need_control_of_history(scenario: Scenario) -> None:

@@ -3,10 +3,12 @@
 from collections import defaultdict
 from contextlib import suppress
 
-from turnspec.harness._scenario.probing import await_recovery_since
+from turnspec.harness._scenario.aftermath import play_aftermath
+from turnspec.harness._scenario.probing import await_recovery
 from turnspec.harness._scenario.scenario import LiveTurn, Scenario, not_given_up
 from turnspec.harness.actions.action import Action, when
 from turnspec.harness.errors import CannotTell
+from turnspec.harness.history import History
 
 
 class _Conversations(defaultdict[int, list[LiveTurn]]):
@@ -23,7 +25,7 @@ class SwitchConversation(Action):
         conversations = _Conversations(list, {1: scenario.conversation})
         with suppress(CannotTell):
             conversations = scenario.kept(_Conversations, "other conversation")
-        await_recovery_since(scenario, scenario.turns)
+        await_recovery(scenario)
         scenario.conversation = scenario.keep(conversations)[self.number]
         scenario.current = scenario.conversation[-1] if scenario.conversation else scenario.current
         scenario.note("reader", "note", f"turns to conversation {self.number}")
@@ -39,3 +41,9 @@ class AwaitEndings(Action):
             turn.reader.wait_for_close()
             if scenario.offers("store") and not turn.record.stored:
                 scenario.stored_turn(turn)
+
+
+def afterwards(scenario: Scenario) -> History:
+    """The History, once every turn has ended and the suite has gone back to each conversation."""
+    scenario.settled_history()
+    return play_aftermath(scenario)

@@ -5,6 +5,7 @@ import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -62,6 +63,11 @@ class Backend(ABC):
     @abstractmethod
     def call_that_needs_approval(self) -> tuple[str, str]:
         """Its name and its arguments, which are empty if the backend has no such tool."""
+
+    @cached_property
+    def known_faults(self) -> set[str]:
+        """What the suite has waited for in vain, and need not wait so long for again."""
+        return set()
 
     def sign_in(self) -> None:  # noqa: B027 - a target's reader is whoever its file says
         """Gives the reader a name, until the scenario is over."""

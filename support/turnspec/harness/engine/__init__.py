@@ -4,7 +4,8 @@ The engine sets a backend up, plays a scenario, winds it down, runs the laws, as
 Outcome. `jobs` shares that work among processes.
 """
 
+from turnspec.harness._scenario.scenario import Choices
 from turnspec.harness.engine.engine import Engine
 from turnspec.harness.engine.play import Play, Step
 
-__all__ = ["Engine", "Play", "Step"]
+__all__ = ["Choices", "Engine", "Play", "Step"]

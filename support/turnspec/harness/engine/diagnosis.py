@@ -51,7 +51,8 @@ def diagnose(outcome: Outcome, history: History) -> None:
     if own and own.cause != "crash":
         own.fault = _lost_decision(history) or _lasting_refusal(own, history) or suspected(own)
     for law, violation in outcome.violations.items():
-        violation.fault = suspected(violation) or f"{law}{_circumstance(history)}: {violation.wording}"
+        named = violation.kind if violation.kind == "lasting refusal" else suspected(violation)
+        violation.fault = named or f"{law}{_circumstance(history)}: {violation.wording}"
         if own and own.cause != "crash" and _show_the_same(own, violation, law):
             own.fault = violation.fault = own.fault or violation.fault
 

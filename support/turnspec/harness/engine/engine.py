@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
+from copy import deepcopy
 from pathlib import Path
 from typing import Self, cast
 
 from turnspec.common.errors import UsageError
-from turnspec.harness._scenario import ending
-from turnspec.harness._scenario.probing import recover_after
-from turnspec.harness._scenario.scenario import Scenario
+from turnspec.harness._scenario import aftermath, ending
+from turnspec.harness._scenario.probing import RECOVERY_SECONDS, await_an_answer, may_be_resting
+from turnspec.harness._scenario.scenario import Choices, Scenario
 from turnspec.harness._transports.traffic import TRAFFIC
 from turnspec.harness.backends.backend import Backend
 from turnspec.harness.backends.external import External
@@ -19,8 +20,10 @@ from turnspec.harness.backends.target import Target
 from turnspec.harness.discovery.setup_faults import check_setup
 from turnspec.harness.engine.play import Play, Step
 from turnspec.harness.engine.replaying import Replays
+from turnspec.harness.engine.suggestions import lacked_by
 from turnspec.harness.engine.unclaimed import unclaimed_by
 from turnspec.harness.errors import CannotTell
+from turnspec.harness.history.facts import FaultInjected
 from turnspec.harness.outcome import MomentKind, Outcome, RunFacts
 from turnspec.replay import Fixture, ScriptedProvider
 
@@ -102,9 +105,10 @@ class Engine:
             elif play:
                 play.scenario.cleanups.close()
 
-    def begin(self) -> Play:
+    def begin(self, choices: Choices | None = None) -> Play:
         """A front gives the Play its steps, and then calls `end`."""
         self._play = Play(self._new_scenario(self.backend), self.target)
+        self._play.scenario.choices = deepcopy(choices) or Choices()
         return self._play
 
     def end(self, *, with_evidence: bool = True) -> Outcome:
@@ -121,12 +125,11 @@ class Engine:
         self._update_facts(play.scenario.backend)
         return outcome
 
-    def replay(self, outcome: Outcome, steps: Sequence[Step], *, any_model_will_do: bool = False) -> Outcome:
+    def replay(self, outcome: Outcome, steps: Sequence[Step], choices: Choices | None = None) -> Outcome:
         """For a scenario that has just ended. The reference pipeline's failures are reported as they came."""
 
         def play_again() -> Outcome:
-            play = self.begin()
-            play.scenario.choices.any_model_will_do = any_model_will_do
+            play = self.begin(choices)
             try:
                 play.run(steps)
             except Exception as error:  # noqa: BLE001 - a project's own step may raise anything
@@ -138,10 +141,10 @@ class Engine:
     def _wind_down(self, play: Play, outcome: Outcome) -> None:
         scenario, backend = play.scenario, self.backend
         try:
-            ending.wind_down(scenario)
-            ending.glance_at_store(scenario)
+            self._finish(scenario, outcome)
             ending.read_log(scenario)
-            self.facts.problem = self.facts.problem or recover_after(scenario)
+            if self.target and may_be_resting(scenario):
+                self._await_an_answer(scenario)
             play.judge_by_laws(outcome)
         finally:
             try:
@@ -153,6 +156,31 @@ class Engine:
                 if backend.tools:
                     backend.tools.reset()
                 self.begin()
+
+    def _finish(self, scenario: Scenario, outcome: Outcome) -> None:
+        """The aftermath of a scenario that has failed would only show the same fault again."""
+        edition = (self.target and self.target.edition) or aftermath.EDITION
+        may_have_forgotten = scenario.history.has(FaultInjected) and lacked_by(self.target, ["restart"])
+        is_due = outcome.status == "passed" and scenario.choices.has_aftermath and not may_have_forgotten
+        if is_due and edition >= aftermath.EDITION:
+            aftermath.play_aftermath(scenario)
+        else:
+            ending.wind_down(scenario)
+            ending.glance_at_store(scenario)
+
+    def _await_an_answer(self, scenario: Scenario) -> None:
+        """So that a circuit breaker fails no later scenario. Mostly the aftermath has seen to that."""
+        backend = scenario.backend
+        can_restart = backend.offers("restart")
+        seconds = backend.patience if can_restart else RECOVERY_SECONDS
+        if self.facts.problem or await_an_answer(scenario, seconds):
+            backend.heal()
+        elif not can_restart:
+            self.facts.problem = (
+                f"The backend has not called the model for {seconds:g} s, since a call failed."
+            )
+        else:
+            backend.restart()
 
     def _start_backend(self, started: ExitStack) -> Backend:
         started.callback(self.provider.stop)

@@ -12,7 +12,7 @@ from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._transports.allowance import RepeatsTheAnswer
 from turnspec.harness.backends.session import blaming_the_driver
 from turnspec.harness.backends.target import Target
-from turnspec.harness.checks import LAWS
+from turnspec.harness.checks.laws import LAWS, SYMPTOM_OF
 from turnspec.harness.engine.blame import blame, failure_of, raise_if_a_call_was_refused, violation_of
 from turnspec.harness.engine.diagnosis import diagnose
 from turnspec.harness.engine.evidence import evidence_of
@@ -151,9 +151,12 @@ def _only_as_scripted(scenario: Scenario) -> Iterator[None]:
 
 def violations_in(history: History) -> Iterator[tuple[str, BrokenPromise]]:
     """The first violation of each law, with the law's name."""
+    broken: set[str] = set()
     for name, law in LAWS.items():
         try:
             with suppress(NotChecked):
-                law(history)
+                if broken.isdisjoint(SYMPTOM_OF.get(name, ())):
+                    law(history)
         except BrokenPromise as violation:
+            broken.add(name)
             yield name, violation

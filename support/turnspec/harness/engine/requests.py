@@ -40,9 +40,10 @@ def requests_of(history: History, ms: Callable[[float], float]) -> list[SentRequ
 
 def purpose_of(call: ModelCalled, history: History) -> str:
     """That of the suite's own question, if the call came of one."""
+    sent = [each for each in history.all(Requested) if each.body]
     if call.turn is not None:
-        return ""
-    before = (each for each in reversed(history.all(Requested)) if each.body and each.at <= call.at)
+        return next((each.purpose for each in sent if each.at >= history.turns[call.turn].asked.at), "")
+    before = (each for each in reversed(sent) if each.at <= call.at)
     return next((each.purpose for each in before), "")
 
 

@@ -23,12 +23,16 @@ def excuse(outcome: Outcome, protections: Collection[str], target: Target | None
         protections = ["deltas"]
     elif fault in get_args(Diagnosis) or any(each.cause == "crash" for each in outcome.failures):
         return
-    lacking = sorted(set(protections) - _claimed_by(target)) if target else []
+    lacking = lacked_by(target, protections)
     if lacking and outcome.failure and outcome.status == "failed":
         outcome.status, outcome.reason = "suggestion", why_not(lacking[0])
         outcome.failure.fault = fault if fault == "repeated answer" else ""
         for protection in lacking:
             outcome.violations.pop(_LAW_THAT_NEEDS.get(protection, ""), None)
+
+
+def lacked_by(target: Target | None, protections: Collection[str]) -> list[str]:
+    return sorted(set(protections) - _claimed_by(target)) if target else []
 
 
 def _claimed_by(target: Target) -> frozenset[str]:

@@ -7,6 +7,7 @@ speak.
 from collections.abc import Callable, Mapping
 
 from turnspec.harness.checks.laws.accounts import agreed, counted
+from turnspec.harness.checks.laws.aftermath import answers_again, at_rest, kept, listed, sound_history
 from turnspec.harness.checks.laws.discreet import discreet
 from turnspec.harness.checks.laws.endings import alive, one_ending, readable
 from turnspec.harness.checks.laws.faithful import faithful
@@ -25,4 +26,15 @@ LAWS: Mapping[str, Callable[[History], None]] = {
     "counted": counted,
     "discreet": discreet,
     "alive": alive,
+    "answers-again": answers_again,
+    "sound-history": sound_history,
+    "kept": kept,
+    "at-rest": at_rest,
+    "listed": listed,
+}
+# Where one of these others is broken too, the law would only tell the same fault again.
+SYMPTOM_OF: Mapping[str, set[str]] = {
+    "answers-again": {"readable", "one-ending"},
+    "sound-history": {"own-history"},
+    "kept": {"agreed", "faithful"},
 }
