@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.checks.histories import Playing, answer, history, plain, question
+from tests.checks.histories import Playing, answer, call, history, plain, question, result
 from turnspec.harness import Target
 from turnspec.harness.drivers.protocols import PROTOCOLS
 from turnspec.harness.engine.blame import violation_of
@@ -107,3 +107,9 @@ def test_a_harm_is_never_a_suggestion(harm):
     outcome = Outcome(status="failed", failure=Failure(message="No.", **harm))
     excuse(outcome, ["trimming"], Target(url="", driver=PROTOCOLS["ag-ui"]))
     assert outcome.status == "failed"
+
+
+@pytest.mark.parametrize(("shown", "name"), [("", "unshown result"), ("Sunny", "")])
+def test_a_result_that_only_the_model_got_explains_its_absence(shown, name):
+    turn = Playing(history()).model(call("a")).model(PORTO, sent=[CITY, call("a"), result("a", "Sunny")])
+    assert diagnosed(turn.used_tools(("a", shown)).answered("Porto").history)[0] == name

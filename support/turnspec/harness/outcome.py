@@ -23,6 +23,7 @@ Diagnosis = Literal[
     "lasting refusal",
     "asked again",
     "lost decision",
+    "unshown result",
     "repeated answer",
 ]
 # Quoted words, and ids.

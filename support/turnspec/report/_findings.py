@@ -104,8 +104,15 @@ def suggestions_of(results: "Results") -> list[Finding]:
 
 
 def _explained(sightings: list[_Sighting]) -> list[_Explained]:
-    faults = _grouped((each for each in sightings if each.failure.fault), lambda each: each.failure.fault)
-    explained = [(group, _advice_for_fault(group)) for group in faults]
+    hides_results = any(each.failure.fault == "unshown result" for each in sightings)
+
+    def fault_of(each: _Sighting) -> str:
+        """Where no result is ever shown, a decision that was accepted only seems to be lost."""
+        seems_lost = hides_results and each.failure.fault == "lost decision" and not each.failure.cause
+        return "unshown result" if seems_lost else each.failure.fault
+
+    faults = _grouped((each for each in sightings if each.failure.fault), fault_of)
+    explained = [(group, FOR_DIAGNOSIS.get(fault_of(group[0])) or _advice_for_law(group)) for group in faults]
     diagnosed = {
         each.symptom: group for group in faults for each in group if each.failure.fault in FOR_DIAGNOSIS
     }
@@ -129,10 +136,8 @@ def _explained(sightings: list[_Sighting]) -> list[_Explained]:
     return explained
 
 
-def _advice_for_fault(group: list[_Sighting]) -> Advice:
-    """A diagnosis has its own. A law gives it, unless only one promise's scene brings the fault out."""
-    if diagnosed := FOR_DIAGNOSIS.get(group[0].failure.fault):
-        return diagnosed
+def _advice_for_law(group: list[_Sighting]) -> Advice:
+    """The law's own, unless it takes some promise's scene to bring the fault out."""
     law = next((each for each in group if each.failure.seen_in), None)
     promised = [each for each in group if each is not law and each.has_advice]
     if law and (law.shows_its_own_law or not promised):

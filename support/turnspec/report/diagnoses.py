@@ -61,6 +61,12 @@ FOR_DIAGNOSIS = {
         "call up by its id when the decision arrives. Then run it, and send the model its result.",
         severity="major",
     ),
+    "unshown result": Advice(
+        finding="A tool's result goes to the model, and never to the reader",
+        harm="Each call looks as if it were still running, though the answer has come.",
+        mend="Send an event with each result, under its call's id, before the model is called again.",
+        severity="major",
+    ),
     "repeated answer": Advice(
         finding="Each event repeats the whole answer so far",
         harm="The bytes grow with the square of an answer's length, so a long one is slow to arrive.",

@@ -26,7 +26,7 @@ from turnspec.harness.history.facts import (
 )
 from turnspec.harness.history.requests import Requested
 from turnspec.harness.outcome import Diagnosis, Failure, Outcome
-from turnspec.protocol import FunctionCallOutput
+from turnspec.protocol import FunctionCall, FunctionCallOutput
 
 _BUSY = {409, 423}
 _DISTINCTIVE = 3  # shorter words turn up by chance
@@ -43,7 +43,7 @@ def diagnose(outcome: Outcome, history: History) -> None:
     own = outcome.failure if outcome.status == "failed" else None
     if not (own or outcome.violations):
         return
-    suspects = [*_in_what_the_model_was_sent(history), *_in_the_store(history)]
+    suspects = [*_in_what_the_model_was_sent(history), *_in_the_store(history), *_in_the_results(history)]
 
     def suspected(failure: Failure) -> str:
         return next((each.name for each in suspects if each.explains(failure)), "")
@@ -159,6 +159,19 @@ def _in_the_store(history: History) -> Iterator[_Suspect]:
                     return _quotes(failure, [text]) or (failure.kind == "timeout" and bool(unstored))
 
                 yield _Suspect("overtaken answer", explains)
+
+
+def _in_the_results(history: History) -> Iterator[_Suspect]:
+    def explains(failure: Failure) -> bool:
+        """Something was looked for among the results, and there was nothing to show."""
+        return failure.seen is None and failure.event is None and failure.kind in {"", "no result"}
+
+    for turn in history.turns:
+        if turn.completed and turn.calls and not items_in(turn.response, FunctionCallOutput):
+            shown = {item.call_id for item in items_in(turn.response, FunctionCall)}
+            heard = {line.call_id for line in turn.calls[-1].called.sent if line.kind == "result"}
+            if shown & heard and ("tool-failures" in history.claims or not turn.asked.bad_calls):
+                yield _Suspect("unshown result", explains)
 
 
 def _lost_decision(history: History) -> Diagnosis | None:
