@@ -34,6 +34,18 @@ def latest(request, sound=ai_sdk._latest, cold=[True], **named):
 ai_sdk._latest = latest
 runpy.run_module("backend", run_name="__main__")
 """
+REPEATING = """
+import runpy
+from backend.ai_sdk import Encoder
+
+def text(self, part, event, sound=Encoder._text):
+    self.so_far = getattr(self, "so_far", "") + event["text"]
+    yield from sound(self, part, event)
+    yield {"type": "data-so-far", "data": self.so_far, "transient": True}
+
+Encoder._text = text
+runpy.run_module("backend", run_name="__main__")
+"""
 
 
 def failing(name, rule, **failure):
@@ -135,3 +147,11 @@ def test_a_route_that_is_compiled_on_first_use_is_set_up_even_under_plain_behave
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False, timeout=120)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "Slow only when first used: POST /api/chat/…/stop" in done.stderr
+
+
+def test_repeating_the_answer_in_each_event_is_a_suggestion(tmp_path):
+    (tmp_path / "repeating.py").write_text(REPEATING)
+    write_target(tmp_path, command=[sys.executable, "repeating.py"], unclaimed=["deltas"])
+    code, run = check(tmp_path, "check", "awkward_text", "--name=ten thousand pieces")
+    titles = [each.title for each in run.results.suggestions]
+    assert (code, titles) == (0, ["Each event repeats the whole answer so far"]), run.output
