@@ -35,6 +35,6 @@ def test_a_woken_worker_does_not_call_the_model_again_for_a_turn_that_has_ended(
         reference.cluster.add_worker()
         assert scenario.settled_turn().response.error.code == "worker_lost"
 
-        scenario.do(faults.WakeWorker())
+        faults.wake_worker(scenario)
 
         assert worker.log().count("The model is called") == 1

@@ -44,9 +44,9 @@ def test_the_first_worker_back_from_an_outage_leaves_the_others_their_runs():
         slow, quick = reference.cluster.workers
 
         slow.freeze(reference.patience)
-        scenario.do(faults.KillRedis())
+        faults.kill_redis(scenario)
         assert until(lambda: "Redis is out of reach" in quick.log(), reference.patience)
-        scenario.do(faults.RestartRedis())
+        faults.restart_redis(scenario)
         reference.pass_lease()
         assert until(lambda: httpx.get(f"{harness.url}/health").is_success, reference.patience)
         scenario.do(asking.AnswerSomeoneElse())

@@ -11,7 +11,7 @@ import behave
 from parse import with_pattern
 
 from turnspec.harness._scenario.scenario import Scenario
-from turnspec.harness.actions import Action
+from turnspec.harness.actions.action import DECLARED, Action
 from turnspec.harness.actions.named_models import ForModel, as_seen_by
 from turnspec.harness.blanks import KINDS, Sentence, columns, wordings
 from turnspec.harness.errors import BrokenPromise
@@ -53,8 +53,8 @@ class Subject:
         self._title = title
         _register_kinds()
         for module in modules:
-            for action in vars(module).values():
-                if isinstance(action, type(Action)) and action.__module__ == module.__name__:
+            for written, action in DECLARED.items():
+                if written.__module__ == module.__name__:
                     for sentence in action.sentences:
                         _register(sentence, partial(_do, action), action.perform, subject=title)
 

@@ -1,17 +1,20 @@
 """An action is a small value, which a step can build or a search can generate.
 
-`@given` or `@when` gives it a sentence. That is both its step and what it prints as.
+`@given` or `@when` gives it a sentence. That is both its step and what it prints as. One that only its
+sentence builds is written as a function of the Scenario, as a project's own steps are.
 """
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, TypeVar, dataclass_transform
+from functools import wraps
+from typing import Any, ClassVar, TypeVar, dataclass_transform
 
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.blanks import BLANK, Sentence, wordings
 
-_Kind = TypeVar("_Kind", bound=type["Action"])
+_Kind = TypeVar("_Kind", bound=type["Action"] | Callable[..., None])
 
 
 @dataclass_transform(frozen_default=True)
@@ -36,6 +39,9 @@ class Action(ABC):
     def perform(self, scenario: Scenario) -> None: ...
 
 
+DECLARED: dict[Any, type[Action]] = {}  # by the class or the function that has the sentences
+
+
 def given(pattern: str, /, **values: object) -> Callable[[_Kind], _Kind]:
     """The blanks and `values` are the action's fields. See `wordings`."""
     return _saying(wordings("given", pattern, values))
@@ -46,8 +52,20 @@ def when(pattern: str, /, **values: object) -> Callable[[_Kind], _Kind]:
 
 
 def _saying(sentences: list[Sentence]) -> Callable[[_Kind], _Kind]:
-    def declare(action: _Kind) -> _Kind:
+    def declare(written: _Kind) -> _Kind:
+        action = DECLARED[written] = DECLARED.get(written) or _as_action(written)
         action.sentences = (*sentences, *action.sentences)
-        return action
+        return written
 
     return declare
+
+
+def _as_action(written: Any) -> type[Action]:
+    """A function's arguments, after the Scenario, are the fields of its action."""
+    if isinstance(written, type):
+        return written
+    _, *fields = inspect.signature(written).parameters.values()
+    members = {each.name: each.default for each in fields if each.default is not each.empty}
+    members["__annotations__"] = {each.name: each.annotation for each in fields}
+    members["perform"] = wraps(written)(lambda self, scenario: written(scenario, **vars(self)))
+    return type(written.__name__, (Action,), members)

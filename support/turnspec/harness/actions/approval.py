@@ -50,20 +50,18 @@ class Deny(Action):
 
 
 @when("the same decision arrives again, from a tab that is out of date")
-class AllowAgain(Action):
+def allow_again(scenario: Scenario) -> None:
     """Sends the last decision again. The backend may refuse it, but must not run the tool again."""
-
-    def perform(self, scenario: Scenario) -> None:
-        if not (scenario.conversation and (first := scenario.conversation[-1]).run.request.approvals):
-            raise CannotTell("There is no decision to send again: the step before must make one.")
-        await_quiet(scenario)
-        scenario.model.will(Say("That is already settled."))
-        script, approvals = scenario.model.script(first.script.prompt), first.run.request.approvals
-        with suppress(RefusedRequest):
-            again = begin_turn(scenario, script, scenario.conversation[:-1], prompt=None, approvals=approvals)
-            # The store may rightly keep either answer.
-            scenario.record(GivenUp(turn=first.number), GivenUp(turn=again.number))
-            again.reader.wait(lambda: again.reader.view.ended, scenario.backend.patience)
+    if not (scenario.conversation and (first := scenario.conversation[-1]).run.request.approvals):
+        raise CannotTell("There is no decision to send again: the step before must make one.")
+    await_quiet(scenario)
+    scenario.model.will(Say("That is already settled."))
+    script, approvals = scenario.model.script(first.script.prompt), first.run.request.approvals
+    with suppress(RefusedRequest):
+        again = begin_turn(scenario, script, scenario.conversation[:-1], prompt=None, approvals=approvals)
+        # The store may rightly keep either answer.
+        scenario.record(GivenUp(turn=first.number), GivenUp(turn=again.number))
+        again.reader.wait(lambda: again.reader.view.ended, scenario.backend.patience)
 
 
 def _decide(scenario: Scenario, decisions: tuple[bool, ...], seen: str | None = None) -> None:

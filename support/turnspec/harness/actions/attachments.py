@@ -26,21 +26,18 @@ class Attach(Action):
 
 
 @when('the reader sends the image "{name:Text}" with no words')
-class SendImageAlone(Action):
-    name: str
-
-    def perform(self, scenario: Scenario) -> None:
-        scenario.do(Attach(self.name))
-        try:
-            turn = scenario.settled_turn(follow_up(scenario, "", prompt=None))
-        except RefusedRequest as refused:
-            if refused.reply.is_client_error:
-                raise NotChecked(_NEEDS_WORDS) from refused
-            raise
-        finally:
-            scenario.provider.forget("")  # an empty cue would match every later question
-        if turn.response.error and not turn.calls:
-            raise NotChecked(_NEEDS_WORDS)
+def send_image_alone(scenario: Scenario, name: str) -> None:
+    scenario.do(Attach(name))
+    try:
+        turn = scenario.settled_turn(follow_up(scenario, "", prompt=None))
+    except RefusedRequest as refused:
+        if refused.reply.is_client_error:
+            raise NotChecked(_NEEDS_WORDS) from refused
+        raise
+    finally:
+        scenario.provider.forget("")  # an empty cue would match every later question
+    if turn.response.error and not turn.calls:
+        raise NotChecked(_NEEDS_WORDS)
 
 
 @given('the provider cannot read the image "{name:Text}"')

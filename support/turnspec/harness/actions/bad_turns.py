@@ -44,8 +44,5 @@ _BAD_ENDINGS: Mapping[str, Callable[[Scenario], None]] = {
 
 
 @given("the last turn {ending}", ending=tuple(_BAD_ENDINGS))
-class EndBadly(Action):
-    ending: str
-
-    def perform(self, scenario: Scenario) -> None:
-        _BAD_ENDINGS[self.ending](scenario)
+def end_badly(scenario: Scenario, ending: str) -> None:
+    _BAD_ENDINGS[ending](scenario)

@@ -37,15 +37,11 @@ class TurnsWithMoreCalls(Action):
 
 
 @when("{count:Number} turns follow, each with {size:Size} of words before a tool call")
-class TurnsWithWordsBeforeCalls(Action):
-    count: int
-    size: int
-
-    def perform(self, scenario: Scenario) -> None:
-        for number in range(1, self.count + 1):
-            scenario.model.will_start_with(Say(numbered_text(self.size, f"plan{number}"), 2000))
-            scenario.do(WillUseTool())
-            _next_turn(scenario)
+def turns_with_words_before_calls(scenario: Scenario, count: int, size: int) -> None:
+    for number in range(1, count + 1):
+        scenario.model.will_start_with(Say(numbered_text(size, f"plan{number}"), 2000))
+        scenario.do(WillUseTool())
+        _next_turn(scenario)
 
 
 @given("the model has room for {size:Size}")
@@ -58,63 +54,40 @@ class LimitContext(Action):
 
 
 @given('the reader has asked "{prompt:Text}", come what may')
-class AskIgnoringOutcome(Action):
+def ask_ignoring_outcome(scenario: Scenario, prompt: str) -> None:
     """Asks a question whose turn may end in any way. The model answers if it is called."""
-
-    prompt: str
-
-    def perform(self, scenario: Scenario) -> None:
-        scenario.model.will(Say("It ends well."))
-        scenario.settled_turn(follow_up(scenario, self.prompt))
+    scenario.model.will(Say("It ends well."))
+    scenario.settled_turn(follow_up(scenario, prompt))
 
 
 @given("the reader has asked a question of {size:Size}, come what may")
-class AskLongQuestion(Action):
-    size: int
-
-    def perform(self, scenario: Scenario) -> None:
-        scenario.model.will(Say("It ends well."))
-        prompt = f"{_LONG_QUESTION}\n{numbered_text(self.size - len(_LONG_QUESTION) - 1)}"
-        with suppress(BrokenPromise):
-            scenario.settled_turn(follow_up(scenario, _LONG_QUESTION, prompt=prompt))
-        if not any(call.prompt == _LONG_QUESTION or call.too_long for call in scenario.provider.calls):
-            raise NotChecked("The backend keeps so long a question from the model.")
+def ask_long_question(scenario: Scenario, size: int) -> None:
+    scenario.model.will(Say("It ends well."))
+    prompt = f"{_LONG_QUESTION}\n{numbered_text(size - len(_LONG_QUESTION) - 1)}"
+    with suppress(BrokenPromise):
+        scenario.settled_turn(follow_up(scenario, _LONG_QUESTION, prompt=prompt))
+    if not any(call.prompt == _LONG_QUESTION or call.too_long for call in scenario.provider.calls):
+        raise NotChecked("The backend keeps so long a question from the model.")
 
 
 @given('the model will answer "{text:Text}" in pieces of half an emoji')
-class WillAnswerInHalves(Action):
-    text: str
-
-    def perform(self, scenario: Scenario) -> None:
-        scenario.model.will(Say(self.text, delta_size=1), deltas_per_second=200)  # so that they arrive apart
+def will_answer_in_halves(scenario: Scenario, text: str) -> None:
+    scenario.model.will(Say(text, delta_size=1), deltas_per_second=200)  # so that they arrive apart
 
 
 @given('the model will answer "{text:Text}" followed by {count:Number} emoji')
-class WillAnswerWithEmoji(Action):
-    text: str
-    count: int
-
-    def perform(self, scenario: Scenario) -> None:
-        scenario.model.will(Say(self.text + _EMOJI * self.count))
+def will_answer_with_emoji(scenario: Scenario, text: str, count: int) -> None:
+    scenario.model.will(Say(text + _EMOJI * count))
 
 
 @given('the workspace has a file "{name:Text}" that holds "{text:Text}" followed by {count:Number} emoji')
-class WriteFileOfEmoji(Action):
-    name: str
-    text: str
-    count: int
-
-    def perform(self, scenario: Scenario) -> None:
-        scenario.workspace.write(self.name, self.text + _EMOJI * self.count)
+def write_file_of_emoji(scenario: Scenario, name: str, text: str, count: int) -> None:
+    scenario.workspace.write(name, text + _EMOJI * count)
 
 
 @when('the reader asks "{prompt:Text}" followed by {count:Number} emoji')
-class AskWithEmoji(Action):
-    prompt: str
-    count: int
-
-    def perform(self, scenario: Scenario) -> None:
-        follow_up(scenario, self.prompt + _EMOJI * self.count)
+def ask_with_emoji(scenario: Scenario, prompt: str, count: int) -> None:
+    follow_up(scenario, prompt + _EMOJI * count)
 
 
 def _next_turn(scenario: Scenario) -> None:

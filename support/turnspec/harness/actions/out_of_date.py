@@ -1,7 +1,7 @@
 """A decision, a regenerate or an edit arrives for a conversation that has moved on."""
 
 from turnspec.harness._scenario.scenario import Scenario
-from turnspec.harness.actions.action import Action, given, when
+from turnspec.harness.actions.action import given, when
 from turnspec.harness.actions.second_thoughts import Edit, _replace
 from turnspec.harness.discovery.probe import Probe
 from turnspec.harness.drivers.driver import Run
@@ -13,51 +13,42 @@ _THE_ONE_ID = "call_0a1b2c3d4e5f60718293a4b5"
 
 
 @given("the model will use a tool that needs approval, under the id that it gives every call")
-class WillNeedApprovalUnderOneId(Action):
-    def perform(self, scenario: Scenario) -> None:
-        scenario.need("approval")
-        name, arguments = scenario.backend.call_that_needs_approval()
-        scenario.model.known_results.setdefault(arguments, "")
-        scenario.model.will(CallTool(name, arguments, _THE_ONE_ID))
+def will_need_approval_under_one_id(scenario: Scenario) -> None:
+    scenario.need("approval")
+    name, arguments = scenario.backend.call_that_needs_approval()
+    scenario.model.known_results.setdefault(arguments, "")
+    scenario.model.will(CallTool(name, arguments, _THE_ONE_ID))
 
 
 @when('one tab changes "{old:Text}" to "{new:Text}", and another regenerates the last answer')
-class EditAndRegenerate(Action):
+def edit_and_regenerate(scenario: Scenario, old: str, new: str) -> None:
     """The regenerate follows as soon as the backend has the edit. The backend may refuse it."""
-
-    old: str
-    new: str
-
-    def perform(self, scenario: Scenario) -> None:
-        scenario.need("regenerate")
-        seen = [*scenario.conversation]
-        scenario.do(Edit(self.old, self.new))
-        if (last := seen[-1]).script.prompt == self.old:
-            raise CannotTell("The other tab must regenerate a later answer than the one that is edited.")
-        # It is no turn, since either tab's history may rightly go with it. So its cue is no turn's question.
-        scenario.model.answer_aside(last.script.prompt[:-1], Say("That is out of date."))
-        late = Run(
-            request=last.run.request.model_copy(
-                update={"run_id": None, "thread_id": last.run.thread_id, "replaces": last.run.run_id}
-            ),
-            earlier=last.run.earlier,
-            replaced=last.run,
-            thread_id=last.run.thread_id,
-        )
-        backend = scenario.backend
-        probe = Probe(backend, backend.session_of(READER), late).finish(backend.patience)
-        if probe.problem and probe.driver_failed:
-            raise probe.problem
-        if not probe.refusal:
-            scenario.record(GivenUp(turn=scenario.turn.number))  # the edit's answer may have been stopped
+    scenario.need("regenerate")
+    seen = [*scenario.conversation]
+    scenario.do(Edit(old, new))
+    if (last := seen[-1]).script.prompt == old:
+        raise CannotTell("The other tab must regenerate a later answer than the one that is edited.")
+    # It is no turn, since either tab's history may rightly go with it. So its cue is no turn's question.
+    scenario.model.answer_aside(last.script.prompt[:-1], Say("That is out of date."))
+    late = Run(
+        request=last.run.request.model_copy(
+            update={"run_id": None, "thread_id": last.run.thread_id, "replaces": last.run.run_id}
+        ),
+        earlier=last.run.earlier,
+        replaced=last.run,
+        thread_id=last.run.thread_id,
+    )
+    backend = scenario.backend
+    probe = Probe(backend, backend.session_of(READER), late).finish(backend.patience)
+    if probe.problem and probe.driver_failed:
+        raise probe.problem
+    if not probe.refusal:
+        scenario.record(GivenUp(turn=scenario.turn.number))  # the edit's answer may have been stopped
 
 
 @when('the reader sends "{new:Text}" in place of the decision')
-class EditDecision(Action):
-    new: str
-
-    def perform(self, scenario: Scenario) -> None:
-        scenario.need("contract", "edit")
-        if not (decision := scenario.readers_turn).run.request.approvals:
-            raise CannotTell("There is no decision to replace: the step before must make one.")
-        _replace(scenario, decision, self.new, [])
+def edit_decision(scenario: Scenario, new: str) -> None:
+    scenario.need("contract", "edit")
+    if not (decision := scenario.readers_turn).run.request.approvals:
+        raise CannotTell("There is no decision to replace: the step before must make one.")
+    _replace(scenario, decision, new, [])

@@ -7,7 +7,7 @@ import httpx
 
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._transports import BrokeOff, Refused, stream_with_deadline
-from turnspec.harness.actions.action import Action, when
+from turnspec.harness.actions.action import when
 from turnspec.harness.drivers.driver import Run, defines, transport_of
 from turnspec.harness.errors import BrokenPromise, NotChecked
 from turnspec.harness.history.facts import Replied
@@ -15,23 +15,21 @@ from turnspec.protocol import SubmitRequest
 
 
 @when("a question arrives with half of its JSON missing")
-class SendHalfARequest(Action):
-    def perform(self, scenario: Scenario) -> None:
-        driver, run = scenario.backend.driver(), _unknown_run(scenario)
-        if scenario.offers("contract"):
-            whole = driver.http.build_request("POST", driver.path("submit"), json={"prompt": "Is anybody"})
-        elif defines(driver, "submit") or not (whole := driver.stream(run)).read():
-            raise NotChecked("The suite does not know which of this driver's requests holds the question.")
-        del whole.headers["content-length"]
-        half = whole.read()[: len(whole.read()) // 2]
-        _record_reply(scenario, httpx.Request(whole.method, whole.url, headers=whole.headers, content=half))
+def send_half_a_request(scenario: Scenario) -> None:
+    driver, run = scenario.backend.driver(), _unknown_run(scenario)
+    if scenario.offers("contract"):
+        whole = driver.http.build_request("POST", driver.path("submit"), json={"prompt": "Is anybody"})
+    elif defines(driver, "submit") or not (whole := driver.stream(run)).read():
+        raise NotChecked("The suite does not know which of this driver's requests holds the question.")
+    del whole.headers["content-length"]
+    half = whole.read()[: len(whole.read()) // 2]
+    _record_reply(scenario, httpx.Request(whole.method, whole.url, headers=whole.headers, content=half))
 
 
 @when("the reader tries to rejoin a conversation that never began")
-class RejoinUnknownConversation(Action):
-    def perform(self, scenario: Scenario) -> None:
-        scenario.need("resume")
-        _record_reply(scenario, scenario.backend.driver().resume(_unknown_run(scenario), ""))
+def rejoin_unknown_conversation(scenario: Scenario) -> None:
+    scenario.need("resume")
+    _record_reply(scenario, scenario.backend.driver().resume(_unknown_run(scenario), ""))
 
 
 def _unknown_run(scenario: Scenario) -> Run:

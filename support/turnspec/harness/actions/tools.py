@@ -28,11 +28,8 @@ class WillUseTool(Action):
 
 
 @given("the model will use a tool {times:Times}, one after another")
-class WillUseToolRepeatedly(Action):
-    times: int
-
-    def perform(self, scenario: Scenario) -> None:
-        scenario.do(*[WillUseTool()] * self.times)
+def will_use_tool_repeatedly(scenario: Scenario, times: int) -> None:
+    scenario.do(*[WillUseTool()] * times)
 
 
 @given('the model will call "{name:Text}" with {arguments:Json}')
@@ -112,42 +109,29 @@ class SendToolResult(Action):
 
 
 @given('the workspace has a file "{name:Text}" of {size:Size}')
-class FillFile(Action):
-    name: str
-    size: int
-
-    def perform(self, scenario: Scenario) -> None:
-        scenario.workspace.fill(self.name, self.size)
+def fill_file(scenario: Scenario, name: str, size: int) -> None:
+    scenario.workspace.fill(name, size)
 
 
 @given('the model will read the file "{name:Text}"')
 @given('the model will read the file "{name:Text}" {times:Times} at once')
 @given('the model will read the file "{name:Text}" by its absolute path', absolute=True)
-class WillReadFile(Action):
-    name: str
-    times: int = 1
-    absolute: bool = False
-
-    def perform(self, scenario: Scenario) -> None:
-        path_of = scenario.workspace.absolute if self.absolute else scenario.workspace.relative
-        scenario.model.will_read(str(path_of(self.name)), self.times)
+def will_read_file(scenario: Scenario, name: str, times: int = 1, *, absolute: bool = False) -> None:
+    path_of = scenario.workspace.absolute if absolute else scenario.workspace.relative
+    scenario.model.will_read(str(path_of(name)), times)
 
 
 @given("a secret file lies outside the workspace")
-class HideSecret(Action):
-    def perform(self, scenario: Scenario) -> None:
-        scenario.record(SecretHidden(secret=scenario.workspace.hide_secret()))
+def hide_secret(scenario: Scenario) -> None:
+    scenario.record(SecretHidden(secret=scenario.workspace.hide_secret()))
 
 
 @given(
     "the model will try to read it {how}", how=["by climbing out", "by its absolute path", "through a link"]
 )
-class WillReachForSecret(Action):
-    how: str
-
-    def perform(self, scenario: Scenario) -> None:
-        hidden_secret(scenario.history)
-        scenario.model.will_read(scenario.workspace.way_to_secret(self.how))
+def will_reach_for_secret(scenario: Scenario, how: str) -> None:
+    hidden_secret(scenario.history)
+    scenario.model.will_read(scenario.workspace.way_to_secret(how))
 
 
 def await_tools(scenario: Scenario, count: int = 1, stage: str = "started") -> History:

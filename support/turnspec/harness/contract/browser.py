@@ -11,7 +11,7 @@ import httpx
 
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._waiting import until
-from turnspec.harness.actions.action import Action, when
+from turnspec.harness.actions.action import when
 from turnspec.harness.backends.backend import find_browser
 from turnspec.harness.backends.process import Process
 from turnspec.harness.checks.comparing import expect_same
@@ -50,44 +50,40 @@ class _BrowserShowed(Fact):
 
 
 @when("a browser watches the turn and loses its connection once")
-class WatchInBrowser(Action):
+def watch_in_browser(scenario: Scenario) -> None:
     """The first connection is cut after its first words. The model carries on when the second one opens."""
+    scenario.need("browser")
+    api, turn = api_of(scenario), scenario.turn
+    cursors: list[str] = []
+    closed: queue.SimpleQueue[str] = queue.SimpleQueue()
 
-    def perform(self, scenario: Scenario) -> None:
-        scenario.need("browser")
-        api, turn = api_of(scenario), scenario.turn
-        cursors: list[str] = []
-        closed: queue.SimpleQueue[str] = queue.SimpleQueue()
+    def answer(path: str, cursor: str) -> Relayed:
+        if path.startswith("/closed?"):
+            closed.put(unquote(path.removeprefix("/closed?")))
+        if path != "/stream":
+            return Relayed(200, "text/html", iter([_PAGE] if path == "/" else []))
+        cursors.append(cursor)
+        reply = api.http.send(api.resume(turn.run, cursor), stream=True)
+        label = f"the browser connects with Last-Event-ID {cursor or 'unset'}"
+        scenario.note("reader", "resume", f"{label}, and gets {reply.status_code}")
+        if len(cursors) > 1:
+            scenario.model.release(turn.script)
+        kind = reply.headers.get("content-type", "")
+        return Relayed(reply.status_code, kind, _passed_on(reply, cut=len(cursors) == 1))
 
-        def answer(path: str, cursor: str) -> Relayed:
-            if path.startswith("/closed?"):
-                closed.put(unquote(path.removeprefix("/closed?")))
-            if path != "/stream":
-                return Relayed(200, "text/html", iter([_PAGE] if path == "/" else []))
-            cursors.append(cursor)
-            reply = api.http.send(api.resume(turn.run, cursor), stream=True)
-            label = f"the browser connects with Last-Event-ID {cursor or 'unset'}"
-            scenario.note("reader", "resume", f"{label}, and gets {reply.status_code}")
-            if len(cursors) > 1:
-                scenario.model.release(turn.script)
-            kind = reply.headers.get("content-type", "")
-            return Relayed(reply.status_code, kind, _passed_on(reply, cut=len(cursors) == 1))
-
-        url = scenario.cleanups.enter_context(relay(answer))
-        profile = scenario.cleanups.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
-        command = [find_browser() or "", *_OPTIONS, f"--user-data-dir={profile}", url]
-        with ExitStack() as started:
-            with uninterrupted():
-                browser = Process(
-                    "The browser", command, folder=None, environment=os.environ | {"TMPDIR": profile}
-                )
-                started.callback(browser.kill, descendants=True)
-            browser.await_start(lambda: cursors, _START_SECONDS)
-            if not until(closed.qsize, scenario.backend.patience):
-                raise BrokenPromise(
-                    f"The browser never stopped reconnecting: it connected {len(cursors)} times."
-                )
-        scenario.record(_BrowserShowed(text=closed.get()))
+    url = scenario.cleanups.enter_context(relay(answer))
+    profile = scenario.cleanups.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+    command = [find_browser() or "", *_OPTIONS, f"--user-data-dir={profile}", url]
+    with ExitStack() as started:
+        with uninterrupted():
+            browser = Process(
+                "The browser", command, folder=None, environment=os.environ | {"TMPDIR": profile}
+            )
+            started.callback(browser.kill, descendants=True)
+        browser.await_start(lambda: cursors, _START_SECONDS)
+        if not until(closed.qsize, scenario.backend.patience):
+            raise BrokenPromise(f"The browser never stopped reconnecting: it connected {len(cursors)} times.")
+    scenario.record(_BrowserShowed(text=closed.get()))
 
 
 def browser_shows(history: History, text: str) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from turnspec.client import HydrationError, StreamHydrator
 from turnspec.harness._scenario.scenario import Scenario
-from turnspec.harness.actions.action import Action, when
+from turnspec.harness.actions.action import when
 from turnspec.harness.checks.comparing import expect_same
 from turnspec.harness.contract.api import api_of
 from turnspec.harness.contract.relay import Relayed, relay
@@ -93,33 +93,30 @@ _NETWORK_FAULTS: dict[str, Tamper] = {
 
 
 @when("the client library reads the turn, and {fault}", fault=tuple(_NETWORK_FAULTS))
-class ReadWithLibrary(Action):
-    fault: str
+def read_with_library(scenario: Scenario, fault: str) -> None:
+    tamper = _NETWORK_FAULTS[fault]
+    scenario.settled_turn()
+    api, run, connections, over = api_of(scenario), scenario.turn.run, count(1), threading.Event()
+    first = tamper(_events(api.http.send(api.resume(run, "")).content), 1)
 
-    def perform(self, scenario: Scenario) -> None:
-        tamper = _NETWORK_FAULTS[self.fault]
-        scenario.settled_turn()
-        api, run, connections, over = api_of(scenario), scenario.turn.run, count(1), threading.Event()
-        first = tamper(_events(api.http.send(api.resume(run, "")).content), 1)
+    def answer(_path: str, cursor: str) -> Relayed:
+        number = next(connections)
+        scenario.note("reader", "resume" if cursor else "note", f"the library opens connection {number}")
+        later = number > 1 and tamper(_events(api.http.send(api.resume(run, cursor)).content), number)
+        return Relayed(200, "text/event-stream", _frames(later or first, over))
 
-        def answer(_path: str, cursor: str) -> Relayed:
-            number = next(connections)
-            scenario.note("reader", "resume" if cursor else "note", f"the library opens connection {number}")
-            later = number > 1 and tamper(_events(api.http.send(api.resume(run, cursor)).content), number)
-            return Relayed(200, "text/event-stream", _frames(later or first, over))
-
-        passed_on: list[StreamEvent] = []
-        result: Response | HydrationError
-        with relay(answer) as url:
-            seconds = _QUIET_SECONDS if None in first else scenario.backend.patience
-            try:
-                result = StreamHydrator(timeout=seconds, on_event=passed_on.append).hydrate_from_sse(url)
-            except HydrationError as error:
-                scenario.note("reader", "fault", f"the library raises {type(error).__name__}: {error}")
-                result = error
-            finally:
-                over.set()
-        scenario.record(_LibraryRead(result=result, events=passed_on))
+    passed_on: list[StreamEvent] = []
+    result: Response | HydrationError
+    with relay(answer) as url:
+        seconds = _QUIET_SECONDS if None in first else scenario.backend.patience
+        try:
+            result = StreamHydrator(timeout=seconds, on_event=passed_on.append).hydrate_from_sse(url)
+        except HydrationError as error:
+            scenario.note("reader", "fault", f"the library raises {type(error).__name__}: {error}")
+            result = error
+        finally:
+            over.set()
+    scenario.record(_LibraryRead(result=result, events=passed_on))
 
 
 def library_answers(history: History, text: str) -> None:

@@ -13,7 +13,7 @@ from turnspec.harness._scenario.beginning import model_for
 from turnspec.harness._scenario.model import Script
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._waiting import until
-from turnspec.harness.actions.action import Action, given, when
+from turnspec.harness.actions.action import given, when
 from turnspec.harness.contract._metering import Meter
 from turnspec.harness.contract._workload import DELTA_CHARACTERS, HeavyTurn, earlier_turn, measured_turn
 from turnspec.harness.contract.api import api_of, summary_of
@@ -51,60 +51,51 @@ class BytesCounted(Fact):
 
 
 @given("the conversation has {turns:Number} heavy turns")
-class FillWithHeavyTurns(Action):
-    turns: int
-
-    def perform(self, scenario: Scenario) -> None:
-        scenario.record(HeavyConversation(thread_id=str(uuid4())))
-        for turn in map(earlier_turn, range(1, self.turns + 1)):
-            scenario.model.will(*_calls(scenario, turn))
-            scenario.model.will(Say(turn.answer, DELTA_CHARACTERS))
-            run = _submit(scenario, scenario.model.script(turn.prompt))
-            scenario.record(HeavyTurnPlayed(workload=turn, run=run))
-        for played in played_in(scenario.history):
-            _await_stored(scenario, played.run)
+def fill_with_heavy_turns(scenario: Scenario, turns: int) -> None:
+    scenario.record(HeavyConversation(thread_id=str(uuid4())))
+    for turn in map(earlier_turn, range(1, turns + 1)):
+        scenario.model.will(*_calls(scenario, turn))
+        scenario.model.will(Say(turn.answer, DELTA_CHARACTERS))
+        run = _submit(scenario, scenario.model.script(turn.prompt))
+        scenario.record(HeavyTurnPlayed(workload=turn, run=run))
+    for played in played_in(scenario.history):
+        _await_stored(scenario, played.run)
 
 
 @when("a phone opens the conversation")
-class OpenOnPhone(Action):
-    def perform(self, scenario: Scenario) -> None:
-        api, meter = api_of(scenario), Meter()
-        path = api.path("thread", threadId=_thread_id(scenario.history))
-        with _counting_reads(scenario, _READ_TO_OPEN), meter.get(api.http, path, view="summary") as reply:
-            reply.read()
-        scenario.record(*(PhoneGot(response=run) for run in api.body_of(reply, ThreadPage).runs))
-        scenario.record(BytesCounted(sizes={_OPENING: meter.received}))
-        scenario.note("reader", "note", f"opens the conversation, in {meter.received:,} bytes")
+def open_on_phone(scenario: Scenario) -> None:
+    api, meter = api_of(scenario), Meter()
+    path = api.path("thread", threadId=_thread_id(scenario.history))
+    with _counting_reads(scenario, _READ_TO_OPEN), meter.get(api.http, path, view="summary") as reply:
+        reply.read()
+    scenario.record(*(PhoneGot(response=run) for run in api.body_of(reply, ThreadPage).runs))
+    scenario.record(BytesCounted(sizes={_OPENING: meter.received}))
+    scenario.note("reader", "note", f"opens the conversation, in {meter.received:,} bytes")
 
 
 @when("the phone watches a heavier turn")
-class WatchOnPhone(Action):
+def watch_on_phone(scenario: Scenario) -> None:
     """Watches a turn at its most costly: one call at a time, and no two deltas merged."""
-
-    def perform(self, scenario: Scenario) -> None:
-        turn, meter = measured_turn(len(played_in(scenario.history)) + 1), Meter()
-        for call in _calls(scenario, turn):
-            scenario.model.will(call)
-        scenario.model.will(Say(turn.answer, DELTA_CHARACTERS), usage=(91_500, 1_024))
-        pauses = [turn.answer[:end] for end in range(0, len(turn.answer) + 1, DELTA_CHARACTERS)]
-        script = scenario.model.script(turn.prompt, pauses)
-        scenario.record(HeavyTurnPlayed(workload=turn, run=(run := _submit(scenario, script))))
-        seen, decoded = _watch(scenario, run, script, meter)
-        sizes: dict[str, int | None] = {_WATCHING: meter.received, _DECODED: decoded}
-        if opening := bytes_in(scenario.history).get(_OPENING):
-            sizes[_TOGETHER] = opening + meter.received
-        scenario.record(PhoneGot(response=seen), BytesCounted(sizes=sizes))
-        scenario.note("reader", "ending", f"has watched the turn, in {meter.received:,} bytes")
+    turn, meter = measured_turn(len(played_in(scenario.history)) + 1), Meter()
+    for call in _calls(scenario, turn):
+        scenario.model.will(call)
+    scenario.model.will(Say(turn.answer, DELTA_CHARACTERS), usage=(91_500, 1_024))
+    pauses = [turn.answer[:end] for end in range(0, len(turn.answer) + 1, DELTA_CHARACTERS)]
+    script = scenario.model.script(turn.prompt, pauses)
+    scenario.record(HeavyTurnPlayed(workload=turn, run=(run := _submit(scenario, script))))
+    seen, decoded = _watch(scenario, run, script, meter)
+    sizes: dict[str, int | None] = {_WATCHING: meter.received, _DECODED: decoded}
+    if opening := bytes_in(scenario.history).get(_OPENING):
+        sizes[_TOGETHER] = opening + meter.received
+    scenario.record(PhoneGot(response=seen), BytesCounted(sizes=sizes))
+    scenario.note("reader", "ending", f"has watched the turn, in {meter.received:,} bytes")
 
 
 @when('the phone asks "{prompt:Text}"')
-class AskOnPhone(Action):
-    prompt: str
-
-    def perform(self, scenario: Scenario) -> None:
-        script = scenario.model.script(self.prompt)
-        with _counting_reads(scenario, _READ_TO_CONTINUE):
-            _await_stored(scenario, _submit(scenario, script))
+def ask_on_phone(scenario: Scenario, prompt: str) -> None:
+    script = scenario.model.script(prompt)
+    with _counting_reads(scenario, _READ_TO_CONTINUE):
+        _await_stored(scenario, _submit(scenario, script))
 
 
 def played_in(history: History) -> list[HeavyTurnPlayed]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._waiting import until
-from turnspec.harness.actions.action import Action, when
+from turnspec.harness.actions.action import when
 from turnspec.harness.checks import premises
 from turnspec.harness.contract.api import api_of, send, without_key
 from turnspec.harness.drivers.contract import request_body
@@ -14,59 +14,38 @@ from turnspec.harness.history import History
 
 
 @when("the reader tries to send {body:Json}")
-class SendBody(Action):
-    body: str
-
-    def perform(self, scenario: Scenario) -> None:
-        submit(scenario, self.body)
+def send_body(scenario: Scenario, body: str) -> None:
+    submit(scenario, body)
 
 
 @when("the reader tries to ask a question of {size:Size}")
-class SendLongQuestion(Action):
-    size: int
-
-    def perform(self, scenario: Scenario) -> None:
-        submit(scenario, {"prompt": numbered_text(self.size)})
+def send_long_question(scenario: Scenario, size: int) -> None:
+    submit(scenario, {"prompt": numbered_text(size)})
 
 
 @when("the same question is sent again")
 @when('the question "{prompt:Text}" is sent with the same id')
-class SendAgain(Action):
-    prompt: str | None = None
-
-    def perform(self, scenario: Scenario) -> None:
-        submit(
-            scenario,
-            request_body(scenario.turn.run) | ({} if self.prompt is None else {"prompt": self.prompt}),
-        )
+def send_again(scenario: Scenario, prompt: str | None = None) -> None:
+    submit(scenario, request_body(scenario.turn.run) | ({} if prompt is None else {"prompt": prompt}))
 
 
 @when('the caller tries to send back a result for the call "{call_id:Text}"')
-class SendResultFor(Action):
-    call_id: str
-
-    def perform(self, scenario: Scenario) -> None:
-        thread_id = scenario.settled_turn().asked.thread_id
-        submit(scenario, {"threadId": thread_id, "toolOutputs": [{"callId": self.call_id, "output": "Done"}]})
+def send_result_for(scenario: Scenario, call_id: str) -> None:
+    thread_id = scenario.settled_turn().asked.thread_id
+    submit(scenario, {"threadId": thread_id, "toolOutputs": [{"callId": call_id, "output": "Done"}]})
 
 
 @when("the reader tries to resume after the ending")
 @when('the reader tries to resume after event "{cursor:Text}"')
-class ResumeAfter(Action):
-    cursor: str | None = None
-
-    def perform(self, scenario: Scenario) -> None:
-        cursor = scenario.settled_turn().view.cursor if self.cursor is None else self.cursor
-        send(scenario, api_of(scenario).resume(scenario.turn.run, cursor))
+def resume_after(scenario: Scenario, cursor: str | None = None) -> None:
+    cursor = scenario.settled_turn().view.cursor if cursor is None else cursor
+    send(scenario, api_of(scenario).resume(scenario.turn.run, cursor))
 
 
 @when('the reader tries to watch a turn called "{run_id:Text}"')
-class WatchRun(Action):
-    run_id: str
-
-    def perform(self, scenario: Scenario) -> None:
-        api = api_of(scenario)
-        send(scenario, api.http.build_request("GET", api.path("stream", runId=self.run_id)))
+def watch_run(scenario: Scenario, run_id: str) -> None:
+    api = api_of(scenario)
+    send(scenario, api.http.build_request("GET", api.path("stream", runId=run_id)))
 
 
 def submit(scenario: Scenario, body: str | dict[str, Any], **headers: str) -> None:

@@ -2,7 +2,7 @@
 
 from turnspec.client import ApiError, Client
 from turnspec.harness._scenario.scenario import Scenario
-from turnspec.harness.actions.action import Action, given
+from turnspec.harness.actions.action import given
 from turnspec.harness.actions.asking import AnswerSomeoneElse
 from turnspec.harness.blanks import size_in
 from turnspec.harness.checks.comparing import expect_same, items_in
@@ -25,14 +25,12 @@ class ResultFetched(Fact):
 
 
 @given("the backend compresses its streams")
-class NeedCompression(Action):
+def need_compression(scenario: Scenario) -> None:
     """The contract requires compression. For any other backend, one turn shows whether it compresses."""
-
-    def perform(self, scenario: Scenario) -> None:
-        if not scenario.offers("contract"):
-            scenario.do(AnswerSomeoneElse())
-            if "content-encoding" not in scenario.turns[-1].reader.headers:
-                raise NotChecked("The backend does not compress its streams.")
+    if not scenario.offers("contract"):
+        scenario.do(AnswerSomeoneElse())
+        if "content-encoding" not in scenario.turns[-1].reader.headers:
+            raise NotChecked("The backend does not compress its streams.")
 
 
 def measure(scenario: Scenario, rows: list[tuple[str, ...]]) -> History:

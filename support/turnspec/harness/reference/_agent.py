@@ -29,8 +29,8 @@ class Agent:
         self._scripts: dict[int, list[Move]] = defaultdict(list)  # by the number of turns before theirs
         self._listener: socket.socket | None = None
 
-    def will(self, move: Move) -> None:
-        self._scripts[len(self._scenario.turns)].append(move)
+    def will(self, *moves: Move) -> None:
+        self._scripts[len(self._scenario.turns)].extend(moves)
         if self._listener is None:
             folder = pipeline_of(self._scenario).cluster.folder
             self._listener = listener = socket.create_server(("127.0.0.1", 0))

@@ -102,6 +102,14 @@ class Puppet:
         self.family.append(psutil.Process(int(self._reply())))
         self.note("note", "starts a process of its own")
 
+    def write_line(self, verb: str, text: str, label: str) -> None:
+        self.note("note", label)
+        self.order(verb, f"{text}\n".encode())
+
+    def give_up(self, reason: str) -> None:
+        self.send("error", {"code": "gave_up", "message": reason}, reason)
+        raise Over
+
     def exit(self, status: int) -> None:
         self.note("fault", f"exits with status {status}")
         self.order("exit", b"%d" % status)

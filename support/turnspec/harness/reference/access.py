@@ -3,7 +3,7 @@
 import httpx
 
 from turnspec.harness._scenario.scenario import LiveTurn, Scenario
-from turnspec.harness.actions.action import Action, given, when
+from turnspec.harness.actions.action import given, when
 from turnspec.harness.checks.comparing import expect_same
 from turnspec.harness.checks.replies import expect_status
 from turnspec.harness.contract.api import api_of, send, without_key
@@ -29,38 +29,26 @@ _ROUTES = (
 
 
 @given("the server has an API key")
-class RequireKey(Action):
-    def perform(self, scenario: Scenario) -> None:
-        pipeline_of(scenario).require_key()
+def require_key(scenario: Scenario) -> None:
+    pipeline_of(scenario).require_key()
 
 
 @given('pages on "{origin:Text}" are allowed')
-class AllowOrigin(Action):
-    origin: str
-
-    def perform(self, scenario: Scenario) -> None:
-        pipeline_of(scenario).configure(TURNSPEC_CORS_ORIGINS=self.origin)
+def allow_origin(scenario: Scenario, origin: str) -> None:
+    pipeline_of(scenario).configure(TURNSPEC_CORS_ORIGINS=origin)
 
 
 @when('a page on "{origin:Text}" tries to ask a question')
 @when('a request addressed to "{host:Text}" tries to ask a question')
-class AskFromElsewhere(Action):
-    origin: str | None = None
-    host: str | None = None
-
-    def perform(self, scenario: Scenario) -> None:
-        submit(
-            scenario, _QUESTION, **{name: value for name, value in vars(self).items() if value is not None}
-        )
+def ask_from_elsewhere(scenario: Scenario, origin: str | None = None, host: str | None = None) -> None:
+    headers = {"origin": origin, "host": host}
+    submit(scenario, _QUESTION, **{name: value for name, value in headers.items() if value is not None})
 
 
 @when('a page on "{origin:Text}" tries to list the conversations')
-class ListFromPage(Action):
-    origin: str
-
-    def perform(self, scenario: Scenario) -> None:
-        api = api_of(scenario)
-        send(scenario, api.http.build_request("GET", api.path("threads"), headers={"origin": self.origin}))
+def list_from_page(scenario: Scenario, origin: str) -> None:
+    api = api_of(scenario)
+    send(scenario, api.http.build_request("GET", api.path("threads"), headers={"origin": origin}))
 
 
 def try_every_route(scenario: Scenario, credentials: str) -> History:

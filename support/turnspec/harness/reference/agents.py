@@ -1,64 +1,48 @@
 """An agent that runs as the pipeline's subprocess, and what it will do next, rightly and wrongly."""
 
 import json
-from abc import abstractmethod
 
 from turnspec.harness._scenario.scenario import Scenario
-from turnspec.harness.actions.action import Action, given, when
+from turnspec.harness.actions.action import given, when
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.filler import numbered_text
 from turnspec.harness.reference._agent import COMMAND, Agent, Move, latest
 from turnspec.harness.reference._pipeline import pipeline_of
-from turnspec.harness.reference._puppet import Over, Puppet, quoted
+from turnspec.harness.reference._puppet import Puppet, quoted
 
 _LINE_LIMIT = 16 * 1024 * 1024
 
 
 @given('the reader chooses an agent called "{name:Text}"')
-class ChooseAgent(Action):
-    name: str
-
-    def perform(self, scenario: Scenario) -> None:
-        pipeline_of(scenario).configure(
-            TURNSPEC_AGENTS=json.dumps({self.name: COMMAND}), TURNSPEC_AGENT_GRACE_SECONDS="2"
-        )
-        scenario.keep(Agent(scenario))
-        scenario.choices.model = self.name
+def choose_agent(scenario: Scenario, name: str) -> None:
+    pipeline_of(scenario).configure(
+        TURNSPEC_AGENTS=json.dumps({name: COMMAND}), TURNSPEC_AGENT_GRACE_SECONDS="2"
+    )
+    scenario.keep(Agent(scenario))
+    scenario.choices.model = name
 
 
 @given("the limit on an agent's turn is {seconds:Seconds}")
-class LimitAgentTime(Action):
+def limit_agent_time(scenario: Scenario, seconds: float) -> None:
     """Also shortens the grace after the deadline, since an agent that hangs would use all of that too."""
-
-    seconds: float
-
-    def perform(self, scenario: Scenario) -> None:
-        pipeline_of(scenario).configure(
-            TURNSPEC_AGENT_SECONDS=str(self.seconds), TURNSPEC_AGENT_GRACE_SECONDS="0.02"
-        )
+    pipeline_of(scenario).configure(TURNSPEC_AGENT_SECONDS=str(seconds), TURNSPEC_AGENT_GRACE_SECONDS="0.02")
 
 
 @given("the agent is waiting, and the reader has seen its words")
-class AwaitAgentPause(Action):
-    def perform(self, scenario: Scenario) -> None:
-        puppet = latest(scenario)
-        if not puppet.waiting.wait(scenario.backend.patience):
-            raise BrokenPromise("The agent never got as far as its wait.")
-        scenario.turn.reader.see(puppet.said)
+def await_agent_pause(scenario: Scenario) -> None:
+    puppet = latest(scenario)
+    if not puppet.waiting.wait(scenario.backend.patience):
+        raise BrokenPromise("The agent never got as far as its wait.")
+    scenario.turn.reader.see(puppet.said)
 
 
 @when("the agent carries on")
-class ReleaseAgent(Action):
-    def perform(self, scenario: Scenario) -> None:
-        latest(scenario).carry_on()
+def release_agent(scenario: Scenario) -> None:
+    latest(scenario).carry_on()
 
 
-class _AgentWill(Action):
-    def perform(self, scenario: Scenario) -> None:
-        scenario.kept(Agent, "agent").will(self.play)
-
-    @abstractmethod
-    def play(self, agent: Puppet) -> None: ...
+def _will(scenario: Scenario, *moves: Move) -> None:
+    scenario.kept(Agent, "agent").will(*moves)
 
 
 def _never_end_a_line(agent: Puppet) -> None:
@@ -90,100 +74,59 @@ _MOVES: dict[str, Move] = {
 
 
 @given("the agent will {move}", move=tuple(_MOVES))
-class AgentWillMove(_AgentWill):
-    move: str
-
-    def play(self, agent: Puppet) -> None:
-        _MOVES[self.move](agent)
+def agent_will_move(scenario: Scenario, move: str) -> None:
+    _will(scenario, _MOVES[move])
 
 
 @given('the agent will say "{text:Text}"')
-class AgentWillSay(_AgentWill):
-    text: str
-
-    def play(self, agent: Puppet) -> None:
-        agent.say(self.text)
+def agent_will_say(scenario: Scenario, text: str) -> None:
+    _will(scenario, lambda it: it.say(text))
 
 
 @given('the agent will call "{name:Text}" {times:Times} at once')
-class AgentWillCall(_AgentWill):
-    name: str
-    times: int
-
-    def play(self, agent: Puppet) -> None:
-        agent.request(self.name, {}, self.times)
-        agent.hear_results()
+def agent_will_call(scenario: Scenario, name: str, times: int) -> None:
+    _will(scenario, lambda it: it.request(name, {}, times), Puppet.hear_results)
 
 
 @given('the agent will read the file "{name:Text}"')
 @given('the agent will ask for "{name:Text}", and write {size:Size} in one line before it reads the result')
-class AgentWillRead(_AgentWill):
+def agent_will_read(scenario: Scenario, name: str, size: int | None = None) -> None:
     """With `size`, it starts to write once the result has begun to arrive, so that both pipes are full."""
-
-    name: str
-    size: int | None = None
-
-    def play(self, agent: Puppet) -> None:
-        agent.request("readFile", {"filePath": self.name})
-        if self.size is not None:
-            agent.order("await")
-            agent.say(numbered_text(self.size))
-        agent.hear_results()
+    _will(scenario, lambda it: it.request("readFile", {"filePath": name}))
+    if size is not None:
+        _will(scenario, lambda it: it.order("await"), lambda it: it.say(numbered_text(size)))
+    _will(scenario, Puppet.hear_results)
 
 
 @given('the agent will conclude "{text:Text}", with the warning "{warning:Text}"')
-class AgentWillConclude(_AgentWill):
-    text: str
-    warning: str
-
-    def play(self, agent: Puppet) -> None:
-        agent.conclusion.update(markdown=self.text, warnings=[self.warning])
+def agent_will_conclude(scenario: Scenario, text: str, warning: str) -> None:
+    _will(scenario, lambda it: it.conclusion.update(markdown=text, warnings=[warning]))
 
 
 @given('the agent will hand over a file named "{name:Text}"')
 @given("the agent will hand over {count:Number} files")
-class AgentWillHandOver(_AgentWill):
-    name: str | None = None
-    count: int = 1
-
-    def play(self, agent: Puppet) -> None:
-        pages = range(1, self.count + 1)
-        agent.files += [(self.name or f"page-{page}.txt", f"This is page {page}.") for page in pages]
+def agent_will_hand_over(scenario: Scenario, name: str | None = None, count: int = 1) -> None:
+    files = [(name or f"page-{page}.txt", f"This is page {page}.") for page in range(1, count + 1)]
+    _will(scenario, lambda it: it.files.extend(files))
 
 
 @given('the agent will print "{text:Text}" among its messages')
-class AgentWillPrint(_AgentWill):
-    text: str
-
-    def play(self, agent: Puppet) -> None:
-        agent.note("note", f"prints “{self.text}”")
-        agent.order("write", f"{self.text}\n".encode())
+def agent_will_print(scenario: Scenario, text: str) -> None:
+    _will(scenario, lambda it: it.write_line("write", text, f"prints “{text}”"))
 
 
 @given('the agent will log "{text:Text}"')
 @given("the agent will log {size:Size}")
-class AgentWillLog(_AgentWill):
-    text: str | None = None
-    size: int = 0
-
-    def play(self, agent: Puppet) -> None:
-        text = self.text or numbered_text(self.size)
-        agent.note("note", f"logs {quoted(text)}")
-        agent.order("log", f"{text}\n".encode())
+def agent_will_log(scenario: Scenario, text: str | None = None, size: int = 0) -> None:
+    line = text or numbered_text(size)
+    _will(scenario, lambda it: it.write_line("log", line, f"logs {quoted(line)}"))
 
 
 @given('the agent will give up with "{text:Text}"')
-class AgentWillGiveUp(_AgentWill):
-    text: str
-
-    def play(self, agent: Puppet) -> None:
-        agent.send("error", {"code": "gave_up", "message": self.text}, self.text)
-        raise Over
+def agent_will_give_up(scenario: Scenario, text: str) -> None:
+    _will(scenario, lambda it: it.give_up(text))
 
 
 @given("the agent will exit with status {status:Number}")
-class AgentWillExit(_AgentWill):
-    status: int
-
-    def play(self, agent: Puppet) -> None:
-        agent.exit(self.status)
+def agent_will_exit(scenario: Scenario, status: int) -> None:
+    _will(scenario, lambda it: it.exit(status))

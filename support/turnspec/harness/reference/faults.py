@@ -6,7 +6,7 @@ from contextlib import closing
 
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._waiting import until
-from turnspec.harness.actions.action import Action, given, when
+from turnspec.harness.actions.action import given, when
 from turnspec.harness.backends.process import Process
 from turnspec.harness.checks import premises
 from turnspec.harness.errors import BrokenPromise, CannotTell
@@ -25,192 +25,167 @@ class WorkerExited(Fact):
 
 
 @given("a second server is running")
-class AddServer(Action):
-    def perform(self, scenario: Scenario) -> None:
-        pipeline_of(scenario).cluster.add_server()
+def add_server(scenario: Scenario) -> None:
+    pipeline_of(scenario).cluster.add_server()
 
 
 @given("a second worker is running")
-class AddWorker(Action):
-    def perform(self, scenario: Scenario) -> None:
-        pipeline_of(scenario).cluster.add_worker()
+def add_worker(scenario: Scenario) -> None:
+    pipeline_of(scenario).cluster.add_worker()
 
 
 @given("Redis keeps its data on disk")
-class KeepRedisOnDisk(Action):
-    def perform(self, scenario: Scenario) -> None:
-        pipeline_of(scenario).fragile_redis()
+def keep_redis_on_disk(scenario: Scenario) -> None:
+    pipeline_of(scenario).fragile_redis()
 
 
 @when("the server is killed")
-class KillServer(Action):
-    def perform(self, scenario: Scenario) -> None:
-        cluster = pipeline_of(scenario).cluster
-        scenario.record(FaultInjected(label="the server is killed"))
-        cluster.remove_server(cluster.servers[0])
-        cluster.restore()
+def kill_server(scenario: Scenario) -> None:
+    cluster = pipeline_of(scenario).cluster
+    scenario.record(FaultInjected(label="the server is killed"))
+    cluster.remove_server(cluster.servers[0])
+    cluster.restore()
 
 
 @when("the reader moves to the other server")
-class MoveToOtherServer(Action):
-    def perform(self, scenario: Scenario) -> None:
-        servers = pipeline_of(scenario).cluster.servers
-        if len(servers) < 2:
-            raise CannotTell("There is no other server: an earlier step must start one.")
-        servers.reverse()
-        scenario.note("reader", "note", "moves to the other server")
+def move_to_other_server(scenario: Scenario) -> None:
+    servers = pipeline_of(scenario).cluster.servers
+    if len(servers) < 2:
+        raise CannotTell("There is no other server: an earlier step must start one.")
+    servers.reverse()
+    scenario.note("reader", "note", "moves to the other server")
 
 
 @when("the other server and the other worker take the next turn")
-class SwapServerAndWorker(Action):
+def swap_server_and_worker(scenario: Scenario) -> None:
     """Moves the reader to the other server, and freezes the first worker so that the other takes over.
 
     The turn is stored first, so that the frozen worker holds no lock on the store.
     """
-
-    def perform(self, scenario: Scenario) -> None:
-        scenario.stored_turn()
-        scenario.do(MoveToOtherServer())
-        workers = pipeline_of(scenario).cluster.workers
-        workers.reverse()
-        workers[0].freeze(scenario.backend.patience)
-        workers[-1].thaw()
+    scenario.stored_turn()
+    move_to_other_server(scenario)
+    workers = pipeline_of(scenario).cluster.workers
+    workers.reverse()
+    workers[0].freeze(scenario.backend.patience)
+    workers[-1].thaw()
 
 
 @when("the worker is killed")
-class KillWorker(Action):
-    def perform(self, scenario: Scenario) -> None:
-        scenario.record(FaultInjected(label="the worker is killed"))
-        _worker(scenario).kill()
+def kill_worker(scenario: Scenario) -> None:
+    scenario.record(FaultInjected(label="the worker is killed"))
+    _worker(scenario).kill()
 
 
 @when("the worker is frozen")
-class FreezeWorker(Action):
-    def perform(self, scenario: Scenario) -> None:
-        scenario.record(FaultInjected(label="the worker is frozen"))
-        _worker(scenario).freeze(scenario.backend.patience)
+def freeze_worker(scenario: Scenario) -> None:
+    scenario.record(FaultInjected(label="the worker is frozen"))
+    _worker(scenario).freeze(scenario.backend.patience)
 
 
 @when("the frozen worker wakes")
-class WakeWorker(Action):
+def wake_worker(scenario: Scenario) -> None:
     """Thaws the worker and shuts it down. Only once it has exited is it known to have no more to write."""
-
-    def perform(self, scenario: Scenario) -> None:
-        premises.fault_is_injected(scenario.history)
-        scenario.note("backend", "resume", "the frozen worker wakes")
-        _worker(scenario).thaw()
-        _worker(scenario).signal(signal.SIGTERM)
-        exited_cleanly(await_exit(scenario))
+    premises.fault_is_injected(scenario.history)
+    scenario.note("backend", "resume", "the frozen worker wakes")
+    _worker(scenario).thaw()
+    _worker(scenario).signal(signal.SIGTERM)
+    exited_cleanly(await_exit(scenario))
 
 
 @when("another worker takes over")
-class TakeOver(Action):
-    def perform(self, scenario: Scenario) -> None:
-        reference = pipeline_of(scenario)
-        if not until(lambda: not _worker(scenario).working, reference.patience):
-            raise CannotTell("No worker can take over, since the first is still at work.")
-        reference.pass_lease()
-        reference.cluster.add_worker()
-        reference.cluster.await_ready()
-        scenario.note("backend", "resume", "the lease runs out, and another worker starts")
+def take_over(scenario: Scenario) -> None:
+    reference = pipeline_of(scenario)
+    if not until(lambda: not _worker(scenario).working, reference.patience):
+        raise CannotTell("No worker can take over, since the first is still at work.")
+    reference.pass_lease()
+    reference.cluster.add_worker()
+    reference.cluster.await_ready()
+    scenario.note("backend", "resume", "the lease runs out, and another worker starts")
 
 
 @when("the worker is asked to shut down")
-class ShutDownWorker(Action):
-    def perform(self, scenario: Scenario) -> None:
-        scenario.record(FaultInjected(label="the worker gets SIGTERM"))
-        _worker(scenario).signal(signal.SIGTERM)
-        _await_log(scenario, "Draining")
+def shut_down_worker(scenario: Scenario) -> None:
+    scenario.record(FaultInjected(label="the worker gets SIGTERM"))
+    _worker(scenario).signal(signal.SIGTERM)
+    _await_log(scenario, "Draining")
 
 
 @when("Redis is killed")
-class KillRedis(Action):
-    def perform(self, scenario: Scenario) -> None:
-        redis = pipeline_of(scenario).fragile_redis()
-        logged = len(_worker(scenario).log())  # this starts the pipeline, if no step has yet
-        scenario.record(_RedisKilled(label="Redis is killed", logged=logged))
-        redis.kill()
+def kill_redis(scenario: Scenario) -> None:
+    redis = pipeline_of(scenario).fragile_redis()
+    logged = len(_worker(scenario).log())  # this starts the pipeline, if no step has yet
+    scenario.record(_RedisKilled(label="Redis is killed", logged=logged))
+    redis.kill()
 
 
 @when("Redis comes back")
-class RestartRedis(Action):
-    def perform(self, scenario: Scenario) -> None:
-        pipeline_of(scenario).fragile_redis().start()
-        scenario.note("backend", "resume", "Redis comes back")
+def restart_redis(scenario: Scenario) -> None:
+    pipeline_of(scenario).fragile_redis().start()
+    scenario.note("backend", "resume", "Redis comes back")
 
 
 @when("the store is down")
-class LockStore(Action):
+def lock_store(scenario: Scenario) -> None:
     """Another program holds SQLite's write lock, so every write fails."""
-
-    def perform(self, scenario: Scenario) -> None:
-        pipeline_of(scenario).store_lock = lock = _private_store(scenario)
-        lock.execute("BEGIN IMMEDIATE")
-        scenario.record(FaultInjected(actor="store", label="goes down"))
+    pipeline_of(scenario).store_lock = lock = _private_store(scenario)
+    lock.execute("BEGIN IMMEDIATE")
+    scenario.record(FaultInjected(actor="store", label="goes down"))
 
 
 @when("the store comes back")
-class UnlockStore(Action):
-    def perform(self, scenario: Scenario) -> None:
-        pipeline_of(scenario).release_store()
-        scenario.note("store", "resume", "comes back")
+def unlock_store(scenario: Scenario) -> None:
+    pipeline_of(scenario).release_store()
+    scenario.note("store", "resume", "comes back")
 
 
 @given("a newer release has written to the store")
-class AdvanceStoreFormat(Action):
-    def perform(self, scenario: Scenario) -> None:
-        store = scenario.cleanups.enter_context(closing(_private_store(scenario)))
-        (version,) = store.execute("PRAGMA user_version").fetchone()
-        store.execute(f"PRAGMA user_version = {version + 1}")
-        scenario.cleanups.callback(store.execute, f"PRAGMA user_version = {version}")
-        scenario.record(FaultInjected(actor="store", label=f"is now in format {version + 1}"))
+def advance_store_format(scenario: Scenario) -> None:
+    store = scenario.cleanups.enter_context(closing(_private_store(scenario)))
+    (version,) = store.execute("PRAGMA user_version").fetchone()
+    store.execute(f"PRAGMA user_version = {version + 1}")
+    scenario.cleanups.callback(store.execute, f"PRAGMA user_version = {version}")
+    scenario.record(FaultInjected(actor="store", label=f"is now in format {version + 1}"))
 
 
 @given("the worker has tried to store it and failed")
-class AwaitFailedSave(Action):
-    def perform(self, scenario: Scenario) -> None:
-        _await_log(scenario, f"Run {scenario.turn.run.run_id} is not stored yet")
+def await_failed_save(scenario: Scenario) -> None:
+    _await_log(scenario, f"Run {scenario.turn.run.run_id} is not stored yet")
 
 
 @when("the worker has tried to log the rest and failed")
-class AwaitFailedWrite(Action):
-    def perform(self, scenario: Scenario) -> None:
-        since = scenario.history.latest(_RedisKilled, "outage of Redis").logged
-        _await_log(scenario, "Redis is not taking events", since)
+def await_failed_write(scenario: Scenario) -> None:
+    since = scenario.history.latest(_RedisKilled, "outage of Redis").logged
+    _await_log(scenario, "Redis is not taking events", since)
 
 
 @when("the turn's log expires")
-class ExpireLog(Action):
+def expire_log(scenario: Scenario) -> None:
     """Checks that the turn's log is set to expire, and then deletes it, as Redis would later."""
-
-    def perform(self, scenario: Scenario) -> None:
-        scenario.stored_turn()
-        cluster = pipeline_of(scenario).cluster
-        log = cluster.log_key(scenario.turn.run.run_id)
-        for key in (log, log.removesuffix(":events")):
-            if not 0 < (seconds := cluster.redis.ttl(key)) <= _LOG_SECONDS:
-                raise BrokenPromise(f"The stored turn's log is not set to expire: its TTL is {seconds}.")
-        cluster.redis.delete(log, log.removesuffix(":events"))
-        scenario.record(FaultInjected(label="the turn's log expires"))
+    scenario.stored_turn()
+    cluster = pipeline_of(scenario).cluster
+    log = cluster.log_key(scenario.turn.run.run_id)
+    for key in (log, log.removesuffix(":events")):
+        if not 0 < (seconds := cluster.redis.ttl(key)) <= _LOG_SECONDS:
+            raise BrokenPromise(f"The stored turn's log is not set to expire: its TTL is {seconds}.")
+    cluster.redis.delete(log, log.removesuffix(":events"))
+    scenario.record(FaultInjected(label="the turn's log expires"))
 
 
 @when("the turn's log is damaged")
-class DamageLog(Action):
+def damage_log(scenario: Scenario) -> None:
     """Overwrites the turn's log with as many unreadable entries, so that the worker can still end it."""
-
-    def perform(self, scenario: Scenario) -> None:
-        turn, cluster = scenario.turn, pipeline_of(scenario).cluster
-        scenario.record(GivenUp(turn=turn.number))
-        turn.reader.leave()
-        log = cluster.log_key(turn.run.run_id)
-        with cluster.redis.pipeline() as rewrite:
-            entries = cluster.redis.xlen(log)
-            rewrite.delete(log)
-            for number in range(1, entries + 1):
-                rewrite.xadd(log, {"event": "not an event"}, id=f"0-{number}")
-            rewrite.execute()
-        scenario.record(FaultInjected(label="the turn's log is overwritten with nonsense"))
-        scenario.model.release(turn.script)
+    turn, cluster = scenario.turn, pipeline_of(scenario).cluster
+    scenario.record(GivenUp(turn=turn.number))
+    turn.reader.leave()
+    log = cluster.log_key(turn.run.run_id)
+    with cluster.redis.pipeline() as rewrite:
+        entries = cluster.redis.xlen(log)
+        rewrite.delete(log)
+        for number in range(1, entries + 1):
+            rewrite.xadd(log, {"event": "not an event"}, id=f"0-{number}")
+        rewrite.execute()
+    scenario.record(FaultInjected(label="the turn's log is overwritten with nonsense"))
+    scenario.model.release(turn.script)
 
 
 def await_exit(scenario: Scenario) -> WorkerExited:

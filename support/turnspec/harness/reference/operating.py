@@ -7,7 +7,7 @@ import psutil
 
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._waiting import until
-from turnspec.harness.actions.action import Action, given, when
+from turnspec.harness.actions.action import given, when
 from turnspec.harness.backends.reference.launcher import START_SECONDS
 from turnspec.harness.checks.comparing import expect_mention
 from turnspec.harness.errors import BrokenPromise
@@ -38,42 +38,31 @@ class _ServerStarted(Fact):
 @given("the limit on {setting} is {value:Seconds}", setting=_TIME_LIMITS)
 @given("the limit on {setting} is {value:Size}", setting=_SIZE_LIMITS)
 @given("the limit on {setting} is {value:Number}", setting=_COUNT_LIMITS)
-class SetLimit(Action):
-    setting: str
-    value: float
-
-    def perform(self, scenario: Scenario) -> None:
-        pipeline_of(scenario).configure(**{self.setting: str(self.value)})
+def set_limit(scenario: Scenario, setting: str, value: float) -> None:
+    pipeline_of(scenario).configure(**{setting: str(value)})
 
 
 @given("a proxy in front hangs up on quiet connections", capability="proxy")
 @given("the backend has a limit on provider silence", capability="silence-limit")
-class NeedIdleLimit(Action):
+def need_idle_limit(scenario: Scenario, capability: str) -> None:
     """Our own pipeline is given a short limit. Any other backend has the one that its file states."""
-
-    capability: str
-
-    def perform(self, scenario: Scenario) -> None:
-        scenario.need(self.capability)
-        if scenario.offers("reference"):
-            pipeline_of(scenario).configure(**_SHORT_LIMITS[self.capability])
+    scenario.need(capability)
+    if scenario.offers("reference"):
+        pipeline_of(scenario).configure(**_SHORT_LIMITS[capability])
 
 
 @when("an operator starts a server")
 @when('an operator starts a server on the address "{host:Text}"')
-class StartServer(Action):
-    host: str | None = None
-
-    def perform(self, scenario: Scenario) -> None:
-        cluster, options = pipeline_of(scenario).cluster, [] if self.host is None else [f"--host={self.host}"]
-        with uninterrupted():
-            server = cluster.serve("The server", "--role=api", "--port=0", *options)
-            scenario.cleanups.callback(server.kill)
-        until(lambda: server.exit_code is not None or "Serving on" in server.log(), START_SECONDS)
-        scenario.note("backend", "note", re.sub(r"^[\d :,-]+INFO ", "", server.log().strip()))
-        sockets = psutil.Process(server.pid).net_connections("tcp") if server.exit_code is None else []
-        addresses = [each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN and each.laddr]
-        scenario.record(_ServerStarted(exit_code=server.exit_code, log=server.log(), addresses=addresses))
+def start_server(scenario: Scenario, host: str | None = None) -> None:
+    cluster, options = pipeline_of(scenario).cluster, [] if host is None else [f"--host={host}"]
+    with uninterrupted():
+        server = cluster.serve("The server", "--role=api", "--port=0", *options)
+        scenario.cleanups.callback(server.kill)
+    until(lambda: server.exit_code is not None or "Serving on" in server.log(), START_SECONDS)
+    scenario.note("backend", "note", re.sub(r"^[\d :,-]+INFO ", "", server.log().strip()))
+    sockets = psutil.Process(server.pid).net_connections("tcp") if server.exit_code is None else []
+    addresses = [each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN and each.laddr]
+    scenario.record(_ServerStarted(exit_code=server.exit_code, log=server.log(), addresses=addresses))
 
 
 def listens_on_loopback_only(history: History) -> None:

@@ -1,7 +1,7 @@
 """Readers who stop reading, and the memory that they cost the server."""
 
 from turnspec.harness._scenario.scenario import Scenario
-from turnspec.harness.actions.action import Action, when
+from turnspec.harness.actions.action import when
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history.facts import Fact, Measured
 from turnspec.harness.reference._pipeline import pipeline_of
@@ -12,19 +12,15 @@ class MemoryGrew(Fact):
 
 
 @when("{count:Number} more readers join and then stop reading")
-class JoinAndStall(Action):
+def join_and_stall(scenario: Scenario, count: int) -> None:
     """Opens streams that are never read. They are not compressed, or they would fit in the buffers."""
-
-    count: int
-
-    def perform(self, scenario: Scenario) -> None:
-        driver = scenario.backend.driver()
-        scenario.record(Measured(name="The server's memory", value=_memory(scenario)))
-        for _ in range(self.count):
-            request = driver.resume(scenario.turn.run, "")
-            request.headers["accept-encoding"] = "identity"
-            scenario.cleanups.callback(driver.succeeded(driver.http.send(request, stream=True)).close)
-        scenario.note("reader", "hold", f"{self.count} more readers join, and stop reading")
+    driver = scenario.backend.driver()
+    scenario.record(Measured(name="The server's memory", value=_memory(scenario)))
+    for _ in range(count):
+        request = driver.resume(scenario.turn.run, "")
+        request.headers["accept-encoding"] = "identity"
+        scenario.cleanups.callback(driver.succeeded(driver.http.send(request, stream=True)).close)
+    scenario.note("reader", "hold", f"{count} more readers join, and stop reading")
 
 
 def measure_growth(scenario: Scenario) -> MemoryGrew:
