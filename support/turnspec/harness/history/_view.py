@@ -56,6 +56,7 @@ class View:
     def __init__(self, run_id: str, role: Role = "asker") -> None:
         self.role = role
         self.frames: list[FrameReceived] = []
+        self.last_frame: str | None = None  # not counting those that only close a stream which has ended
         self.events: list[StreamEvent] = []
         self.pieces: list[Piece] = []
         self.parts: list[Part] = []  # every version of each, as it came
@@ -86,10 +87,6 @@ class View:
     def shown(self) -> str:
         return "".join(piece.text for piece in self.pieces)
 
-    @property
-    def last_frame(self) -> str | None:
-        return self.frames[-1].frame.data if self.frames else None
-
     def so_far(self) -> Response | None:
         with self._lock:
             return self._reducer.snapshot()
@@ -113,6 +110,8 @@ class View:
 
     def _take_frame(self, fact: FrameReceived) -> None:
         self.frames.append(fact)
+        if fact.events or not self.ended:
+            self.last_frame = fact.frame.data
         self.parts += fact.parts
         found = [fault for event in fact.events if (fault := self._take_event(event, fact))]
         if fact.unreadable:
