@@ -5,14 +5,14 @@ from typing import Any
 
 from turnspec.harness._scenario.beginning import begin_turn
 from turnspec.harness._scenario.scenario import LiveTurn, Scenario
+from turnspec.harness._waiting import until
 from turnspec.harness.actions.action import Action, when
 from turnspec.harness.actions.asking import await_quiet, see_to_the_pause
-from turnspec.harness.drivers.driver import Driver, RefusedRequest, defines
+from turnspec.harness.drivers.driver import RefusedRequest, defines
 from turnspec.harness.errors import BrokenPromise, CannotTell, NotChecked
-from turnspec.harness.history.facts import Reopened, Replaced
+from turnspec.harness.history.facts import Reopened, Replaced, StreamRefused
 
-_BUSY = 409
-_ONE_AT_A_TIME = "The backend refuses a second thought during an answer, as it may, with status 409."
+_ONE_AT_A_TIME = "The backend refuses a second thought during an answer, as it may, and tells the reader."
 
 
 @when("the reader regenerates the answer")
@@ -96,7 +96,7 @@ def _replace(scenario: Scenario, old: LiveTurn, cue: str, pauses: list[str], **f
             **fields,
         )
     except RefusedRequest as refused:
-        if midway and refused.reply.status_code == _BUSY:
+        if midway and refused.reply.is_client_error:
             raise NotChecked(_ONE_AT_A_TIME) from refused
         raise
     scenario.conversation[place:] = [turn]
@@ -110,7 +110,10 @@ def _is_paused(turn: LiveTurn) -> bool:
 
 
 def _was_told_to_wait(scenario: Scenario, turn: LiveTurn) -> bool:
-    """Whether the backend refused the turn's stream with status 409."""
-    turn.reader.wait(lambda: turn.reader.view.frames, scenario.backend.patience)
-    frames = (each.frame for each in turn.reader.view.frames[:1])
-    return any(frame.event == Driver.REFUSED and frame.data.startswith(f"{_BUSY} ") for frame in frames)
+    """Whether it was turned away before any call to the model: by a 4xx, or by an error in a stream."""
+    view = turn.reader.view
+    until(lambda: turn.record.calls or view.ended or not turn.reader.connected, scenario.backend.patience)
+    response = view.so_far()
+    statuses = [each.status for each in scenario.history.all(StreamRefused) if each.turn == turn.number]
+    is_refused = statuses[0] < 500 if statuses else bool(response and response.status == "error")
+    return is_refused and not turn.record.calls
