@@ -214,6 +214,7 @@ OF_A_HISTORY = [
     (checks.stored_as_seen, [], plain().stored(), plain().stored("Por")),
     (words.model_is_never_asked, ["Pick a city."], Playing(history()), plain()),
     (model_calls.retries_are_spaced, [], retried(0, 0.001, 0.4), retried(0, 0.001, 0.002, 0.01)),
+    (model_calls.retries_are_spaced, [], retried(0, 0.03, 0.07), retried(0, 0.004, 0.009)),  # as boto3 does
     (tools.tool_started_once, [], ran(1), ran(2)),
     (replies.reply_has_status, [204], replied(204), replied(200)),
     (replies.request_is_refused, [400, "prompt"], replied(400, REFUSAL), replied(400, "No prompt")),

@@ -11,7 +11,8 @@ from turnspec.harness.history import History, Turn
 from turnspec.harness.history._turn import Call, calls_of
 from turnspec.harness.history.facts import ModelCalled
 
-_PLAIN_PAUSE_SECONDS, _SHORT_PAUSE_SECONDS = 0.2, 0.05
+# AWS's SDKs draw their first pause at random from the 0.05 s after a failure, so half are shorter than this.
+_PLAIN_PAUSE_SECONDS, _SHORT_PAUSE_SECONDS = 0.2, 0.025
 _PAUSES_TO_JUDGE_BY = 12
 
 
