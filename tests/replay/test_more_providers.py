@@ -85,6 +85,15 @@ def test_a_turn_with_an_image_thinking_and_two_calls(model, api, client, stream)
 
 
 @each_way
+def test_a_call_says_so_if_its_api_cuts_no_character_in_two(model, api, client, stream):
+    model.script("Go.", [Reply((Say(text, delta_size=1),)) for text in ("Surf 🌊", "Très 潮")])
+    for text in ("Surf 🌊", "Très 潮"):
+        client.ask("Go.")
+        assert client.call(stream=stream).text == text
+    assert [bool(call.unplayable) for call in model.calls] == [api != "gateway", False]
+
+
+@each_way
 def test_each_stop_has_the_apis_own_word(model, api, client, stream):
     model.script("Go.", [Reply((Say("So far"),), stop=stop) for stop in ("length", "content_filter")])
     for reason in REASONS[api][2:]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from turnspec.providers import ImagePart, PromptPart
-from turnspec.replay._reply import CallTool, Rejection, Reply
+from turnspec.replay._reply import CallTool, Rejection, Reply, Say
 from turnspec.replay._wire import Json
 
 BEARER = {"authorization": r"(?i)^bearer +(\S.*)"}
@@ -35,6 +35,12 @@ def lacks_broken_arguments(scripted: Reply | Rejection) -> str | None:
     if any(isinstance(part, CallTool) and as_object(part.arguments) is None for part in parts):
         return "never passes on a tool call whose arguments are not a JSON object"
     return None
+
+
+def lacks_half_characters(scripted: Reply | Rejection) -> str | None:
+    parts = scripted.parts if isinstance(scripted, Reply) else ()
+    cut = "".join(part.text for part in parts if isinstance(part, Say) and part.delta_size == 1)
+    return "is not known to cut a character in two" if max(cut, default="") > "\uffff" else None
 
 
 def lacks_retry_after(scripted: Reply | Rejection) -> str | None:

@@ -3,7 +3,7 @@
 import os
 
 from turnspec.replay._apis.bedrock import reply, request
-from turnspec.replay._apis.content import lacks_retry_after
+from turnspec.replay._apis.content import lacks_half_characters, lacks_retry_after
 from turnspec.replay._apis.spec import EmbeddingApi, ModelApi, Provider
 from turnspec.replay._wire import Json
 
@@ -18,7 +18,7 @@ _CONVERSE = ModelApi(
     check=request.check,
     thinking=request.thinking,
     render=reply.render,
-    lacks=lacks_retry_after,
+    lacks=lambda scripted: lacks_retry_after(scripted) or lacks_half_characters(scripted),
     malformed_frame=reply.MALFORMED,
     too_long="Input is too long for requested model.",
     content_type="application/vnd.amazon.eventstream",

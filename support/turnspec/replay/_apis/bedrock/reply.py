@@ -32,7 +32,8 @@ def error_headers(error: Rejection) -> Headers:
 def render(reply: Reply, _request: Json) -> tuple[Wire, Json]:
     wire = Wire(token_hex(16), framing=encode)
     wire.add({"messageStart": {"role": "assistant"}})
-    content = [_write_block(wire, index, block, reply) for index, block in enumerate(blocks_of(reply))]
+    blocks = blocks_of(reply, whole_characters=True)
+    content = [_write_block(wire, index, block, reply) for index, block in enumerate(blocks)]
     calls = reply.stop == "stop" and any("toolUse" in block for block in content)
     stop = {"stopReason": "tool_use" if calls else _STOPS[reply.stop]}
     usage = {"inputTokens": reply.usage[0], "outputTokens": reply.usage[1], "totalTokens": sum(reply.usage)}

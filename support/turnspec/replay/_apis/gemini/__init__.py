@@ -2,7 +2,13 @@
 
 import os
 
-from turnspec.replay._apis.content import BEARER, WHOLE, lacks_broken_arguments, text_of
+from turnspec.replay._apis.content import (
+    BEARER,
+    WHOLE,
+    lacks_broken_arguments,
+    lacks_half_characters,
+    text_of,
+)
 from turnspec.replay._apis.gemini import reply, request
 from turnspec.replay._apis.spec import EmbeddingApi, ModelApi, Provider, ServiceRequest
 from turnspec.replay._size import tokens_in
@@ -16,7 +22,7 @@ _GENERATE = ModelApi(
     check=request.check,
     thinking=request.thinking,
     render=reply.render,
-    lacks=lacks_broken_arguments,
+    lacks=lambda scripted: lacks_broken_arguments(scripted) or lacks_half_characters(scripted),
     malformed_frame=b'data: {"candidates": "this frame is not JSON\r\n\r\n',
     too_long="The input token count ({sent}) exceeds the maximum number of tokens allowed ({limit}).",
     history_field="contents",

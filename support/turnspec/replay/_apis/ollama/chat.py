@@ -14,6 +14,7 @@ from turnspec.replay._apis.content import (
     as_text,
     instructions_in,
     lacks_broken_arguments,
+    lacks_half_characters,
     lacks_retry_after,
     text_of,
 )
@@ -53,7 +54,7 @@ def check(body: Json, _headers: Headers, _ledger: Ledger) -> None:
 def lacks(scripted: Reply | Rejection) -> str | None:
     if isinstance(scripted, Reply) and scripted.stop in {"refusal", "content_filter"}:
         return "has no way to say that the model declined"
-    return lacks_broken_arguments(scripted) or lacks_retry_after(scripted)
+    return lacks_broken_arguments(scripted) or lacks_retry_after(scripted) or lacks_half_characters(scripted)
 
 
 def render(reply: Reply, request: Json) -> tuple[Wire, Json]:
