@@ -1,5 +1,6 @@
 """One cause is one finding, with its requests. A suggestion or a slow start fails no run."""
 
+import base64
 import json
 import os
 import shlex
@@ -13,6 +14,7 @@ from tests.report.test_real_runs import check
 from tests.stranger.catalogue import defects, place_of
 from tests.stranger.target import write_target
 from turnspec.harness.outcome import Failure, SentRequest
+from turnspec.harness.pictures import picture_called
 from turnspec.harness.secrets import SECRETS
 from turnspec.report._github import annotations
 from turnspec.report._junit import junit_files
@@ -92,6 +94,12 @@ def test_a_curl_line_sends_the_same_bytes_and_holds_no_secret():
     variables = os.environ | {"SECRET_1": secret, "COOKIE": "id=1"}
     words = subprocess.check_output(["/bin/sh", "-c", printing], env=variables).decode().split("\0")
     assert words[2:-1] == ["POST", sent.url, "-H", "cookie: id=1", "-H", "x-team: a'b", "--data-raw", body]
+
+
+def test_a_curl_line_holds_the_images_that_the_suite_sends():
+    body = base64.b64encode(picture_called("heron.png") + picture_called("egret.png")).decode()
+    sent = SentRequest(at_ms=0, method="POST", url="http://a.test/", body=body, size=len(body))
+    assert RequestWriter(Censor(), 4000).shown(sent).curl.endswith(f"--data-raw {body}")
 
 
 def test_three_defects_are_three_findings_which_their_commands_show_again(tmp_path):

@@ -3,6 +3,7 @@
 import re
 import shlex
 
+from turnspec.harness.history.requests import KEPT_BYTES
 from turnspec.harness.outcome import SentRequest
 from turnspec.harness.secrets import hide
 from turnspec.report.text import Censor, cut_mark
@@ -42,7 +43,7 @@ class RequestWriter:
         for name, value in request.headers.items():
             if name not in _CURLS_OWN:
                 words += ["-H", self._header(name, value)]
-        if request.size > self._characters:
+        if request.size > min(3 * self._characters, KEPT_BYTES):  # which has room for two of our images
             words += ["--data-binary @body.json", f"# its {request.size:,} bytes are too many to show"]
         elif request.body:
             words += ["--data-raw", self._quoted(request.body)]
