@@ -183,9 +183,9 @@ def _write_project(folder: Path, target_file: str) -> None:
 
     write_new(folder / "features" / "first.feature", render("first.feature"))
     write_new(folder / FILE_NAME, target_file)
-    if not any((folder / name).exists() for name in ("behave.ini", ".behaverc")):
+    if not (settings := [path for name in ("behave.ini", ".behaverc") if (path := folder / name).exists()]):
         write_new(folder / "behave.ini", f"[behave]\n{_RUNNER}\n")
-    else:
+    elif not any(b"turnspec.runner:Runner" in path.read_bytes() for path in settings):
         typer.echo(f"For plain `behave` to find turnspec's steps, its [behave] section needs: {_RUNNER}")
 
 
