@@ -4,14 +4,17 @@ import pytest
 
 from tests.checks.histories import Playing, answer, call, history, plain, question, result
 from turnspec.harness import Target
+from turnspec.harness.checks.answers import status_is
 from turnspec.harness.drivers.protocols import PROTOCOLS
 from turnspec.harness.engine.blame import violation_of
 from turnspec.harness.engine.diagnosis import diagnose
 from turnspec.harness.engine.play import violations_in
 from turnspec.harness.engine.replaying import Replays
 from turnspec.harness.engine.suggestions import excuse
-from turnspec.harness.history.facts import Replaced, StreamRefused
+from turnspec.harness.errors import BrokenPromise
+from turnspec.harness.history.facts import FrameReceived, ModelCalled, Replaced, StreamRefused
 from turnspec.harness.outcome import Failure, Outcome, RunFacts
+from turnspec.protocol import SSEFrame
 
 CITY, PORTO, MONTH = question("Pick a city."), answer("Porto"), question("Pick a month.")
 
@@ -66,6 +69,32 @@ def test_a_law_and_a_scenario_share_a_fault_only_if_they_saw_the_same():
     own, laws = diagnosed(past, expected="Porto is fine", seen="Portoisfine")
     assert own == laws["faithful"] != ""
     assert diagnosed(past, expected="stop", seen="length")[0] == ""
+
+
+def test_a_false_ending_is_one_fault_however_late_the_stream_closes():
+    playing = Playing(history()).model(PORTO, how="broke off").answered("Porto")
+    with pytest.raises(BrokenPromise) as caught:
+        status_is(playing.turn, "error")
+    playing.add(FrameReceived, frame=SSEFrame("(the stream closed)"))
+    own, laws = diagnosed(playing.history, message=caught.value.message, event=caught.value.event)
+    assert own == laws["one-ending"] != ""
+
+
+@pytest.mark.parametrize(
+    ("sent", "name"),
+    [
+        ([CITY, PORTO], "lost question"),
+        ([CITY, PORTO, MONTH], ""),  # which another agent answers
+        ([CITY, PORTO, question("Escolha um mês.")], ""),
+    ],
+)
+def test_an_answer_to_an_earlier_question_shows_that_the_new_one_was_lost(sent, name):
+    Playing(past := history()).model(PORTO).answered("Porto")
+    second = Playing(past, MONTH.text)
+    past.add(ModelCalled(sent=tuple(sent), writes=(answer("A short conversation"),)))
+    second.answered("A short conversation")
+    own, laws = diagnosed(past, expected="May", seen="A short conversation")
+    assert (own, laws.get("own-history", "")) == (name, name)
 
 
 def failed(**fields):

@@ -16,6 +16,13 @@ DEFECTS = [
         finding="refuses every question",
     ),
     Defect(
+        "repair-drops-the-new-question",
+        "The last turn went wrong",
+        "not sent the question",
+        row="broke off in a tool call",
+        finding="never reaches the model",
+    ),
+    Defect(
         "follow-up-is-stored-first",
         "Two more questions arrive during an answer",
         "",

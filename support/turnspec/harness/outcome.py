@@ -19,6 +19,7 @@ Diagnosis = Literal[
     "replaced turn",
     "doubled turn",
     "changed order",
+    "lost question",
     "overtaken answer",
     "lasting refusal",
     "asked again",

@@ -32,6 +32,13 @@ FOR_DIAGNOSIS = {
         "first. After loading the newest few, turn them round.",
         severity="critical",
     ),
+    "lost question": Advice(
+        finding="The reader's new question never reaches the model",
+        harm="The reader is shown an answer to an earlier question, as if it answered this one.",
+        mend="See how the turn before it ended. Most often the history is repaired around a tool call with "
+        "no result, and what follows the call is dropped. Give that call an error result, or leave it out.",
+        severity="critical",
+    ),
     "overtaken answer": Advice(
         finding="A follow-up is stored ahead of the answer that was running, so the order is wrong",
         harm="After a reload, and to the model, an answer seems to belong to the question after its own.",

@@ -44,6 +44,14 @@ def _context_is_only_added_to(sound, turn):
     return [*sound(turn), *(each for each in replacing.TAKEN_OUT[turn.chat] if each.question_id in asked)]
 
 
+@_wrap(defect("repair-drops-the-new-question"), history, "messages_for")
+def _history_is_cut_back_to_the_broken_turn(sound, turn, *given):
+    messages = sound(turn, *given)
+    if any(each.ending and each.ending["how"] == "failed" for each in chats.earlier(turn)[-1:]):
+        return messages[: [place for place, each in enumerate(messages) if each["role"] == "user"][-2] + 1]
+    return messages
+
+
 @_wrap(defect("generating-flag-survives-an-error"), chats, "begin")
 def _flag_is_cleared_only_on_success(sound, chat, *given, **named):
     if any(turn.ending and turn.ending["how"] == "failed" for turn in chats.CHATS[chat]):

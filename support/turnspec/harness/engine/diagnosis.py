@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from turnspec.harness.checks.comparing import items_in
-from turnspec.harness.checks.laws.own_history import expect_own_history
+from turnspec.harness.checks.laws.own_history import expect_own_history, expect_question_sent
 from turnspec.harness.checks.transcripts import as_transcript, from_lines
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History, Turn
@@ -74,6 +74,10 @@ def _circumstance(history: History) -> str:
 
 def _in_what_the_model_was_sent(history: History) -> Iterator[_Suspect]:
     for turn in history.turns:
+        try:
+            expect_question_sent(turn)
+        except BrokenPromise as broken:
+            yield _Suspect("lost question", partial(_shows, {broken.seen, _shown(turn)}))
         for call in () if turn.repeats_a_decision else turn.calls[:1] + turn.calls[1:][-1:]:
             try:
                 expect_own_history(turn, call.called)
@@ -82,15 +86,15 @@ def _in_what_the_model_was_sent(history: History) -> Iterator[_Suspect]:
                     yield _Suspect(name, _marks_of(broken, turn, call.called))
             sent = as_transcript(from_lines(call.called.sent))
             if any(_is_overtaken(*pair, sent) for pair in _overlapping(turn.earlier)):
-                yield _Suspect("overtaken answer", partial(_shows, sent))
+                yield _Suspect("overtaken answer", partial(_shows, {sent}))
 
 
 def _is_overtaken(first: Turn, second: Turn, sent: str) -> bool:
     return 0 <= sent.find(second.asked.cue) < sent.find(_shown(first))
 
 
-def _shows(text: str, failure: Failure) -> bool:
-    return failure.seen == text
+def _shows(texts: set[str | None], failure: Failure) -> bool:
+    return failure.seen in texts
 
 
 def _name_of(broken: BrokenPromise, turn: Turn, call: ModelCalled) -> Diagnosis | None:

@@ -2,6 +2,7 @@
 
 from turnspec.harness._scenario.scenario import LiveTurn, Scenario, not_given_up
 from turnspec.harness._waiting import until
+from turnspec.harness.checks.laws.own_history import expect_question_sent
 from turnspec.harness.engine.unearned import raise_if_unearned
 from turnspec.harness.errors import CannotTell
 
@@ -31,6 +32,8 @@ def taken_for_a_side_call(scenario: Scenario, *, only_by_rule: bool = False) -> 
 
 
 def raise_if_unplayed(scenario: Scenario) -> None:
+    for turn in not_given_up(scenario.turns):
+        expect_question_sent(turn.record)
     if error := taken_for_a_side_call(scenario):
         raise error
     raise_if_unearned(scenario)

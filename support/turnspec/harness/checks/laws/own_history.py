@@ -23,10 +23,25 @@ _DISTINCTIVE, _UNMISTAKABLE = 5, 12
 
 def own_history(history: History) -> None:
     for turn in history.turns:
+        expect_question_sent(turn)
         for call in turn.calls[:1] + turn.calls[1:][-1:]:
             # A repeated decision comes from a stale tab. Its history or the store's may rightly be sent.
             if not (call.called.refusal or turn.repeats_a_decision):
                 expect_own_history(turn, call.called)
+
+
+def expect_question_sent(turn: Turn) -> None:
+    """An answer must not come from a call that stops at an earlier question, and so meets no script."""
+    shown = turn.response.text.strip() if turn.completed and turn.asked.prompt and not turn.calls else ""
+    for call in turn.history.all(ModelCalled) if shown else ():
+        asked = [line.text for line in call.sent if line.kind == "question"]
+        is_behind = any(each.asked.prompt in asked[-1:] for each in turn.earlier)
+        is_shown = call.at > turn.asked.at and shown == "".join(line.text for line in call.writes).strip()
+        if is_behind and is_shown and not call.steered and turn.asked.cue not in call.text:
+            sent = _talk(call.sent)
+            expected, seen = (as_transcript(from_lines(each)) for each in ([*sent, _question_of(turn)], sent))
+            message = f'The model was not sent the question "{turn.asked.cue[:200]}", only an earlier one.'
+            raise BrokenPromise(message, expected=expected, seen=seen, kind="lost question")
 
 
 def expect_own_history(turn: Turn, call: ModelCalled) -> None:
