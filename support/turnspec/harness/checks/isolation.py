@@ -3,7 +3,7 @@
 from turnspec.harness.checks.answers import answer_is_whole
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History, Turn
-from turnspec.harness.history.facts import FaultInjected, ModelEnded
+from turnspec.harness.history.facts import FaultInjected, ModelEnded, StopPressed
 
 
 def turns_without_trouble_are_completed(history: History) -> None:
@@ -18,16 +18,30 @@ def turns_without_trouble_are_completed(history: History) -> None:
 
 
 def earlier_turn_outlasts_the_stop(history: History) -> None:
-    """Off the contract, a route for stopping may name only the conversation, and end every turn in it."""
     for earlier in history.turn.earlier[-1:]:
-        if "contract" in history.claims or earlier.response.status != "aborted":
+        if not _was_stopped_with_another(earlier):
             answer_is_whole(earlier)
+
+
+def _was_stopped_with_another(turn: Turn) -> bool:
+    """Off the contract, a route for stopping may name only the conversation, and end every turn in it."""
+    history, ended_at = turn.history, turn.view.ended_at
+    if "contract" in history.claims or not ended_at or turn.response.status != "aborted":
+        return False
+    stops = ((stop.at, history.turns[stop.turn or 0]) for stop in history.all(StopPressed))
+    return any(
+        turn.asked.at < at < min(ended_at, other.view.ended_at or ended_at)
+        for at, other in stops
+        if other.asked.thread_id == turn.asked.thread_id
+    )
 
 
 def had_no_trouble(turn: Turn) -> bool:
     """Whether the model had an answer for the turn, and no stop, fault or failure came while it ran."""
     asked, history = turn.asked, turn.history
     if turn.stopped or turn.given_up or asked.bad_calls or not turn.scripted_answer:
+        return False
+    if _was_stopped_with_another(turn):
         return False
     if turn.calls and turn.calls[-1].how not in {"finished", "abandoned", None}:
         return False
