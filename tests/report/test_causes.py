@@ -99,7 +99,7 @@ def test_a_curl_line_sends_the_same_bytes_and_holds_no_secret():
 def test_a_curl_line_holds_the_images_that_the_suite_sends():
     body = base64.b64encode(picture_called("heron.png") + picture_called("egret.png")).decode()
     sent = SentRequest(at_ms=0, method="POST", url="http://a.test/", body=body, size=len(body))
-    assert RequestWriter(Censor(), 4000).shown(sent).curl.endswith(f"--data-raw {body}")
+    assert RequestWriter(Censor(), 1200).shown(sent).curl.endswith(f"--data-raw {body}")
 
 
 def test_three_defects_are_three_findings_which_their_commands_show_again(tmp_path):

@@ -43,7 +43,7 @@ class RequestWriter:
         for name, value in request.headers.items():
             if name not in _CURLS_OWN:
                 words += ["-H", self._header(name, value)]
-        if request.size > min(3 * self._characters, KEPT_BYTES):  # which has room for two of our images
+        if request.size > min(10 * self._characters, KEPT_BYTES):  # room for an image of ours, even when cut
             words += ["--data-binary @body.json", f"# its {request.size:,} bytes are too many to show"]
         elif request.body:
             words += ["--data-raw", self._quoted(request.body)]
