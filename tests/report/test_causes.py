@@ -20,7 +20,7 @@ from turnspec.report._github import annotations
 from turnspec.report._junit import junit_files
 from turnspec.report._page import render_page, render_summary
 from turnspec.report._requests import RequestWriter
-from turnspec.report.results import Step
+from turnspec.report.results import Excerpt, LogLine, Step
 from turnspec.report.text import Censor
 
 # As a dev server does, it answers nothing at all while it compiles a route.
@@ -100,6 +100,12 @@ def test_a_curl_line_holds_the_images_that_the_suite_sends():
     body = base64.b64encode(picture_called("heron.png") + picture_called("egret.png")).decode()
     sent = SentRequest(at_ms=0, method="POST", url="http://a.test/", body=body, size=len(body))
     assert RequestWriter(Censor(), 1200).shown(sent).curl.endswith(f"--data-raw {body}")
+
+
+def test_a_logged_error_is_shown_once_whatever_its_ids():
+    texts = ["ValueError: at 0x7efd9dbbc600", "ValueError: at 0x7efd9dbbd1c0", "KeyError: city"]
+    excerpt = Excerpt(log_errors=[LogLine(text=text, error=True) for text in texts])
+    assert excerpt.logged_errors == texts[1:]
 
 
 def test_three_defects_are_three_findings_which_their_commands_show_again(tmp_path):

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from turnspec.common.validation import first_problem
 from turnspec.harness.capabilities import TAG_PREFIX
 from turnspec.harness.outcome import (
+    PARTICULARS,
     Failure,
     Measure,
     ModelCall,
@@ -88,7 +89,7 @@ class Excerpt(_Part):
     @property
     def logged_errors(self) -> list[str]:
         lines = (line.text.strip() for line in self.log_errors if isinstance(line, LogLine) and line.error)
-        return list(dict.fromkeys(lines))
+        return list({PARTICULARS.sub("", line): line for line in lines}.values())  # once, whatever its ids
 
 
 class Step(_Part):
