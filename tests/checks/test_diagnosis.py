@@ -81,6 +81,17 @@ def test_a_false_ending_is_one_fault_however_late_the_stream_closes():
 
 
 @pytest.mark.parametrize(
+    ("how", "laws"), [("broke off", ["one-ending"]), ("finished", ["readable", "one-ending"])]
+)
+def test_a_sweep_that_meets_false_endings_has_one_fault(how, laws):
+    Playing(past := history()).model(PORTO, how="broke off").answered("Porto")
+    second = Playing(past, MONTH.text, follows=()).model(call("a"), how=how)
+    second.add(FrameReceived, frame=SSEFrame("finished"), unreadable="A call had not ended")
+    own, faults = diagnosed(past, kind="false ending")
+    assert (list(faults), own) == (laws, faults["one-ending"])
+
+
+@pytest.mark.parametrize(
     ("sent", "name"),
     [
         ([CITY, PORTO], "lost question"),

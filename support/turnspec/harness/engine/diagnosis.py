@@ -43,6 +43,8 @@ def diagnose(outcome: Outcome, history: History) -> None:
     own = outcome.failure if outcome.status == "failed" else None
     if not (own or outcome.violations):
         return
+    if _is_a_false_ending_too(outcome, history):
+        del outcome.violations["readable"]
     suspects = [*_in_what_the_model_was_sent(history), *_in_the_store(history), *_in_the_results(history)]
 
     def suspected(failure: Failure) -> str:
@@ -57,7 +59,17 @@ def diagnose(outcome: Outcome, history: History) -> None:
             own.fault = violation.fault = own.fault or violation.fault
 
 
+def _is_a_false_ending_too(outcome: Outcome, history: History) -> bool:
+    """A backend that takes a broken stream for a whole one may finish with a part still open."""
+    unread, ending = outcome.violations.get("readable"), outcome.violations.get("one-ending")
+    views = (turn.view for turn in history.turns if turn.calls and turn.calls[-1].how == "broke off")
+    frames = {error.frame for view in views for error in view.frame_errors[-1:]}
+    return bool(unread and ending and ending.kind == "false ending" and unread.event in frames)
+
+
 def _show_the_same(own: Failure, violation: Failure, law: str) -> bool:
+    if own.kind == violation.kind and own.kind in {"false ending", "no ending"}:
+        return True
     if violation.message in own.message or (own.seen is not None and own.seen == violation.seen):
         return True
     # A wrong ending is told by its frame. Checks of other things name the last frame for want of a better.
