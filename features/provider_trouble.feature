@@ -24,7 +24,7 @@ Feature: Provider trouble
         | server error | 500    | gpt-5-mini       |
         | overloaded   | 529    | claude-haiku-4.5 |
 
-  @needs.retries @severity.minor
+  @needs.retries @severity.minor @alone
   Rule: A struggling provider is given room
 
     Finding: Retries come too fast, or never stop

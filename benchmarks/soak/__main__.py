@@ -89,7 +89,7 @@ def _soak(deployment: Deployment, provider: ScriptedProvider, turns: int, seed: 
             levels.append(settled(deployment, levels[0]))
         soak.report([*leftovers(levels[0], levels[2]), *growth(levels[1], levels[2])])
     finally:  # one that is interrupted still says how far it got
-        strays = [f"A call belongs to no story: {call.refusal}" for call in soak.shared.calls_of("")]
+        strays = [f"A call belongs to no story: {call.refusal}" for call in soak.shared.stray_calls()]
         soak.report([*deployment.complaints(), *strays])
         _show("Faults", deployment.faults + soak.shared.counts)
         _show(f"Endings of {soak.endings.total():,} turns", soak.endings)

@@ -1,14 +1,14 @@
 """One story's view of a deployment that it shares with many others, and that keeps failing.
 
 The actions are the explorer's own. Only what lies under them differs: a request is tried again and a reader
-comes back, as any client would, and each story is shown only its own calls to the model.
+comes back, as any client would.
 """
 
 import re
-import threading
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -85,17 +85,10 @@ class Shared:
         for number in range(3):  # each writes a file, which must not change while it is being read
             self.harmless_call(number)
         self.counts: Counter[str] = Counter()
-        self._calls: dict[str, list[ReceivedCall]] = defaultdict(list)
-        self._sorted, self._lock = 0, threading.Lock()
 
-    def calls_of(self, mark: str) -> list[ReceivedCall]:
-        """The mark "" gives the calls that belong to no story."""
-        with self._lock:
-            for call in self.provider.calls[self._sorted :]:
-                found = _MARK.search(call.prompt or call.refusal or "")
-                self._calls[found[0] if found else ""].append(call)
-                self._sorted += 1
-            return self._calls[mark]
+    def stray_calls(self) -> list[ReceivedCall]:
+        """One with a mark only came after its story was over."""
+        return [call for call in self.provider.calls if not _MARK.search(call.prompt or call.refusal or "")]
 
 
 class _OtherStories:
@@ -124,35 +117,31 @@ class _Backend:
 
 
 class _Provider:
-    def __init__(self, shared: Shared, mark: str, was_lost: Callable[[str], bool]) -> None:
-        self._shared, self._mark, self._random = shared, mark, Random(mark)
-        self._was_lost = was_lost
+    """A story's view of the provider, without the calls that are made for a turn already lost."""
+
+    def __init__(self, view: ScriptedProvider, was_lost: Callable[[str], bool]) -> None:
+        self._view, self._was_lost = view, was_lost
         self._lost_prompts: set[str] = set()
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._shared.provider, name)
+        return getattr(self._view, name)
 
     @property
     def calls(self) -> list[ReceivedCall]:
-        return [call for call in self._shared.calls_of(self._mark) if not self._is_late(call)]
+        return [call for call in self._view.calls if not self._is_late(call)]
 
     def forget(self, prompt: str) -> None:
         if self._was_lost(prompt):
             self._lost_prompts.add(prompt)
-        self._shared.provider.forget(prompt)
+        self._view.forget(prompt)
 
-    def count_late_calls(self) -> None:
-        late = sum(map(self._is_late, self._shared.calls_of(self._mark)))
-        self._shared.counts["calls for a turn already lost"] += late
+    def count_late_calls(self, counts: Counter[str]) -> None:
+        counts["calls for a turn already lost"] += sum(map(self._is_late, self._view.calls))
 
     def _is_late(self, call: ReceivedCall) -> bool:
         """A worker that is frozen as it makes a call finishes it on waking, which no lease can prevent."""
         refusal = call.refusal or ""
         return any(refusal.endswith(f"script for the prompt {each[:200]!r}") for each in self._lost_prompts)
-
-    def paced(self, call: Any) -> Any:
-        pace = self._random.choice(_DELTAS_PER_SECOND)
-        return replace(call, deltas_per_second=pace) if isinstance(call, Reply) else call
 
 
 class _Persistent(Reader):
@@ -179,16 +168,18 @@ class _Persistent(Reader):
 
 class Player(Scenario):
     def __init__(self, shared: Shared, mark: str) -> None:
-        self._counts, provider = shared.counts, _Provider(shared, mark, self._was_lost)
-        super().__init__(_Backend(shared, mark), provider, Path())
-        self.cleanups.callback(provider.count_late_calls)
+        self._counts, self._random, viewing = shared.counts, Random(mark), ExitStack()
+        view = viewing.enter_context(shared.provider.view(mark, hides_mark=False))
+        super().__init__(_Backend(shared, mark), provider := _Provider(view, self._was_lost), Path())
+        self.cleanups.push(viewing)
+        self.cleanups.callback(provider.count_late_calls, shared.counts)
         self.choices.names_its_runs = True  # so that a question which is sent twice counts once
 
     def do(self, *actions: Any) -> None:
         for action in actions:
             action.perform(self)
             unpaced = self.model._calls  # noqa: SLF001 - no sentence sets the model's pace
-            unpaced[-1:] = map(self.provider.paced, unpaced[-1:])
+            unpaced[-1:] = map(self._paced, unpaced[-1:])
 
     def add_reader(self, turn: Any, role: Any) -> Reader:
         reader = _Persistent(self.backend, self._history, turn.run, turn.number, len(turn.readers), role)
@@ -196,6 +187,10 @@ class Player(Scenario):
         turn.readers.append(reader)
         self.cleanups.callback(reader.leave)
         return reader
+
+    def _paced(self, call: Any) -> Any:
+        pace = self._random.choice(_DELTAS_PER_SECOND)
+        return replace(call, deltas_per_second=pace) if isinstance(call, Reply) else call
 
     def _was_lost(self, prompt: str) -> bool:
         return any(turn.script.prompt == prompt and is_lost(turn.record) for turn in self.turns)

@@ -26,6 +26,7 @@ _FIELD = re.compile(
         [\\"']{0,4} \ ?[:=]\ ? [\\"']{0,4} ((?:[^\s\\"'&,;{}\[\]]|\\/){6,})""",
     re.IGNORECASE | re.VERBOSE,
 )
+_FIELD_CUES = ("token", "secret", "password", "jwt", "key")  # these are far quicker to look for
 _ADDRESS = re.compile(r"[\w+.-]{2,30}://|/[\w.-]{1,20}/")
 _IN_AN_ADDRESS = re.compile(r"://[^/:@]*:([^/]+)@|[/=]([\w-]{20,})")
 _SCHEME = re.compile(r"(bearer|basic|token) +(\S+)", re.IGNORECASE)
@@ -68,7 +69,8 @@ def credentials_in(value: Any, name: str = "", depth: int = 0) -> Iterator[str]:
 
 def tokens_in(text: str, shortest: int = _SHORTEST_IN_A_FRAME) -> Iterator[str]:
     """The credentials among a text's fields. A frame may well call one of the model's words a token."""
-    for name, found in _FIELD.findall(text):
+    folded = text.casefold()
+    for name, found in _FIELD.findall(text) if any(cue in folded for cue in _FIELD_CUES) else ():
         if is_opaque(found, shortest) or (_PASSWORD_NAME.search(name) and len(found) <= _LONGEST):
             yield found.replace("\\/", "/")
 

@@ -5,6 +5,7 @@ import secrets
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from functools import partial
 from typing import Self
 
@@ -64,6 +65,8 @@ class ScriptedProvider:
         self._progress = Progress(on_moment)
         self._changed = self._progress.changed
         self._server: Server | None = None
+        self._views: dict[bytes, tuple[Self, bytes]] = {}  # by mark, with what takes the mark's place
+        self._connections: set[Connection] | None = None  # a view's, on which it is being called
 
     def __enter__(self) -> Self:
         self.start()
@@ -154,8 +157,26 @@ class ScriptedProvider:
         with self._changed:
             self._dispatcher = self._new_dispatcher()
         if self._server:
-            self._server.drop_open_calls()
+            self._server.drop_open_calls(self._connections)
         self.calls, self.embeddings = [], []
+
+    @contextmanager
+    def view(
+        self, mark: str, on_moment: Callable[[str, str], None] | None = None, *, hides_mark: bool = True
+    ) -> Iterator[Self]:
+        """A provider at this address, with scripts, limits and calls of its own.
+
+        It takes each request whose body has this mark, and no other view's after it.
+        """
+        view, key = copy(self), mark.encode()
+        progress, view.calls, view.embeddings = Progress(on_moment), [], []
+        vars(view).update(_dispatcher=self._new_dispatcher(), _views={}, _connections=set())
+        vars(view).update(_progress=progress, _changed=progress.changed)
+        self._views[key] = view, b"" if hides_mark else key
+        try:
+            yield view
+        finally:
+            del self._views[key]
 
     def wait_for(self, predicate: Callable[[], object], timeout: float) -> bool:
         """Whether `predicate()` came true in time. It is tried again whenever a call or a hold changes."""
@@ -168,7 +189,14 @@ class ScriptedProvider:
         return any(secrets.compare_digest(key.encode(), self.key.encode()) for key in keys_in(headers))
 
     async def _handle(self, request: Request, connection: Connection) -> None:
-        route = route_of(request)
+        views = {**self._views}
+        if (mark := max(views, key=request.body.rfind, default=None)) and mark in request.body:
+            view, stand_in = views[mark]
+            unmarked = request._replace(body=request.body.replace(mark, stand_in))
+            await view._handle(unmarked, connection)  # noqa: SLF001 - of this class
+            return
+        route, own = route_of(request), set() if self._connections is None else self._connections
+        own.add(connection)
         try:
             if isinstance(route.endpoint, ModelApi) and self._admits(request.headers):
                 call = ReceivedCall(api=route.endpoint.name, at=time.monotonic(), path=route.path)
@@ -178,6 +206,8 @@ class ScriptedProvider:
         except Refused as refused:
             error = Rejection(refused.status, message=str(refused), code=refused.code)
             send_error(connection, route.provider, error, refused.param)
+        finally:
+            own.discard(connection)
 
     async def _call_model(
         self, route: Route, call: ReceivedCall, request: Request, connection: Connection

@@ -190,19 +190,20 @@ class Server:
         )
         self._server = asyncio.run_coroutine_threadsafe(opening, self.loop).result()
 
-    def drop_open_calls(self) -> None:
+    def drop_open_calls(self, among: set[Connection] | None = None) -> None:
         """Idle connections stay, since a backend that found one closed would count it as a failed call."""
-        asyncio.run_coroutine_threadsafe(self._drop(idle_too=False), self.loop).result()
+        if among is None or among:
+            asyncio.run_coroutine_threadsafe(self._drop(among, idle_too=False), self.loop).result()
 
     def stop(self) -> None:
         self.loop.call_soon_threadsafe(self._server.close)
-        asyncio.run_coroutine_threadsafe(self._drop(idle_too=True), self.loop).result()
+        asyncio.run_coroutine_threadsafe(self._drop(None, idle_too=True), self.loop).result()
         self.loop.call_soon_threadsafe(self.loop.stop)
         self._thread.join()
         self.loop.close()
 
-    async def _drop(self, *, idle_too: bool) -> None:
-        dropped = [connection for connection in self._connections if idle_too or connection.tasks]
+    async def _drop(self, among: set[Connection] | None, *, idle_too: bool) -> None:
+        dropped = [each for each in (self._connections if among is None else among) if idle_too or each.tasks]
         tasks = [task for connection in dropped for task in connection.tasks]
         for connection in dropped:
             connection.drop()

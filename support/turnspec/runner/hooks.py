@@ -14,12 +14,16 @@ from turnspec.harness.capabilities import KNOWN, TAG_PREFIX, why_not
 from turnspec.harness.engine import Choices, Play, suggestions
 from turnspec.harness.engine.compacting import collect_after, compact, drop_traceback
 from turnspec.harness.engine.play import Act
+from turnspec.harness.engine.side_by_side import Plan, play_side_by_side
 from turnspec.harness.outcome import Failure, Outcome
 from turnspec.runner._replaying import has_only_our_steps, steps_of
 from turnspec.runner.expected_failures import allow_for_expected, names_of
 from turnspec.runner.project import has_scenario_hooks
 
 _NO_AFTERMATH = "no-aftermath"
+# These act on the whole backend, look at all of it, or time it.
+_ALONE = {"alone", "needs.restart", "needs.crowds", "needs.contract"}
+_SLOWEST = {"needs.silence-limit", "needs.proxy"}
 
 
 class Specification(Harness):
@@ -37,6 +41,8 @@ class Specification(Harness):
         self._case: Any = None
         self._play: Play | None = None
         self._evidence_bytes = 0
+        self._cases = getattr(config, "turnspec_cases", ())  # a job does not know which it will be handed
+        self._played: dict[int, Outcome] = {}  # side by side, by the id of the case
 
     def begin_run(self) -> None:
         for number in (signal.SIGTERM, signal.SIGHUP):  # behave cleans up only after Ctrl-C
@@ -46,6 +52,7 @@ class Specification(Harness):
                 self._engine.settings["TURNSPEC_TOOLS"] = "scenario_tools:TOOLS"
                 self._engine.settings["SCENARIO_OWN_TOOLS"] = own_tools
             self.setup()
+            self._play_side_by_side()
         except (CannotTell, UsageError) as error:
             self._engine.facts.problem = str(error)
 
@@ -73,6 +80,10 @@ class Specification(Harness):
         elif lacking := [need for need in needs if not self.scenario.offers(need)]:
             reason = why_not("reference" if "reference" in lacking else lacking[0])
             _skip(case, Outcome(status="unsupported", reason=reason))
+        elif outcome := self._played.get(id(case)):
+            case.turnspec_outcome = outcome
+            if outcome.status != "passed":
+                case.skip()
         else:
             self._play = self._engine.begin(self._choices_for(case))
 
@@ -82,6 +93,8 @@ class Specification(Harness):
             self._play.begin_step(is_check=step.step_type == "then")
 
     def perform(self, sentence: str, act: Act) -> None:
+        if id(self._case) in self._played:
+            return
         play = self._engine.current
         try:
             play.perform(act)
@@ -120,6 +133,28 @@ class Specification(Harness):
             stopped.exc_traceback = None
             drop_traceback(stopped.exception)
         case.turnspec_outcome = allow_for_expected(outcome, case, self._expected_failures)
+
+    def _play_side_by_side(self) -> None:
+        """Only packaged scenarios, since the suite cannot know what a project's own have in common."""
+
+        def may_share(case: Any) -> bool:
+            is_expected = not self._expected_failures.keys().isdisjoint(names_of(case))
+            is_offered = all(map(self.scenario.offers, _tagged(case, TAG_PREFIX)))
+            return (
+                is_packaged(case)
+                and is_offered
+                and not is_expected
+                and _ALONE.isdisjoint(case.effective_tags)
+            )
+
+        cases = [*filter(may_share, self._cases if self._can_replay and self._engine.target else ())]
+        cases.sort(key=lambda case: _SLOWEST.isdisjoint(case.effective_tags))
+        plans = {
+            id(case): Plan(steps, self._choices_for(case)) for case in cases if (steps := steps_of(case))
+        }
+        outcomes = play_side_by_side(self._engine, [*plans.values()])
+        self._played = {key: outcomes[place] for place, key in enumerate(plans) if place in outcomes}
+        self._evidence_bytes = sum(map(compact, outcomes.values()))
 
     def _choices_for(self, case: Any) -> Choices:
         lacking = suggestions.lacked_by(self._engine.target, _tagged(case, suggestions.TAG_PREFIX))

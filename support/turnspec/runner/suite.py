@@ -89,6 +89,8 @@ class SuiteRunner(runner.Runner):  # type: ignore[misc]
             from turnspec.runner._jobs import share_among_jobs  # noqa: PLC0415 - most runs have one job
 
             share_among_jobs(self, cases, jobs, one_by_one=target is not None)
+        else:
+            self.config.turnspec_cases = cases
         gc.freeze()  # the features are never garbage, and each collection would go through them all
         return bool(self.run_model())
 

@@ -18,6 +18,7 @@ _TRIES = 3
 _FIRST_PAUSE_SECONDS = 0.25
 _COOLDOWN_SECONDS = 0.3
 _MOST_STEPS = 20
+_FEW_TURNS = int(os.environ.get("STRANGER_FEW_TURNS", "8"))
 
 
 class Agent:
@@ -26,7 +27,7 @@ class Agent:
     def __init__(self):
         self._session = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0))
         limited = choice("few-turns-at-once") or defect("small-connection-pool")
-        self._room = asyncio.Semaphore(8) if limited else nullcontext()
+        self._room = asyncio.Semaphore(_FEW_TURNS) if limited else nullcontext()
         self.remote = RemoteTools(self._session)
         self._resting_until = 0
         self._latest, self._last_calls = None, []

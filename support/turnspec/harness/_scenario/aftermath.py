@@ -82,17 +82,20 @@ class _Visit:
         self._line = [turn for turn in turns if turn.number not in replaced]
         # A project's own step or tool may have closed, changed or deleted the conversation, out of sight.
         is_theirs = scenario.choices.runs_own_code or any(turn.record.asked.bad_calls for turn in turns)
-        self._may_be_closed = is_theirs and not (_went_wrong(turns) or scenario.history.has(FaultInjected))
+        self._is_ordinary = not (_went_wrong(turns) or replaced or scenario.history.has(FaultInjected))
+        self._may_be_closed = is_theirs and self._is_ordinary
 
     def play(self, *, is_new: bool) -> None:
         if self._is_out_of_reach() or not self._await_quiet():
             return
-        self._reopen()
-        if self._must_take_a_question():
+        must_take_a_question = self._must_take_a_question()
+        if not (must_take_a_question and self._is_ordinary):  # whose turns have just been read
+            self._reopen()
+        if must_take_a_question:
             self._ask_until_sure()
             self._await_quiet()
             self._reopen()
-        if is_new and any(turn.record.completed for turn in self._turns):
+        if is_new and not self._is_ordinary and any(turn.record.completed for turn in self._turns):
             self._look_in_list()
 
     def _is_out_of_reach(self) -> bool:
@@ -155,9 +158,8 @@ class _Visit:
         for pause in _PAUSES:
             if asked is None or (asked.answer is not None and scenario.turns[asked.answer].record.calls):
                 break
-            if self._may_be_closed or not (
-                await_recovery(scenario) if may_be_resting(scenario) else plain_turn(scenario)
-            ):
+            answers_others = await_recovery if may_be_resting(scenario) else plain_turn
+            if self._may_be_closed or not answers_others(scenario) or scenario.look_for_crash():
                 return
             threading.Event().wait(pause * _seconds_for(scenario, "answers-again"))
             asked = self._ask()
@@ -210,7 +212,7 @@ class _Visit:
 
     def _look_in_list(self) -> None:
         scenario, backend = self._scenario, self._backend
-        if self._may_be_closed or not scenario.offers("list") or _NO_IDS in backend.known_faults:
+        if not scenario.offers("list") or _NO_IDS in backend.known_faults:
             return
 
         def shows(turn: LiveTurn) -> bool:

@@ -36,7 +36,7 @@ def begin_turn(
     driver, at = backend.driver(), time.monotonic()
     _lend_allowance(scenario, driver.http)
     backend.submit(run)
-    turn = scenario.add_turn(run, script, _asked(scenario, run, script, earlier, at))
+    turn = scenario.add_turn(run, script, _asked(scenario, run, request, script, earlier, at))
     (reader := scenario.add_reader(turn, "asker")).open(driver.stream(run))
     if not defines(driver, "submit"):  # otherwise a Stop could overtake the question
         until(
@@ -81,8 +81,15 @@ def _request(
     return SubmitRequest.model_validate(usual | fields)
 
 
-def _asked(scenario: Scenario, run: Run, script: Script, earlier: Sequence[LiveTurn], at: float) -> Asked:
-    backend, known, request = scenario.backend, scenario.model.known_results, run.request
+def _asked(
+    scenario: Scenario,
+    run: Run,
+    request: SubmitRequest,
+    script: Script,
+    earlier: Sequence[LiveTurn],
+    at: float,
+) -> Asked:
+    backend, known = scenario.backend, scenario.model.known_results
     calls = [part for part in script.every_part if isinstance(part, CallTool)]
     approval_tool, approval_arguments = backend.call_that_needs_approval()
     return Asked(

@@ -127,6 +127,7 @@ class Scenario:
     def workspace(self) -> Workspace:
         if self.backend.workspace is None:
             raise NotChecked(why_not("workspace"))
+        self.backend.reserve()
         return self.backend.workspace
 
     def do(self, *actions: Doable) -> None:

@@ -1,4 +1,4 @@
-"""Every request to a backend passes `TRAFFIC`, which records it for the scenario that began last."""
+"""Every request to a backend passes `TRAFFIC`, which records it for its thread's latest scenario."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -10,7 +10,9 @@ import httpx
 from turnspec.harness.history.requests import KEPT_BYTES, Reply, Requested
 
 _ID = re.compile(r"(?<=/)(?!v\d+(/|$))[^/]*\d[^/]*")
+_Record = Callable[[Requested], None]
 _purpose = ContextVar("purpose", default="")
+_record: ContextVar[_Record | None] = ContextVar("record", default=None)
 
 
 @contextmanager
@@ -25,16 +27,17 @@ def for_the_suite(purpose: str) -> Iterator[None]:
 
 def keep_purpose(request: httpx.Request) -> None:
     """For a request that another thread will send."""
-    request.extensions["purpose"] = _purpose.get()
+    request.extensions |= {"purpose": _purpose.get(), "record": _record.get()}
 
 
 class _Traffic:
     def __init__(self) -> None:
-        self._record: Callable[[Requested], None] | None = None
+        self._record: _Record | None = None  # for a thread that has begun none
         self._routes: set[str] = set()
 
-    def record_to(self, record: Callable[[Requested], None] | None, routes_used: set[str]) -> None:
+    def record_to(self, record: _Record | None, routes_used: set[str]) -> None:
         self._record, self._routes = record, routes_used
+        _record.set(record)
 
     def sending(self, request: httpx.Request, method: str = "") -> Reply:
         body = request.read() if isinstance(request.stream, httpx.ByteStream) else b""
@@ -50,7 +53,7 @@ class _Traffic:
             is_first_use=route not in self._routes,
         )
         self._routes.add(route)
-        if record := self._record:
+        if record := request.extensions.get("record") or _record.get() or self._record:
             record(fact)
         return fact.reply
 

@@ -1,18 +1,16 @@
 """The provider imitates OpenAI, in its own way."""
 
 from difflib import get_close_matches
-from weakref import WeakKeyDictionary
 
 from turnspec.harness._scenario.beginning import begin_turn
 from turnspec.harness._scenario.probing import unjudged_scenario
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.actions.action import Action, given
-from turnspec.harness.backends.backend import Backend
 from turnspec.harness.errors import CannotTell, NotChecked
 from turnspec.replay import DIALECTS, Say
 
 _QUESTION = "Which language do you speak?"
-_uses_chat_completions: WeakKeyDictionary[Backend, bool] = WeakKeyDictionary()
+_uses_chat_completions: dict[str, bool] = {}  # by the provider's key, which is a run's own
 
 
 @given('the provider\'s dialect is "{name:Text}"')
@@ -40,12 +38,12 @@ def _streams_chat_completions(scenario: Scenario, dialect: str) -> bool:
     A dialect changes nothing in any other API, so there its scenario would pass without checking anything.
     """
     backend, provider = scenario.backend, scenario.provider
-    if backend not in _uses_chat_completions:
+    if provider.key not in _uses_chat_completions:
         with unjudged_scenario(backend, provider) as probe:
             probe.model.dialect = dialect
             probe.model.will(Say("This one."))
             begin_turn(probe, probe.model.script(_QUESTION)).reader.wait_for_close()
         if not (calls := [call for call in provider.calls if call.prompt == _QUESTION]):
             raise CannotTell("The backend did not call the model. Check dialects_model.")
-        _uses_chat_completions[backend] = calls[0].api == "chat" and bool(calls[0].body.get("stream"))
-    return _uses_chat_completions[backend]
+        _uses_chat_completions[provider.key] = calls[0].api == "chat" and bool(calls[0].body.get("stream"))
+    return _uses_chat_completions[provider.key]

@@ -69,6 +69,9 @@ class Backend(ABC):
         """What the suite has waited for in vain, and need not wait so long for again."""
         return set()
 
+    def reserve(self) -> None:  # noqa: B027 - a scenario that is played alone has them already
+        """Waits until the served tools and the workspace are this scenario's alone."""
+
     def sign_in(self) -> None:  # noqa: B027 - a target's reader is whoever its file says
         """Gives the reader a name, until the scenario is over."""
 

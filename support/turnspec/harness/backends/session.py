@@ -28,7 +28,9 @@ _QUOTED = re.compile(r'"([^"]*)"(?!\s*:)|"[^"]*"')
 
 class Session:
     def __init__(self, target: Target, url: str) -> None:
-        self.target = target
+        self.target, self._url = target, url
+        self.mark = ""  # it goes before each question
+        self._cookies_at_login = httpx.Cookies()
         note_secrets_of(target)
         plain = {name: text for name, text in target.headers.items() if "token" not in placeholders_in(text)}
         # Every request gets a socket of its own, which a reader can then hang up before any reply.
@@ -40,13 +42,29 @@ class Session:
         """For each time that the backend has become ready, since a restart may forget a login."""
         if self.target.login:
             self._log_in(self.target.login)
+        self._cookies_at_login = httpx.Cookies(self.driver.http.cookies)
         try:
             with blaming_the_driver(self.target):
                 self.driver.ready()
         except (BrokenPromise, httpx.HTTPError) as error:
             raise CannotTell(f"{type(self.driver).__name__}.ready() failed: {error}") from error
 
+    def fork(self, mark: str) -> "Session":
+        """The same person in another tab, with no second login. No reopened conversation shows the mark."""
+        other = Session(self.target, self._url)
+        other.mark, ours, theirs, reopen = mark, self.driver, other.driver, other.driver.reopen
+        theirs.token, theirs.body, theirs.http.headers = ours.token, ours.body, ours.http.headers
+        theirs.http.cookies = self._cookies_at_login
+        theirs.ready()
+        theirs.http.cookies = ours.http.cookies.jar  # one jar, since the backend may renew a cookie
+        vars(theirs)["reopen"] = lambda run: [
+            each._replace(question=each.question.replace(mark, "")) for each in reopen(run)
+        ]
+        return other
+
     def submit(self, run: Run) -> None:
+        if self.mark and (prompt := run.request.prompt) and not prompt.startswith(self.mark):
+            run.request = run.request.model_copy(update={"prompt": self.mark + prompt})
         if self.target.conversation and not run.request.thread_id:
             self._open_conversation(self.target.conversation, run)
         self.driver.submit(run)

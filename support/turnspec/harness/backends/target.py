@@ -61,6 +61,7 @@ class Target:
     start_seconds: float = 300
     patience_seconds: float = 10
     expected_failures: Mapping[str, str] = field(default_factory=dict)  # a scenario's name, and the reason
+    side_by_side: bool = True  # whether scenarios may share it
     edition: int | None = None  # the promises of later ones are left out
     proxy_idle_seconds: float | None = None
     provider_silence_seconds: float | None = None  # after which the backend gives up on its provider

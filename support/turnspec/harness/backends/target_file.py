@@ -117,6 +117,7 @@ def target_of(table: dict[str, Any], folder: Path) -> Target:
         patience_seconds=file.patience_seconds,
         expected_failures=file.expected_failures,
         edition=file.edition,
+        side_by_side=file.side_by_side,
         other_user=_other_user(file, secrets),
         approval_tool=file.approval_tool.name if file.approval_tool else None,
         approval_arguments=file.approval_tool.arguments if file.approval_tool else {},

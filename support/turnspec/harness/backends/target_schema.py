@@ -76,6 +76,7 @@ class TargetFile(_Table):
     ready: _Text | None = None
     start_seconds: _Seconds = 300
     patience_seconds: _Seconds = 10
+    side_by_side: bool = True
     proxy_idle_seconds: _Seconds | None = None
     provider_silence_seconds: _Seconds | None = None
     dialects_model: _Text | None = None

@@ -1,8 +1,8 @@
 """A backend with a scripted model behind it, and one scenario after another played on the two."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
-from copy import deepcopy
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from copy import copy, deepcopy
 from pathlib import Path
 from typing import Self, cast
 
@@ -13,6 +13,7 @@ from turnspec.harness._scenario.scenario import Choices, Scenario
 from turnspec.harness._transports.traffic import TRAFFIC
 from turnspec.harness.backends.backend import Backend
 from turnspec.harness.backends.external import External
+from turnspec.harness.backends.lane import Lane, new_mark
 from turnspec.harness.backends.model_provider import provider_for, start_provider
 from turnspec.harness.backends.reference.backend import Reference
 from turnspec.harness.backends.session import blaming_the_driver
@@ -137,6 +138,31 @@ class Engine:
             return self.end()
 
         return self._replays.settle(outcome, play_again, self.facts) if self.target else outcome
+
+    @contextmanager
+    def lane(self, known_faults: set[str]) -> Iterator[Self]:
+        """An engine for one scenario of a target's, which other threads' scenarios share the backend with."""
+        lane, mark = copy(self), new_mark()
+        lane.facts = RunFacts()
+        with (
+            self.provider.view(mark, lane._note) as lane.provider,  # noqa: SLF001 - of this class
+            closing(Lane(cast("External", self.backend), lane.provider, mark, known_faults)) as backend,
+        ):
+            lane._play = Play(lane._new_scenario(backend), self.target)  # noqa: SLF001
+            yield lane
+
+    def recover(self, *, was_troubled: bool) -> None:
+        """Once every lane has ended."""
+        scenario = self.begin().scenario
+        try:
+            self.backend.heal()
+            if was_troubled:
+                self._await_an_answer(scenario)
+            ending.clear(scenario)
+        except CannotTell as error:
+            self.facts.problem = str(error)
+        self.provider.reset()
+        self._update_facts(self.begin().scenario.backend)
 
     def _wind_down(self, play: Play, outcome: Outcome) -> None:
         scenario, backend = play.scenario, self.backend
