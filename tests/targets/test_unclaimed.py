@@ -1,7 +1,10 @@
 """The lines that a run gives for turnspec.toml do claim what its scenarios lack."""
 
+import json
 import re
+import sys
 from itertools import chain
+from pathlib import Path
 
 import pytest
 from behave.parser import parse_file
@@ -61,3 +64,44 @@ def test_the_lines_claim_all_that_is_lacking_and_lose_nothing(tmp_path, needs, p
 def test_no_line_is_given_for_a_proxy_in_front_of_a_websocket(tmp_path):
     (tmp_path / "turnspec.toml").write_text(f'url = "ws://127.0.0.1:1"\nprotocol = "custom"\n{CUSTOM}')
     assert lines_for(load_target(tmp_path / "turnspec.toml"), ["proxy"]) == []
+
+
+OWN = """Feature: Own
+  @needs.tools @needs.history
+  Scenario: By its tags
+    Given the model will answer "Yes"
+    When the reader asks "Well?"
+    Then the finished answer reads "Yes"
+
+  Scenario: By a step
+    Given the reader has asked "Well?" and been told "No"
+    And the model will answer "Yes"
+    When the reader regenerates the answer
+    Then the finished answer reads "Yes"
+
+  @needs.cancel
+  Scenario: Beyond its protocol
+    Given the model will answer "Yes"
+    When the reader asks "Well?"
+    Then the finished answer reads "Yes"
+"""
+
+
+def test_an_unsupported_scenario_gives_the_line_that_enables_it(shell):
+    def check(text):
+        (shell.folder / "turnspec.toml").write_text(text)
+        shell.run("turnspec", "check", "own.feature", "--jobs=1")
+        return json.loads((shell.folder / "reports" / "results.json").read_text())["scenarios"][:3]
+
+    (shell.folder / "own.feature").write_text(OWN)
+    servers = str(Path(__file__).with_name("servers"))
+    command = json.dumps(
+        [sys.executable, "-m", "uvicorn", "agent:app", "--app-dir", servers, "--port={port}"]
+    )
+    text = f'url = "http://127.0.0.1:{{port}}"\ncommand = {command}\nready = "/warm"\nprotocol = "ag-ui"\n'
+    text += 'routes = { run = "/agui" }\ncapabilities = ["retries"]\n'
+    *reasons, hopeless = (scenario["reason"] for scenario in check(text))
+    assert hopeless.endswith("No claim in turnspec.toml would enable this.")
+    for place, reason in enumerate(reasons):
+        lines = reason.partition("turnspec.toml: ")[2].replace("NAME", "weather").split(" and ")
+        assert check(with_lines(text, lines))[place]["status"] == "passed", lines

@@ -15,6 +15,7 @@ from turnspec.harness.engine import Choices, Play, suggestions
 from turnspec.harness.engine.compacting import collect_after, compact, drop_traceback
 from turnspec.harness.engine.play import Act
 from turnspec.harness.engine.side_by_side import Plan, play_side_by_side
+from turnspec.harness.engine.unclaimed import with_remedy
 from turnspec.harness.outcome import Failure, Outcome
 from turnspec.runner._replaying import has_only_our_steps, steps_of
 from turnspec.runner.expected_failures import allow_for_expected, names_of
@@ -79,6 +80,7 @@ class Specification(Harness):
             raise CannotTell(mistake)  # so that plain behave fails too
         elif lacking := [need for need in needs if not self.scenario.offers(need)]:
             reason = why_not("reference" if "reference" in lacking else lacking[0])
+            reason = with_remedy(self._engine.target, reason, lacking)
             _skip(case, Outcome(status="unsupported", reason=reason))
         elif outcome := self._played.get(id(case)):
             case.turnspec_outcome = outcome
@@ -128,6 +130,8 @@ class Specification(Harness):
             outcome.status = "failed"
             outcome.failure = Failure(message=str(play.repeats_the_answer), fault="repeated answer")
         outcome = self._weighed(outcome, case)
+        if outcome.status == "unsupported" and outcome.reason:
+            outcome.reason = with_remedy(self._engine.target, outcome.reason)
         self._evidence_bytes = compact(outcome)
         if stopped and isinstance(stopped.exception, Exception):
             stopped.exc_traceback = None

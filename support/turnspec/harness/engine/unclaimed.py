@@ -14,6 +14,16 @@ def unclaimed_by(target: Target, claims: frozenset[str]) -> list[Unclaimed]:
     return [Unclaimed(name=name, line=" and ".join(lines_for(target, [name])) or None) for name in lacking]
 
 
+def with_remedy(target: Target | None, reason: str, lacking: Collection[str] = ()) -> str:
+    """Why a scenario is unsupported, and what would enable it. A reason names its capability in brackets."""
+    if target is None:
+        return reason
+    lacking = lacking or [name for name in CAPABILITIES if f"({name})" in reason]
+    if lines := lines_for(target, lacking):
+        return f"{reason} If the backend can, add to turnspec.toml: {' and '.join(lines)}"
+    return f"{reason} No claim in turnspec.toml would enable this."
+
+
 def lines_for(target: Target, lacking: Collection[str]) -> list[str]:
     """What to add to turnspec.toml to claim them all, or nothing if one of them could not be checked."""
     if not all(_could_check(target, name) for name in lacking):
