@@ -3,7 +3,7 @@
 import pytest
 
 from tests.targets.outgoing import write_target
-from turnspec.harness import Harness, NotChecked, load_target
+from turnspec.harness import Harness, NotChecked, actions, load_target
 
 
 @pytest.fixture(scope="module")
@@ -41,3 +41,11 @@ def test_a_tool_that_the_file_names_is_called(tmp_path):
     with Harness(load_target(file)) as harness:
         assert harness.scenario.backend.offered_as("refund") == "refund"
         assert not harness.scenario.backend.watches("refund")
+
+
+def test_with_no_tool_named_the_model_uses_none(tmp_path):
+    with (
+        Harness(load_target(write_target(tmp_path, OWN_TOOLS="readFile"))) as harness,
+        pytest.raises(NotChecked, match="run a tool"),
+    ):
+        harness.scenario.do(actions.WillUseTool())

@@ -15,7 +15,9 @@ from turnspec.harness._transports.client import BoundedClient
 from turnspec.harness.backends.tools.server import ToolServer
 from turnspec.harness.backends.tools.toolbox import SPECS, looked_up
 from turnspec.harness.backends.workspace import Workspace
+from turnspec.harness.capabilities import why_not
 from turnspec.harness.drivers.driver import Driver, Run
+from turnspec.harness.errors import NotChecked
 from turnspec.harness.history._history import Opening
 from turnspec.harness.history.facts import Crashed, Person, ToolRan
 
@@ -131,11 +133,16 @@ class Backend(ABC):
                 json.dumps({"topic": f"topic {number}"}),
                 looked_up(f"topic {number}"),
             )
+        if not self.workspace:  # a `readFile` of its own was never named
+            raise NotChecked(why_not("tools"))
         name, words = (f"copies/{number}.md", f"This is copy {number}.") if number else ("README.md", "")
-        if self.workspace and number:
+        if number:
             self.workspace.write(name, f"{self.workspace.read('README.md')}\n{words}\n")
-        path = self.workspace.relative(name) if self.workspace else name
-        return "readFile", json.dumps({"filePath": path}, separators=(",", ":")), words
+        return (
+            "readFile",
+            json.dumps({"filePath": self.workspace.relative(name)}, separators=(",", ":")),
+            words,
+        )
 
 
 def find_browser() -> str | None:

@@ -81,8 +81,8 @@ class Trials:
 
     def calling(self, *tools: str, dialect: str | None = None) -> Reply:
         """A reply that calls these tools at once. An empty name is the tool that was named as harmless."""
-        harmless = self.backend.harmless_call(0)[:2]
-        named = [(self.backend.offered_as(name), "{}") if name else harmless for name in tools]
+        backend = self.backend
+        named = [(backend.offered_as(name), "{}") if name else backend.harmless_call(0)[:2] for name in tools]
         return Reply(tuple(CallTool(*each, f"call_{token_hex(12)}") for each in named), dialect=dialect)
 
 
