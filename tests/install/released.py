@@ -1,4 +1,4 @@
-"""What users made with the first release still works. It is taken from this repository's history.
+"""What users made with each release still works. They are taken from this repository's history.
 
 tests/pipeline/test_upgrade.py goes further into the stored data.
 """
@@ -8,21 +8,26 @@ import subprocess
 import sys
 
 from tests.install.installed import ROOT
-from tests.pipeline.upgrading import RELEASE
+from tests.pipeline.upgrading import RELEASES
 from tests.project.samples import sample
 
-SCENARIOS = 196
+SCENARIOS = {"db57995": 196, "f5928d4": 329}
 READ_THREAD = "import sys, turnspec.client as c; print(c.Client(sys.argv[1]).thread('kept').runs[0].text)"
 
 
-def use_what_the_first_release_made(installed):
-    installed.enter("release")
-    release = installed.here
-    archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
-    subprocess.run(["tar", "-x", "-C", release], input=archive, check=True)
-    for use in (use_its_features, use_its_driver_and_steps, use_its_target_files, use_its_data):
-        installed.enter(use.__name__)
-        use(installed, release)
+def use_what_the_releases_made(installed):
+    uses = {
+        1: (use_its_features, use_its_driver_and_steps, use_its_target_files, use_its_data),
+        2: (use_its_features, use_its_manual),
+    }
+    for number, commit in RELEASES.items():
+        installed.enter(commit)
+        release = installed.here
+        archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
+        subprocess.run(["tar", "-x", "-C", release], input=archive, check=True)
+        for use in uses[number]:
+            installed.enter(f"{use.__name__}_{number}")
+            use(installed, release)
 
 
 def use_its_features(installed, release):
@@ -30,7 +35,7 @@ def use_its_features(installed, release):
     for file in (release / "features").glob("*.feature"):
         installed.write(f"features/{file.name}", file.read_text())
     installed.run(["turnspec", "check", "features", "--dry-run"])
-    assert len(installed.results()["scenarios"]) == SCENARIOS
+    assert len(installed.results()["scenarios"]) == SCENARIOS[release.name]
     installed.check("features/happy_path.feature")
 
 
@@ -54,6 +59,27 @@ def use_its_target_files(installed, release):
     installed.write(".env", "CHAT_API_KEY=a-key-of-some-length")
     for folder in (installed.here, release / "examples/ai-sdk", release / "examples/pydantic-ai"):
         installed.run(["turnspec", "check", "stopping", "--dry-run", "--config", folder])
+
+
+def use_its_manual(installed, release):
+    """Its driver and both kinds of step are played, and each example's file is read."""
+    steps, backend = release / "docs/guides/own-steps.md", release / "tests/targets/backend.py"
+    installed.write("plain_driver.py", sample(release / "docs/guides/own-driver.md", "python"))
+    installed.write("steps/ours.py", sample(steps, "python", "Scenario"))
+    installed.write("steps/any.py", sample(steps, "python", "from behave"))
+    own = sample(steps, "gherkin").replace("Be brief", "Be kind")
+    thanks = "Scenario: Thanks\nWhen the reader says thanks\nThen the answer has at most 3 words\n"
+    installed.write("features/own.feature", own + thanks)
+    installed.write(
+        "turnspec.toml",
+        'edition = 2\nurl = "http://127.0.0.1:{port}"\ndriver = "plain_driver:PlainDriver"\n'
+        f'command = ["{sys.executable}", "{backend}"]\n',
+    )
+    assert [each["status"] for each in installed.check("own")["scenarios"]] == ["passed", "passed"]
+    for example in ("ai-sdk", "fastapi", "langgraph", "litellm", "mastra"):
+        installed.run(
+            ["turnspec", "check", "stopping", "--dry-run", "--config", release / "examples" / example]
+        )
 
 
 def use_its_data(installed, release):

@@ -1,7 +1,7 @@
 """`make test-install`: turnspec as a stranger gets it, each time into a new virtual environment.
 
 The wheel is installed with the oldest dependencies that it allows, and the git URL with the newest. Each then
-follows the tutorial. The second also runs what users made with the first release.
+follows the tutorial. The second also runs what users made with each release.
 """
 
 import subprocess
@@ -13,8 +13,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tests.install.installed import PIP, ROOT, Installed
-from tests.install.released import use_what_the_first_release_made
+from tests.install.released import use_what_the_releases_made
 from tests.install.tutorial import finish_the_tutorial, follow_the_tutorial
+from tests.project.samples import sample
 
 # Some libraries are imported only when they are used, and no short run uses them all.
 IMPORT_EVERYTHING = """
@@ -42,12 +43,14 @@ def oldest_dependencies():
 
 
 def from_a_wheel(folder):
-    installed = Installed(folder, [built_wheel(folder), *oldest_dependencies(), "openai"])
+    installed = Installed(folder, [built_wheel(folder), *oldest_dependencies(), "openai", "pytest"])
     follow_the_tutorial(installed)
     finish_the_tutorial(installed)
     installed.enter("empty")
     installed.run(["python", "-c", IMPORT_EVERYTHING])
     installed.check("happy_path", "tools")
+    installed.write("test_own.py", sample("reference/python-api.md", "python", "(turnspec)"))
+    assert "1 passed" in installed.run(["pytest", "-q"])
     with installed.serving() as url:
         assert "Hello there!" in installed.run(["turnspec", "ask", "Say hello.", f"--url={url}"])
 
@@ -55,7 +58,7 @@ def from_a_wheel(folder):
 def from_a_git_url(folder):
     installed = Installed(folder, [f"git+{ROOT.as_uri()}", "openai"])
     follow_the_tutorial(installed)
-    use_what_the_first_release_made(installed)
+    use_what_the_releases_made(installed)
 
 
 def main():
