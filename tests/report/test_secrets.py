@@ -129,6 +129,36 @@ def test_what_is_no_secret_spoils_no_report(settings):
     assert secrets.hide(text := f"2026-03-02T09:31:00Z {text}") == text
 
 
+@pytest.mark.parametrize(
+    "address",
+    [
+        "/srv/apps/long-conversation-store-2/data",
+        "sqlite:////srv/ourConversationHistory/app.db",
+        "http://localhost:3000/api/conversation_messages",
+        "{here}/x9f3k2-conversation-7c1e0b/data",
+        "sqlite:///{here}/x9f3k2-conversation-7c1e0b/app.db",
+    ],
+)
+def test_a_long_name_in_a_path_is_no_secret(address, tmp_path):
+    (tmp_path / "x9f3k2-conversation-7c1e0b").mkdir()
+    (secrets := Secrets()).add_fields({"DATA": address.format(here=tmp_path)})
+    assert secrets.known() == []
+
+
+@pytest.mark.parametrize(
+    ("address", "secret"),
+    [
+        ("https://hooks.test/services/{}", "Zq7pLm2Xv9Rt4Kw8Nb3Hd6Ys"),
+        ("https://hooks.test/services/{}", "qwzkxjvbnmplrtghdfsycueo"),
+        ("/tmp/{}/chat", "3f2b8c1e-9d47-4a60-b5e2-7c0a1d9e8f34"),
+        ("https://hooks.test/in?sig={}", "correct-horse-battery-staple"),
+    ],
+)
+def test_a_key_in_an_address_is_a_secret(address, secret):
+    (secrets := Secrets()).add_fields({"DATA": address.format(secret)})
+    assert secrets.known() == [secret]
+
+
 def test_a_field_within_a_field_is_followed_only_so_far():
     (secrets := Secrets()).add_fields("token=" * 1300)
     assert len(secrets.known()) <= 3

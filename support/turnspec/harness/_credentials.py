@@ -1,6 +1,7 @@
 """What looks like a credential, and the ways in which one gets written."""
 
 import html
+import os
 import re
 from base64 import b64decode, b64encode
 from collections.abc import Iterator, Mapping
@@ -29,6 +30,7 @@ _FIELD = re.compile(
 _FIELD_CUES = ("token", "secret", "password", "jwt", "key")  # these are far quicker to look for
 _ADDRESS = re.compile(r"[\w+.-]{2,30}://|/[\w.-]{1,20}/")
 _IN_AN_ADDRESS = re.compile(r"://[^/:@]*:([^/]+)@|[/=]([\w-]{20,})")
+_WORD_IN_A_NAME = re.compile(r"[a-z]{0,15}(?:[A-Z][a-z]{2,14})*\d{0,4}")
 _SCHEME = re.compile(r"(bearer|basic|token) +(\S+)", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d_]{1,15}|[\d.]{1,9}|\d{4}-\d\d-\d\d[T\d:.Z+-]*|[\w.+-]+@[\w-]+\.[a-z.]+")
 _PLACEHOLDER = re.compile(
@@ -78,11 +80,18 @@ def tokens_in(text: str, shortest: int = _SHORTEST_IN_A_FRAME) -> Iterator[str]:
 def _inside(text: str) -> Iterator[str]:
     yield from tokens_in(text, _SHORTEST)
     if is_address(text) and len(text) <= _LONGEST:
-        yield from (password or long_name for password, long_name in _IN_AN_ADDRESS.findall(text))
+        yield from (found[1] or found[2] for found in _IN_AN_ADDRESS.finditer(text) if not _is_a_name(found))
     if (header := _SCHEME.fullmatch(text)) and is_opaque(header[2]):
         yield header[2]
         with suppress(ValueError):
             yield b64decode(header[2], validate=True).decode().partition(":")[2]
+
+
+def _is_a_name(found: re.Match[str]) -> bool:
+    """Whether a long part of a path is made of words, or names a folder or file of this machine."""
+    path, words = found.string[: found.end()].rpartition("://")[2], re.split("[-_]", found[0][1:])
+    is_there = os.path.exists(path)  # noqa: PTH110 - it never raises
+    return found[0][0] == "/" and (is_there or all(map(_WORD_IN_A_NAME.fullmatch, words)))
 
 
 def spellings_of(secret: str) -> set[str]:
