@@ -2,6 +2,7 @@
 
 from turnspec.harness import Harness, actions
 from turnspec.harness._waiting import until
+from turnspec.harness.history.facts import FaultInjected
 from turnspec.harness.reference import faults
 
 _MODELS = """
@@ -32,6 +33,7 @@ def test_a_woken_worker_does_not_call_the_model_again_for_a_turn_that_has_ended(
         scenario.do(actions.WillAnswer("It left the depot"), actions.Ask("Where is my parcel?"))
         worker = reference.cluster.workers[0]
         assert until(lambda: "The model is called" in worker.log(), reference.patience)
+        scenario.record(FaultInjected(label="the worker has frozen itself"))
         reference.cluster.add_worker()
         assert scenario.settled_turn().response.error.code == "worker_lost"
 
