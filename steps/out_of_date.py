@@ -1,7 +1,8 @@
 """Requests and links that have outlived what they were about."""
 
 from turnspec.harness.actions import out_of_date
-from turnspec.harness.checks.out_of_date import later_call_has_not_run, reopened_has_question
+from turnspec.harness.checks.approvals import later_call_has_not_run
+from turnspec.harness.checks.reopening import reopened_has_question
 from turnspec.harness.reference import reused_ids
 from turnspec.harness.sentences import Subject, after, so_far
 

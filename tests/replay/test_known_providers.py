@@ -29,7 +29,7 @@ from turnspec.replay.server import Request
 )
 def test_a_providers_address_leads_to_its_scripted_api(address, api):
     host, _, path = address.partition("/")
-    scripted = known_provider(host).scripted_path(f"/{path}")
+    scripted = f"/{path}" if f"/{path}".startswith(known_provider(host).paths) else None
     assert (scripted and route_of(Request("POST", scripted, {}, b"")).endpoint.name) == api
 
 

@@ -1,5 +1,6 @@
 """`turnspec check`."""
 
+import shlex
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -86,7 +87,7 @@ def check(
     """Check a backend's promises. Exits 0 if all are kept, 1 if one is broken, 2 if it could not tell."""
     context.with_resource(head_start(unless=config or target or dry_run))
     with importing():
-        from turnspec.cli._specification import run_specification
+        from turnspec.cli._specification import configuration, run_specification
         from turnspec.harness.backends.target_schema import LATEST_EDITION
         from turnspec.report.baseline import read_baseline
 
@@ -96,19 +97,11 @@ def check(
     if backend and edition:
         backend = replace(backend, edition=edition)
         again += ["--edition", str(edition)]
-    code = run_specification(
-        features or [],
-        backend,
-        tags=tags or [],
-        titles=name or [],
-        dry_run=dry_run,
-        jobs=jobs,
-        userdata={"report_dir": str(report), "junit_dir": str(junit or "")},
-        again=again,
-        baseline=read_baseline(baseline, report=report) if baseline else None,
-        verbose=verbose,
-    )
-    raise typer.Exit(code)
+    run = configuration(tags or [], dry_run=dry_run)
+    run.turnspec_baseline = read_baseline(baseline, report=report) if baseline else None
+    run.userdata.update(report_dir=str(report), junit_dir=str(junit or ""), rerun=shlex.join(again))
+    run.userdata.update({"console": "verbose"} if verbose else {})
+    raise typer.Exit(run_specification(run, features or [], backend, name or [], jobs))
 
 
 def _backend(

@@ -17,13 +17,9 @@ Description = Annotated[str, typer.Option(help="What the fixture shows.")]
 @app.command()
 def check(files: Annotated[list[Path], typer.Argument(help="Fixtures, or folders of them.")]) -> None:
     """Compare each fixture with its expected_response. Exits 1 on a difference, 2 if one cannot be read."""
-    from turnspec.replay import FixtureError
     from turnspec.replay.fixture import fixture_paths
 
-    try:
-        paths = [path for file in files for path in (fixture_paths(file) if file.is_dir() else [file])]
-    except FixtureError as error:
-        raise UsageError(str(error)) from error
+    paths = [path for file in files for path in (fixture_paths(file) if file.is_dir() else [file])]
     raise typer.Exit(max(_check(path) for path in paths))
 
 
@@ -78,13 +74,14 @@ def record(
     ] = None,
 ) -> None:
     """Pass your backend's calls to the real provider, and save one turn. No key is saved."""
+    from turnspec.common.urls import is_web_address
     from turnspec.providers.catalogue import PROVIDERS
     from turnspec.replay.capture import fixture_text
     from turnspec.replay.recorder import Recorder
 
     _refuse_to_replace(output, force=force)
-    if upstream is not None:
-        _require_url(upstream)
+    if upstream is not None and not is_web_address(upstream):
+        raise UsageError("--upstream must be a URL that begins with http:// or https://")
     upstreams = {
         name: (upstream or provider.base_url).rstrip("/").removesuffix("/v1")
         for name, provider in PROVIDERS.items()
@@ -120,15 +117,6 @@ def _check(path: Path) -> int:
         return 2
     say(f"differs  {path}: {difference}" if difference else f"ok       {path}")
     return 1 if difference else 0
-
-
-def _require_url(upstream: str) -> None:
-    from pydantic import HttpUrl
-
-    try:
-        HttpUrl(upstream)
-    except ValueError as error:
-        raise UsageError("--upstream must be a URL that begins with http:// or https://") from error
 
 
 def _save(output: Path, text: str, *, force: bool) -> None:

@@ -27,14 +27,11 @@ def provider(
 ) -> None:
     """Play the model from fixtures. It speaks every API that the scripted model does."""
     from turnspec.common.suite_files import SUITE
-    from turnspec.replay import FixtureError, ScriptedProvider
+    from turnspec.replay import ScriptedProvider
     from turnspec.replay.fixture import load_fixtures
 
     folder = fixtures or SUITE / "fixtures"
-    try:
-        playable = [fixture for fixture in load_fixtures(folder) if fixture.prompt and fixture.calls]
-    except FixtureError as error:
-        raise UsageError(str(error)) from error
+    playable = [fixture for fixture in load_fixtures(folder) if fixture.prompt and fixture.calls]
     if not playable:
         raise UsageError(f"{folder}: no fixture there has both a prompt and a provider's frames")
 

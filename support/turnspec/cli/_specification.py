@@ -1,9 +1,8 @@
 """`turnspec check` as a behave run: which features, which formatters, and the exit code."""
 
 import os
-import shlex
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,6 @@ from cucumber_tag_expressions import TagExpressionError
 from turnspec.cli._feature_names import paths_named
 from turnspec.common.errors import UsageError
 from turnspec.harness import Target
-from turnspec.report import Results
 from turnspec.report.chapters import in_reading_order
 from turnspec.runner.project import has_own_hooks
 from turnspec.runner.reading import locations_of
@@ -26,23 +24,10 @@ _FEW_SCENARIOS = 20  # up to here, the console gives each a line
 
 
 def run_specification(
-    features: Sequence[str],
-    target: Target | None,
-    *,
-    tags: Sequence[str],
-    titles: Sequence[str],
-    dry_run: bool,
-    jobs: int | None,
-    userdata: Mapping[str, str],
-    again: Sequence[str],
-    baseline: Results | None,
-    verbose: bool,
+    config: Any, features: Sequence[str], target: Target | None, titles: Sequence[str], jobs: int | None
 ) -> int:
-    """`userdata` is for the formatters. `again` is the command that would run the same backend."""
     folder = target.folder if target else None
     paths = paths_named(features, folder)
-    config = _configuration(tags, dry_run=dry_run)
-    config.userdata.update(userdata, rerun=shlex.join(again))
     runner = SuiteRunner(config)
     runner.read(locations_of(paths), target, folder or Path.cwd())
     if not runner.features:
@@ -51,11 +36,11 @@ def run_specification(
     if titles:
         runner.keep_named(titles)
     selected = sum(1 for _ in runner.selected())
-    listed = dry_run or selected <= _FEW_SCENARIOS
-    config.userdata["console"] = "verbose" if verbose else "scenarios" if listed else "marks"
-    config.turnspec_baseline = baseline
+    config.userdata.setdefault(
+        "console", "scenarios" if config.dry_run or selected <= _FEW_SCENARIOS else "marks"
+    )
     runner.play([StreamOpener(stream=sys.stdout)] * 2, jobs or _usual_jobs(target, selected))
-    if dry_run and selected and not runner.mistakes:
+    if config.dry_run and selected and not runner.mistakes:
         return 0
     code: int = config.turnspec_results.exit_code
     return code
@@ -68,7 +53,7 @@ def _usual_jobs(target: Target | None, scenarios: int) -> int:
     return max(1, min(scenarios // _SCENARIOS_WORTH_A_JOB, _JOBS_A_CORE * (os.cpu_count() or 1), _MOST_JOBS))
 
 
-def _configuration(tags: Sequence[str], *, dry_run: bool) -> Any:
+def configuration(tags: Sequence[str], *, dry_run: bool) -> Any:
     formats = ["--format=turnspec.report:ConsoleFormatter", "--format=turnspec.report:Formatter"]
     options = ["--no-summary", "--logging-level=WARNING", *["--dry-run"] * dry_run]
     try:

@@ -6,14 +6,9 @@ from turnspec.replay import CallTool
 
 
 def missing_step_behind(sentence: str, scenario: Scenario) -> str | None:
-    """Why this sentence would have failed on any backend, if it would."""
+    """A call to the model that any sound backend would make, and that the scenario has no answer for."""
     if sentence.startswith("the model is never"):  # a call that must not be made needs no script
         return None
-    return _gap_in_the_script(scenario)
-
-
-def _gap_in_the_script(scenario: Scenario) -> str | None:
-    """A call to the model that any sound backend would make, and that the scenario has no answer for."""
     calls = (call for call in scenario.history.all(ModelCalled) if not call.is_helper)
     unanswered = [call for call in calls if call.turn is None or call.unscripted]
     for turn in scenario.turns:

@@ -35,16 +35,13 @@ def nearest_sentence(step: Any) -> str | None:
         words, wants_text = _words(sentence), '"' in sentence
         score = _likeness(written, words)
         if sentence.endswith('"') and not quoted and len(words) > 1 and written[: len(words)] == words:
-            score = max(score, _ENOUGH * _lacks_only_quotes(step.name, sentence))
+            lacks_only_quotes = step.name.lower().startswith(sentence.partition('"')[0].lower())
+            score = max(score, _ENOUGH * lacks_only_quotes)
         if score:
             keyword = "" if definition.step_type == "step" else f"{KEYWORDS[definition.step_type]} "
             fits = definition.step_type in {"step", step.step_type}
             scores[keyword + sentence] = (score, wants_text == quoted, fits)
     return max(scores, key=scores.__getitem__, default=None)
-
-
-def _lacks_only_quotes(text: str, sentence: str) -> bool:
-    return text.lower().startswith(sentence.partition('"')[0].lower())
 
 
 def _words(sentence: str) -> list[str]:

@@ -48,17 +48,12 @@ class Proofreader:
             return str(match.stored_error)
         if not hasattr(definition.func, "usual_keyword"):  # a project's own
             return None
-        return _fault_in_kinds(match) or _fault_below(step, definition.func)
-
-
-def _fault_in_kinds(match: Any) -> str | None:
-    try:
-        for argument in match.arguments or ():
-            if argument.name == "kinds":
+        try:
+            for argument in (each for each in match.arguments or () if each.name == "kinds"):
                 kinds_in(argument.value)
-    except CannotTell as error:
-        return str(error)
-    return None
+        except CannotTell as error:
+            return str(error)
+        return _fault_below(step, definition.func)
 
 
 def _fault_below(step: Any, function: Any) -> str | None:

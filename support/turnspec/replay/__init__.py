@@ -3,7 +3,7 @@
 from turnspec.replay._apis import DIALECTS
 from turnspec.replay._fixture_call import FixtureCall
 from turnspec.replay._known_providers import known_provider, provider_environment, usual_addresses
-from turnspec.replay._mock import MockModelFactory, MockStreamAdapter
+from turnspec.replay._mock import MockModelFactory
 from turnspec.replay._provider import ScriptedProvider
 from turnspec.replay._reply import CallTool, Hold, ReceivedCall, Rejection, Reply, Say, Think
 from turnspec.replay.fixture import Fixture, FixtureError, load_fixture
@@ -16,7 +16,6 @@ __all__ = [
     "FixtureError",
     "Hold",
     "MockModelFactory",
-    "MockStreamAdapter",
     "ReceivedCall",
     "Rejection",
     "Reply",

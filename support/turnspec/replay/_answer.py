@@ -1,7 +1,6 @@
 """Plays one scripted answer to one call: as a stream, as a single reply, or as an HTTP error."""
 
 import asyncio
-from collections.abc import Sequence
 from dataclasses import replace
 from http.client import responses
 
@@ -15,7 +14,7 @@ from turnspec.replay._refusal import refusing_other_shapes
 from turnspec.replay._reply import CallTool, ReceivedCall, Rejection, Reply, Think
 from turnspec.replay._scripts import Entry
 from turnspec.replay._size import TOO_LONG, characters_in, overflow
-from turnspec.replay._wire import Json, Wire, encode
+from turnspec.replay._wire import Json, encode
 from turnspec.replay.server import Connection
 
 _STOPS = {
@@ -50,9 +49,8 @@ class Answer:
 
     async def send(self, ledger: Ledger) -> None:
         call, api, scripted = self._call, self._api, self._entry.call
-        reply = scripted.reply if isinstance(scripted, FixtureCall) else scripted
+        call.answer = reply = self._entry.answer
         call.unplayable = (lack := api.lacks(reply)) and f"{self._provider.name}'s API {lack}."
-        call.answer = reply
         if isinstance(reply, Rejection):
             self._reject(reply)
             return
@@ -69,7 +67,8 @@ class Answer:
             api.remember(call.body, wire, ledger)
         if streamed:
             self._start_stream()
-            playback = self._playback(wire, scripted if isinstance(scripted, FixtureCall) else reply)
+            pace = scripted if isinstance(scripted, FixtureCall) else reply
+            playback = Playback(self._connection, wire, pace, self._progress)
             await self._end(reply, await playback.play(self._entry.holds))
         else:
             for hold in self._entry.holds:
@@ -106,27 +105,6 @@ class Answer:
         else:
             self._progress.conclude(self._call, "ending", _ending(reply))
             self._connection.send_json(200, whole)
-
-    def _playback(self, wire: Wire, scripted: Reply | FixtureCall) -> Playback:
-        paced: Sequence[int] = ()
-        interval, bytes_per_write = 0.0, None
-        if isinstance(scripted, FixtureCall):
-            interval = scripted.event_delay_ms / 1000
-            paced = range(len(wire.frames) if interval else 0)
-        else:
-            bytes_per_write = scripted.bytes_per_write
-            if scripted.deltas_per_second:
-                interval = 1 / scripted.deltas_per_second
-                paced = [index for span in wire.spans for index in span.frames]
-        return Playback(
-            connection=self._connection,
-            wire=wire,
-            bytes_per_write=bytes_per_write,
-            paced_frames=paced,
-            interval=interval,
-            on_text=self._progress.report_text,
-            on_hold=self._progress.pause_at,
-        )
 
     async def _end(self, reply: Reply, rest: bytes) -> None:
         call, connection = self._call, self._connection

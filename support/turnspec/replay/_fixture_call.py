@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal
+from typing import Final, Literal
 
 from turnspec.protocol import Usage
 from turnspec.providers import (
@@ -32,12 +32,8 @@ _EVENT = re.compile(rb"^data: *\{", re.MULTILINE)
 _OPENING = re.compile(rb'"type":\s*"(?:(?P<openai>response\.created)|(?P<anthropic>message_start))"')
 _TRAILER = re.compile(rb'"type":\s*"(response\.failed|ping)"')
 _SEAL = re.compile(rb'"encrypted_content":\s*("[^"]+")')
+_STOPS: Final = ("length", "refusal", "content_filter")
 _RESPONSE_ID = re.compile(rb'"id":\s*"([^"]*)"')
-_STOPS: dict[str, Literal["length", "refusal", "content_filter"]] = {
-    "length": "length",
-    "refusal": "refusal",
-    "content_filter": "content_filter",
-}
 
 
 class BrokenChunk(ValueError):
@@ -141,7 +137,7 @@ class _Reading:
         reply = Reply(
             parts=tuple(map(self._part, self._order)),
             usage=(usage.prompt_tokens, usage.completion_tokens),
-            stop=_STOPS.get(self._reason or "", "stop"),
+            stop=next((stop for stop in _STOPS if stop == self._reason), "stop"),
             fault=None if failure is None else "error" if self.decoder.ended else "closed",
         )
         return FixtureCall(

@@ -3,11 +3,12 @@
 import asyncio
 import time
 from bisect import bisect_left
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from turnspec.replay._reply import Hold
+from turnspec.replay._fixture_call import FixtureCall
+from turnspec.replay._progress import Progress
+from turnspec.replay._reply import Hold, Reply
 from turnspec.replay._wire import Span, Wire
 from turnspec.replay.server import Connection
 
@@ -16,17 +17,18 @@ _SPLIT_PAUSE_SECONDS = 0.001
 _SPLIT_PAUSES = 100
 
 
-@dataclass(slots=True, kw_only=True)
 class Playback:
-    connection: Connection
-    wire: Wire
-    bytes_per_write: int | None
-    paced_frames: Sequence[int]
-    interval: float
-    on_text: Callable[[Span], None]
-    on_hold: Callable[[Hold], Awaitable[None]]
-    _sent: int = 0
-    _pauses_left: int = _SPLIT_PAUSES
+    def __init__(
+        self, connection: Connection, wire: Wire, pace: Reply | FixtureCall, progress: Progress
+    ) -> None:
+        self.connection, self.wire, self._progress = connection, wire, progress
+        self.bytes_per_write = pace.bytes_per_write if isinstance(pace, Reply) else None
+        self._sent, self._pauses_left = 0, _SPLIT_PAUSES
+        self.paced_frames = [span.frames for span in wire.spans]
+        if isinstance(pace, FixtureCall):
+            self.interval, self.paced_frames = pace.event_delay_ms / 1000, [range(len(wire.frames))]
+        else:
+            self.interval = 1 / pace.deltas_per_second if pace.deltas_per_second else 0
 
     async def play(self, holds: Sequence[Hold]) -> bytes:
         """Returns the last write unsent, so that the record is complete before the backend sees the end."""
@@ -34,17 +36,17 @@ class Playback:
         stretches = (each for span in self.wire.spans for each in _split(span, [at for at, _ in pauses]))
         cues: list[tuple[int, Hold | Span | None]] = [
             *pauses,
-            *((index, None) for index in self.paced_frames),
+            *((index, None) for frames in self.paced_frames if self.interval for index in frames),
             *((span.frames[0], span) for span in stretches),
         ]
         due = time.monotonic()
         for position, cue in sorted(cues, key=lambda cue: cue[0]):
             if isinstance(cue, Hold):
                 self.connection.write(await self._send(position))
-                await self.on_hold(cue)
+                await self._progress.pause_at(cue)
                 due = time.monotonic()
             elif cue:
-                self.on_text(cue)
+                self._progress.report_text(cue)
             elif (due := due + self.interval) > time.monotonic():
                 self.connection.write(await self._send(position))
                 await asyncio.sleep(due - time.monotonic())

@@ -9,8 +9,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, cast
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
+from turnspec.common.errors import UsageError
 from turnspec.common.validation import first_problem
 from turnspec.providers import Part
 from turnspec.providers.catalogue import PROVIDERS
@@ -23,7 +24,7 @@ FORMAT = 1
 _OUR_FIRST_EVENT = re.compile(r'"type":\s*"response_start"')
 
 
-class FixtureError(ValueError):
+class FixtureError(UsageError, ValueError):
     """A fixture cannot be read. The message names the file and, where it can, the chunk."""
 
 
@@ -39,15 +40,11 @@ class Fixture:
     event_chunks: list[str] = field(default_factory=list)
 
 
-class _Lenient(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-
-
-class _StreamConfig(_Lenient):
+class _StreamConfig(BaseModel, defer_build=True):
     event_delay_ms: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 0
 
 
-class _File(_Lenient):
+class _File(BaseModel, defer_build=True):
     format: Annotated[int, Field(ge=1)] = FORMAT
     description: str = ""
     provider: Annotated[str, BeforeValidator(lambda name: str(name).strip().lower())]

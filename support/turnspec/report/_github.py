@@ -26,17 +26,15 @@ def annotations(results: Results) -> list[str]:
     """One for each finding, and one for each thing that kept the run from telling."""
     verdict = Verdict(results)
     lines = [_annotation("error", each.title, each.text) for each in verdict.notices if each.grave]
-    for finding in results.findings:
+    for finding in (*results.findings, *results.suggestions):
         scenarios = verdict.scenarios_of(finding)
         level = "warning" if verdict.is_old(finding) else "error"
-        text = as_text(finding_in_full(finding, scenarios), 600)
+        title = f"{finding.title} ({verdict.labels_of(finding)})"
+        if scenarios[0].status == "suggestion":
+            level, title = "notice", f"Suggestion: {finding.title}"
         lines.append(
-            _annotation(level, f"{finding.title} ({verdict.labels_of(finding)})", text, scenarios[0])
+            _annotation(level, title, as_text(finding_in_full(finding, scenarios), 600), scenarios[0])
         )
-    for suggestion in results.suggestions:
-        scenarios = verdict.scenarios_of(suggestion)
-        text = as_text(finding_in_full(suggestion, scenarios), 600)
-        lines.append(_annotation("notice", f"Suggestion: {suggestion.title}", text, scenarios[0]))
     for first, *_ in verdict.errors:
         text = first.failure.message if first.failure else ""
         lines.append(_annotation("error", f"Could not tell: {first.title}", text, first))

@@ -56,15 +56,10 @@ def _environment() -> Environment:
     environment.tests["gap"] = lambda entry: isinstance(entry, Gap)
     words: dict[str, Any] = {"PROMISE_WORDS": PROMISE_WORDS, "SCENARIO_WORDS": SCENARIO_WORDS}
     words |= {"SYMBOLS": SYMBOLS, "CLAIMABLE": CLAIMABLE}
-    words["NEEDS"] = {name: _meaning_of(name) for name in sorted(KNOWN)}
+    claims = {name: f"This applies only to a backend that claims to {to}." for name, to in CLAIMABLE.items()}
+    words["NEEDS"] = {name: claims.get(name) or why_not(name) for name in sorted(KNOWN)}
     environment.globals |= words | {each.__name__: each for each in (word_diff, finding_in_full, as_text)}
     return environment
-
-
-def _meaning_of(need: str) -> str:
-    if need in CLAIMABLE:
-        return f"This applies only to a backend that claims to {CLAIMABLE[need]}."
-    return why_not(need)
 
 
 def row_groups(rows: list[Scenario]) -> list[list[Scenario]]:
@@ -91,20 +86,17 @@ def render_page(results: Results) -> str:
     sheets = sorted(
         _TEMPLATES.glob("*.css"), key=lambda path: (path.stem != "page", path.stem == "print", path)
     )
-    page = (
-        _environment()
-        .get_template("page.html")
-        .render(
-            results=results,
-            verdict=verdict,
-            conditions=_conditions(verdict.scenarios),
-            tags=sorted({tag for scenario in verdict.scenarios for tag in scenario.tags}, key=str.casefold),
-            unfolded=sum(each.status not in {"not_run", "unsupported"} for each in verdict.scenarios)
-            <= _FEW_SCENARIOS,
-            styles=_joined(sheets),
-            script=script,
-            script_hash=b64encode(sha256(script.encode()).digest()).decode(),
-        )
+    template = _environment().get_template("page.html")
+    page = template.render(
+        results=results,
+        verdict=verdict,
+        conditions=_conditions(verdict.scenarios),
+        tags=sorted({tag for scenario in verdict.scenarios for tag in scenario.tags}, key=str.casefold),
+        unfolded=sum(each.status not in {"not_run", "unsupported"} for each in verdict.scenarios)
+        <= _FEW_SCENARIOS,
+        styles=_joined(sheets),
+        script=script,
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     )
     return printable(page)
 

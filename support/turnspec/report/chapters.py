@@ -31,10 +31,6 @@ _PAGE_IDS = {
 _DEFINITION = re.compile(r"^[-*] +\*\*([^*]+)\*\*: *(.+(?:\n +\S.*)*)", re.MULTILINE)
 
 
-def _readme_beside(feature: Any) -> str:
-    return _readme_in(Path(feature.filename).parent)
-
-
 def _readme_in(folder: Path) -> str:
     readme = folder / "README.md"
     return readme.read_text(encoding="utf-8-sig", errors="replace") if readme.is_file() else ""
@@ -42,7 +38,7 @@ def _readme_in(folder: Path) -> str:
 
 def preface_to(features: list[Any]) -> list[str]:
     """The paragraphs that open the README beside the features, up to its first list or second heading."""
-    text = _readme_beside(features[0]) if features else ""
+    text = _readme_in(Path(features[0].filename).parent) if features else ""
     paragraphs = re.split(r"\n\s*\n", re.sub(r"\A\s*# .*", "", text).strip())
     return list(takewhile(re.compile(r"(?!\d+\. )(\*\*)?\w").match, paragraphs))
 
@@ -58,7 +54,7 @@ def in_reading_order(features: Iterable[Any]) -> list[Any]:
 
     def place(feature: Any) -> tuple[bool, float, str]:
         path = Path(feature.filename)
-        mention = re.search(rf"(?<![\w-]){re.escape(path.name)}", _readme_beside(feature))
+        mention = re.search(rf"(?<![\w-]){re.escape(path.name)}", _readme_in(path.parent))
         return path.stem != "happy_path", mention.start() if mention else float("inf"), path.name
 
     return sorted(features, key=place)
@@ -108,7 +104,8 @@ class Chapters:
             "advice": advice,
         }
 
-    def _step(self, step: Any, shown: Step) -> Step:
+    def _step(self, step: Any, shown: Step | None = None) -> Step:
+        shown = shown or step_as_written(step, self._censor)
         if shown.text == step.name:
             shown.values = self.glossary.values_in(step)
         return shown
@@ -124,12 +121,11 @@ class Chapters:
                 title, tags = self._censor.hide(scenario.name).split(" -- @")[0], scenario.effective_tags
                 for step in scenario.all_steps:
                     if self.glossary.note_use(step, tags):
-                        shown = self._step(step, step_as_written(step, self._censor))
-                        self.glossary.set_example(step, shown, title)
+                        self.glossary.set_example(step, self._step(step), title)
 
     def _background(self, container: Any) -> list[Step]:
         steps = container.background.steps if container.background else []
-        return [self._step(step, step_as_written(step, self._censor)) for step in steps]
+        return [*map(self._step, steps)]
 
     def _feature(self, feature: Any) -> Feature:
         path = Path(feature.filename)

@@ -6,13 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from turnspec.gherkin.known_steps import (
-    KEYWORDS,
-    definition_of,
-    definitions,
-    readable,
-    step_from,
-)
+from turnspec.gherkin.known_steps import KEYWORDS, definition_of, definitions, readable, step_from
 from turnspec.report._core_sentences import CORE, OTHER_EXAMPLES
 from turnspec.report.results import Sentence, Step
 
@@ -60,17 +54,11 @@ class Glossary:
             for example, meaning in meanings.items():
                 definition, step = self._example(example)
                 if definition and _is_ours(definition):
-                    own = {"example": step, "scenario": None}
-                    place = {
-                        "section": _CORE,
-                        "subject": subject,
-                        "meaning": meaning,
-                        "keyword": step.keyword,
-                        "also": [],
-                    }
-                    core[definition] = self._sentence(definition).model_copy(
-                        update=place | (own if step.values else {})
-                    )
+                    core[definition] = sentence = self._sentence(definition)
+                    sentence.section, sentence.subject, sentence.meaning = _CORE, subject, meaning
+                    sentence.keyword, sentence.also = step.keyword, []
+                    if step.values:
+                        sentence.example, sentence.scenario = step, None
         return core
 
     def _example(self, line: str) -> tuple[Any, Step]:

@@ -11,6 +11,7 @@ from turnspec.harness.backends.tools.toolbox import WAITED, looked_up
 from turnspec.harness.checks.comparing import items_in
 from turnspec.harness.checks.tools import hidden_secret, tools_have_reached
 from turnspec.harness.errors import BrokenPromise
+from turnspec.harness.filler import numbered_text
 from turnspec.harness.history import History
 from turnspec.harness.history.facts import FileRead, SecretHidden
 from turnspec.protocol import FunctionCall, ToolOutput, ToolSpec
@@ -110,7 +111,7 @@ class SendToolResult(Action):
 
 @given('the workspace has a file "{name:Text}" of {size:Size}')
 def fill_file(scenario: Scenario, name: str, size: int) -> None:
-    scenario.workspace.fill(name, size)
+    scenario.workspace.write(name, numbered_text(size))
 
 
 @given('the model will read the file "{name:Text}"')

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,20 +20,14 @@ _KILLING_SECONDS = 10
 class Command(Process):
     """Its `pid` is the supervisor's, and its `exit_code` the command's."""
 
-    def _launch(
-        self,
-        command: Sequence[str],
-        folder: Path | None,
-        environment: Mapping[str, str],
-        inherit: Sequence[int],
-    ) -> Handle:
+    def _launch(self, command: Sequence[str], *inherit: int) -> Handle:
         (its_lifeline, lifeline), (report, its_report) = os.pipe(), os.pipe()
         self._lifeline, self._report = os.fdopen(lifeline, "wb", 0), os.fdopen(report, "rb", 0)
         self._exit_code: int | None = None
         ends = (its_lifeline, its_report)
         try:
             line = [sys.executable, "-I", "-S", _SUPERVISOR, *map(str, ends), "stay", *command]
-            supervisor = super()._launch(line, folder, environment, [*ends, *inherit])
+            supervisor = super()._launch(line, *ends, *inherit)
         finally:
             for end in ends:
                 os.close(end)

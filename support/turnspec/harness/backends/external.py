@@ -74,7 +74,10 @@ class External(Backend):
         if not self._target.command:
             if not self._status():
                 raise CannotTell(f"Nothing answers at {self._address}. Start the backend first.")
-            self._await_readiness()
+            if not until(self._is_ready, self.patience):
+                raise CannotTell(
+                    f"The backend is not ready: GET {self._target.ready} gives {self._status()}."
+                )
             self.session.begin()
             return
         if self._status():
@@ -159,11 +162,7 @@ class External(Backend):
 
     def call_that_needs_approval(self) -> tuple[str, str]:
         arguments = json.dumps(dict(self._target.approval_arguments), separators=(",", ":"))
-        return (
-            (self.offered_as(self._target.approval_tool), arguments)
-            if self._target.approval_tool
-            else ("", "")
-        )
+        return (self.offered_as(tool), arguments) if (tool := self._target.approval_tool) else ("", "")
 
     def restart(self) -> None:
         self._visitors.clear()  # their logins may be forgotten
@@ -229,10 +228,6 @@ class External(Backend):
         folder = TemporaryDirectory(prefix=prefix, ignore_cleanup_errors=True)
         self._cleanups.enter_context(swept_if_killed(Path(folder.name)))
         return Path(self._cleanups.enter_context(folder))
-
-    def _await_readiness(self) -> None:
-        if not until(self._is_ready, self.patience):
-            raise CannotTell(f"The backend is not ready: GET {self._target.ready} gives {self._status()}.")
 
     def _is_ready(self) -> bool:
         status = self._status()

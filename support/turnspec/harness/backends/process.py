@@ -33,34 +33,22 @@ class Handle(Protocol):
 
 class Process:
     def __init__(
-        self,
-        name: str,
-        command: Sequence[str],
-        *,
-        folder: Path | None,
-        environment: Mapping[str, str],
-        inherit: Sequence[int] = (),
+        self, name: str, command: Sequence[str], *, folder: Path | None, environment: Mapping[str, str]
     ) -> None:
-        self.name = name
+        self.name, self._folder, self._environment = name, folder, environment
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as this object
         weakref.finalize(self, self._log.close)
         self._log_mark = 0
-        self._popen = self._launch(command, folder, environment, inherit)
+        self._popen = self._launch(command)
         self.pid = self._popen.pid
 
-    def _launch(
-        self,
-        command: Sequence[str],
-        folder: Path | None,
-        environment: Mapping[str, str],
-        inherit: Sequence[int],
-    ) -> Handle:
+    def _launch(self, command: Sequence[str], *inherit: int) -> Handle:
         try:
             # A session of its own keeps Ctrl-C for the harness, and makes one signal reach its children.
             return subprocess.Popen(
                 command,
-                cwd=folder,
-                env=environment,
+                cwd=self._folder,
+                env=self._environment,
                 stdin=subprocess.DEVNULL,
                 stdout=self._log,
                 stderr=self._log,

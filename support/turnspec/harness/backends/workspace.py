@@ -8,7 +8,6 @@ from uuid import uuid4
 
 from turnspec.common.suite_files import SUITE
 from turnspec.harness.errors import CannotTell
-from turnspec.harness.filler import numbered_text
 
 
 class Workspace:
@@ -46,9 +45,6 @@ class Workspace:
             raise CannotTell(f"{name} is not a name inside the workspace.")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text.encode())
-
-    def fill(self, name: str, size: int) -> None:
-        self.write(name, numbered_text(size))
 
     def read(self, name: str) -> str:
         if not self.absolute(name).is_file():

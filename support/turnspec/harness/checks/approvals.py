@@ -80,6 +80,21 @@ def approval_tool_ran(history: History, times: int) -> None:
         raise NotChecked("The tool gave the same result twice, so a second run cannot be told from a replay.")
 
 
+def later_call_has_not_run(history: History) -> None:
+    """The two calls have one id at the provider, so they are told apart by counting runs."""
+    calls = _calls(history)
+    if len(calls) <= 1:
+        raise NotChecked("The model was not called again after the decision, so no later call was held.")
+    starts = _starts(history, calls[0].name)
+    items = (item for turn in history.turns if (shown := turn.view.so_far()) for item in shown.output_items)
+    outputs = [item.output for item in items if isinstance(item, FunctionCallOutput) and item.success]
+    if starts > 1:
+        raise BrokenPromise(f'A decision on one call to "{calls[0].name}" also ran the next.')
+    decisions_are_followed(history)
+    if not starts and len(outputs) > len({*outputs}):
+        raise NotChecked("The tool gave the same result twice, so a second run cannot be told from a replay.")
+
+
 def allowed_result_is_sent(turn: Turn) -> None:
     history, decided, heard = turn.history, _decisions(turn.history), results_sent(turn)
     premises.earlier_step(any(decided.values()), "the reader allows the call")

@@ -45,5 +45,12 @@ def reopened_has_its_images(history: History) -> None:
         )
 
 
+def reopened_has_question(history: History, question: str) -> None:
+    asked = [exchange.question for exchange in _reopened(history).exchanges]
+    if not any(question in each for each in asked):
+        message = "A question that the backend accepted is gone from the reopened conversation."
+        raise BrokenPromise(message, expected=question, seen="\n".join(asked))
+
+
 def _reopened(history: History) -> Reopened:
     return history.latest(Reopened, "reopened conversation")

@@ -15,7 +15,7 @@ from turnspec.harness.history import History, Turn
 from turnspec.harness.history._turn import calls_of, lines_of
 from turnspec.harness.history.facts import ModelCalled
 from turnspec.harness.history.parts import left_with
-from turnspec.protocol import ErrorItem, Response
+from turnspec.protocol import ErrorItem
 
 _NOT_WORDS = re.compile(r"(.*_)?(id|key)|type|role|model|status|signature|encrypted_content|data")
 
@@ -76,12 +76,8 @@ def _expect_absent(words: str, texts: Iterable[str], complaint: str) -> None:
 def _answer_in(turn: Turn) -> list[str]:
     response, cards = turn.response, (part for part in left_with(turn.view.parts) if part.kind == "card")
     results = (line.text for line in lines_of(response) if line.kind == "result")
-    return [response.text, *results, *texts_in([card.value for card in cards]), *_errors_in(response)]
-
-
-def _errors_in(response: Response) -> list[str]:
-    of_items = [item.message for item in items_in(response, ErrorItem)]
-    return [*of_items, *([response.error.message] if response.error else [])]
+    errors = (error.message for error in (*items_in(response, ErrorItem), response.error) if error)
+    return [response.text, *results, *texts_in([card.value for card in cards]), *errors]
 
 
 def _texts_in(calls: Iterable[ModelCalled]) -> Iterator[str]:

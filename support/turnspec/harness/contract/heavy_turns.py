@@ -12,6 +12,7 @@ import httpx
 from turnspec.harness._scenario.beginning import model_for
 from turnspec.harness._scenario.model import Script
 from turnspec.harness._scenario.scenario import Scenario
+from turnspec.harness._transports.stream import MAX_FRAME_BYTES
 from turnspec.harness._waiting import until
 from turnspec.harness.actions.action import given, when
 from turnspec.harness.contract._metering import Meter
@@ -30,7 +31,6 @@ from turnspec.replay import CallTool, Say
 _OPENING, _WATCHING = "Opening the conversation", "Watching the turn"
 _DECODED, _TOGETHER = "Watching the turn, decoded", "Opening and watching together"
 _READ_TO_OPEN, _READ_TO_CONTINUE = "Read by the backend to open it", "Read by the backend to carry it on"
-_MAX_FRAME_BYTES = 128 * 1024 * 1024
 
 
 class HeavyConversation(Fact):
@@ -147,7 +147,7 @@ def _await_stored(scenario: Scenario, run: Run) -> None:
 def _watch(scenario: Scenario, run: Run, script: Script, meter: Meter) -> tuple[Response, int]:
     """Gives the turn and its decoded size. The model carries on whenever all that it has said is here."""
     api, holds, decoded = api_of(scenario), deque(script.holds), 0
-    view, decoder, parser = View(run.run_id), Decoder(api, run), SSEParser(_MAX_FRAME_BYTES)
+    view, decoder, parser = View(run.run_id), Decoder(api, run), SSEParser(MAX_FRAME_BYTES)
     deadline = monotonic() + scenario.backend.patience  # keep-alives would put off a read's own timeout
     with meter.get(api.http, api.path("stream", run), view="summary") as reply, suppress(httpx.ReadTimeout):
         chunks = api.succeeded(reply).iter_bytes()

@@ -1,6 +1,5 @@
 """A protocol that turnspec.toml describes: the request in `[body]`, and the reply in `[frames]`."""
 
-import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from functools import cache
@@ -8,6 +7,7 @@ from typing import Any, ClassVar
 
 import httpx
 
+from turnspec.harness.checks.comparing import as_json
 from turnspec.harness.drivers.driver import Driver, Run, Translator, placeholder_values
 from turnspec.harness.drivers.json_events import (
     EVERY_LAST_FRAME,
@@ -57,11 +57,8 @@ FRAME_KEYS = tuple(field.name for field in fields(Frames))
 
 
 def searchable(frame: SSEFrame) -> Json:
-    try:
-        data = json.loads(frame.data)
-    except (ValueError, RecursionError):
-        data = None
-    return {"event": frame.event, "data": data, "raw": frame.data}
+    data = as_json(frame.data)
+    return {"event": frame.event, "data": None if data is frame.data else data, "raw": frame.data}
 
 
 def search(expression: str | None, document: Any) -> Any:
@@ -73,10 +70,6 @@ def search(expression: str | None, document: Any) -> Any:
     except jmespath.exceptions.JMESPathTypeError:
         return None
     return None if found is False else found
-
-
-def _sendable(name: Any) -> str | int:
-    return name if isinstance(name, int) else well_formed(as_text(name))
 
 
 class _Events(JsonEvents):
@@ -95,8 +88,9 @@ class _Events(JsonEvents):
         for name in ("prompt_tokens", "completion_tokens", "finish_reason", "conversation"):
             if (found := search(getattr(frames, name), document)) not in (None, ""):
                 self._facts[name] = found
-        if "conversation" in self._facts:
-            self._driver.conversation_ids[self._run.thread_id] = _sendable(self._facts["conversation"])
+        if (named := self._facts.get("conversation")) is not None:
+            sendable = named if isinstance(named, int) else well_formed(as_text(named))
+            self._driver.conversation_ids[self._run.thread_id] = sendable
         is_ending = bool(search(frames.ending, document))
         yield from self._words(lambda expression: search(expression, document), frame.data * is_ending)
         yield from self._tools(search(frames.tool_call, document), search(frames.tool_result, document))
@@ -162,35 +156,34 @@ class CustomDriver(Driver):
         self._login_cookies = httpx.Cookies(self.http.cookies)
 
     def stream(self, run: Run) -> httpx.Request:
-        known = placeholder_values(self, run)
         if self.frames.conversation and run.thread_id not in self.conversation_ids:
-            known["threadId"] = None  # the backend is yet to choose it
-        return self._request("ask", "POST", run, known, fill_json(self.body, known) or None)
+            return self._request("ask", "POST", run, threadId=None)  # the backend is yet to choose it
+        return self._request("ask", "POST", run)
 
     def translator(self, run: Run) -> Translator:
         return _Events(run, self)
 
     def resume(self, run: Run, cursor: str) -> httpx.Request:  # noqa: ARG002 - a resumed stream starts over
-        return self._request("resume", "GET", run, placeholder_values(self, run))
+        return self._request("resume", "GET", run)
 
     def cancel(self, run: Run) -> None:
         self.stopped.add(run.run_id)
-        self.succeeded(self.http.send(self._request("stop", "POST", run, placeholder_values(self, run))))
+        self.succeeded(self.http.send(self._request("stop", "POST", run)))
 
     def listed(self) -> str:
         method, path = method_and_path(self._routes["list"], "GET")
         return self.succeeded(self.http.request(method, fill_path(path, placeholder_values(self, None)))).text
 
     def delete(self, run: Run) -> None:
-        self.succeeded(self.http.send(self._request("delete", "DELETE", run, placeholder_values(self, run))))
+        self.succeeded(self.http.send(self._request("delete", "DELETE", run)))
 
     def forget(self, run: Run) -> None:
         self._cookies.pop(run.thread_id, None)
 
-    def _request(
-        self, route: str, usual: str, run: Run, known: Json, body: Json | None = None
-    ) -> httpx.Request:
+    def _request(self, route: str, usual: str, run: Run, **ids: None) -> httpx.Request:
         method, path = method_and_path(self._routes[route], usual)
+        known = placeholder_values(self, run) | ids
+        body = fill_json(self.body, known) or None if route == "ask" else None
         request = self.http.build_request(method, fill_path(path, known), json=body)
         if not self._names_conversations:
             # Its cookie is all that tells one conversation from another, so each is a browser of its own.

@@ -2,15 +2,19 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
-from turnspec.harness.drivers.driver import Driver, Run
+import httpx
+
+from turnspec.harness.drivers.driver import Driver, RefusedRequest, Run
 from turnspec.harness.drivers.narrator import Events, Narrator
+from turnspec.harness.errors import BrokenPromise
 from turnspec.protocol import Image, Payload, ProtocolError, SSEFrame
 
 Json = dict[str, Any]
+_Found = TypeVar("_Found")
 EVERY_LAST_FRAME = frozenset({Driver.CLOSED, Driver.BROKE_OFF, Driver.REFUSED})
 # The providers' own words, which many backends pass on.
 FINISH_REASONS = {
@@ -80,3 +84,13 @@ def data_url(image: Image) -> str:
 
 def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def read_reply(reply: httpx.Response, read: Callable[[Any], _Found], fault: str) -> _Found:
+    """Lets `read` take a reply's JSON apart unguarded. `fault` says what is wrong if that fails."""
+    if not reply.is_success:
+        raise RefusedRequest(reply)
+    try:
+        return read(reply.json())
+    except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
+        raise BrokenPromise(f"The reply to {reply.request.url.path} {fault}.", event=reply.text) from error

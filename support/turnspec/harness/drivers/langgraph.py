@@ -7,7 +7,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import dropwhile, takewhile
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 from weakref import WeakKeyDictionary
 
 import httpx
@@ -21,6 +21,7 @@ from turnspec.harness.drivers.json_events import (
     as_text,
     data_url,
     message_of,
+    read_reply,
 )
 from turnspec.harness.drivers.narrator import Events
 from turnspec.harness.drivers.parts import in_langgraph
@@ -31,9 +32,9 @@ from turnspec.protocol import Response, SSEFrame, Usage
 
 _FROM_THE_MODEL = {"ai", "AIMessageChunk"}
 _MOST_CHECKPOINTS = 1000
+_NO_MESSAGES = "has no `values` with LangChain's messages"
 # The id of each run's question. Every person has a driver of their own, so none of them can keep these.
 _QUESTION_IDS: WeakKeyDictionary[Run, str] = WeakKeyDictionary()
-_Found = TypeVar("_Found")
 
 
 class _Events(JsonEvents):
@@ -160,8 +161,9 @@ class LangGraphDriver(Driver):
             return {"checkpoint": {"checkpoint_id": asked[-1]["checkpoint"]["checkpoint_id"]}, "input": None}
 
         reply = self.http.post(self.path("history", run), json={"limit": _MOST_CHECKPOINTS})
+        branch = read_reply(reply, from_checkpoint, "has no `values` with the question")
         # By default the new run would wait for the answer that it replaces.
-        return {"multitask_strategy": "interrupt", **self._read(reply, from_checkpoint, "with the question")}
+        return {"multitask_strategy": "interrupt", **branch}
 
     def stream(self, run: Run) -> httpx.Request:
         return self.resume(run, "")
@@ -185,20 +187,11 @@ class LangGraphDriver(Driver):
         if (status := self._final_status(run)) is None:
             return None
         reply = self.http.get(self.path("state", run))
-        return self._read(reply, lambda state: self._turn_in(run, _messages_of(state), status))
+        return read_reply(reply, lambda state: self._turn_in(run, _messages_of(state), status), _NO_MESSAGES)
 
     def reopen(self, run: Run) -> list[Exchange]:
         reply = self.http.get(self.path("state", run))
-        return self._read(reply, lambda state: _exchanges_in(_messages_of(state)))
-
-    def _read(
-        self, reply: httpx.Response, read: Callable[[Any], _Found], wanted: str = "with LangChain's messages"
-    ) -> _Found:
-        try:
-            return read(self.succeeded(reply).json())
-        except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
-            message = f"The reply to {reply.request.url.path} has no `values` {wanted}."
-            raise BrokenPromise(message, event=reply.text) from error
+        return read_reply(reply, lambda state: _exchanges_in(_messages_of(state)), _NO_MESSAGES)
 
     def _turn_in(self, run: Run, messages: list[Json], status: str) -> Response:
         _, *later = [*dropwhile(lambda one: one.get("id") != _QUESTION_IDS.get(run), messages)] or [{}]
@@ -222,13 +215,9 @@ class LangGraphDriver(Driver):
         return None if status in {"pending", "running"} else status
 
     def _only_graph(self) -> str:
-        reply = self.succeeded(self.http.post(self.path("assistants"), json={"limit": 100}))
-        try:
-            graphs = sorted({str(assistant["graph_id"]) for assistant in reply.json()})
-        except (LookupError, TypeError, ValueError) as error:
-            raise BrokenPromise(
-                "The reply is no list of LangGraph's assistants.", event=reply.text
-            ) from error
+        reply = self.http.post(self.path("assistants"), json={"limit": 100})
+        fault = "is no list of LangGraph's assistants"
+        graphs = read_reply(reply, lambda listed: sorted({str(each["graph_id"]) for each in listed}), fault)
         if len(graphs) != 1:
             raise CannotTell(
                 f"Name one of the server's graphs as assistant_id in the body: {', '.join(graphs)}."
@@ -261,8 +250,7 @@ def _exchanges_in(messages: list[Json]) -> list[Exchange]:
             images = sum(block.get("type") in {"image", "image_url"} for block in blocks)
             exchanges.append(Exchange(words, "", images))
         elif message["type"] in _FROM_THE_MODEL and exchanges:
-            last = exchanges.pop()
-            exchanges.append(Exchange(last.question, last.answer + words, last.images))
+            exchanges[-1] = exchanges[-1]._replace(answer=exchanges[-1].answer + words)
     return exchanges
 
 
@@ -273,11 +261,8 @@ def _messages_in(update: Any) -> Iterator[Json]:
             yield from _messages_in(each)
     elif isinstance(update, dict):
         messages = update.get("messages")
-        yield from (
-            each
-            for each in (messages if isinstance(messages, list) else [messages])
-            if isinstance(each, dict)
-        )
+        listed = messages if isinstance(messages, list) else [messages]
+        yield from (each for each in listed if isinstance(each, dict))
 
 
 def _texts_in(message: Json) -> Iterator[tuple[bool, str]]:
@@ -299,10 +284,6 @@ def _texts_in(message: Json) -> Iterator[tuple[bool, str]]:
 def _reason_in(metadata: Json) -> str | None:
     cut_short = (metadata.get("incomplete_details") or {}).get("reason")
     reason = metadata.get("finish_reason") or metadata.get("stop_reason") or cut_short
-    return (
-        FINISH_REASONS.get(reason, reason)
-        if reason
-        else "stop"
-        if metadata.get("status") == "completed"
-        else None
-    )
+    if reason:
+        return FINISH_REASONS.get(reason, reason)
+    return "stop" if metadata.get("status") == "completed" else None

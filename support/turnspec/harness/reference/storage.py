@@ -9,9 +9,8 @@ from pydantic.alias_generators import to_snake
 
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.backends.reference.backend import Reference
-from turnspec.harness.backends.reference.convex import ConvexProblem
 from turnspec.harness.checks.comparing import expect_same
-from turnspec.harness.errors import BrokenPromise, CannotTell
+from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import Turn
 from turnspec.harness.history.facts import Fact
 from turnspec.harness.reference._pipeline import pipeline_of
@@ -89,10 +88,7 @@ def _previewed(item: dict[str, Any]) -> dict[str, Any]:
 
 def _row(reference: Reference, run_id: str) -> dict[str, Any] | None:
     if reference.convex:
-        try:
-            row = reference.convex.stored_run(run_id, reference.cluster.prefix)
-        except ConvexProblem as error:
-            raise CannotTell(str(error)) from error
+        row = reference.convex.stored_run(run_id, reference.cluster.prefix)
         return row and {to_snake(name): value for name, value in row.items()}
     with closing(sqlite3.connect(reference.cluster.folder / "turnspec.sqlite3")) as database:
         found = database.execute("SELECT summary FROM runs WHERE id = ?", (run_id,)).fetchone()

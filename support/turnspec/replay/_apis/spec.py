@@ -35,15 +35,11 @@ class ModelApi:
     thinking: Callable[[Json], Thinking]
     render: Callable[[Reply, Json], tuple[Wire, Json]]  # as a stream, and as one body
     malformed_frame: bytes  # SDKs skip a frame whose name they do not know, so it has a delta's name
-    too_long: (
-        str  # clients recognise an overflow by the provider's own phrase, with `sent` and `limit` tokens
-    )
+    too_long: str  # clients know an overflow by the provider's own phrase, with `sent` and `limit` tokens
     # Why it cannot carry a scripted call, as the end of a sentence that begins with the provider's name.
     lacks: Callable[[Reply | Rejection], str | None] = lambda _: None
     truncates: Callable[[Json], bool] = lambda _: False  # it drops the oldest turns in place of an overflow
-    overflow_stream: Callable[[Rejection, Json], Wire] | None = (
-        None  # if a streamed call hears of it in a 200
-    )
+    overflow_stream: Callable[[Rejection, Json], Wire] | None = None  # if a stream tells of it in a 200
     history_field: str = "messages"
     content_type: str = "text/event-stream; charset=utf-8"
     provider_id: ProviderId | None = None  # in fixtures whose frames are in this API
@@ -83,9 +79,6 @@ class KnownProvider:
     # Keys that change how its clients behave, each set only for a backend that has one, and with these.
     optional_keys: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     paths: tuple[str, ...] = ("/",)  # how the paths of the APIs that are scripted begin at its hosts
-
-    def scripted_path(self, path: str) -> str | None:
-        return path if path.startswith(self.paths) else None
 
 
 def _retry_after(error: Rejection) -> Headers:

@@ -1,7 +1,6 @@
 """Makes up a value that fits a JSON schema. It does not follow `pattern`, `not` or conditions."""
 
 import math
-from functools import reduce
 from typing import Any
 
 from turnspec.replay._wire import Json
@@ -62,7 +61,10 @@ class _Maker:
         folded = list(schema.pop("allOf", ()))
         if reference := schema.pop("$ref", None):
             steps = (step.replace("~1", "/").replace("~0", "~") for step in reference.split("/")[1:])
-            folded.append(reduce(_step_into, steps, self._root))
+            found: Any = self._root
+            for step in steps:
+                found = found[int(step) if isinstance(found, list) else step]
+            folded.append(found)
         if alternatives := schema.pop("anyOf", None) or schema.pop("oneOf", None):
             wants_null = depth >= _GENEROUS_DEPTH
             fitting = [one for one in alternatives if _is_null(one) == wants_null] or alternatives
@@ -98,10 +100,6 @@ class _Maker:
         # The end is kept, since a marker comes last.
         text = self._text[max(0, len(self._text) - schema.get("maxLength", len(self._text))) :]
         return text.ljust(min(schema.get("minLength", 0), _LONGEST_PADDING), ".")
-
-
-def _step_into(within: Any, step: str) -> Any:
-    return within[int(step) if isinstance(within, list) else step]
 
 
 def _is_null(schema: object) -> bool:

@@ -158,9 +158,8 @@ class Proxy:
                 await _copy(client, server, (size := int(line.partition(b";")[0], 16)) + 2)
 
     def _scripted(self, host: str, method: str, path: str) -> str:
-        provider = known_provider(host)
-        if scripted := provider and provider.scripted_path(path):
-            return f"{method} {scripted} HTTP/1.1"
+        if (provider := known_provider(host)) and path.startswith(provider.paths):
+            return f"{method} {path} HTTP/1.1"
         raise self._refusal(host, "the scripted model does not speak this API")
 
     async def _pose_as(self, host: str, port: int, client: _Peer) -> None:

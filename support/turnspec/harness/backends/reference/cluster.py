@@ -1,7 +1,7 @@
 """One deployment of the reference pipeline: its servers and workers, as real processes."""
 
 import socket
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -108,11 +108,10 @@ class Cluster:
             for key in self.redis.scan_iter(f"{self.prefix}:*", count=1000):
                 self.redis.unlink(key)
 
-    def serve(self, name: str, *options: str, listener: socket.socket | None = None) -> Process:
-        folder, environment = self.folder, self.environment
-        return Serve(self._forker, name, options, folder=folder, environment=environment, listener=listener)
+    def serve(self, name: str, *options: str, inherit: Sequence[int] = ()) -> Process:
+        return Serve(self._forker, name, options, *inherit, folder=self.folder, environment=self.environment)
 
     def _serve_on(self, listener: socket.socket) -> Process:
-        server = self.serve("The server", "--role=api", listener=listener)
+        server = self.serve("The server", "--role=api", inherit=[listener.fileno()])
         self._starting.append((server, "Serving on"))
         return server

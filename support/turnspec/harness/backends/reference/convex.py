@@ -6,12 +6,10 @@ from typing import Any, Self
 
 import httpx
 
+from turnspec.harness.errors import CannotTell
+
 _SECONDS = 30
 _VARIABLES = (("CONVEX_URL", "CONVEX_DEPLOY_KEY"), ("CONVEX_SELF_HOSTED_URL", "CONVEX_SELF_HOSTED_ADMIN_KEY"))
-
-
-class ConvexProblem(Exception):
-    """The deployment did not do what the suite asked."""
 
 
 @dataclass(frozen=True)
@@ -52,5 +50,5 @@ class ConvexDeployment:
             timeout=_SECONDS,
         )
         if reply.is_error or (result := reply.json())["status"] != "success":
-            raise ConvexProblem(f"Convex answered {path} with HTTP {reply.status_code}: {reply.text[:300]}")
+            raise CannotTell(f"Convex answered {path} with HTTP {reply.status_code}: {reply.text[:300]}")
         return result["value"]

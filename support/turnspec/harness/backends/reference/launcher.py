@@ -3,9 +3,9 @@
 import json
 import os
 import socket
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
+from typing import Any
 
 from turnspec.harness.backends.process import Process
 from turnspec.harness.errors import CannotTell
@@ -44,36 +44,21 @@ class _Fork:
 
 
 class Serve(Process):
-    """`turnspec serve` with these options, and on the `listener` if there is one."""
+    """`turnspec serve` with these options, and on the listening socket that it inherits, if any."""
 
     def __init__(
-        self,
-        forker: Forker,
-        name: str,
-        options: Sequence[str],
-        *,
-        folder: Path,
-        environment: Mapping[str, str],
-        listener: socket.socket | None = None,
+        self, forker: Forker, name: str, options: Sequence[str], *inherit: int, **place: Any
     ) -> None:
-        self._forker = forker
-        inherit = [listener.fileno()] if listener else []
-        super().__init__(name, ["serve", *options], folder=folder, environment=environment, inherit=inherit)
+        self._forker, self._inherit = forker, inherit
+        super().__init__(name, ["serve", *options], **place)
 
-    def _launch(
-        self,
-        command: Sequence[str],
-        folder: Path | None,
-        environment: Mapping[str, str],
-        inherit: Sequence[int],
-    ) -> _Fork:
-        request = {"arguments": command, "folder": str(folder), "environment": dict(environment)}
+    def _launch(self, command: Sequence[str], *inherit: int) -> _Fork:
+        request = {"arguments": command, "folder": str(self._folder), "environment": dict(self._environment)}
         ours, theirs = socket.socketpair()
         try:
             with theirs:
-                socket.send_fds(
-                    self._forker.requests, [b"."], [theirs.fileno(), self._log.fileno(), *inherit]
-                )
+                files = [theirs.fileno(), self._log.fileno(), *self._inherit, *inherit]
+                socket.send_fds(self._forker.requests, [b"."], files)
             ours.sendall(json.dumps(request).encode() + b"\n")
             return _Fork(ours)
         except (OSError, ValueError) as error:

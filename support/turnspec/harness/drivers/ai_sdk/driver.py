@@ -11,8 +11,7 @@ from turnspec.harness.checks.comparing import as_json
 from turnspec.harness.drivers.ai_sdk.grammar import AiSdkGrammar
 from turnspec.harness.drivers.ai_sdk.messages import (
     Share,
-    approval_request_in,
-    call_in,
+    call_of,
     exchange_of,
     exchanges_in,
     result_in,
@@ -21,10 +20,9 @@ from turnspec.harness.drivers.ai_sdk.messages import (
 )
 from turnspec.harness.drivers.chat import ChatDriver, ChatStream, opened
 from turnspec.harness.drivers.driver import Grammar, Run
-from turnspec.harness.drivers.json_events import Json, data_url
+from turnspec.harness.drivers.json_events import Json, data_url, read_reply
 from turnspec.harness.drivers.narrator import Events, Narrator
 from turnspec.harness.drivers.parts import in_ai_sdk
-from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history.facts import Exchange
 from turnspec.harness.history.parts import Part, StoredResponse
 from turnspec.protocol import Response
@@ -189,7 +187,7 @@ class _Stream(ChatStream):
         part |= {"state": "approval-requested", "approval": {"id": chunk["approvalId"], **approval}}
         if not chunk.get("isAutomatic"):
             self._holds = True
-            yield from approval_request_in(self.tell, part)
+            yield from self.tell.ask_approval(*call_of(part))
 
     def _call(self, chunk: Json) -> Events:
         call_id, name = chunk["toolCallId"], chunk["toolName"]
@@ -205,7 +203,7 @@ class _Stream(ChatStream):
         self._in_step.add(call_id)
         self._tools[call_id] = part = part | {"state": "input-available"}
         self._parts.append(part)
-        yield from call_in(self.tell, part)
+        yield from self.tell.call(*call_of(part))
 
     def _ending(self, chunk: Json) -> Events:
         self._over, self._failed = True, chunk["type"] == "error"
@@ -302,16 +300,10 @@ class AiSdkDriver(ChatDriver):
         return message
 
     def _from_store(self, run: Run, read: Callable[[list[tuple[Json, list[Json]]]], _Found]) -> _Found | None:
-        reply = self.http.get(self.path("messages", run))
-        if reply.status_code == 404:
+        if (reply := self.http.get(self.path("messages", run))).status_code == 404:
             return None
-        try:
-            return read(exchanges_in(self.succeeded(reply).json()))
-        except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
-            message = (
-                f"The reply to {reply.request.url.path} is not a list of UI messages, bare or as `messages`."
-            )
-            raise BrokenPromise(message, event=reply.text) from error
+        fault = "is not a list of UI messages, bare or as `messages`"
+        return read_reply(reply, lambda chat: read(exchanges_in(chat)), fault)
 
     def _turn_in(self, run: Run, exchanges: list[tuple[Json, list[Json]]]) -> Response | None:
         firsts = (self._asked.get(turn.id, [{"role": "user", "id": turn.id}])[0] for turn in run.earlier)

@@ -50,20 +50,12 @@ def retold(tell: Narrator, messages: list[Json], share: Share) -> Events:
             yield from (tell.say if part["type"] == "text" else tell.think)(part["text"])
             yield from tell.end_text()
         elif "toolCallId" in part and part["state"] != "input-streaming":
-            yield from call_in(tell, part)
+            yield from tell.call(*call_of(part))
             if part["state"] == "approval-requested":
-                yield from approval_request_in(tell, part)
+                yield from tell.ask_approval(*call_of(part))
             elif not share.left_at or part["toolCallId"] in share.settled:
                 yield from result_in(tell, part)
     yield from tell.finish(usage=usage_in(messages[-1]))
-
-
-def call_in(tell: Narrator, part: Json) -> Events:
-    return tell.call(*_call(part))
-
-
-def approval_request_in(tell: Narrator, part: Json) -> Events:
-    return tell.ask_approval(*_call(part))
 
 
 def result_in(tell: Narrator, part: Json) -> Events:
@@ -83,7 +75,8 @@ def usage_in(message: Json) -> Usage | None:
     )
 
 
-def _call(part: Json) -> tuple[str, str, str]:
+def call_of(part: Json) -> tuple[str, str, str]:
+    """Its id, its name and its arguments."""
     name = part.get("toolName") or part["type"].removeprefix("tool-")
     return part["toolCallId"], name, as_text(part.get("input", part.get("rawInput")))
 

@@ -62,10 +62,9 @@ class _Events(JsonEvents):
         reason = (response.get("incomplete_details") or {}).get("reason") or self._reason
         if reason == "stop" and response.get("status") == "incomplete":
             reason = "incomplete"
-        counts = response.get("usage")
-        usage = (
-            Usage.of(counts.get("input_tokens") or 0, counts.get("output_tokens") or 0) if counts else None
-        )
+        usage = None
+        if counts := response.get("usage"):
+            usage = Usage.of(counts.get("input_tokens") or 0, counts.get("output_tokens") or 0)
         return self.tell.finish("length" if reason == "max_output_tokens" else reason, usage)
 
 

@@ -2,7 +2,7 @@
 
 from turnspec.replay._apis.content import BEARER
 from turnspec.replay._apis.gateway import language_model
-from turnspec.replay._apis.spec import EmbeddingApi, Headers, ModelApi, Provider, ServiceRequest
+from turnspec.replay._apis.spec import EmbeddingApi, Headers, ModelApi, Provider
 from turnspec.replay._wire import Json
 
 _LANGUAGE_MODEL = ModelApi(
@@ -17,6 +17,9 @@ _LANGUAGE_MODEL = ModelApi(
     too_long="Your input exceeds the context window of this model.",
     history_field="prompt",
 )
+
+
+_MODELS = ("openai/gpt-5-mini", "anthropic/claude-haiku-4.5")
 
 
 def _implied(headers: Headers) -> Json:
@@ -35,22 +38,9 @@ def _to_embed(body: Json) -> tuple[list[str], int]:
     return body["values"], next(filter(None, stated), 3072 if "3-large" in body["model"] else 1536)
 
 
-def _models(_: ServiceRequest) -> Json:
-    names = ("openai/gpt-5-mini", "anthropic/claude-haiku-4.5")
-    return {
-        "models": [
-            {
-                "id": name,
-                "name": name,
-                "specification": {
-                    "specificationVersion": "v4",
-                    "provider": name.partition("/")[0],
-                    "modelId": name,
-                },
-            }
-            for name in names
-        ]
-    }
+def _model(name: str) -> Json:
+    specification = {"specificationVersion": "v4", "provider": name.partition("/")[0], "modelId": name}
+    return {"id": name, "name": name, "specification": specification}
 
 
 PROVIDER = Provider(
@@ -62,7 +52,7 @@ PROVIDER = Provider(
         "POST .*/embedding-model": EmbeddingApi(
             _to_embed, lambda vectors, _, tokens: {"embeddings": vectors, "usage": {"tokens": tokens}}
         ),
-        r"GET /v\d/ai/config": _models,
+        r"GET /v\d/ai/config": lambda _: {"models": [*map(_model, _MODELS)]},
     },
     error_body=language_model.error_body,
     key_headers=BEARER,

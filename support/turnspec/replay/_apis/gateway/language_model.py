@@ -77,12 +77,8 @@ def render(reply: Reply, request: Json) -> tuple[Wire, Json]:
             wire.add(content[-1])
     ending = _ending(reply, request, calls=any(part["type"] == "tool-call" for part in content))
     if reply.fault == "error":
-        wire.add(
-            {
-                "type": "error",
-                **error_body(Rejection(500, message="The model failed while it was answering.")),
-            }
-        )
+        failure = error_body(Rejection(500, message="The model failed while it was answering."))
+        wire.add({"type": "error", **failure})
     elif not reply.fault:
         wire.add({"type": "finish", **ending})
     return wire, {"content": content, "warnings": [], **ending}
