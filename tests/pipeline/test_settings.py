@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from turnspec.common.errors import UsageError
-from turnspec.harness.backends.reference.backend import surroundings
+from turnspec.harness.backends.reference.backend import pipeline_variables
 from turnspec.pipeline.settings import load_settings
 
 
@@ -20,7 +20,7 @@ def test_the_environment_overrides_env_local_which_overrides_env(monkeypatch):
     monkeypatch.setenv(names[2], "shell")
     settings = load_settings()
     assert [settings.default_model, settings.instructions, settings.key_prefix] == ["env", "local", "shell"]
-    assert [surroundings()[name] for name in names] == ["env", "local", "shell"]
+    assert [pipeline_variables()[name] for name in names] == ["env", "local", "shell"]
 
 
 def test_a_file_as_people_save_it():

@@ -9,7 +9,7 @@ from turnspec.common.errors import UsageError
 from turnspec.gherkin.editions import is_packaged
 from turnspec.gherkin.missing_steps import missing_step_behind
 from turnspec.harness import BrokenPromise, CannotTell, Harness
-from turnspec.harness.backends.reference.backend import surroundings
+from turnspec.harness.backends.reference.backend import pipeline_variables
 from turnspec.harness.capabilities import KNOWN, TAG_PREFIX, why_not
 from turnspec.harness.engine import Choices, Play, suggestions
 from turnspec.harness.engine.compacting import collect_after, compact, drop_traceback
@@ -49,7 +49,7 @@ class Specification(Harness):
         for number in (signal.SIGTERM, signal.SIGHUP):  # behave cleans up only after Ctrl-C
             signal.signal(number, signal.default_int_handler)
         try:
-            if not self._engine.target and (own_tools := surroundings().get("TURNSPEC_TOOLS")):
+            if not self._engine.target and (own_tools := pipeline_variables().get("TURNSPEC_TOOLS")):
                 self._engine.settings["TURNSPEC_TOOLS"] = "scenario_tools:TOOLS"
                 self._engine.settings["SCENARIO_OWN_TOOLS"] = own_tools
             self.setup()

@@ -11,7 +11,6 @@ from typing import Any
 
 from turnspec.common.suite_files import SUITE
 from turnspec.harness.backends.backend import Backend
-from turnspec.harness.backends.surroundings import surroundings_of
 from turnspec.harness.checks.comparing import as_json
 from turnspec.harness.errors import CannotTell
 from turnspec.replay import (
@@ -166,7 +165,7 @@ class Model:
             if name and (own := model._draft(prompt)).calls:  # noqa: SLF001
                 script.named[name] = own
         if self.dialect:
-            script.model, script.provider = surroundings_of(self._backend).dialects_model, "openai-chat"
+            script.model, script.provider = self._backend.dialects_model, "openai-chat"
             script.calls = [
                 replace(each, dialect=self.dialect) if isinstance(each, Reply) else each
                 for each in script.answers

@@ -10,7 +10,6 @@ from turnspec.harness.actions.asking import AskAndBeTold, CarryOn, await_quiet, 
 from turnspec.harness.actions.named_models import ForModel, IsDown, IsSlow, let_the_backend_catch_up
 from turnspec.harness.actions.tools import WillUseTool
 from turnspec.harness.actions.watching import PressStop
-from turnspec.harness.backends.surroundings import surroundings_of
 from turnspec.harness.checks.helper_calls import is_a_bare_500
 from turnspec.harness.drivers.driver import RefusedRequest
 from turnspec.harness.errors import NotChecked
@@ -51,7 +50,7 @@ def helpers_fall_silent(scenario: Scenario) -> None:
         turn = _ask(scenario, name)
         # A call that does not quote its question is taken to be about the newest.
         until(lambda: turn.record.view.ended or _was_met(scenario, turn), scenario.backend.patience)  # noqa: B023
-    limit = surroundings_of(scenario.backend).provider_silence_seconds
+    limit = scenario.backend.provider_silence_seconds
     until(lambda: all(turn.record.view.ended for turn in scenario.turns), limit)
     _need_a_call(scenario)
 

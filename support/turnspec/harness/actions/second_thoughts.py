@@ -46,28 +46,25 @@ class Edit(Action):
 
 
 @when("the old answer comes to its end")
-class OldAnswerEnds(Action):
+def old_answer_ends(scenario: Scenario) -> None:
     """The model goes on with an answer that was replaced or deleted, if the backend is still listening."""
-
-    def perform(self, scenario: Scenario) -> None:
-        for turn in scenario.turns:
-            if turn.record.given_up:
-                scenario.model.release(turn.script)
-                turn.reader.wait_for_close()
+    for turn in scenario.turns:
+        if turn.record.given_up:
+            scenario.model.release(turn.script)
+            turn.reader.wait_for_close()
 
 
 @when("the reader reopens the conversation")
-class Reopen(Action):
-    def perform(self, scenario: Scenario) -> None:
-        scenario.need("store")
-        turn, driver = scenario.turn, scenario.backend.driver()
-        if not defines(driver, "reopen"):
-            raise NotChecked(f"{type(driver).__name__} has no way to read a whole conversation (reopen).")
-        scenario.settled_turn()
-        await_quiet(scenario)
-        with suppress(BrokenPromise):  # what the store has instead is the better evidence
-            scenario.stored_turn()
-        scenario.record(Reopened(turn=turn.number, exchanges=tuple(driver.reopen(turn.run))))
+def reopen(scenario: Scenario) -> None:
+    scenario.need("store")
+    turn, driver = scenario.turn, scenario.backend.driver()
+    if not defines(driver, "reopen"):
+        raise NotChecked(f"{type(driver).__name__} has no way to read a whole conversation (reopen).")
+    scenario.settled_turn()
+    await_quiet(scenario)
+    with suppress(BrokenPromise):  # what the store has instead is the better evidence
+        scenario.stored_turn()
+    scenario.record(Reopened(turn=turn.number, exchanges=tuple(driver.reopen(turn.run))))
 
 
 def _questions(scenario: Scenario) -> list[LiveTurn]:

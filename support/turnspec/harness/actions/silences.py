@@ -5,7 +5,6 @@ import time
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.actions.action import given, when
 from turnspec.harness.actions.asking import follow_up
-from turnspec.harness.backends.surroundings import surroundings_of
 from turnspec.harness.checks.proxies import signs_of_life
 from turnspec.harness.drivers.driver import transport_of
 from turnspec.harness.errors import BrokenPromise, NotChecked
@@ -34,7 +33,7 @@ def let_time_pass(scenario: Scenario) -> None:
     backend, turn = scenario.backend, scenario.turn
     if not transport_of(backend.driver()).is_http_body:
         raise NotChecked("A WebSocket may be kept alive by pings, which the suite does not see.")
-    limit = surroundings_of(backend).proxy_idle_seconds
+    limit = backend.proxy_idle_seconds
     spacing = _OUR_SPACING_SECONDS if backend.offers("reference") else limit / 10
     since = latest = counted = time.monotonic()
     signs = 0
@@ -53,7 +52,7 @@ def outlast_silence_limit(scenario: Scenario) -> None:
     scenario.need("silence-limit")
     scenario.model.release(scenario.turn.script)
     reader = scenario.turn.reader
-    reader.wait(lambda: reader.view.ended, surroundings_of(scenario.backend).provider_silence_seconds)
+    reader.wait(lambda: reader.view.ended, scenario.backend.provider_silence_seconds)
 
 
 def stream_headers(scenario: Scenario) -> History:

@@ -16,7 +16,7 @@ from turnspec.harness.backends.tools.server import ToolServer
 from turnspec.harness.backends.tools.toolbox import SPECS, looked_up
 from turnspec.harness.backends.workspace import Workspace
 from turnspec.harness.capabilities import why_not
-from turnspec.harness.drivers.driver import Driver, Run
+from turnspec.harness.drivers.driver import USUAL_MODEL, Driver, Run
 from turnspec.harness.errors import NotChecked
 from turnspec.harness.history._history import Opening
 from turnspec.harness.history.facts import Crashed, Person, ToolRan
@@ -33,6 +33,9 @@ class Backend(ABC):
     store: str | None = None
     claims: frozenset[str]
     patience: float  # seconds to wait for anything that a promise says will happen
+    proxy_idle_seconds: float  # after which the proxy in front hangs up on a quiet stream
+    provider_silence_seconds: float = 0  # after which it gives up on its provider
+    dialects_model = USUAL_MODEL
     workspace: Workspace | None = None
     tools: ToolServer | None = None  # if the backend offers the model those that the suite serves
     is_guarded = False  # whether the suite started it behind its proxy

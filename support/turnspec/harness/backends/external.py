@@ -33,6 +33,7 @@ from turnspec.processes.sweeper import swept_if_killed
 from turnspec.replay import ScriptedProvider
 
 _DYING_SECONDS = 1
+_NGINX_IDLE_SECONDS = 60
 _BUSY_FACTOR = 6  # times its patience, for a backend that takes connections and may only be compiling
 # What the packaged scenarios call, meaning no tool of the backend's: a missing one, or the caller's.
 _MADE_UP_TOOLS = {"teleport", "locate", "exec"}
@@ -49,6 +50,9 @@ class External(Backend):
         self._address, self._port = str(url.copy_with(userinfo=b"", query=None)), url.port
         self.description = target.name or f"the backend at {self._address}"
         self.claims, self.patience = target.claims(), target.patience_seconds
+        self.proxy_idle_seconds = target.proxy_idle_seconds or _NGINX_IDLE_SECONDS
+        self.provider_silence_seconds = target.provider_silence_seconds or 0
+        self.dialects_model = target.dialects_model or self.dialects_model
         SECRETS.add(provider.key)
         SECRETS.follow(provider.keys)
         self.url = str(url)

@@ -57,9 +57,11 @@ def check_expression(key: str, expression: object) -> None:
         raise Mistake(key, f"this is not JMESPath: {problem}.") from error
 
 
-def check_placeholders(target: Target) -> None:
+def check_routes_and_placeholders(target: Target) -> None:
     used = {f"routes.{route}": placeholders_in(path) for route, path in target.routes.items()}
     for route, path in target.routes.items():
+        if route not in target.driver.routes:
+            raise unknown(f"routes.{route}", "route", route, target.driver.routes)
         valid = _IN_PATHS | placeholders_in(target.driver.routes[route])
         for name in sorted(placeholders_in(path) - valid):
             raise unknown(f"routes.{route}", "placeholder", name, valid)

@@ -19,7 +19,7 @@ from turnspec.common.urls import is_web_address
 from turnspec.harness.backends.target import FirstRequest, OtherUser, Target, as_other_user
 from turnspec.harness.backends.target_custom import (
     check_expression,
-    check_placeholders,
+    check_routes_and_placeholders,
     custom_driver,
     with_shows,
 )
@@ -31,6 +31,10 @@ from turnspec.replay import known_provider
 
 FILE_NAME = "turnspec.toml"
 PROVIDER_PORT = 4020  # as for `turnspec provider`, so that one setting in the backend serves both
+_AS_WRITTEN = {
+    *("name", "edition", "redis", "ready", "provider_host", "models", "dialects_model", "expected_failures"),
+    *("side_by_side", "start_seconds", "patience_seconds", "proxy_idle_seconds", "provider_silence_seconds"),
+}
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
@@ -94,10 +98,10 @@ def target_of(table: dict[str, Any], folder: Path) -> Target:
     file = TargetFile.read(table)
     driver, secrets = with_shows(_driver(file, folder), file), _Secrets(folder, file)
     target = Target(
+        **file.model_dump(include=_AS_WRITTEN),
         url=re.sub(r"(?i)^ws", "http", secrets.fill("url", file.url)),
         tools_port=file.tools_port or 0,
         provider_port=file.provider_port or (0 if file.command else PROVIDER_PORT),
-        name=file.name,
         driver=driver,
         routes=secrets.fill("routes", file.routes),
         headers=secrets.fill("headers", file.headers),
@@ -111,23 +115,11 @@ def target_of(table: dict[str, Any], folder: Path) -> Target:
         folder=folder,
         environment=secrets.fill("environment", {name: str(text) for name, text in file.environment.items()}),
         allow_hosts=[*map(_allowed_host, file.allow_hosts)],
-        redis=file.redis,
-        ready=file.ready,
-        start_seconds=file.start_seconds,
-        patience_seconds=file.patience_seconds,
-        expected_failures=file.expected_failures,
-        edition=file.edition,
-        side_by_side=file.side_by_side,
         other_user=_other_user(file, secrets),
         approval_tool=file.approval_tool.name if file.approval_tool else None,
         approval_arguments=file.approval_tool.arguments if file.approval_tool else {},
-        proxy_idle_seconds=file.proxy_idle_seconds,
-        provider_silence_seconds=file.provider_silence_seconds,
-        dialects_model=file.dialects_model,
-        provider_host=file.provider_host,
         login=_first_request("login", file.login, secrets),
         conversation=_first_request("conversation", file.conversation, secrets),
-        models=file.models,
         via={tool.name: tool.via for tool in (file.tool, file.approval_tool) if tool and tool.via},
         side_calls={
             words: reply if isinstance(reply, str) else json.dumps(reply, ensure_ascii=False, default=str)
@@ -136,9 +128,8 @@ def target_of(table: dict[str, Any], folder: Path) -> Target:
     )
     _check_requests(target)
     _check_other_user(target)
-    _check_routes(target)
-    check_placeholders(target)
-    _check_surroundings(target)
+    check_routes_and_placeholders(target)
+    _check_command_and_workspace(target)
     _check_claims(target)
     return target
 
@@ -235,13 +226,7 @@ def _check_requests(target: Target) -> None:
             raise Mistake(key, "JSON has no dates, times or infinities. Put the value in quotes.") from error
 
 
-def _check_routes(target: Target) -> None:
-    for route in target.routes:
-        if route not in target.driver.routes:
-            raise unknown(f"routes.{route}", "route", route, target.driver.routes)
-
-
-def _check_surroundings(target: Target) -> None:
+def _check_command_and_workspace(target: Target) -> None:
     for_a_command = {"url": "{port}" in target.url, "redis": target.redis, "environment": target.environment}
     for_a_command["allow_hosts"] = bool(target.allow_hosts)
     for key, given in for_a_command.items():

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -17,32 +16,21 @@ from turnspec.harness.backends.target import Target
 from turnspec.harness.backends.target_file import target_of
 from turnspec.harness.backends.target_secrets import note_secrets_of
 from turnspec.harness.discovery.opening import (
-    FIRST_REQUEST_FACTOR,
     QUESTIONS,
     OpeningConversation,
     converse,
     first_question,
 )
-from turnspec.harness.discovery.probe import Probe
 from turnspec.harness.discovery.setup_faults import SetupAdvice, excerpt, setup_fault
-from turnspec.harness.drivers.driver import USUAL_MODEL, transport_of
-from turnspec.harness.drivers.transports import TRANSPORTS
+from turnspec.harness.drivers.driver import USUAL_MODEL
 from turnspec.harness.engine import Engine
 from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.harness.learning import fields
+from turnspec.harness.learning.describing import Describer, all_frames
 from turnspec.harness.learning.guesses import Table, guesses
-from turnspec.harness.learning.trials import (
-    BEGINNING,
-    COUNTS,
-    RICH,
-    THOUGHT,
-    Trials,
-    run_trials,
-    side_by_side,
-)
+from turnspec.harness.learning.questions import Trials
+from turnspec.harness.learning.trials import run_trials
 from turnspec.harness.secrets import SECRETS
-from turnspec.protocol import SSEFrame
-from turnspec.replay import Rejection, Reply, Say
 
 _ADVICE = SetupAdvice(
     address="Give --url the whole address that takes a question.",
@@ -53,13 +41,11 @@ _ADVICE = SetupAdvice(
     slow="If it is only slow, give --patience, or --ready a path that succeeds once it can answer.",
     side_call="If it needs a particular reply to one of them, give that with --side-call.",
 )
-_QUIET_SECONDS = 2  # after the answer, for a stream that neither closes nor says that it is over
 _TOKEN = re.compile(r"(?<!refresh)(?<!refresh_)(?<!csrf)(?<!csrf_)(token|jwt|key|access)$", re.IGNORECASE)
 _CONVERSATION_ID = re.compile(r"(^|\.)((conversation|session|thread|chat)_?)?(id|uuid)$|^@$", re.IGNORECASE)
 _FINDS = {"login": "token", "conversation": "id"}
 _OF_THE_READER = ("headers", "login", "conversation", "patience_seconds")
 _TOOL_FLAGS = {"tool": ("--tool", "tools"), "approval_tool": ("--approval-tool", "approval")}
-_CUT_SHORT = ("length", "max_tokens", "max_output_tokens")
 
 
 @dataclass
@@ -119,7 +105,8 @@ class _Learner:
         if not opening.was_answered:
             raise CannotTell(self._fault(opening))
         if table["protocol"] == "custom":
-            table["frames"] = self._all_frames(table, opening)
+            trials = Trials(self._backend, self._session(table), self._provider)
+            table["frames"] = all_frames(trials, table["frames"], opening)
         tools = sorted({name for call in opening.calls if not call.side_call for name in call.tool_names})
         with Trials(self._backend, self._session(table), self._provider) as trials:
             self._check_named_tools(trials, opening, tools)
@@ -186,14 +173,15 @@ class _Learner:
 
     def _first_that_fits(self, tables: list[Table]) -> Table:
         failures: list[OpeningConversation] = []
+        describer = Describer(self._provider, self._backend.patience)
         for guess in tables:
             is_custom = guess["protocol"] == "custom"
             session = self._session(guess := self._with_a_model(guess))
-            wait = self._wait_for_unknown_reply if is_custom else None
+            wait = describer.wait_for_reply if is_custom else None
             opening, _ = first_question(self._backend, session, self._provider, wait)
             self._provider.learn_side_calls(())
             opening.questions[0].forget()
-            if is_custom and (described := self._described(guess, opening)):
+            if is_custom and (described := describer.described(guess, opening)):
                 return guess | described
             if not is_custom and opening.was_answered and not opening.questions[0].problem:
                 return guess
@@ -212,70 +200,6 @@ class _Learner:
             if USUAL_MODEL not in (listed := [model["id"] for model in driver.http.get(path).json()["data"]]):
                 return guess | {"body": {**guess.get("body", {}), "model": listed[0]}}
         return guess
-
-    def _wait_for_unknown_reply(self, probe: Probe) -> None:
-        """Waits for the whole reply to a question, though it is not yet known how the backend ends one."""
-        seconds = FIRST_REQUEST_FACTOR * self._backend.patience
-        if probe.wait(lambda: probe.problem or self._words(probe), seconds):
-            probe.wait(lambda: self._ending(probe), _QUIET_SECONDS)
-            # Only the close tells one JSON reply from the first of several, or shows what follows "done".
-            if transport_of(probe.session.driver).is_http_body:
-                probe.finish(_QUIET_SECONDS)
-
-    def _frames(self, probe: Probe) -> tuple[str, list[SSEFrame]]:
-        if transport_of(driver := probe.session.driver).has_frames:
-            return driver.transport, probe.frames
-        transport = fields.transport_of(probe.reader.headers.get("content-type", "").lower(), probe.raw)
-        return transport, fields.reframed(transport, probe.raw)
-
-    def _words(self, question: Probe) -> fields.Words | None:
-        markers = [f"{QUESTIONS[0]} {call.marker}" for call in self._provider.calls if call.marker]
-        return fields.find_words(self._frames(question)[1], markers) if markers else None
-
-    def _ending(self, question: Probe) -> str | None:
-        words = self._words(question)
-        return fields.find_ending(self._frames(question)[1], words) if words else None
-
-    def _described(self, guess: Table, opening: OpeningConversation) -> Table | None:
-        question = opening.questions[0]
-        transport, frames = self._frames(question)
-        if (words := self._words(question)) is None:
-            return None
-        kind = TRANSPORTS[transport]
-        ending = self._ending(question) if kind.streams and kind.has_frames else None
-        if not (
-            ending
-            or (question.over and not question.problem)
-            or (ending := fields.last_message(frames, words))
-        ):
-            raise CannotTell(
-                "The answer was found, but the connection stays open and nothing says that it is over. "
-                f"Have the backend send a last message. The reply was:\n{excerpt(question.raw)}"
-            )
-        found = {"text_so_far" if words.grows else "text": str(words.place), "ending": ending}
-        return guess | {"transport": transport, "frames": {key: path for key, path in found.items() if path}}
-
-    def _all_frames(self, table: Table, opening: OpeningConversation) -> dict[str, str]:
-        """Makes the model think, count, stop short and fail, and sees where each comes out."""
-        known: dict[str, str] = table["frames"]
-        beginning = Reply((Say(BEGINNING),))
-        with Trials(self._backend, self._session(table), self._provider) as trials:
-            scripts = (RICH, replace(beginning, stop="length"))
-            rich, cut_short = side_by_side(*(partial(trials.ask, script) for script in scripts))
-            # A failure may well be retried, and may leave a stream open for ever.
-            troubles = (Rejection(400), replace(beginning, fault="error"))
-            failed = side_by_side(*(partial(_fail, trials, trouble) for trouble in troubles))
-        thinking = fields.find_words(rich.frames, [THOUGHT])
-        text = known.get("text") or known["text_so_far"]
-        success = [*opening.questions[0].frames, *rich.frames]
-        found = {
-            "thinking": str(thinking.place) if thinking and str(thinking.place) != text else None,
-            "prompt_tokens": fields.find_value(rich.frames, COUNTS[:1]),
-            "completion_tokens": fields.find_value(rich.frames, COUNTS[1:]),
-            "finish_reason": fields.find_value(cut_short.frames, _CUT_SHORT),
-            "error": fields.find_error([one.frames for one in failed], success, text, BEGINNING),
-        }
-        return known | {key: expression for key, expression in found.items() if expression}
 
     def _notes(self, opening: OpeningConversation) -> Iterator[str]:
         shown = opening.questions[0].text
@@ -307,14 +231,6 @@ def _required_by(tool: str, request: Any) -> Iterator[str]:
 
 def _listed(names: list[str]) -> str:
     return ", ".join(map(json.dumps, names)) or "none"
-
-
-def _fail(trials: Trials, trouble: Reply | Rejection) -> Probe:
-    question = trials.begin(*[trouble] * 4)
-    trials.provider.wait_for(lambda: trials.calls_for(question) or question.over, trials.patience)
-    question.wait(lambda: fields.says_error(question.frames), _QUIET_SECONDS)
-    question.reader.leave()
-    return question
 
 
 def _progress(opening: OpeningConversation) -> tuple[bool, ...]:

@@ -1,94 +1,42 @@
 """Which capabilities a backend is seen to offer. Whether it keeps their promises is for the run to say."""
 
 import base64
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import count
 from secrets import token_hex
-from typing import Any, Self, TypeVar
 from uuid import uuid4
 
 import httpx
 
 from turnspec.harness._waiting import until
-from turnspec.harness.backends.external import External
-from turnspec.harness.backends.session import Session
 from turnspec.harness.discovery.probe import Probe
 from turnspec.harness.drivers.contract import ContractDriver
 from turnspec.harness.drivers.driver import Run, transport_of
 from turnspec.harness.errors import BrokenPromise
+from turnspec.harness.learning.questions import (
+    ANSWER,
+    BEGINNING,
+    COUNTS,
+    PLAIN,
+    RICH,
+    STORE_SECONDS,
+    Trials,
+    side_by_side,
+)
 from turnspec.harness.pictures import picture_called
-from turnspec.protocol import FunctionCallOutput, Image, Reasoning, Response, ThreadList, ToolSpec
+from turnspec.protocol import FunctionCallOutput, Image, Reasoning, ThreadList, ToolSpec
 from turnspec.providers.models import api_id
-from turnspec.replay import CallTool, Hold, ReceivedCall, Rejection, Reply, Say, ScriptedProvider, Think
+from turnspec.replay import Hold, Rejection, Reply, Say
 
-_Found = TypeVar("_Found")
-THOUGHT, BEGINNING, ANSWER = "Swifts never seem to land", "They sleep", "They sleep on the wing"
-COUNTS = (4321, 765)
-PLAIN = Reply((Say(ANSWER),))
-RICH = Reply((Think(THOUGHT), Say(ANSWER)), usage=COUNTS)
 _MODELS = ("gpt-5-mini", "gpt-5-codex", "claude-haiku-4.5", "claude-sonnet-4.5")
 # A backend that is written for OpenAI alone stumbles over these, and is not held to the rest.
 _ANSWER_DIALECTS = ("no choices at first", "choices with no delta", "thinking in content parts")
 _TOOL_DIALECTS = ("every call at index 0", "signatures wanted back")
 _NOTICE_SECONDS = 0.3  # for a backend to notice that its reader has left
-_STORE_SECONDS = 1
 _KEEP_ALIVE_SECONDS = 17  # most frameworks send one every 15
 _CROWD = 50
-_numbers = count(101)
-
-
-class Trials:
-    """Scripted questions, each in a conversation of its own, so that they can be asked side by side."""
-
-    def __init__(self, backend: External, session: Session, provider: ScriptedProvider) -> None:
-        self.backend, self.session, self.provider = backend, session, provider
-        self.driver, self.patience = session.driver, backend.patience
-        self.seen: set[str] = set()
-        self._asked: list[Probe] = []
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.provider.reset()
-        for probe in self._asked:
-            probe.forget()
-
-    def begin(self, *script: Reply | Rejection, holds: Sequence[Hold] = (), **fields: Any) -> Probe:
-        self.provider.script(prompt := f"Where does swift number {next(_numbers)} sleep?", script, holds)
-        self._asked.append(probe := Probe.ask(self.backend, self.session, prompt, **fields))
-        return probe
-
-    def ask(self, *script: Reply | Rejection, **fields: Any) -> Probe:
-        return self.begin(*script, **fields).finish(self.patience)
-
-    def halfway(self) -> tuple[Probe, Callable[[], None]]:
-        """A question whose answer has begun, and the way to let the model finish it."""
-        probe = self.begin(PLAIN, holds=[hold := Hold(BEGINNING)])
-        until(lambda: hold.reached.is_set() or probe.over, self.patience)
-        probe.wait(lambda: probe.text, _STORE_SECONDS)
-        return probe, partial(self.provider.release, hold)
-
-    def calls_for(self, probe: Probe) -> list[ReceivedCall]:
-        return [call for call in self.provider.calls if call.prompt == probe.run.request.prompt]
-
-    def stored(self, probe: Probe) -> Response | None:
-        return until(lambda: self.driver.stored(probe.run), _STORE_SECONDS)
-
-    def calling(self, *tools: str, dialect: str | None = None) -> Reply:
-        """A reply that calls these tools at once. An empty name is the tool that was named as harmless."""
-        backend = self.backend
-        named = [(backend.offered_as(name), "{}") if name else backend.harmless_call(0)[:2] for name in tools]
-        return Reply(tuple(CallTool(*each, f"call_{token_hex(12)}") for each in named), dialect=dialect)
-
-
-def side_by_side(*jobs: Callable[[], _Found]) -> list[_Found]:
-    with ThreadPoolExecutor(len(jobs) or 1) as pool:
-        return [future.result() for future in [pool.submit(job) for job in jobs]]
 
 
 def run_trials(trials: Trials) -> set[str]:
@@ -138,7 +86,7 @@ def _ordinary_turn(trials: Trials) -> Iterator[str]:
         yield "usage"
     if response.finish_reason:
         yield "finish-reasons"
-    if trials.driver.can_check("replay") and probe.rejoin().finish(_STORE_SECONDS).text:
+    if trials.driver.can_check("replay") and probe.rejoin().finish(STORE_SECONDS).text:
         yield "replay"
     if trials.driver.can_check("store") and trials.stored(probe):
         yield "store"
@@ -163,7 +111,7 @@ def _tools(trials: Trials) -> Iterator[str]:
 def _served_tools(trials: Trials) -> Iterator[str]:
     if not ((tools := trials.backend.tools) and "tools" in trials.seen):
         return
-    meeting = trials.begin(trials.calling("meet", "meet"), PLAIN).finish(3 * _STORE_SECONDS)
+    meeting = trials.begin(trials.calling("meet", "meet"), PLAIN).finish(3 * STORE_SECONDS)
     if ["met" in result.output for result in _results_in(meeting)] == [True, True]:
         yield "parallel-tools"
 
@@ -173,9 +121,9 @@ def _served_tools(trials: Trials) -> Iterator[str]:
     if trials.driver.can_check("cancel"):
         waiting = trials.begin(trials.calling("wait"), PLAIN)
         try:
-            if until(lambda: has("started"), 3 * _STORE_SECONDS):
+            if until(lambda: has("started"), 3 * STORE_SECONDS):
                 trials.driver.cancel(waiting.run)
-                yield from ["interrupts-tools"] * until(lambda: has("interrupted"), _STORE_SECONDS)
+                yield from ["interrupts-tools"] * until(lambda: has("interrupted"), STORE_SECONDS)
         finally:
             tools.release()
 
@@ -216,7 +164,7 @@ def _leaving(trials: Trials) -> Iterator[str]:
     probe.reader.leave()
     trials.provider.wait_for(lambda: any(call.hung_up for call in trials.calls_for(probe)), _NOTICE_SECONDS)
     again = probe.rejoin()
-    again.wait(lambda: again.text, _STORE_SECONDS)
+    again.wait(lambda: again.text, STORE_SECONDS)
     release()
     if ANSWER in again.finish(trials.patience).text:
         yield from ("resume", "background")
@@ -231,7 +179,7 @@ def _cancel(trials: Trials) -> Iterator[str]:
     try:
         trials.driver.cancel(probe.run)
         yield "cancel"
-        probe.finish(2 * _STORE_SECONDS)
+        probe.finish(2 * STORE_SECONDS)
     finally:
         release()
     if "store" in trials.seen and (stored := trials.stored(probe)) and stored.text.strip() == BEGINNING:
@@ -242,7 +190,7 @@ def _queue(trials: Trials) -> Iterator[str]:
     """The second question must have been accepted, and kept from the model, while the first was running."""
     first, release = trials.halfway()
     second = trials.begin(PLAIN, after=[first])
-    trials.provider.wait_for(lambda: trials.calls_for(second), _STORE_SECONDS)
+    trials.provider.wait_for(lambda: trials.calls_for(second), STORE_SECONDS)
     is_waiting = second.reader.answered and not trials.calls_for(second)
     release()
     calls = trials.calls_for(second.finish(trials.patience))
@@ -276,7 +224,7 @@ def _replacing(trials: Trials) -> Iterator[str]:
 
 def _listing(trials: Trials) -> Iterator[str]:
     thread_id = trials.ask(PLAIN).run.thread_id
-    if until(lambda: thread_id in trials.driver.listed(), _STORE_SECONDS):
+    if until(lambda: thread_id in trials.driver.listed(), STORE_SECONDS):
         yield "list"
 
 
@@ -284,7 +232,7 @@ def _deleting(trials: Trials) -> Iterator[str]:
     """Only a conversation that the suite has just made is deleted."""
     if "store" in trials.seen and trials.stored(probe := trials.ask(PLAIN)):
         trials.driver.delete(probe.run)
-        if until(lambda: trials.driver.stored(probe.run) is None, _STORE_SECONDS):
+        if until(lambda: trials.driver.stored(probe.run) is None, STORE_SECONDS):
             yield "delete"
 
 
@@ -317,7 +265,7 @@ def _crowd(trials: Trials) -> Iterator[str]:
     for _ in range(_CROWD):
         probe = trials.begin(PLAIN, holds=[hold := Hold("")])
         crowd[probe] = hold
-        until(lambda: hold.reached.is_set() or probe.over, 3 * _STORE_SECONDS)  # noqa: B023 - called at once
+        until(lambda: hold.reached.is_set() or probe.over, 3 * STORE_SECONDS)  # noqa: B023 - called at once
         if not hold.reached.is_set():
             break
     all_at_once = hold.reached.is_set()

@@ -33,7 +33,7 @@ _THEIR_SETTINGS = ("TURNSPEC_", "OPENAI_", "ANTHROPIC_", "REDIS_URL", "CONVEX_")
 _USER_HEADER = "x-turnspec-user"
 
 
-def surroundings() -> dict[str, str]:
+def pipeline_variables() -> dict[str, str]:
     """The environment over `.env.local` over `.env`, as the pipeline itself would read them."""
     check_env_files(Path(), lambda name: name.upper().startswith(_THEIR_SETTINGS))
     files = [dotenv_values(name, encoding="utf-8-sig") for name in (".env", ".env.local")]
@@ -44,10 +44,10 @@ def surroundings() -> dict[str, str]:
 
 class Reference(Backend):
     description = "the reference pipeline"
-    patience = 20.0
+    patience = proxy_idle_seconds = 20.0  # a scenario sets its limits short, so patience stands in for them
 
     def __init__(self, provider_url: str, settings: Mapping[str, str]) -> None:
-        outside = surroundings() | dict(settings)
+        outside = pipeline_variables() | dict(settings)
         self.convex = ConvexDeployment.named_by(outside)
         self.claims = frozenset({*CLAIMABLE, "reference"})
         self._their_redis = outside.get("REDIS_URL")
