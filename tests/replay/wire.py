@@ -5,9 +5,9 @@ from contextlib import closing
 from http.client import HTTPConnection
 
 from turnspec.common.suite_files import SUITE
-from turnspec.replay._apis import APIS
 
 FIXTURES = SUITE / "fixtures"
+PATHS = {"openai": "/v1/responses", "anthropic": "/v1/messages", "chat": "/v1/chat/completions"}
 HEADERS = {"authorization": "Bearer sk-test-0123456789abcdefghij", "anthropic-version": "2023-06-01"}
 
 
@@ -24,7 +24,7 @@ def send(url, api, history, headers=HEADERS, **fields):
         "chat": {"model": "gpt-5-mini", "messages": history},
     }
     connection = HTTPConnection(url.removeprefix("http://"), timeout=10)
-    connection.request("POST", APIS[api].path, json.dumps({"stream": True, **usual[api], **fields}), headers)
+    connection.request("POST", PATHS[api], json.dumps({"stream": True, **usual[api], **fields}), headers)
     return connection
 
 

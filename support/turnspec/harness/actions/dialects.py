@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from turnspec.harness._scenario.beginning import begin_turn
 from turnspec.harness._scenario.probing import unjudged_scenario
 from turnspec.harness._scenario.scenario import Scenario
-from turnspec.harness.actions.action import Action, given
+from turnspec.harness.actions.action import given
 from turnspec.harness.errors import CannotTell, NotChecked
 from turnspec.replay import DIALECTS, Say
 
@@ -14,22 +14,19 @@ _uses_chat_completions: dict[str, bool] = {}  # by the provider's key, which is 
 
 
 @given('the provider\'s dialect is "{name:Text}"')
-class SpeakDialect(Action):
-    name: str
-
-    def perform(self, scenario: Scenario) -> None:
-        name = self.name.strip().lower()
-        if name not in DIALECTS:
-            nearest = get_close_matches(name, DIALECTS, n=1, cutoff=0)[0]
-            raise CannotTell(f'There is no dialect "{self.name}". The nearest is "{nearest}".')
-        scenario.need("dialects")
-        if not _streams_chat_completions(scenario, name):
-            raise NotChecked(
-                "The backend did not stream its answer from Chat Completions. "
-                "If it does for another model, name that one as dialects_model."
-            )
-        scenario.model.dialect, dialect = name, DIALECTS[name]
-        scenario.note("model", "note", f"{dialect.difference} Sent by: {dialect.senders}.")
+def speak_dialect(scenario: Scenario, name: str) -> None:
+    known = name.strip().lower()
+    if known not in DIALECTS:
+        nearest = get_close_matches(known, DIALECTS, n=1, cutoff=0)[0]
+        raise CannotTell(f'There is no dialect "{name}". The nearest is "{nearest}".')
+    scenario.need("dialects")
+    if not _streams_chat_completions(scenario, known):
+        raise NotChecked(
+            "The backend did not stream its answer from Chat Completions. "
+            "If it does for another model, name that one as dialects_model."
+        )
+    scenario.model.dialect, dialect = known, DIALECTS[known]
+    scenario.note("model", "note", f"{dialect.difference} Sent by: {dialect.senders}.")
 
 
 def _streams_chat_completions(scenario: Scenario, dialect: str) -> bool:

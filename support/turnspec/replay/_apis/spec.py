@@ -28,7 +28,6 @@ class Offer(NamedTuple):
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ModelApi:
     name: str  # as `ReceivedCall.api` has it
-    path: str  # as its own client spells it
     read: Callable[[Json, Ledger], tuple[list[Part], str | None]]  # the conversation and the instructions
     offer: Callable[[Json], Offer]
     check: Callable[[Json, Headers, Ledger], None]  # raises Refused where the real API is known to refuse

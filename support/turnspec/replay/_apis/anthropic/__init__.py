@@ -7,7 +7,6 @@ from turnspec.replay._wire import Json
 
 _MESSAGES = ModelApi(
     name="anthropic",
-    path="/v1/messages",
     provider_id="anthropic",
     read=rules.read,
     offer=rules.offer,

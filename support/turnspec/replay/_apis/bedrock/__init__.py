@@ -12,7 +12,6 @@ _ADDRESS = "AWS_ENDPOINT_URL_BEDROCK_RUNTIME"
 _BEHIND_THE_PROXY = "bedrock.turnspec.test"
 _CONVERSE = ModelApi(
     name="bedrock",
-    path="/model/{model}/converse-stream",
     read=request.read,
     offer=request.offer,
     check=request.check,

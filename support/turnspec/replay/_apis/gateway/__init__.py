@@ -7,7 +7,6 @@ from turnspec.replay._wire import Json
 
 _LANGUAGE_MODEL = ModelApi(
     name="gateway",
-    path="/v4/ai/language-model",
     read=language_model.read,
     offer=language_model.offer,
     check=language_model.check,

@@ -16,7 +16,6 @@ from turnspec.replay._wire import Json
 
 _GENERATE = ModelApi(
     name="gemini",
-    path="/v1beta/models/{model}:streamGenerateContent",
     read=request.read,
     offer=request.offer,
     check=request.check,

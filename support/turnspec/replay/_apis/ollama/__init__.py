@@ -7,7 +7,6 @@ from turnspec.replay._wire import Json
 
 _CHAT = ModelApi(
     name="ollama",
-    path="/api/chat",
     read=chat.read,
     offer=chat.offer,
     check=chat.check,

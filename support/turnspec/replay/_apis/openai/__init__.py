@@ -16,7 +16,6 @@ __all__ = ["DIALECTS", "PROVIDER"]
 
 _RESPONSES = ModelApi(
     name="openai",
-    path="/v1/responses",
     provider_id="openai",
     read=responses_rules.read,
     offer=common.offer,
@@ -33,7 +32,6 @@ _RESPONSES = ModelApi(
 )
 _CHAT = ModelApi(
     name="chat",
-    path="/v1/chat/completions",
     provider_id="openai-chat",
     read=chat_rules.read,
     offer=common.offer,
