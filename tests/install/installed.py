@@ -63,10 +63,10 @@ class Installed:
         return json.loads((self.here / "reports" / "results.json").read_text())
 
     @contextmanager
-    def serving(self, **variables):
-        """Runs `turnspec serve --demo`, and gives its address."""
+    def serving(self, *options, **variables):
+        """Runs `turnspec serve`, and gives its address."""
         with subprocess.Popen(
-            ["turnspec", "serve", "--demo", "--port=0"],
+            ["turnspec", "serve", *options, "--port=0"],
             cwd=self.here,
             env=self.environment | variables,
             stderr=subprocess.PIPE,

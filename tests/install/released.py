@@ -84,7 +84,7 @@ def use_its_manual(installed, release):
 
 def use_its_data(installed, release):
     installed.environment["TURNSPEC_DATA_DIR"] = str(installed.here / "data")
-    with installed.serving(PYTHONPATH=str(release / "support")) as url:
+    with installed.serving("--demo", PYTHONPATH=str(release / "support")) as url:
         installed.run(["turnspec", "ask", "Say hello.", "--thread=kept", f"--url={url}"])
     with installed.serving() as url:
         assert "Hello there!" in installed.run(["python", "-c", READ_THREAD, url])

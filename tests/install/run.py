@@ -51,7 +51,7 @@ def from_a_wheel(folder):
     installed.check("happy_path", "tools")
     installed.write("test_own.py", sample("reference/python-api.md", "python", "(turnspec)"))
     assert "1 passed" in installed.run(["pytest", "-q"])
-    with installed.serving() as url:
+    with installed.serving("--demo") as url:
         assert "Hello there!" in installed.run(["turnspec", "ask", "Say hello.", f"--url={url}"])
 
 
