@@ -154,7 +154,7 @@ def _model_choice(trials: Trials) -> Iterator[str]:
 
 
 def _caller_tools(trials: Trials) -> Iterator[str]:
-    probe = trials.ask(PLAIN, tools=[ToolSpec(name="callers_own")])
+    probe = trials.ask(PLAIN, tools=[ToolSpec(name="callers_own", description="Bedrock wants one.")])
     if any("callers_own" in call.tool_names for call in trials.calls_for(probe)):
         yield "caller-tools"
 
