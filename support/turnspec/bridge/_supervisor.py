@@ -53,6 +53,10 @@ class _Supervisor:
                 return
             os.read(self._signals, 4096)
 
+    @property
+    def group(self) -> int:
+        return self._agent
+
     def signal_group(self, number: int) -> None:
         _send(-self._agent, number)
 
@@ -97,7 +101,7 @@ def _children() -> list[int]:
 
 def _stay(supervisor: _Supervisor, lifeline: int, report: int) -> None:
     try:
-        os.write(report, b"started\n")
+        os.write(report, f"started {supervisor.group}\n".encode())
         supervisor.wait(lifeline=lifeline)
         if supervisor.status is not None:
             os.write(report, f"exited {supervisor.status}".encode())

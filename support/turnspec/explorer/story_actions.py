@@ -18,6 +18,7 @@ from turnspec.harness.actions import (
     asking,
     attachments,
     long_conversations,
+    pauses,
     privacy,
     scripting,
     second_thoughts,
@@ -25,11 +26,11 @@ from turnspec.harness.actions import (
     tools,
     watching,
 )
+from turnspec.harness.actions.sweeps import REPLIES
+from turnspec.harness.filler import PLACES, answer_about, question_about
 from turnspec.harness.history.facts import OTHER_USER
 
-# No name is part of another, so that words which stray from one turn into another are known for that.
-_PLACES = """Porto Bergen Quito Osaka Dakar Perth Turin Hanoi Tunis Krakow Lagos Malmo Naples Oxford Riga
-Seville Utrecht Vienna Warsaw Zagreb Accra Bilbao Cusco Dublin Fez Ghent Hobart Izmir Jaipur Kyoto"""
+_THOUGHT, _WORDS = REPLIES[0]
 _AWKWARD = ', "très" 潮汐 🌊\n\ndata: <b>\\n</b>'
 _LONG = " and the slow-moving river" * 80
 _MODELS = {"choose Claude": "claude-sonnet-4.5", "choose GPT": "gpt-5-codex"}
@@ -54,6 +55,7 @@ _LENGTHENINGS = {
     "talk for long": long_conversations.ShortTurns(12),
     "use tools for long": long_conversations.TurnsWithMoreCalls(5),
 }
+_BETWEEN = "pause before the last reply"  # after any results, or else before the first word
 _REGENERATE = ("regenerate", "regenerate midway")
 _BROKEN_CALLS = {"break off in a call": "report an error", "run out in a call": "reach its token limit"}
 _WORDLESS = {*_BROKEN_CALLS, "turn the call away", "say nothing"}
@@ -110,7 +112,7 @@ class _ActionBuilder:
     def __init__(self, claims: Collection[str], mark: str) -> None:
         self.actions: list[Action] = []
         self._claims, self._mark = claims, mark
-        self._places = (f"{name}{f' {lap}' * (lap > 1)}" for lap in count(1) for name in _PLACES.split())
+        self._places = (f"{name}{f' {lap}' * (lap > 1)}" for lap in count(1) for name in PLACES)
         self._questions: dict[int, list[str]] = defaultdict(list)  # by conversation
         self._here, self._other = 1, 2
         self._running: set[int] = set()  # the conversations whose last answer may not be over
@@ -137,11 +139,14 @@ class _ActionBuilder:
             question = type(question)(turn.pause)
         else:
             turn.pause = None
-        self._add(question)
+        self._add(question, *[pauses.AwaitPause()] * (_BETWEEN in turn.used))
         self._running.add(self._here)
-        if self.actions[start:] == [do.WillAnswer(_answer(turn.place)), do.Ask(_question(turn.place))]:
+        if self.actions[start:] == [
+            do.WillAnswer(answer_about(turn.place)),
+            do.Ask(question_about(turn.place)),
+        ]:
             self.actions[start:] = [self._plain(turn.place)]
-        self._paused = waits or bool(turn.pause)
+        self._paused = waits or bool(turn.pause) or _BETWEEN in turn.used
         for name in sorted(turn.at("midway"), key=lambda name: name not in {*_MIDWAY, "answer someone else"}):
             if self._paused and not (waits and name in _DEEDS):  # which would wait for the turn to end
                 self._midway(turn, name)
@@ -159,7 +164,7 @@ class _ActionBuilder:
 
     def _plain(self, place: str) -> Action:
         self._running.discard(self._here)
-        return do.AskAndBeTold(_question(place), _answer(place))
+        return do.AskAndBeTold(question_about(place), answer_about(place))
 
     def _settle(self) -> None:
         if self.actions[-1:] != [switching.AwaitEndings()]:
@@ -187,7 +192,7 @@ class _ActionBuilder:
             self._add(asking.ChooseModel(self._model))
 
     def _question(self, turn: _Turn) -> Action:
-        asked, prompt = self._questions[self._here], _question(turn.place)
+        asked, prompt = self._questions[self._here], question_about(turn.place)
         if asked and turn.has(*_REGENERATE):
             if self._paused and "regenerate midway" not in turn.used:
                 self._settle()
@@ -219,11 +224,11 @@ class _ActionBuilder:
         calls = [name for name in turn.plan if name in _CALLS] or [*turn.used & {"wait for a tool"}]
         is_heard = calls or handover or ending != "turn the call away"
         if is_heard and turn.has("think", "pause in the thinking"):
-            self._add(do.WillThink(f"The guidebook has a page on {turn.place}"))
+            self._add(do.WillThink(_THOUGHT.format(turn.place)))
             turn.pause = "The guidebook" if "pause in the thinking" in turn.plan else None
         for name in calls:
             if turn.has(name) in {"speak before a tool", "pause before a tool"}:
-                self._add(do.WillSay(f"Let me look up {turn.place} first."))
+                self._add(do.WillSay(_WORDS.format(turn.place)))
                 turn.pause = turn.pause or ("Let me" if name == "pause before a tool" else None)
             self._add(_CALLS.get(name, tools.WillUseSlowTool()))
         if handover:
@@ -233,13 +238,20 @@ class _ActionBuilder:
                 return question
             self._add(question)
             question, turn.pause = reply, None
+        if (
+            ending not in _WORDLESS
+            and not (turn.pause or turn.used & {"wait for a tool"})
+            and turn.has(_BETWEEN)
+        ):
+            self._add(pauses.WillPause())
+            wants_pause = False
         self._end(turn, turn.has(ending) or "")
         if wants_pause and ending not in _WORDLESS:
             turn.pause = turn.pause or f"{turn.place} lies"
         return question
 
     def _end(self, turn: _Turn, ending: str) -> None:
-        answer = _answer(turn.place)
+        answer = answer_about(turn.place)
         if ending not in _WORDLESS:
             answer += _AWKWARD * bool(turn.has("use awkward words")) + _LONG * bool(
                 turn.has("write at length")
@@ -281,8 +293,8 @@ class _ActionBuilder:
             self._add(*_LAST_MIDWAY[name])
         else:
             place = self._place()
-            self._questions[self._here].append(_question(place))
-            self._add(do.WillAnswer(_answer(place)), asking.AskWithoutWaiting(_question(place)))
+            self._questions[self._here].append(question_about(place))
+            self._add(do.WillAnswer(answer_about(place)), asking.AskWithoutWaiting(question_about(place)))
             self._add(*[do.PressStop()] * (name == "ask meanwhile and stop"))
 
     def _after(self, turn: _Turn) -> None:
@@ -300,11 +312,3 @@ class _ActionBuilder:
                 self._add(watching.OthersJoin(2), switching.AwaitEndings())
             else:
                 self._add(watching.Restart() if name == "restart" else do.PressStop())
-
-
-def _question(place: str) -> str:
-    return f"Where is {place}?"
-
-
-def _answer(place: str) -> str:
-    return f"{place} lies beyond the hills"

@@ -40,6 +40,7 @@ VARIATIONS: Mapping[str, Variation] = {
         lead=_all("use a tool", "use two tools at once", "speak before a tool"),
         pause={"pause before a tool": "contract"},
     ),
+    **_kind("silent moments", "contract", pause=_all("pause before the last reply")),
     **_kind("slow tools", "served-tools", pause=_all("wait for a tool")),
     **_kind("bad calls", "tools", lead=_all("call an unknown tool", "garble a call")),
     **_kind("caller's tools", "caller-tools", lead=_all("hand a call over"), ending=_all("abandon a call")),

@@ -42,6 +42,7 @@ class Hold:
     after: str
     reached: threading.Event = field(default_factory=threading.Event)
     released: threading.Event = field(default_factory=threading.Event)
+    from_call: int = 0  # the earliest call of its script that it may be in
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +78,7 @@ class Reply:
     deltas_per_second: float | None = None
     spaces_trail: bool = False  # each word goes out with the space after it, not the space before
     dialect: str | None = None  # one of DIALECTS, for a streamed call to Chat Completions
+    delta_size: int | None = None  # in characters, for its text, thinking and arguments alike
 
 
 class Structure(NamedTuple):

@@ -42,7 +42,7 @@ class Scripts:
                 raise ValueError(f"There is no dialect {call.dialect!r}. There are: {', '.join(DIALECTS)}")
         entries = [Entry(call) for call in calls]
         for hold in holds:
-            entry = next((entry for entry in entries if _says(entry.call, hold.after)), None)
+            entry = next((each for each in entries[hold.from_call :] if _says(each.call, hold.after)), None)
             if entry is None:
                 raise ValueError(f"The model cannot pause after {hold.after!r}: it never says that")
             entry.holds.append(hold)

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from secrets import token_hex, token_urlsafe
 from typing import Any, NamedTuple
 
@@ -97,10 +97,16 @@ def blocks_of(reply: Reply, *, whole_characters: bool = False) -> list[Block]:
     unfinished = reply.fault is not None or reply.stop == "length"
     last = len(reply.parts) - 1
     word = _WORD_AND_SPACE if reply.spaces_trail else _WORD
-    return [
+    blocks = [
         _block(part, word, whole=at < last or not unfinished, whole_characters=whole_characters)
         for at, part in enumerate(reply.parts)
     ]
+    size = reply.delta_size
+    return [replace(block, deltas=_cut(block.text, size)) for block in blocks] if size else blocks
+
+
+def _cut(text: str, size: int) -> list[str]:
+    return [text[at : at + size] for at in range(0, len(text), size)]
 
 
 def _block(
@@ -108,10 +114,9 @@ def _block(
 ) -> Block:
     if isinstance(part, CallTool):
         text = part.arguments if whole else part.arguments[: len(part.arguments) // 2]
-        deltas = [text[at : at + _ARGUMENT_DELTA] for at in range(0, len(text), _ARGUMENT_DELTA)]
-        return Block("call", text, deltas, whole, part.name, part.call_id)
+        return Block("call", text, _cut(text, _ARGUMENT_DELTA), whole, part.name, part.call_id)
     if isinstance(part, Say) and part.delta_size and whole_characters:
-        deltas = [part.text[at : at + part.delta_size] for at in range(0, len(part.text), part.delta_size)]
+        deltas = _cut(part.text, part.delta_size)
     elif isinstance(part, Say) and part.delta_size:
         units, step = _utf16(part.text), 2 * part.delta_size
         deltas = [

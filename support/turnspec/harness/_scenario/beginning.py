@@ -26,19 +26,22 @@ def begin_turn(
     script: Script,
     earlier: Sequence[LiveTurn] = (),
     replaced: Run | None = None,
+    *,
+    waits: bool = True,
+    stop: str | None = None,
     **fields: Any,
 ) -> LiveTurn:
-    """Submits a turn after `earlier`, and returns once the backend has it. `fields` are SubmitRequest's."""
+    """Submits a turn after `earlier`, and `waits` until the backend has it. `fields` are SubmitRequest's."""
     backend, request = scenario.backend, _request(scenario, script, earlier, replaced, fields)
     seen = [response for turn in earlier if (response := turn.reader.view.so_far())]
-    run = Run(request=request, earlier=seen, replaced=replaced)
+    run = Run(request=request, earlier=seen, replaced=replaced, stop=stop)
     run.thread_id = request.thread_id or run.thread_id
     driver, at = backend.driver(), time.monotonic()
     _lend_allowance(scenario, driver.http)
     backend.submit(run)
     turn = scenario.add_turn(run, script, _asked(scenario, run, request, script, earlier, at))
     (reader := scenario.add_reader(turn, "asker")).open(driver.stream(run))
-    if not defines(driver, "submit"):  # otherwise a Stop could overtake the question
+    if waits and not defines(driver, "submit"):  # otherwise a Stop could overtake the question
         until(
             lambda: (
                 reader.answered

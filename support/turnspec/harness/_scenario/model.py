@@ -80,6 +80,7 @@ class Model:
         self._parts: list[Say | Think | CallTool] = []
         self._calls: list[Reply | Rejection] = []
         self._fixtures: list[Fixture] = []
+        self._pauses: list[Hold] = []
 
     def named(self, name: str) -> "Model":
         known = {each.casefold(): each for each in (*self._provider.models, *_ROLES)}
@@ -110,6 +111,10 @@ class Model:
         )
         self._calls.append(Reply((*self._parts, *named), **manner))
         self._parts, self._models[self.name] = [], self._models.pop(self.name)
+
+    def will_pause(self, after: str) -> None:
+        """After these words of a reply that is yet to be scripted. With none, before the next reply."""
+        self._pauses.append(Hold(after, from_call=len(self._calls)))
 
     def will_read(self, path: str, times: int = 1) -> None:
         self.will(*[CallTool("readFile", json.dumps({"filePath": path}))] * times)
@@ -172,7 +177,8 @@ class Model:
             ]
         pauses = self._word_ends(script) if every_word else pauses
         script.holds, ours = [Hold(words) for words in pauses], self._backend.offers("reference")
-        left = script.holds
+        script.holds += self._pauses
+        left, pauses, self._pauses = script.holds, [hold.after for hold in script.holds], []
         for name, own in script.named.items():
             texts = [part.text for part in own.parts if not isinstance(part, CallTool)]
             holds = [hold for hold in left if hold.after and any(hold.after in text for text in texts)]

@@ -151,6 +151,8 @@ class Reader:
 
     def see(self, words: str) -> None:
         """Waits until the reader has been shown these words."""
+        if not words:
+            return
         if not transport_of(self._backend.driver()).streams:
             raise NotChecked("The backend answers in one reply, so no reader sees an answer in progress.")
         try:

@@ -117,5 +117,6 @@ def _ended(call: ReceivedCall, called: ModelCalled) -> ModelEnded:
         call=called.call,
         how=how,
         hung_up=call.hung_up,
+        thinking_hidden=call.thinking_hidden,
         outcome=call.outcome,
     )

@@ -7,14 +7,16 @@ from turnspec.harness._scenario.beginning import begin_turn
 from turnspec.harness._scenario.model import Script
 from turnspec.harness._scenario.probing import await_an_answer, await_recovery
 from turnspec.harness._scenario.scenario import LiveTurn, Scenario, not_given_up
+from turnspec.harness._waiting import until
 from turnspec.harness.actions.action import Action, given, when
 from turnspec.harness.checks import premises
 from turnspec.harness.checks.answers import answer_reads
 from turnspec.harness.checks.model_calls import has_enough_retries
+from turnspec.harness.checks.premises import THINKING_HIDDEN
 from turnspec.harness.drivers.openai.base import OpenAiDriver
 from turnspec.harness.errors import NotChecked
 from turnspec.harness.filler import numbered_text
-from turnspec.replay import Say
+from turnspec.replay import Say, Think
 
 _MOST_SAMPLES = 12
 
@@ -177,7 +179,18 @@ def follow_up(
     premises.image_was_refused(scenario.history)
     script = scenario.model.script(cue, pauses, every_word=every_word)
     scenario.conversation.append(begin_turn(scenario, script, scenario.conversation, **fields))
+    if script.holds:
+        _need_thinking_to_pause_in(scenario, scenario.turn)
     return scenario.turn
+
+
+def _need_thinking_to_pause_in(scenario: Scenario, turn: LiveTurn) -> None:
+    """No reader can see as far as words that the provider keeps back."""
+    hold, thoughts = turn.script.holds[0], (part for part in turn.script.parts if isinstance(part, Think))
+    if hold.after and any(hold.after in part.text for part in thoughts):
+        until(lambda: hold.reached.is_set() or not turn.reader.connected, scenario.backend.patience)
+        if any(call.thinking_hidden for call in scenario.provider.calls if call.prompt == turn.script.prompt):
+            raise NotChecked(THINKING_HIDDEN)
 
 
 def see_to_the_pause(turn: LiveTurn) -> None:

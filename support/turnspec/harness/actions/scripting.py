@@ -9,7 +9,7 @@ from turnspec.harness.errors import CannotTell
 from turnspec.harness.filler import numbered_text, numbered_words
 from turnspec.replay import Rejection, Say, Think
 
-_TROUBLES: Mapping[str, Mapping[str, Any]] = {
+MANNER_OF: Mapping[str, Mapping[str, Any]] = {
     "report an error": {"fault": "error"},
     "lose the connection": {"fault": "cut"},
     "end the stream early": {"fault": "closed"},
@@ -17,7 +17,7 @@ _TROUBLES: Mapping[str, Mapping[str, Any]] = {
     "fall silent": {"fault": "silence"},
     "reach its token limit": {"stop": "length"},
 }
-TROUBLES = tuple(_TROUBLES)
+TROUBLES = tuple(MANNER_OF)
 _HOW_MANY = {"one call": False, "every call": True}
 
 
@@ -65,7 +65,7 @@ class WillBreakOff(Action):
     trouble: str
 
     def perform(self, scenario: Scenario) -> None:
-        scenario.model.will(Say(self.text), **_TROUBLES[self.trouble])
+        scenario.model.will(Say(self.text), **MANNER_OF[self.trouble])
 
 
 @given(
@@ -76,7 +76,7 @@ class WillBreakOffCall(Action):
     trouble: str
 
     def perform(self, scenario: Scenario) -> None:
-        scenario.model.will(scenario.model.harmless_call(), **_TROUBLES[self.trouble])
+        scenario.model.will(scenario.model.harmless_call(), **MANNER_OF[self.trouble])
 
 
 @given("the model will write {size:Size}")

@@ -76,7 +76,9 @@ class AskUntilToolRuns(Action):
     def perform(self, scenario: Scenario) -> None:
         count = len(scenario.history.tool_runs()) + 1 + self.both
         scenario.do(Ask(self.prompt))
-        tools_have_reached(await_tools(scenario, count), count)
+        # The check's premise fails if an earlier turn called an unknown tool, as a story may on purpose.
+        if len((history := await_tools(scenario, count)).tool_runs()) < count:
+            tools_have_reached(history, count)
 
 
 @when("the tool finishes")

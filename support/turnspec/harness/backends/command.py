@@ -1,6 +1,7 @@
 """A backend's own command. A supervisor stops all that it started, even if the suite is killed first."""
 
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -31,11 +32,12 @@ class Command(Process):
         finally:
             for end in ends:
                 os.close(end)
-        word, _, reason = self._report.readline().decode().strip().partition(" ")
+        word, _, detail = self._report.readline().decode().strip().partition(" ")
         os.set_blocking(report, False)
         if word == "unstarted":
             supervisor.wait()
-            raise CannotTell(f"{self.name} would not start: {reason}: {command[0]}")
+            raise CannotTell(f"{self.name} would not start: {detail}: {command[0]}")
+        self._group = int(detail) if word == "started" else None
         return supervisor
 
     @property
@@ -47,6 +49,9 @@ class Command(Process):
     def kill(self, *, descendants: bool = True) -> None:
         if self._report.closed:
             return
+        if self._group and self.exit_code is None:  # a save could finish while its processes are looked for
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._group, signal.SIGSTOP)
         # Only on Linux does the supervisor inherit those that have left the command's process group.
         with suppress(psutil.Error):
             for other in psutil.Process(self.pid).children(recursive=descendants):

@@ -50,7 +50,8 @@ def error_mentions(turn: Turn, words: str) -> None:
 
 
 def turn_holds(turn: Turn, kinds: str) -> None:
-    expected = ", ".join(kinds_in(kinds))
+    if "thinking" in (expected := ", ".join(kinds_in(kinds))):
+        premises.thinking_was_asked_for(turn)
     seen = ", ".join(_ITEMS.get(item.type, item.type) for item in produced(turn.response))
     expect_same("The turn holds other things, or holds them in another order.", expected, seen)
 
@@ -109,6 +110,7 @@ def answer_or_error_is_shown(turn: Turn) -> None:
 def thinking_reads(turn: Turn, text: str) -> None:
     turn.history.need("reasoning")
     premises.model_will(turn.history, "thinking")
+    premises.thinking_was_asked_for(turn)
     seen = "".join(item.content for item in items_in(turn.response, Reasoning))
     if not reads(turn, seen, text):
         raise BrokenPromise("The thinking shown is not what the model thought.", expected=text, seen=seen)

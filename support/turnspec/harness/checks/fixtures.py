@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from turnspec.harness.checks import premises
 from turnspec.harness.checks.comparing import as_json
 from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.harness.history import History
@@ -26,6 +27,8 @@ def fixtures_match(history: History) -> None:
     if not followed:
         raise CannotTell("No turn followed a fixture. Is the question spelt as the fixture's prompt is?")
     for turn, fixture in followed:
+        if "reasoning" in history.claims:
+            premises.thinking_was_asked_for(turn)
         response = turn.response
         seen = response.model_copy(update={"output_items": produced(response)}).model_dump(mode="json")
         if found := difference(_same_spacing(_fair(fixture, history.claims)), _same_spacing(seen)):

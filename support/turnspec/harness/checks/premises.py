@@ -10,6 +10,10 @@ from turnspec.harness.history import History, Turn
 from turnspec.harness.history._turn import lines_of
 from turnspec.harness.history.facts import FaultInjected, ImageRefused, LineKind, ModelCalled
 
+THINKING_HIDDEN = (
+    "The backend did not ask the provider to show the model's thinking, so it had none to pass on."
+)
+
 
 def earlier_step(has_happened: object, what: str) -> None:
     if not has_happened:
@@ -21,6 +25,11 @@ def model_will(history: History, kind: LineKind) -> None:
     if history.turns and all(turn.asked.script or turn.calls for turn in history.turns):
         what = "the model will call a tool" if kind == "call" else "the model will think"
         earlier_step(any(_holds(turn, kind) for turn in history.turns), what)
+
+
+def thinking_was_asked_for(turn: Turn) -> None:
+    if any(call.ended and call.ended.thinking_hidden for call in turn.calls):
+        raise NotChecked(THINKING_HIDDEN)
 
 
 def tools_were_offered(history: History, only: Collection[str] | None = None) -> None:

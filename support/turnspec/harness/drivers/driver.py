@@ -39,6 +39,7 @@ class Run:
     thread_id: str = field(default_factory=lambda: str(uuid4()))
     stream_url: str | None = None
     replaced: "Run | None" = None  # the turn that it regenerates or edits, which `earlier` stops short of
+    stop: str | None = None  # a string at which the answer is to end, if the protocol has a place for one
 
     @property
     def question_id(self) -> str:

@@ -205,6 +205,7 @@ class ModelEnded(Fact):
     call: int = 0
     how: Literal["finished", "cut short", "declined", "broke off", "turned away", "abandoned"] = "finished"
     hung_up: bool = False  # the backend closed the call before its end
+    thinking_hidden: bool = False  # the backend did not ask to see it, so the provider kept it back
     outcome: str = ""  # in words, for the report
     about: int | None = None
 

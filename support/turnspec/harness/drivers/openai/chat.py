@@ -67,6 +67,7 @@ class OpenAiChatDriver(OpenAiDriver):
     def stream(self, run: Run) -> httpx.Request:
         tools = [{"type": "function", "function": tool.model_dump()} for tool in run.request.tools]
         fields = {"messages": self.conversation(run), "stream_options": {"include_usage": True}}
+        fields |= {"stop": [run.stop]} if run.stop else {}
         return self.request(run, "chat", fields | ({"tools": tools} if tools else {}))
 
     def translator(self, run: Run) -> Translator:

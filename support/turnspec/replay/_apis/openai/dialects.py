@@ -7,6 +7,8 @@ carries text only in place, so that a hold still finds it.
 import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain, groupby, zip_longest
+from operator import itemgetter
 from secrets import token_urlsafe
 from types import MappingProxyType
 
@@ -81,6 +83,25 @@ def _no_type(chunks: Chunks) -> None:
     _make_calls_whole(chunks)
     for piece in _pieces(chunks):
         del piece["type"]
+
+
+@_dialect("calls in one chunk", "tool calls", "Any server, since `tool_calls` is a list")
+def _one_chunk(chunks: Chunks) -> None:
+    """Every call comes whole, in the same delta."""
+    _make_calls_whole(chunks)
+    pieces, calling = [*_pieces(chunks)], [chunk for chunk in chunks if any(_pieces([chunk]))]
+    for delta in _deltas(calling[:1]):
+        delta["tool_calls"] = pieces
+    chunks[:] = [chunk for chunk in chunks if not any(chunk is later for later in calling[1:])]
+
+
+@_dialect("calls take turns", "tool calls", "Any server, since each piece has an `index`")
+def _interleaved(chunks: Chunks) -> None:
+    """Every call opens before the arguments of any, and their pieces then alternate."""
+    deltas = [delta for delta in _deltas(chunks) if "tool_calls" in delta]
+    calls = ([*pieces] for _, pieces in groupby(_pieces(chunks), itemgetter("index")))
+    for delta, piece in zip(deltas, [*filter(None, chain(*zip_longest(*calls)))], strict=True):
+        delta["tool_calls"] = [piece]
 
 
 @_dialect("empty ids and names", "tool calls", "Alibaba's DashScope")
