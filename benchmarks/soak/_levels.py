@@ -21,8 +21,8 @@ class Level:
 
 def level_of(deployment: Deployment) -> Level:
     redis, prefix = deployment.cluster.redis, deployment.cluster.prefix
-    # The clock is one key, which goes a minute after the last submit.
-    keys = frozenset(key.decode() for key in redis.scan_iter(count=1000)) - {f"{prefix}:clock"}
+    expiring = {f"{prefix}:clock", f"{prefix}:changed"}  # each goes a minute after it was last written
+    keys = frozenset(key.decode() for key in redis.scan_iter(count=1000)) - expiring
     channels = frozenset(channel.decode() for channel in redis.pubsub_channels())
     memory = {name: process.memory_bytes for name, process in deployment.survivors.items()}
     return Level(keys, channels, memory | {"Redis": redis.info("memory")["used_memory"]})
