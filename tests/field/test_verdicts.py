@@ -34,6 +34,16 @@ def test_every_example_has_well_formed_verdicts():
         assert all((each.folder / verdict.patch).exists() for verdict in each.findings.values())
 
 
+@pytest.mark.parametrize(("edition", "keys"), [(2, []), (3, ["lost"])])
+def test_a_finding_of_edition_3_waits_for_its_example(tmp_path, edition, keys):
+    (folder := tmp_path / "one").mkdir()
+    (folder / "turnspec.toml").write_text(f"edition = {edition}")
+    lines = ['name = "One"', 'about = ""', 'versions = ""', "[findings.lost]", 'in_edition_3 = ["A"]']
+    (folder / "field.toml").write_text("\n".join([*lines, *(f'{k} = "{v}"' for k, v in WORDS.items())]))
+    findings = examples(tmp_path)["one"].findings
+    assert [key for key in findings if findings[key].covers("A")] == keys
+
+
 def test_a_finding_needs_a_verdict_and_a_verdict_a_finding():
     judged = example(scenarios=["A"], explore=["^faithful: .*lost"])
     assert not [*disagreements(judged, run(A="failed", B="passed"))]

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from turnspec.report.results import Scenario
 
@@ -30,7 +30,8 @@ class Verdict(_Table):
     seen: str = ""  # what a user would see
     cause: str = ""  # where it comes from
     same_as: str = ""  # in place of those four: the example that tells of this cause, under the same key
-    scenarios: list[str] = Field(min_length=1)  # that fail or break a law, named as in [expected_failures]
+    scenarios: list[str] = []  # that fail or break a law, named as in [expected_failures]
+    in_edition_3: list[str] = []  # more of them, which count once the example is held to that edition
     explore: list[str] = []  # patterns for what `explore` may say of it, as "oracle: complaint"
     sometimes: bool = False
     patch: str = ""  # a file beside the example, which follows the report's advice
@@ -89,7 +90,14 @@ def examples(folder=ROOT / "examples"):
             told = (other and other.findings.get(key)) if verdict.same_as else verdict
             if not (told and told.kind and told.title and told.seen and told.cause):
                 raise SystemExit(f"{example.key}: {key} needs a kind, title, seen and cause, or a same_as.")
+            if not (verdict.scenarios or verdict.in_edition_3):
+                raise SystemExit(f"{example.key}: {key} needs scenarios.")
             verdict.kind = told.kind
+    for example in found.values():
+        edition = tomllib.loads((example.folder / "turnspec.toml").read_text()).get("edition", 3)
+        for verdict in example.findings.values() if edition >= 3 else ():
+            verdict.scenarios += verdict.in_edition_3
+        example.findings = {key: each for key, each in example.findings.items() if each.scenarios}
     return found
 
 

@@ -12,5 +12,6 @@ class Defect:
     row: str = ""  # of an outline, the first row that holds these words is played
     protocol: str = "ai-sdk"
     finding: str = ""  # words in the title of the one finding that the scenario must give
+    unclaimed: str = ""  # capabilities that the backend then does not claim
     waits: bool = False  # it shows only as something that never happens, so patience is short
     stops_the_run: bool = False  # no answer can be read at all, which is told as a set-up fault

@@ -33,6 +33,8 @@ CHOICES = {
     "ids-of-its-own-form": "",  # and any other is an error of its own
     "one-answer-at-a-time": "",  # regenerating during an answer is a 409
     "asks-a-replaced-question-anew": "",  # a regenerate that is out of date goes to the end
+    "refuses-a-second-question": "queue",  # with 409
+    "a-second-question-takes-over": "queue",
     # Tools
     "approves-small-refunds": "",
     "mcp-tools": "",
@@ -42,6 +44,7 @@ CHOICES = {
     "full-jitter": "",
     "circuit-breaker": "",
     "dated-model-names": "",
+    "asks-for-no-thinking": "",  # of Claude, though it would show any
     "titles": "",  # a second call, after a conversation's first answer
     "one-model": "model-choice",
     "few-turns-at-once": "crowds",
@@ -65,7 +68,7 @@ CHOICES = {
     "size-budget": "",
     "summarises": "",  # what it leaves out, in a call of its own
     "history-skips-failed-turns": "",
-    "history-of-words-alone": "tool-history",
+    "retells-old-tool-calls": "tool-history",  # as text
     "client-keeps-history": "queue",
 }
 
@@ -92,7 +95,7 @@ DESIGNS = [
         "ai-sdk",
         """whole-words late-headers slow-to-begin comments extra-events streams-tool-input
         lists-answers-in-progress full-jitter circuit-breaker dated-model-names titles system-prompt few-shot
-        question-template wrapped-results history-window
+        question-template wrapped-results history-window refuses-a-second-question asks-for-no-thinking
         mcp-tools ids-are-per-user size-budget keep-alive-events asks-a-replaced-question-anew
         more-than-text json-as-cards guardrail retrieves""",
     ),
@@ -101,7 +104,7 @@ DESIGNS = [
         "ai-sdk",
         """error-status terse-frames one-model hides-failed-calls no-word-for-refusal no-replay
         no-partial-answers few-turns-at-once leaves-retrying-to-the-reader asks-again-after-nothing
-        history-skips-failed-turns history-of-words-alone one-answer-at-a-time summarises
+        history-skips-failed-turns retells-old-tool-calls one-answer-at-a-time summarises
         holds-back-three ids-of-its-own-form approves-small-refunds re-encodes-images crlf-to-lf
         one-tool-at-a-time lets-tools-finish lists-chats-once-answered sub-agent stop-ends-every-turn""",
     ),
@@ -110,6 +113,7 @@ DESIGNS = [
         "ag-ui",
         """whole-words error-status chunk-events extra-events hides-failed-calls stops-when-the-reader-leaves
         hides-thinking client-keeps-history folded-history question-template system-prompt message-window
+        a-second-question-takes-over
         blank-keep-alives more-than-text json-as-cards guardrail-beside-the-answer retrieves""",
     ),
 ]

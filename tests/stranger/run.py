@@ -51,7 +51,9 @@ def try_defect(defect):
     place, promise = place_of(defect), promise_of(defect)
     patience = {"patience_seconds": SHORT_PATIENCE_SECONDS} if defect.waits else {}
     try:
-        results = check([place.location], defect.protocol, [defect.switch], **patience)
+        results = check(
+            [place.location], defect.protocol, [defect.switch], unclaimed=defect.unclaimed.split(), **patience
+        )
     except SetUpFault as fault:
         caught = defect.stops_the_run and defect.says in str(fault)
         return caught, f"{'caught' if caught else 'MISSED'}  {fault!s:.1000}", None

@@ -55,6 +55,8 @@ def joined(turns):
     """To the AI SDK's client, an answer and all that follows a decision on it are one message."""
     whole = []
     for turn in turns:
+        if turn.decisions and chats.kept(turn) == [turn.ending] != turn.events:
+            continue  # it broke off, so the message stays as it was last saved
         if turn.decisions and whole:
             whole[-1] = first = copy(whole[-1])
             first.events, first.over = [*first.events[:-1], *turn.events], turn.over

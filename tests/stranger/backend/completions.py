@@ -44,9 +44,10 @@ def _read_delta(delta, reply, add):
 
 
 def _read_piece(piece, calls):
-    """A piece with no id belongs to the latest call."""
-    function = piece["function"]
-    key = piece.get("index", 0) if defect("tells-calls-apart-by-index") else piece.get("id") or [*calls][-1]
+    """A piece with no id belongs to the latest call at its index."""
+    function, index = piece["function"], piece.get("index", 0)
+    key = (index, None if defect("tells-calls-apart-by-index") else piece.get("id"))
+    key = key if key[1] else next((each for each in reversed(calls) if each[0] == index), key)
     call = calls.setdefault(key, {"id": piece.get("id"), "name": "", "arguments": ""})
     if defect("joins-the-pieces-of-a-name") or not call["name"]:
         call["name"] += function.get("name") or ""

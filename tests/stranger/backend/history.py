@@ -83,7 +83,7 @@ def _remembered(turn):
 
 def _recalled(turn):
     events = chats.pieces(chats.kept(turn))
-    if choice("history-of-words-alone") and turn.ending.get("reason") != "tool-calls":
+    if defect("history-of-words-alone") and turn.ending.get("reason") != "tool-calls":
         return [event for event in events if event["kind"] == "say"]
     if defect("history-doubles-answers"):
         return [each | {"text": each["text"] * 2} if each["kind"] == "say" else each for each in events]

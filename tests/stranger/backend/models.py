@@ -156,7 +156,9 @@ def _anthropic(messages, tools):
         for each in messages
         if each["role"] != "system" and (blocks := _anthropic_blocks(each))
     ]
-    body = {"messages": turns, "max_tokens": 8192, "thinking": {"type": "enabled", "budget_tokens": 2048}}
+    body = {"messages": turns, "max_tokens": 8192}
+    if not choice("asks-for-no-thinking"):
+        body["thinking"] = {"type": "enabled", "budget_tokens": 2048}
     if system := [each["text"] for each in messages if each["role"] == "system"]:
         body["system"] = "\n".join(system)
     if tools:
