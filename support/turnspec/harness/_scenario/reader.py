@@ -58,6 +58,7 @@ class Reader:
         self._decoder: Decoder | None = None
         self._stream: Stream | None = None  # None once it has closed
         self._problem: Exception | None = None
+        self._heard_at = 0.0  # when its latest event had been read, which for a large chunk takes a while
 
     @property
     def view(self) -> View:
@@ -139,8 +140,7 @@ class Reader:
         left = patience = self._backend.patience
         limit = time.monotonic() + _SLOW_STREAM_FACTOR * patience
         while not (happened := self.wait(condition, left)) and self.connected and self.view.events:
-            latest = next(frame.at for frame in reversed(self.view.frames) if frame.events)
-            left = min(latest + patience, limit) - time.monotonic()
+            left = min(self._heard_at + patience, limit) - time.monotonic()
             self._problem = self._problem or self._too_slow_to_wait_for(limit)
             if left <= 0 or self._problem:
                 break
@@ -266,7 +266,9 @@ class Reader:
                 if stream is not self._stream:
                     return
                 facts: list[Fact] = [KeptAlive(**self._who)] if chunk.keep_alives else []
-                self._history.add(*facts, *(decoder.fact(frame, at) for frame in chunk.frames))
+                self._history.add(*facts, *(frames := [decoder.fact(frame, at) for frame in chunk.frames]))
+                if any(frame.events for frame in frames):
+                    self._heard_at = time.monotonic()
                 if stream.outlives_turn and self.view.ended:
                     return
 
