@@ -118,9 +118,8 @@ def ending_is_true(turns: Conversation) -> None:
     for turn in turns:
         expect_ending(turn)
         if turn.completed and turn.calls and not turn.model_finished:
-            raise BrokenPromise(
-                "The turn is marked as completed, though the model's last call did not finish."
-            )
+            message = "The turn is marked as completed, though the model's last call did not finish."
+            raise BrokenPromise(message, kind="false ending")
         _expect_kept(turn)
 
 
