@@ -1,5 +1,6 @@
 """AG-UI 1.0, whose one request brings a question, or the results of the caller's own tools."""
 
+import json
 from itertools import count, takewhile
 from typing import ClassVar
 
@@ -21,7 +22,12 @@ async def run(request):
     chat = users.chat_for(request, body["threadId"], unchecked=defect("anyone-can-write"))
     if question:
         key = body["messages"][-1]["id"]
-        words = replacing.make_room(chat, key, question["text"])
+        try:
+            words = replacing.make_room(chat, key, question["text"])
+        except web.HTTPConflict:
+            if not choice("one-answer-at-a-time"):
+                raise
+            return _busy(body)
         turn = chats.begin(chat, key, words, owner=users.name(request), images=question["images"])
     else:
         approvals.admit(chat, decisions := _decisions(body))
@@ -34,6 +40,14 @@ async def run(request):
         caller_tools=body["tools"],
     )
     return await streams.send(request, turn, Encoder(turn, body))
+
+
+def _busy(body):
+    """AG-UI's servers often refuse in the stream, where its clients look for errors."""
+    started = {"type": "RUN_STARTED", "threadId": body["threadId"], "runId": body["runId"]}
+    events = started, {"type": "RUN_ERROR", "message": "Wait for the answer that is running."}
+    frames = "".join(f"data: {json.dumps(each)}\n\n" for each in events)
+    return web.Response(text=frames, content_type="text/event-stream")
 
 
 class Encoder:
