@@ -242,3 +242,23 @@ Feature: Conversations
       And the reader deletes the conversation
       When the reader tries to carry the conversation on
       Then nothing of the conversation is given away
+
+  @edition.3 @needs.history @severity.critical
+  Rule: Trouble does not add up
+
+    Finding: After several turns go wrong, a conversation loses its new answers
+    Harm: The reader tries a few times during an outage, and from then on answers fail, or are gone after a reload.
+    Mend: Repair a copy of the history, for the model alone. Save each new message by its id, and never by its
+      place in a list that the repair has shortened.
+
+    Scenario: Three questions in a row get no answer
+      Given the reader has asked "Pick a month." and been told "May is the driest"
+      And the provider will turn one call away with status 400
+      And the reader asks "Pick a city."
+      And the provider will turn one call away with status 400
+      And the reader asks "Pick a town, then."
+      And the provider will turn one call away with status 400
+      And the reader asks "Any village?"
+      When the conversation carries on
+      Then the turn is completed
+      And each question is answered and kept, or its reader is told why not

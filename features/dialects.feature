@@ -31,6 +31,11 @@ Feature: Dialects
         | the name on every piece | forks of vLLM  |
         | stop after a call       | Gemini, OpenAI |
 
+      @edition.3 @suggests.provider-habits
+      Examples: Too much for some SDKs
+        | dialect     | sent by |
+        | empty types | various |
+
       @needs.reference
       Examples: Rare
         | dialect                | sent by        |
@@ -83,7 +88,7 @@ Feature: Dialects
       Then the turn is completed
       And the finished answer reads "The tide turns at six"
 
-      Examples:
+      Examples: Common
         | dialect                     | sent by      |
         | no choices at first         | Azure OpenAI |
         | choices with no delta       | Azure OpenAI |
@@ -91,6 +96,11 @@ Feature: Dialects
         | comments between chunks     | OpenRouter   |
         | last words with the finish  | Mistral      |
         | eos for stop                | Together AI  |
+
+      @edition.3 @suggests.provider-habits
+      Examples: Too much for some SDKs
+        | dialect | sent by       |
+        | no role | older LiteLLM |
 
   @severity.major
   Rule: An answer that was cut short is not passed off as whole, in any dialect
@@ -112,6 +122,24 @@ Feature: Dialects
       And the model will begin "The tide turns" and then reach its token limit
       When the reader asks "When does the tide turn?"
       Then the reason for finishing is "length"
+
+  @edition.3 @needs.history @suggests.provider-habits @severity.major
+  Rule: A turn that said nothing is not sent back as an empty message
+
+    Finding: An empty answer is sent back, and a server that imitates OpenAI refuses it
+    Harm: With that provider, one failure before the first word makes every later question fail.
+    Mend: As you build the request, leave out each assistant message that has neither text nor tool calls.
+
+    Scenario Outline: The last turn had no words, and the provider is as strict as Mistral or Moonshot
+      Given the provider's dialect is "no empty messages"
+      And the last turn <ending>
+      When the conversation carries on
+      Then the turn is completed
+
+      Examples:
+        | ending                          |
+        | was turned away by the provider |
+        | had an empty answer             |
 
   @severity.minor
   Rule: Thinking is kept apart from the answer, wherever a server puts it

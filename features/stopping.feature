@@ -99,3 +99,47 @@ Feature: Stopping
       And the reader presses stop
       Then the turn is stopped
       And the turn has one ending, and nothing follows it
+
+  @edition.3 @severity.critical
+  Rule: What ends one reader's turn leaves everyone else's alone
+
+    Finding: Ending one turn ends other people's too
+    Harm: Whenever anyone presses Stop, closes a tab or meets an error, every answer in progress is cut short.
+    Mend: Keep the stop flag, the abort signal and the provider's stream on the turn. Never keep them on the
+      agent, or on a client that turns share.
+
+    Background:
+      Given the model will answer "The kingfisher is a blue bird."
+      And someone else has asked "Name a blue bird." and seen as far as "The kingfisher"
+      And the model will pause after "A strawberry"
+
+    Scenario Outline: Someone else is halfway through an answer
+      Given the model will answer "A strawberry is a red fruit."
+      When the reader sends "Name a red fruit."
+      And the turn comes to its pause
+      And the reader <acts>
+      And the model finishes
+      Then the answer to "Name a blue bird." reads "The kingfisher is a blue bird."
+
+      Examples: Leaving
+        | acts   |
+        | leaves |
+
+      @needs.cancel
+      Examples: Stopping
+        | acts         |
+        | presses stop |
+
+      @needs.delete
+      Examples: Deleting
+        | acts                     |
+        | deletes the conversation |
+
+    Scenario: The provider fails for one reader of two
+      Given the model will begin "A strawberry" and then report an error
+      When the reader sends "Name a red fruit."
+      And the turn comes to its pause
+      And the model goes on with the earliest answer
+      And the reader gets the ending
+      And the model finishes
+      Then the answer to "Name a blue bird." reads "The kingfisher is a blue bird."

@@ -79,7 +79,8 @@ def test_a_dialect_changes_the_stream_and_not_what_is_heard(dialect):
 
     pairs = [(frames(reply), frames(replace(reply, dialect=dialect))) for reply in REPLIES]
     assert [gist(spoken) for _, spoken in pairs] == [gist(plain) for plain, _ in pairs]
-    assert any(shape(plain) != shape(spoken) for plain, spoken in pairs) or dialect == "thinking wanted back"
+    only_refuses = dialect in {"thinking wanted back", "no empty messages"}
+    assert any(shape(plain) != shape(spoken) for plain, spoken in pairs) != only_refuses
 
 
 @each_dialect

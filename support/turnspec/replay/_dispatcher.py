@@ -7,6 +7,7 @@ from secrets import token_hex
 
 from turnspec.common.via import VIA
 from turnspec.replay._apis import APIS
+from turnspec.replay._apis.openai.dialects import check_in_dialect
 from turnspec.replay._apis.spec import Headers
 from turnspec.replay._ledger import Ledger
 from turnspec.replay._purposes import Purposes
@@ -72,6 +73,8 @@ class Dispatcher:
 
     def _for_the_answer(self, call: ReceivedCall, headers: Headers, entry: Entry | None) -> Entry:
         self._check(call, headers)
+        if call.api == "chat" and entry and isinstance(entry.call, Reply) and entry.call.dialect:
+            check_in_dialect(call.body, entry.call.dialect)
         if self._lenient:
             self._purposes.note_answer(call)
         if rejection := self._if_too_long(call) or self._if_unreadable(call):

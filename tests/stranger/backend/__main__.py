@@ -5,7 +5,7 @@ import os
 
 from aiohttp import web
 
-from . import ag_ui, ai_sdk, chats, hidden, moments, reported  # noqa: F401 - they wrap what switches name
+from . import ag_ui, ai_sdk, chats, field_reports, hidden, moments, reported  # noqa: F401 - for switches
 from .agent import Agent
 
 

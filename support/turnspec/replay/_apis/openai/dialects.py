@@ -12,9 +12,11 @@ from operator import itemgetter
 from secrets import token_urlsafe
 from types import MappingProxyType
 
+from turnspec.replay._refusal import refuse
 from turnspec.replay._wire import Json, Span, Wire, frame
 
 Chunks = list[Json]
+_SAID = ("content", "tool_calls", "function_call", "reasoning_content", "reasoning")
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,10 +26,16 @@ class Dialect:
     senders: str
     _rewrite: Callable[[Chunks], None] = field(repr=False)
     _wants_back: str | None = field(default=None, repr=False)  # the field that the next request must carry
+    _check: Callable[[Json], None] | None = field(default=None, repr=False)  # of the request that it answers
 
 
 _dialects: dict[str, Dialect] = {}
 DIALECTS: Mapping[str, Dialect] = MappingProxyType(_dialects)
+
+
+def check_in_dialect(body: Json, name: str) -> None:
+    if check := DIALECTS[name]._check:  # noqa: SLF001
+        check(body)
 
 
 def in_dialect(wire: Wire, name: str) -> None:
@@ -49,10 +57,14 @@ def in_dialect(wire: Wire, name: str) -> None:
 
 
 def _dialect(
-    name: str, about: str, senders: str, wants_back: str | None = None
+    name: str,
+    about: str,
+    senders: str,
+    wants_back: str | None = None,
+    check: Callable[[Json], None] | None = None,
 ) -> Callable[[Callable[[Chunks], None]], Callable[[Chunks], None]]:
     def register(rewrite: Callable[[Chunks], None]) -> Callable[[Chunks], None]:
-        _dialects[name] = Dialect(about, rewrite.__doc__ or "", senders, rewrite, wants_back)
+        _dialects[name] = Dialect(about, rewrite.__doc__ or "", senders, rewrite, wants_back, check)
         return rewrite
 
     return register
@@ -114,6 +126,13 @@ def _empty_ids(chunks: Chunks) -> None:
 def _null_ids(chunks: Chunks) -> None:
     """The later pieces of a call have `null` for its id and name."""
     _fill_later_pieces(chunks, None)
+
+
+@_dialect("empty types", "tool calls", "Various; OpenAI's SDK for .NET fails on it")
+def _empty_types(chunks: Chunks) -> None:
+    """The later pieces of a call have `""` for its `type`."""
+    for piece in _pieces(chunks):
+        piece.setdefault("type", "")
 
 
 @_dialect("the name on every piece", "tool calls", "Forks of vLLM")
@@ -294,10 +313,28 @@ def _empty_fields(chunks: Chunks) -> None:
         delta.update({"role": "", "tool_calls": [], "refusal": False} | delta)
 
 
+@_dialect("no role", "text", "LiteLLM in front of Ollama, in 2023")
+def _no_role(chunks: Chunks) -> None:
+    """No delta says that the message is the assistant's."""
+    for delta in _deltas(chunks):
+        delta.pop("role", None)
+
+
 @_dialect("comments between chunks", "text", "OpenRouter")
 def _comments(chunks: Chunks) -> None:
     """Lines that begin with a colon keep the connection alive."""
     chunks[:] = [one for chunk in chunks for one in ({":": "PROCESSING"}, chunk)]
+
+
+def _refuse_empty_answers(body: Json) -> None:
+    for place, message in enumerate(body["messages"]):
+        if message["role"] == "assistant" and not any(message.get(field) for field in _SAID):
+            refuse(("messages", place), "an assistant's message must not be empty.")
+
+
+@_dialect("no empty messages", "errors", "Mistral; Moonshot", check=_refuse_empty_answers)
+def _no_empty_messages(_chunks: Chunks) -> None:
+    """A request is refused if an assistant's message in it has no text, thinking or tool calls."""
 
 
 @_dialect("errors inside a chunk", "errors", "OpenRouter")
