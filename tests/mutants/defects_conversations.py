@@ -99,7 +99,7 @@ DEFECTS = [
     ),
     Defect(
         "A repeated submit is recognised only while its log lasts",
-        [at("submit.repeat", "store.run()").condition.becomes("IT and False")],
+        [at("submit.repeat", "await locate_run()").becomes("await backend.log.run(run_id)")],
         "The repeat arrives after the turn's log has expired",
         "The repeated question became another turn",
     ),

@@ -3,12 +3,11 @@
 from collections import Counter
 from contextlib import suppress
 from itertools import takewhile
-from typing import NamedTuple
 
 from redis.exceptions import RedisError
 
 from turnspec.pipeline._api.replies import ApiError
-from turnspec.pipeline._api.runs import latest_runs, unknown_run
+from turnspec.pipeline._api.runs import latest_runs, locate_run, unknown_run
 from turnspec.pipeline._backend import Backend
 from turnspec.pipeline._endings import take_over_and_end
 from turnspec.pipeline._log.entries import RunRecord
@@ -25,34 +24,22 @@ from turnspec.protocol import (
 )
 
 
-class FollowUp(NamedTuple):
-    job: Job
-    replaces_from: int | None
-
-
-class _Place(NamedTuple):
-    user: str
-    thread_id: str
-    position: int
-    replaces_from: int | None
-
-
-async def follow_up(backend: Backend, request: SubmitRequest, user: str) -> FollowUp:
-    """The caller has checked that `request.thread_id` is not another user's."""
+async def follow_up(backend: Backend, request: SubmitRequest, user: str) -> tuple[Job, int | None]:
+    """Gives the job and its `replaces_from`. The caller has checked that the thread is not another user's."""
     if request.replaces is None:
-        return FollowUp(Job(request=request, decided=await _check_answers(backend, request, None)), None)
-    place = await _place_of(backend, request.replaces)
-    if place is None or place.user != user:
+        return Job(request=request, decided=await _check_answers(backend, request, None)), None
+    place = await locate_run(backend, request.replaces)
+    if place is None or place.record.user != user:
         raise unknown_run(request.replaces)
-    if request.thread_id not in {None, place.thread_id}:
+    if request.thread_id not in {None, place.record.thread_id}:
         raise ApiError(
             404, "unknown_run", f"There is no run {request.replaces} in thread {request.thread_id}."
         )
-    found = await latest_runs(backend, place.thread_id, place.position + 1, 1, "full")
+    found = await latest_runs(backend, place.record.thread_id, place.position + 1, 1, "full")
     if [run.id for run in found.runs] != [request.replaces]:
         message = f"Run {request.replaces} has been replaced already: read the thread again."
         raise ApiError(409, "already_replaced", message)
-    job = Job(request=request.model_copy(update={"thread_id": place.thread_id}))
+    job = Job(request=request.model_copy(update={"thread_id": place.record.thread_id}))
     await _check_answers(backend, job.request, place.position)
     replaced = found.runs[0]
     job.retired_call_ids = [item.call_id for item in replaced.output_items if isinstance(item, FunctionCall)]
@@ -62,7 +49,7 @@ async def follow_up(backend: Backend, request: SubmitRequest, user: str) -> Foll
     else:
         job.repeated = _answers_that_stand(replaced, request)
     # Taking in what that run replaced keeps the span whole, whichever of the two is stored first.
-    return FollowUp(job, place.replaces_from or place.position)
+    return job, place.record.replaces_from or place.position
 
 
 async def stop_replaced_runs(backend: Backend, record: RunRecord) -> None:
@@ -75,15 +62,6 @@ async def stop_replaced_runs(backend: Backend, record: RunRecord) -> None:
         for run_id in reversed(ahead):  # last first, so that ending one does not start the next
             if (logged := await backend.log.run(run_id)) and logged.position >= record.replaces_from:
                 await take_over_and_end(backend.log, run_id, cancel=True)
-
-
-async def _place_of(backend: Backend, run_id: str) -> _Place | None:
-    if logged := await backend.log.run(run_id):
-        record = logged.record
-        return _Place(record.user, record.thread_id, logged.position, record.replaces_from)
-    if stored := await backend.store.run(run_id):
-        return _Place(stored.user, stored.summary.thread_id, stored.position, stored.replaces_from)
-    return None
 
 
 def _opening_of(run: Response) -> list[OutputItem]:

@@ -9,6 +9,8 @@ from redis.exceptions import RedisError
 
 from turnspec.pipeline._api.replies import ApiError
 from turnspec.pipeline._backend import Backend
+from turnspec.pipeline._log.entries import RunRecord
+from turnspec.pipeline._log.log import LoggedRun
 from turnspec.pipeline._replayed import ReplayedRun, replay
 from turnspec.pipeline._stores.base import RunPage, Store, StoredRun
 from turnspec.protocol import OutputItem, Response
@@ -24,6 +26,26 @@ class Runs(NamedTuple):
 
 def unknown_run(run_id: str) -> ApiError:
     return ApiError(404, "unknown_run", f"There is no run {run_id}.")
+
+
+async def locate_run(backend: Backend, run_id: str) -> LoggedRun | None:
+    return await backend.log.run(run_id) or await locate_in_store(backend, run_id)
+
+
+async def locate_in_store(backend: Backend, run_id: str) -> LoggedRun | None:
+    """The run as its log told of it once it was stored."""
+    if (stored := await backend.store.run(run_id)) is None:
+        return None
+    record = RunRecord(
+        **stored.summary.model_dump(include={"thread_id", "turn_id", "provider_id"}),
+        run_id=run_id,
+        model=stored.summary.model_id,
+        fingerprint=stored.fingerprint,
+        traceparent=stored.traceparent,
+        user=stored.user,
+        replaces_from=stored.replaces_from,
+    )
+    return LoggedRun(record, stored.position, "stored")
 
 
 async def find_run(backend: Backend, run_id: str, view: View) -> Response:

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from turnspec.pipeline._api.access import STREAM_PATH, new_salt, stream_token
 from turnspec.pipeline._api.follow_ups import follow_up, stop_replaced_runs
 from turnspec.pipeline._api.replies import ApiError, invalid
+from turnspec.pipeline._api.runs import locate_run
 from turnspec.pipeline._api.users import refuse_anothers_thread, unknown_thread
 from turnspec.pipeline._backend import Backend
 from turnspec.pipeline._log.entries import Envelope, RunRecord
@@ -98,7 +99,7 @@ async def _try_to_accept(
     if outcome == "known" and (repeated := await _repeat(backend, record.run_id, digest, user)):
         return repeated
     await stop_replaced_runs(backend, record)
-    return _submission(settings, record.run_id, record.thread_id, record.turn_id, record.fingerprint)
+    return _submission(settings, record)
 
 
 def _check_depths(request: SubmitRequest) -> None:
@@ -114,27 +115,11 @@ def _check_depths(request: SubmitRequest) -> None:
 
 
 async def _repeat(backend: Backend, run_id: str, digest: str, user: str) -> Submission | None:
-    if logged := await backend.log.run(run_id):
-        record = logged.record
-        fingerprint, owner, thread_id, turn_id = (
-            record.fingerprint,
-            record.user,
-            record.thread_id,
-            record.turn_id,
-        )
-    elif stored := await backend.store.run(run_id):
-        summary = stored.summary
-        fingerprint, owner, thread_id, turn_id = (
-            stored.fingerprint,
-            stored.user,
-            summary.thread_id,
-            summary.turn_id,
-        )
-    else:
+    if (run := await locate_run(backend, run_id)) is None:
         return None
-    if owner != user or not fingerprint.startswith(digest):
+    if run.record.user != user or not run.record.fingerprint.startswith(digest):
         raise ApiError(409, "run_id_taken", f"Run {run_id} was submitted with another body.")
-    return _submission(backend.settings, run_id, thread_id, turn_id, fingerprint)
+    return _submission(backend.settings, run.record)
 
 
 def _check_sizes(request: SubmitRequest, limit: int) -> None:
@@ -178,9 +163,7 @@ async def _threads_model(backend: Backend, thread_id: str) -> Choice | None:
     )
 
 
-def _submission(
-    settings: Settings, run_id: str, thread_id: str, turn_id: str, fingerprint: str
-) -> Submission:
-    key = reveal(settings.api_key)
-    url = STREAM_PATH + run_id + (f"?token={stream_token(key, run_id, fingerprint)}" if key else "")
-    return Submission(run_id=run_id, thread_id=thread_id, turn_id=turn_id, stream_url=url)
+def _submission(settings: Settings, record: RunRecord) -> Submission:
+    key, run_id = reveal(settings.api_key), record.run_id
+    url = STREAM_PATH + run_id + (f"?token={stream_token(key, run_id, record.fingerprint)}" if key else "")
+    return Submission(run_id=run_id, thread_id=record.thread_id, turn_id=record.turn_id, stream_url=url)

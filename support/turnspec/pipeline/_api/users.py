@@ -4,27 +4,21 @@ To everyone else the thread and its runs do not exist, so a refusal is the 404 t
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 from fastapi import Request
 from redis.exceptions import RedisError
 
 from turnspec.pipeline._api.access import is_token, stream_token
 from turnspec.pipeline._api.replies import ApiError
-from turnspec.pipeline._api.runs import unknown_run
+from turnspec.pipeline._api.runs import locate_in_store, locate_run, unknown_run
 from turnspec.pipeline._backend import Backend
+from turnspec.pipeline._log.entries import RunRecord
+from turnspec.pipeline._log.log import LoggedRun
 from turnspec.pipeline._stores.base import NAMELESS
 from turnspec.pipeline.settings import reveal
 
 _HEADER = "X-Turnspec-User"
 _LONGEST_NAME = 256
-
-
-class FoundRun(NamedTuple):
-    user: str
-    fingerprint: str
-    position: int
-    state: str  # `stored` for a run that the store alone could tell of
 
 
 def user_of(request: Request) -> str:
@@ -40,11 +34,11 @@ def unknown_thread(thread_id: str) -> ApiError:
     return ApiError(404, "unknown_thread", f"There is no thread {thread_id}.")
 
 
-async def require_own_run(backend: Backend, run_id: str, user: str) -> FoundRun:
+async def require_own_run(backend: Backend, run_id: str, user: str) -> LoggedRun:
     return await _require_run(backend, run_id, lambda run: run.user == user)
 
 
-async def require_streamable(backend: Backend, run_id: str, request: Request) -> FoundRun:
+async def require_streamable(backend: Backend, run_id: str, request: Request) -> LoggedRun:
     """A browser's EventSource can send no header, so the run's own token stands for its user."""
     key, token = reveal(backend.settings.api_key), request.query_params.get("token", "")
     user = user_of(request)
@@ -57,19 +51,13 @@ async def require_streamable(backend: Backend, run_id: str, request: Request) ->
     )
 
 
-async def _require_run(backend: Backend, run_id: str, may_see: Callable[[FoundRun], bool]) -> FoundRun:
+async def _require_run(backend: Backend, run_id: str, may_see: Callable[[RunRecord], bool]) -> LoggedRun:
     refusal: Exception = unknown_run(run_id)
     try:
-        logged = await backend.log.run(run_id)
+        run = await locate_run(backend, run_id)
     except RedisError as outage:
-        logged, refusal = None, outage
-    if logged:
-        run = FoundRun(logged.record.user, logged.record.fingerprint, logged.position, logged.state)
-    elif stored := await backend.store.run(run_id):
-        run = FoundRun(stored.user, stored.fingerprint, stored.position, "stored")
-    else:
-        raise refusal
-    if not may_see(run):
+        run, refusal = await locate_in_store(backend, run_id), outage
+    if run is None or not may_see(run.record):
         raise refusal
     return run
 

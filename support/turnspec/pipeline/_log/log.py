@@ -48,11 +48,6 @@ class Page(NamedTuple):
     position: int  # of the run, since a deleted run's id may be used again
 
 
-class Health(NamedTuple):
-    workers: int
-    store_refusal: str  # empty unless the store has refused a run, and taken none since
-
-
 class Log:
     """Every method raises RedisError if Redis is down."""
 
@@ -129,9 +124,10 @@ class Log:
         lost, expired = await self._do("heartbeat", owner, self._lease_ms, int(taking), *runs)
         return _texts(lost), _texts(expired)
 
-    async def health(self) -> Health:
+    async def health(self) -> tuple[int, str]:
+        """The number of workers, and why the store refused a run, if it has taken none since."""
         workers, refusal = await self._do("health")
-        return Health(workers, refusal.decode())
+        return workers, refusal.decode()
 
     async def read(self, run_id: str, after: int, view: LogView) -> Page | None:
         page = await self._do("read", run_id, after, view, _PAGE_BYTES)
