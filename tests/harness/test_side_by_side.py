@@ -42,6 +42,11 @@ def test_scenarios_with_one_question_each_get_their_own_answer_and_show_no_mark(
         assert "(ref-" not in outcome.model_dump_json()
 
 
+def test_an_unsupported_scenario_says_what_would_enable_it(engine):
+    outcomes = play_side_by_side(engine, [plan(check=methodcaller("need", "reference"))] * 16)
+    assert outcomes[0].reason.endswith("No claim in turnspec.toml would enable this.")
+
+
 def test_only_a_clean_pass_counts_and_the_tools_are_one_scenarios_at_a_time(engine):
     def fails(_):
         raise BrokenPromise("It must be played alone before this is believed.")

@@ -5,13 +5,14 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from turnspec.common.errors import UsageError
+from turnspec.gherkin.editions import FEATURES
 from turnspec.gherkin.files import ANY_FEATURE
-from turnspec.runner.project import PACKAGED, own_features
+from turnspec.runner.project import own_features
 
 
 def paths_named(names: Sequence[str], project: Path | None) -> list[str]:
     """With no names, the packaged chapters and the project's own."""
-    everything = [PACKAGED, *own_features(project)]
+    everything = [FEATURES, *own_features(project)]
     return [_find(name, everything) for name in names] or [*map(str, everything)]
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from textwrap import indent
 
 from turnspec.common.errors import UsageError
+from turnspec.gherkin.editions import FEATURES
 from turnspec.gherkin.files import UnreadableFeature, features_under, read_feature
 from turnspec.gherkin.known_steps import step_from
 from turnspec.gherkin.nearest_sentence import nearest_sentence
@@ -13,7 +14,7 @@ from turnspec.report.glossary import Glossary
 from turnspec.report.results import Sentence
 from turnspec.report.scenario import step_as_written
 from turnspec.report.text import Censor, printable
-from turnspec.runner.project import PACKAGED, own_features
+from turnspec.runner.project import own_features
 
 
 def catalogue(folder: Path, words: Sequence[str] = ()) -> str:
@@ -50,7 +51,7 @@ def _described(entry: Sentence) -> str:
 
 def _glossary(folder: Path) -> Glossary:
     glossary, censor = Glossary(), Censor()
-    for file in (file for place in (PACKAGED, *own_features(folder)) for file in features_under(place)):
+    for file in (file for place in (FEATURES, *own_features(folder)) for file in features_under(place)):
         try:
             feature = read_feature(str(file))
         except UnreadableFeature:

@@ -11,7 +11,7 @@ from turnspec.gherkin.missing_steps import missing_step_behind
 from turnspec.harness import BrokenPromise, CannotTell, Harness
 from turnspec.harness.backends.reference.backend import pipeline_variables
 from turnspec.harness.capabilities import KNOWN, TAG_PREFIX, why_not
-from turnspec.harness.engine import Choices, Play, suggestions
+from turnspec.harness.engine import Choices, Play, Step, suggestions
 from turnspec.harness.engine.compacting import collect_after, compact, drop_traceback
 from turnspec.harness.engine.play import Act
 from turnspec.harness.engine.side_by_side import Plan, play_side_by_side
@@ -122,16 +122,14 @@ class Specification(Harness):
         steps = [*case.all_steps]
         if stopped := next((step for step in steps if step.status.has_failed()), None):
             self._play.fail(stopped.exception or CannotTell(stopped.error_message))
-        play, self._play = self._play, None
-        outcome = self._engine.end()
+        self._play = None
+        outcome = self._engine.conclude()
         if outcome.status == "passed" and not all(step.status.is_passed() for step in steps):
             outcome.status, outcome.reason = "not_run", case.skip_reason
-        if play.repeats_the_answer and not outcome.failure:
-            outcome.status = "failed"
-            outcome.failure = Failure(message=str(play.repeats_the_answer), fault="repeated answer")
-        outcome = self._weighed(outcome, case)
-        if outcome.status == "unsupported" and outcome.reason:
-            outcome.reason = with_remedy(self._engine.target, outcome.reason)
+        if outcome.failures and not outcome.interrupted:
+            only_sets_the_scene = stopped and stopped.step_type == "given"
+            protections = [] if only_sets_the_scene else _tagged(case, suggestions.TAG_PREFIX)
+            outcome = self._engine.weigh(outcome, protections, self._steps_of(case), self._choices_for(case))
         self._evidence_bytes = compact(outcome)
         if stopped and isinstance(stopped.exception, Exception):
             stopped.exc_traceback = None
@@ -142,19 +140,15 @@ class Specification(Harness):
         """Only packaged scenarios, since the suite cannot know what a project's own have in common."""
 
         def may_share(case: Any) -> bool:
-            is_expected = not self._expected_failures.keys().isdisjoint(names_of(case))
             is_offered = all(map(self.scenario.offers, _tagged(case, TAG_PREFIX)))
-            return (
-                is_packaged(case)
-                and is_offered
-                and not is_expected
-                and _ALONE.isdisjoint(case.effective_tags)
-            )
+            return is_packaged(case) and is_offered and _ALONE.isdisjoint(case.effective_tags)
 
-        cases = [*filter(may_share, self._cases if self._can_replay and self._engine.target else ())]
+        cases = [*filter(may_share, self._cases if self._engine.target else ())]
         cases.sort(key=lambda case: _SLOWEST.isdisjoint(case.effective_tags))
         plans = {
-            id(case): Plan(steps, self._choices_for(case)) for case in cases if (steps := steps_of(case))
+            id(case): Plan(steps, self._choices_for(case))
+            for case in cases
+            if (steps := self._steps_of(case))
         }
         outcomes = play_side_by_side(self._engine, [*plans.values()])
         self._played = {key: outcomes[place] for place, key in enumerate(plans) if place in outcomes}
@@ -168,21 +162,10 @@ class Specification(Harness):
             runs_own_code=not (self._can_replay and (is_packaged(case) or has_only_our_steps(case))),
         )
 
-    def _weighed(self, outcome: Outcome, case: Any) -> Outcome:
-        """A failure may be only a suggestion. Any other is played again, unless it was expected."""
-        if not outcome.failures or outcome.interrupted:
-            return outcome
-        only_sets_the_scene = any(
-            step.status.has_failed() and step.step_type == "given" for step in case.all_steps
-        )
-        protections = [] if only_sets_the_scene else _tagged(case, suggestions.TAG_PREFIX)
-        suggestions.excuse(outcome, protections, self._engine.target)
+    def _steps_of(self, case: Any) -> list[Step] | None:
+        """None if only behave may play it, or if it is expected to fail."""
         is_expected = not self._expected_failures.keys().isdisjoint(names_of(case))
-        if self._can_replay and not is_expected and (steps := steps_of(case)):
-            replayed = self._engine.replay(outcome, steps, self._choices_for(case))
-            if replayed is not outcome:
-                suggestions.excuse(outcome := replayed, protections, self._engine.target)
-        return outcome
+        return steps_of(case) if self._can_replay and not is_expected else None
 
 
 def _tagged(case: Any, prefix: str) -> list[str]:

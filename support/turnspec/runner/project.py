@@ -14,11 +14,11 @@ from behave.runner_util import exec_file, load_step_modules
 
 from turnspec.common.errors import UsageError
 from turnspec.common.suite_files import SUITE
+from turnspec.gherkin.editions import FEATURES
 from turnspec.gherkin.files import features_under
 from turnspec.gherkin.known_steps import registry
 from turnspec.processes.forker_start import importing
 
-PACKAGED = SUITE / "features"
 _HOOK = re.compile(r"\b(?:before|after)_(?:all|feature|rule|scenario|step|tag)\b")
 
 Hooks = dict[str, Any]
@@ -27,11 +27,7 @@ Hooks = dict[str, Any]
 def own_features(folder: Path | None) -> list[Path]:
     """Many projects have a features folder that holds something else."""
     own = folder and folder / "features"
-    return [own] if own and own != PACKAGED.resolve() and features_under(own) else []
-
-
-def is_packaged(path: str | Path) -> bool:
-    return Path(path).resolve().is_relative_to(PACKAGED.resolve())
+    return [own] if own and own != FEATURES.resolve() and features_under(own) else []
 
 
 class _Packaged(ParseMatcher):  # type: ignore[misc]

@@ -12,14 +12,14 @@ from behave.formatter._registry import make_formatters
 from behave.model_type import Status
 
 from turnspec.common.errors import UsageError
-from turnspec.gherkin.editions import keep_to_edition
+from turnspec.gherkin.editions import FEATURES, is_packaged, keep_to_edition
 from turnspec.gherkin.proofreading import Proofreader
 from turnspec.harness import Target
 from turnspec.harness.backends.target_schema import LATEST_EDITION
 from turnspec.harness.outcome import Failure, Outcome, RunFacts
 from turnspec.runner._context import StepsContext
 from turnspec.runner.expected_failures import unknown_expected
-from turnspec.runner.project import PACKAGED, is_packaged, load_hooks, load_steps, own_features
+from turnspec.runner.project import load_hooks, load_steps, own_features
 from turnspec.runner.reading import locations_of, read_features
 from turnspec.runner.violations import charge_laws
 
@@ -38,10 +38,10 @@ class SuiteRunner(runner.Runner):  # type: ignore[misc]
         self.config.base_dir = self.base_dir = str(folder)
         self.context = StepsContext(self)
         self.hooks = load_hooks(folder)
-        load_steps(None if all(is_packaged(each.filename) for each in locations) else folder)
+        load_steps(None if all(map(is_packaged, locations)) else folder)
         self.features = read_features(locations, self.config.lang)
         if target and target.expected_failures:
-            known = [*self.features, *read_features(locations_of([PACKAGED, *own_features(target.folder)]))]
+            known = [*self.features, *read_features(locations_of([FEATURES, *own_features(target.folder)]))]
             if mistake := unknown_expected(target.expected_failures, known):
                 raise UsageError(mistake)
         if target and target.edition:

@@ -72,12 +72,8 @@ def play_aftermath(scenario: Scenario) -> History:
 
 class _Visit:
     def __init__(self, scenario: Scenario, turns: list[LiveTurn]) -> None:
-        self._scenario, self._backend, self._turns, self._last = (
-            scenario,
-            scenario.backend,
-            [*turns],
-            turns[-1],
-        )
+        self._scenario, self._backend = scenario, scenario.backend
+        self._turns, self._last = [*turns], turns[-1]
         replaced = {each.turn for each in scenario.history.all(Replaced)}
         self._line = [turn for turn in turns if turn.number not in replaced]
         # A project's own step or tool may have closed, changed or deleted the conversation, out of sight.

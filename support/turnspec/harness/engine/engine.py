@@ -1,6 +1,6 @@
 """A backend with a scripted model behind it, and one scenario after another played on the two."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from copy import copy, deepcopy
 from pathlib import Path
@@ -21,11 +21,11 @@ from turnspec.harness.backends.target import Target
 from turnspec.harness.discovery.setup_faults import check_setup
 from turnspec.harness.engine.play import Play, Step
 from turnspec.harness.engine.replaying import Replays
-from turnspec.harness.engine.suggestions import lacked_by
-from turnspec.harness.engine.unclaimed import unclaimed_by
+from turnspec.harness.engine.suggestions import excuse, lacked_by
+from turnspec.harness.engine.unclaimed import unclaimed_by, with_remedy
 from turnspec.harness.errors import CannotTell
 from turnspec.harness.history.facts import FaultInjected
-from turnspec.harness.outcome import MomentKind, Outcome, RunFacts
+from turnspec.harness.outcome import Failure, MomentKind, Outcome, RunFacts
 from turnspec.replay import Fixture, ScriptedProvider
 
 
@@ -126,18 +126,34 @@ class Engine:
         self._update_facts(play.scenario.backend)
         return outcome
 
-    def replay(self, outcome: Outcome, steps: Sequence[Step], choices: Choices | None = None) -> Outcome:
-        """For a scenario that has just ended. The reference pipeline's failures are reported as they came."""
+    def conclude(self) -> Outcome:
+        """As `end`, for a report: a scenario that the backend left unchecked says what would mend that."""
+        play, outcome = self.current, self.end()
+        if play.repeats_the_answer and not outcome.failure:
+            outcome.status = "failed"
+            outcome.failure = Failure(message=str(play.repeats_the_answer), fault="repeated answer")
+        elif outcome.status == "unsupported" and outcome.reason:
+            outcome.reason = with_remedy(self.target, outcome.reason)
+        return outcome
+
+    def weigh(
+        self, outcome: Outcome, protections: Collection[str], steps: Sequence[Step] | None, choices: Choices
+    ) -> Outcome:
+        """A failure that has just come may be only a suggestion. Any other of a target's is played again."""
 
         def play_again() -> Outcome:
             play = self.begin(choices)
             try:
-                play.run(steps)
+                play.run(steps or ())
             except Exception as error:  # noqa: BLE001 - a project's own step may raise anything
                 play.fail(error)
-            return self.end()
+            return self.conclude()
 
-        return self._replays.settle(outcome, play_again, self.facts) if self.target else outcome
+        excuse(outcome, protections, self.target)
+        settled = self._replays.settle(outcome, play_again, self.facts) if self.target and steps else outcome
+        if settled is not outcome:
+            excuse(settled, protections, self.target)
+        return settled
 
     @contextmanager
     def lane(self, known_faults: set[str]) -> Iterator[Self]:

@@ -111,12 +111,12 @@ class _Run:
             try:
                 play.run(takewhile(lambda _: not self._is_interrupted, plan.steps))
             finally:
-                history, outcome = play.scenario.history, lane.end()
+                history, outcome = play.scenario.history, lane.conclude()
         self._is_troubled |= bool(lane.facts.problem) or history.has(Crashed) or _is_over_quota(history)
         is_clean = outcome.status in {"passed", "unsupported"} and not (
             outcome.failures or lane.facts.problem
         )
-        is_whole = not play.repeats_the_answer and {step.note for step in outcome.steps} <= _LACKS
+        is_whole = {step.note for step in outcome.steps} <= _LACKS
         if is_clean and is_whole and _was_undisturbed(history) and strays == self._stray_calls():
             for turn in outcome.evidence.turns:
                 turn.response = _unmarked(turn.response)
