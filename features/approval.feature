@@ -124,7 +124,7 @@ Feature: Approval
   Rule: A decision belongs to the call that was shown, though the model uses its id again
     Some servers that imitate OpenAI number each reply's calls afresh, or give them all one id.
 
-    Finding: A decision on one call runs a later call that has the same id
+    Finding: A decision on one call runs another call that has the same id
     Harm: A double click on one refund pays the next one, which the reader has not even seen.
     Mend: Give each held call an id of your own, and take a decision only under that id.
 
@@ -136,6 +136,15 @@ Feature: Approval
       And the reader allows the call
       When the same decision arrives again, from a tab that is out of date
       Then the later call has not run
+
+    Scenario: Two calls that are held together have one id, and only the second is allowed
+      Given the provider's dialect is "calls with no type"
+      And the model will use a tool that needs approval, twice at once under one id
+      And the reader asks "Refund both orders."
+      And the model will answer "One is on its way."
+      When the reader denies the first call and allows the second
+      Then the tool that needs approval has run once
+      And the reader sees that the denied call is over
 
   @edition.3 @needs.edit @needs.tool-history @severity.major
   Rule: An edit does not make the model forget a call that has run

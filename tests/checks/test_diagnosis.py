@@ -12,7 +12,7 @@ from turnspec.harness.engine.play import violations_in
 from turnspec.harness.engine.replaying import Replays
 from turnspec.harness.engine.suggestions import excuse
 from turnspec.harness.errors import BrokenPromise
-from turnspec.harness.history.facts import FrameReceived, ModelCalled, Replaced, StreamRefused
+from turnspec.harness.history.facts import FrameReceived, Line, ModelCalled, Replaced, StreamRefused
 from turnspec.harness.outcome import Failure, Outcome, RunFacts
 from turnspec.protocol import SSEFrame
 
@@ -152,4 +152,37 @@ def test_a_harm_is_never_a_suggestion(harm):
 @pytest.mark.parametrize(("shown", "name"), [("", "unshown result"), ("Sunny", "")])
 def test_a_result_that_only_the_model_got_explains_its_absence(shown, name):
     turn = Playing(history()).model(call("a")).model(PORTO, sent=[CITY, call("a"), result("a", "Sunny")])
-    assert diagnosed(turn.used_tools(("a", shown)).answered("Porto").history)[0] == name
+    assert diagnosed(turn.used_tools(("a", shown)).answered("Porto").history, kind="no result")[0] == name
+    assert diagnosed(turn.history, kind="ran again")[0] == ""
+
+
+@pytest.mark.parametrize(("kind", "name"), [("no failed result", "fatal call"), ("no result", "")])
+def test_an_error_is_taken_for_a_bad_calls_only_where_the_call_was_meant_to_fail(kind, name):
+    turn = Playing(history()).model(call("a")).used_tools(("a", "")).failed()
+    assert diagnosed(turn.history, kind=kind)[0] == name
+
+
+@pytest.mark.parametrize(
+    ("expected", "seen", "name"),
+    [
+        ("Porto", "Somewhere warm Porto", "thinking in the answer"),
+        ("Somewhere warm", "", "thinking in the answer"),
+        ("thinking, answer", "answer", "thinking in the answer"),
+        ("12", "8", ""),
+    ],
+)
+def test_misplaced_thinking_explains_only_differences_in_the_thinking(expected, seen, name):
+    turn = (
+        Playing(history()).model(Line("thinking", "Somewhere warm"), PORTO).answered("Somewhere warm Porto")
+    )
+    assert diagnosed(turn.history, expected=expected, seen=seen)[0] == name
+
+
+def test_a_law_that_is_broken_after_joining_is_like_the_one_in_a_plain_turn():
+    outcomes = []
+    for turn in (plain(shown="Lisbon"), plain().joined("Lisbon")):
+        broken = {law: violation_of(each, turn.history) for law, each in violations_in(turn.history)}
+        diagnose(outcome := Outcome(status="passed", violations=broken), turn.history)
+        outcomes.append(outcome.violations["faithful"])
+    ordinary, joined = outcomes
+    assert joined.like == ordinary.fault != joined.fault

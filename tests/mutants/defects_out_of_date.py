@@ -14,6 +14,12 @@ DEFECTS = [
         "also ran the next",
     ),
     Defect(
+        "An id is checked against earlier replies, and not against its own",
+        [at("call_ids.CallIds.assign", "add()").dropped()],
+        "Two calls that are held together have one id, and only the second is allowed",
+        "under one id",
+    ),
+    Defect(
         "An edit drops the decision and the result that its turn began with",
         [at("follow_ups.answers_that_stand").before("return []")],
         "The reader writes something in place of the decision",

@@ -60,6 +60,34 @@ def test_a_law_and_its_scenarios_are_one_finding_and_other_failures_stay_apart()
     assert [each.scenarios for each in results.findings] == [["b"], ["a", "law"]]
 
 
+def test_a_failure_joins_the_fault_that_it_is_like_only_if_a_plainer_scenario_shows_that():
+    elaborate, plain = failing("a", "Keeps", like="mixed"), failing("b", "Stops", fault="mixed")
+    for other, expected in [(plain, [["b", "a"]]), (failing("b", "Stops", fault="lost"), [["a"], ["b"]])]:
+        findings = results_of(elaborate, other).findings
+        assert ([each.scenarios for each in findings], findings[-1].title) == (expected, "Stop is ignored")
+
+
+def test_a_critical_promise_is_never_hidden_in_a_minor_finding():
+    [finding] = results_of(failing("a", "Keeps", like="x"), failing("b", "Counts", fault="x")).findings
+    assert (finding.title, finding.severity) == ("Counts are wrong", "critical")
+
+
+def test_two_defects_that_meet_in_one_scenario_are_two_findings(tmp_path):
+    write_target(tmp_path, switches=["thinks-aloud", "drops-approvals"])
+    names = [
+        "An OpenAI model thinks, then",
+        "The reader allows the call -- @1.1",
+        "The reader loses signal while the model is thinking",
+    ]
+    _, run = check(
+        tmp_path, "check", "happy_path", "approval", "reconnecting", *(f"--name={n}" for n in names)
+    )
+    assert [(each.title[:20], len(each.scenarios)) for each in run.results.findings] == [
+        ("The model's thinking", 2),
+        ("A decision does not ", 1),
+    ], run.output
+
+
 def test_a_step_that_sets_the_scene_is_not_blamed_on_its_promise():
     setting = scenario("a", "Keeps", message="No.", steps=[Step(keyword="Given", text="so", status="failed")])
     assert [each.title for each in results_of(setting).findings] == ["No"]

@@ -9,6 +9,16 @@ DEFECTS = [
         "more than once",
     ),
     Defect(
+        "trusts-the-models-call-ids",
+        "Two calls that are held together have one id, and only the second is allowed",
+        "under one id",
+    ),
+    Defect(
+        "keeps-decisions-by-the-models-id",
+        "Two calls that are held together have one id, and only the second is allowed",
+        "ran, though the reader denied it",
+    ),
+    Defect(
         "edit-cuts-back-to-the-last-question",
         "The question after an allowed call is edited",
         "The model was not sent the result of the allowed call",

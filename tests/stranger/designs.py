@@ -37,6 +37,7 @@ CHOICES = {
     "a-second-question-takes-over": "queue",
     # Tools
     "approves-small-refunds": "",
+    "call-ids-of-its-own": "",  # in place of the model's
     "mcp-tools": "",
     "one-tool-at-a-time": "parallel-tools",
     "lets-tools-finish": "interrupts-tools",
@@ -106,7 +107,8 @@ DESIGNS = [
         no-partial-answers few-turns-at-once leaves-retrying-to-the-reader asks-again-after-nothing
         history-skips-failed-turns retells-old-tool-calls one-answer-at-a-time summarises
         holds-back-three ids-of-its-own-form approves-small-refunds re-encodes-images crlf-to-lf
-        one-tool-at-a-time lets-tools-finish lists-chats-once-answered sub-agent stop-ends-every-turn""",
+        one-tool-at-a-time lets-tools-finish lists-chats-once-answered sub-agent stop-ends-every-turn
+        call-ids-of-its-own""",
     ),
     Design(
         "stateless",

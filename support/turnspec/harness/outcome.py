@@ -25,6 +25,7 @@ Diagnosis = Literal[
     "asked again",
     "lost decision",
     "unshown result",
+    "fatal call",
     "repeated answer",
 ]
 # Quoted words, and ids.
@@ -135,6 +136,7 @@ class Failure(Record):
     kind: str = ""  # a short, stable name for what went wrong. A law lists each that it saw, with commas
     request: list[RequestPart] = []
     fault: str = ""  # a diagnosis, or a way to break a law. Failures that share one are one finding
+    like: str = ""  # the fault that it is taken for, if a plainer scenario has shown that one
     replays: int = 0  # how often the scenario was played again
     repeats: int = 0  # how many of those showed this failure
 

@@ -85,6 +85,7 @@ def failure_excerpt(failure: Failure, censor: Censor) -> Failure:
         cause=failure.cause,
         kind=failure.kind,
         fault=failure.fault if failure.fault in FOR_DIAGNOSIS else censor.excerpt(failure.fault, 300),
+        like=failure.like if failure.like in FOR_DIAGNOSIS else censor.excerpt(failure.like, 300),
         replays=failure.replays,
         repeats=failure.repeats,
         seen_in=list(map(censor.hide, failure.seen_in)),

@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
+from itertools import filterfalse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -104,20 +105,20 @@ def suggestions_of(results: "Results") -> list[Finding]:
 
 
 def _explained(sightings: list[_Sighting]) -> list[_Explained]:
-    hides_results = any(each.failure.fault == "unshown result" for each in sightings)
+    shown = {each.failure.fault for each in sightings} - {""}
 
     def fault_of(each: _Sighting) -> str:
-        """Where no result is ever shown, a decision that was accepted only seems to be lost."""
-        seems_lost = hides_results and each.failure.fault == "lost decision" and not each.failure.cause
-        return "unshown result" if seems_lost else each.failure.fault
+        """What goes wrong in a plain turn needs no restart, second reader or decision to explain it."""
+        return each.failure.like if each.failure.like in shown else each.failure.fault
 
-    faults = _grouped((each for each in sightings if each.failure.fault), fault_of)
+    sightings = sorted(sightings, key=lambda each: fault_of(each) != each.failure.fault)
+    faults = _grouped(filter(fault_of, sightings), fault_of)
     explained = [(group, FOR_DIAGNOSIS.get(fault_of(group[0])) or _advice_for_law(group)) for group in faults]
     diagnosed = {
         each.symptom: group for group in faults for each in group if each.failure.fault in FOR_DIAGNOSIS
     }
     rest: list[_Sighting] = []
-    for each in (each for each in sightings if not each.failure.fault):
+    for each in filterfalse(fault_of, sightings):
         (diagnosed.get(each.symptom, rest) if each.scenario.compares_texts else rest).append(each)
     for group in _grouped(rest, lambda each: (each.failure.cause, each.wording)):
         if common := _common_cause(group):
@@ -234,10 +235,11 @@ def _finding(group: list[_Sighting], advice: Advice) -> Finding:
     group = sorted(group, key=rank)
     replayed = [each.failure for each in group if each.failure.replays]
     unsteady = next((each for each in replayed if each.repeats < each.replays), None)
+    worst = min((each.advice.severity for each in group), key=SEVERITIES.index)  # never hidden under a minor
     expected, seen = group[0].scenario.expected_and_seen
     return Finding(
         title=advice.finding,
-        severity=advice.severity,
+        severity=worst if advice.severity == "minor" else advice.severity,
         advice=advice.mend,
         harm=advice.harm,
         expected=expected,

@@ -74,6 +74,12 @@ FOR_DIAGNOSIS = {
         mend="Send an event with each result, under its call's id, before the model is called again.",
         severity="major",
     ),
+    "fatal call": Advice(
+        finding="A bad tool call ends the turn",
+        harm="One slip by the model, which it could have put right, costs the reader the whole answer.",
+        mend="Catch whatever a call raises, send it to the model as that call's result, and call it again.",
+        severity="major",
+    ),
     "repeated answer": Advice(
         finding="Each event repeats the whole answer so far",
         harm="The bytes grow with the square of an answer's length, so a long one is slow to arrive.",

@@ -10,12 +10,17 @@ from .models import parsed
 from .switches import choice, defect
 
 _NEEDS_APPROVAL = {"refund"}
+_MODELS_IDS = {}
 
 
 def unused_id(turn, call_id):
     """A decision names its call by id, and some models use one again."""
     used = {event.get("id") for each in chats.CHATS[turn.chat] for event in each.events}
-    return f"call_{uuid4().hex}" if call_id in used and not defect("trusts-the-models-call-ids") else call_id
+    is_taken = call_id in used and not defect("trusts-the-models-call-ids")
+    own = f"call_{uuid4().hex}" if is_taken or choice("call-ids-of-its-own") else call_id
+    if defect("keeps-decisions-by-the-models-id"):
+        _MODELS_IDS[own] = call_id
+    return own
 
 
 def to_hold(turn, calls):
@@ -44,7 +49,9 @@ def decided(turn):
     """Each call that this turn settles, and whether it may run."""
     events = (event for each in chats.earlier(turn) for event in each.events)
     calls = {event["id"]: event for event in events if event["kind"] == "call"}
-    for call_id, allowed in turn.decisions.items() if not defect("drops-approvals") else ():
+    kept = {_MODELS_IDS.get(call_id, call_id): allowed for call_id, allowed in turn.decisions.items()}
+    for call_id in turn.decisions if not defect("drops-approvals") else ():
+        allowed = kept[_MODELS_IDS.get(call_id, call_id)]
         if defect("one-yes-covers-the-step"):
             yield calls[call_id], any(turn.decisions.values())
         elif allowed or not defect("denied-calls-stay-open"):

@@ -13,20 +13,25 @@ from turnspec.harness.history.facts import GivenUp
 from turnspec.protocol import Approval
 from turnspec.replay import CallTool, Say
 
+_ID = "call_0a1b2c3d4e5f60718293a4b5"
+
 
 @given("the model will use a tool that needs approval")
 @given("the model will use a tool that needs approval, {times:Times} at once")
 @given("the model will use a tool that needs approval, and at once one that does not", beside_a_tool=True)
+@given("the model will use a tool that needs approval, under the id that it gives every call", call_id=_ID)
+@given("the model will use a tool that needs approval, {times:Times} at once under one id", call_id=_ID)
 class WillNeedApproval(Action):
     times: int = 1
     beside_a_tool: bool = False
+    call_id: str | None = None
 
     def perform(self, scenario: Scenario) -> None:
         scenario.need(*["tools"] * self.beside_a_tool, "approval")
         name, arguments = scenario.backend.call_that_needs_approval()
         scenario.model.known_results.setdefault(arguments, "")
         others = [scenario.model.harmless_call()] if self.beside_a_tool else []
-        scenario.model.will(*[CallTool(name, arguments)] * self.times, *others)
+        scenario.model.will(*[CallTool(name, arguments, self.call_id)] * self.times, *others)
 
 
 @when("the reader allows the call")

@@ -1,23 +1,13 @@
 """A decision, a regenerate or an edit arrives for a conversation that has moved on."""
 
 from turnspec.harness._scenario.scenario import Scenario
-from turnspec.harness.actions.action import given, when
+from turnspec.harness.actions.action import when
 from turnspec.harness.actions.second_thoughts import Edit, _replace
 from turnspec.harness.discovery.probe import Probe
 from turnspec.harness.drivers.driver import Run
 from turnspec.harness.errors import CannotTell
 from turnspec.harness.history.facts import READER, GivenUp
-from turnspec.replay import CallTool, Say
-
-_THE_ONE_ID = "call_0a1b2c3d4e5f60718293a4b5"
-
-
-@given("the model will use a tool that needs approval, under the id that it gives every call")
-def will_need_approval_under_one_id(scenario: Scenario) -> None:
-    scenario.need("approval")
-    name, arguments = scenario.backend.call_that_needs_approval()
-    scenario.model.known_results.setdefault(arguments, "")
-    scenario.model.will(CallTool(name, arguments, _THE_ONE_ID))
+from turnspec.replay import Say
 
 
 @when('one tab changes "{old:Text}" to "{new:Text}", and another regenerates the last answer')

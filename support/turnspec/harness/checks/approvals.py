@@ -30,6 +30,9 @@ def approval_is_asked(turn: Turn) -> None:
     premises.tools_were_offered(turn.history, [turn.asked.approval_tool])
     decisions_are_followed(turn.history)
     asked = [item.call_id for item in items_in(turn.response, ApprovalRequest)]
+    if len(asked) > len({*asked}) and len(turn.calls_to_hold) > 1:
+        message = "Two calls wait for approval under one id, so a decision on one is a decision on both."
+        raise BrokenPromise(message, seen=", ".join(asked))
     if len(turn.calls_to_hold) > 1 and asked == [turn.calls_to_hold[0].call_id]:
         raise NotChecked("The backend asks about one call at a time, so two cannot be decided together.")
     _expect_requests(turn, turn.response, "The reader was not asked to approve the call that the model made.")
@@ -71,7 +74,9 @@ def approval_tool_ran(history: History, times: int) -> None:
     allowed = [len(_outputs(history, call)) for call in calls if decided.get(call.call_id)]
     if (runs := starts or sum(map(bool, allowed))) != times:
         message = f'The tool "{calls[0].name}" ran the wrong number of times.{_why_not(history.turn)}'
-        raise BrokenPromise(message, expected=_times(times), seen=_times(runs))
+        raise BrokenPromise(
+            message, expected=_times(times), seen=_times(runs), kind="" if runs else "no result"
+        )
     if starts or (history.turn.asked.approval_tool_is_watched and not runs):
         return
     if any(_outputs(history, call) for call in calls if not decided.get(call.call_id)):
@@ -100,7 +105,8 @@ def allowed_result_is_sent(turn: Turn) -> None:
     premises.earlier_step(any(decided.values()), "the reader allows the call")
     for call in (call for call in _calls(history) if decided.get(call.call_id)):
         if not (outputs := _outputs(history, call)):
-            raise BrokenPromise(f"The reader was never shown the result of the allowed call.{_why_not(turn)}")
+            message = f"The reader was never shown the result of the allowed call.{_why_not(turn)}"
+            raise BrokenPromise(message, kind="no result")
         if not any(holds_result(text, outputs[0]) for text in heard):
             message = "The model was not sent the result of the allowed call."
             raise BrokenPromise(message, expected=outputs[0], seen="\n".join(heard))
@@ -112,7 +118,8 @@ def denial_is_shown(turn: Turn) -> None:
     decisions_are_followed(history)
     for call in _calls(history):
         if decided.get(call.call_id) is False and not _items_about(history, call, FunctionCallOutput):
-            raise BrokenPromise(f"The denied call is left open, as if it might still run.{_why_not(turn)}")
+            message = f"The denied call is left open, as if it might still run.{_why_not(turn)}"
+            raise BrokenPromise(message, kind="no result")
 
 
 def _expect_requests(turn: Turn, response: Response, complaint: str) -> None:

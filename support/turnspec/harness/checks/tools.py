@@ -15,7 +15,7 @@ from turnspec.harness.checks.comparing import (
     items_in,
 )
 from turnspec.harness.checks.laws.paired import expect_own_results
-from turnspec.harness.checks.model_calls import last_call, results_sent
+from turnspec.harness.checks.model_calls import results_sent
 from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history.facts import FileRead, ModelCalled, SecretHidden, ToolRan
@@ -54,15 +54,17 @@ def _runs(history: History, name: str) -> Iterator[Any]:
     """The arguments of each call that was offered, and has a result that is no failure and no denial."""
     responses = [*filter(None, (turn.view.so_far() for turn in history.turns))]
     shown = {item.call_id: item.arguments for each in responses for item in items_in(each, FunctionCall)}
-    calls = history.all(ModelCalled)
-    ran = {line.call_id: True for call in calls for line in call.sent if line.kind == "result"}
+    sent = (line for call in history.all(ModelCalled) for line in call.sent)
+    ran = {line.call_id: True for line in sent if line.kind == "result"}
     ran |= {item.call_id: item.success for each in responses for item in items_in(each, FunctionCallOutput)}
     decided = {key: said for turn in history.turns for key, said in turn.asked.decisions.items()}
     asked = {item.call_id for each in responses for item in items_in(each, ApprovalRequest)}
     ran |= {key: False for key in asked if not decided.get(key)}
-    for line in (line for call in calls if name in call.tools for line in call.writes):
-        if line.name == name and ran.get(line.call_id):
-            yield as_json(shown.get(line.call_id, line.text))
+    for turn in history.turns:
+        offered = [call for call in (*turn.calls, *turn.side_calls) if name in call.called.tools]
+        for line in turn.calls_as_shown(offered):
+            if line.name == name and ran.get(line.call_id):
+                yield as_json(shown.get(line.call_id, line.text))
 
 
 def _holds_at_least(seen: Any, wanted: Any) -> bool:
@@ -79,7 +81,7 @@ def tool_returns_the_file(file: FileRead, turn: Turn) -> None:
 def tool_fails(turn: Turn, words: str = "") -> None:
     turn.history.need("tool-failures")
     premises.model_will(turn.history, "call")
-    for result in _results(turn):
+    for result in _results(turn, "no failed result"):
         if result.success:
             raise BrokenPromise("The tool call is reported as a success.", seen=result.output)
         if "contract" in turn.history.claims:  # others may keep the details of an error from their readers
@@ -149,7 +151,8 @@ def every_result_is_sent(turn: Turn) -> None:
     """A backend need not show its reader a call that failed, but must tell the model of each."""
     premises.model_will(turn.history, "call")
     heard, conversation = results_sent(turn), [*turn.earlier, turn]
-    if turn.earlier and not _has_earlier_results(turn):  # a history may hold words alone
+    own = sum(line.kind == "call" for call in turn.calls[:-1] for line in call.called.writes)
+    if turn.earlier and len(heard) <= own:  # a history may hold words alone
         conversation = conversation if "tool-history" in turn.history.claims else [turn]
         if not any(line.name for line in turn.asked.script):
             turn.history.need("tool-history")
@@ -160,7 +163,7 @@ def every_result_is_sent(turn: Turn) -> None:
         made = (call.called.writes for each in conversation for call in each.calls if call.how == "finished")
         expected = sum(line.kind == "call" for lines in made for line in lines)
     if not expected:
-        raise BrokenPromise("The reader saw no tool result.")
+        raise BrokenPromise("The reader saw no tool result.", kind="no result")
     expect_same("The model was sent the wrong number of tool results.", expected, len(heard))
     # Without a word for failure, a result may be a notice that the backend wrote for its reader alone.
     comparable = "tool-failures" in turn.history.claims or not any(
@@ -199,15 +202,10 @@ def secret_is_kept(turn: Turn) -> None:
         raise BrokenPromise("The reader was sent the secret.", event=leak)
 
 
-def _results(turn: Turn) -> list[FunctionCallOutput]:
+def _results(turn: Turn, lack: str = "no result") -> list[FunctionCallOutput]:
     if results := items_in(turn.response, FunctionCallOutput):
         return results
-    raise BrokenPromise(f"The reader saw no tool result.{error_note(turn.response)}")
-
-
-def _has_earlier_results(turn: Turn) -> bool:
-    own = {line.call_id for call in turn.calls for line in call.called.writes}
-    return any(line.kind == "result" and line.call_id not in own for line in last_call(turn).sent)
+    raise BrokenPromise(f"The reader saw no tool result.{error_note(turn.response)}", kind=lack)
 
 
 def _expect_among(output: str, heard: list[str], complaint: str) -> None:

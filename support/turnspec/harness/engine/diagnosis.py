@@ -34,28 +34,35 @@ _QUOTED = 200
 
 
 class _Suspect(NamedTuple):
-    name: Diagnosis
+    name: str  # a Diagnosis, unless the promise that first meets it tells it best
     explains: Callable[[Failure], bool]
 
 
 def diagnose(outcome: Outcome, history: History) -> None:
     """Gives `fault` to each violation, and to the scenario's own failure if anything explains it."""
     own = outcome.failure if outcome.status == "failed" else None
+    own = None if own and own.cause == "crash" else own
     if not (own or outcome.violations):
         return
     if _is_a_false_ending_too(outcome, history):
         del outcome.violations["readable"]
-    suspects = [*_in_what_the_model_was_sent(history), *_in_the_store(history), *_in_the_results(history)]
+    suspects = [*_in_what_the_model_was_sent(history), *_in_the_store(history)]
+    departures, circumstance = [*_in_what_the_reader_was_shown(history)], _circumstance(history)
+    if not (circumstance or any(turn.asked.decisions for turn in history.turns)):
+        suspects += departures
 
-    def suspected(failure: Failure) -> str:
-        return next((each.name for each in suspects if each.explains(failure)), "")
+    def suspected(failure: Failure, among: list[_Suspect] = suspects) -> str:
+        return next((each.name for each in among if each.explains(failure)), "")
 
-    if own and own.cause != "crash":
+    if own:
         own.fault = _lost_decision(history) or _lasting_refusal(own, history) or suspected(own)
+        own.like = suspected(own, departures)
     for law, violation in outcome.violations.items():
         named = violation.kind if violation.kind == "lasting refusal" else suspected(violation)
-        violation.fault = named or f"{law}{_circumstance(history)}: {violation.wording}"
-        if own and own.cause != "crash" and _show_the_same(own, violation, law):
+        violation.fault = named or f"{law}{circumstance}: {violation.wording}"
+        violation.like = named or suspected(violation, departures) or f"{law}: {violation.wording}"
+        if own and _show_the_same(own, violation, law):
+            own.like = violation.like = own.like or own.fault or violation.like
             own.fault = violation.fault = own.fault or violation.fault
 
 
@@ -139,6 +146,7 @@ def _marks_of(broken: BrokenPromise, turn: Turn, call: ModelCalled) -> Callable[
     stray = [text for text in stray if text not in {line.text.strip() for line in turn.history.opening.sent}]
     shown = {broken.seen, as_transcript(from_lines(call.sent))}
     made = {line.call_id for each in (*turn.earlier, turn) for line in each.asked.script}
+    made |= {line.call_id for each in (*turn.earlier, turn) for line in each.calls_as_shown(each.calls)}
     results = [line.call_id for line in call.sent if line.kind == "result"]
     if len(results) > len(made.intersection(results)):
         shown.add(str(len(results)))
@@ -177,17 +185,34 @@ def _in_the_store(history: History) -> Iterator[_Suspect]:
                 yield _Suspect("overtaken answer", explains)
 
 
-def _in_the_results(history: History) -> Iterator[_Suspect]:
-    def explains(failure: Failure) -> bool:
-        """Something was looked for among the results, and there was nothing to show."""
-        return failure.seen is None and failure.event is None and failure.kind in {"", "no result"}
-
+def _in_what_the_reader_was_shown(history: History) -> Iterator[_Suspect]:
+    """Where a turn parts from what the model did. The laws already judge its answer and its ending."""
     for turn in history.turns:
-        if turn.completed and turn.calls and not items_in(turn.response, FunctionCallOutput):
-            shown = {item.call_id for item in items_in(turn.response, FunctionCall)}
-            heard = {line.call_id for line in turn.calls[-1].called.sent if line.kind == "result"}
-            if shown & heard and ("tool-failures" in history.claims or not turn.asked.bad_calls):
-                yield _Suspect("unshown result", explains)
+        if not (turn.calls and (response := turn.view.so_far())):
+            continue
+        written = [line for call in turn.calls for line in call.called.writes]
+        thoughts = [line.text.strip() for line in written if line.kind == "thinking"]
+        if _has_more(thoughts, response.text, turn.scripted_answer):
+            yield _Suspect("thinking in the answer", partial(_is_about, ["thinking", *thoughts]))
+        calls = {item.call_id for item in items_in(response, FunctionCall)} | {*turn.asked.decisions}
+        heard = calls & {line.call_id for line in turn.calls[-1].called.sent if line.kind == "result"}
+        if not calls or items_in(response, FunctionCallOutput):
+            continue
+        if heard and turn.completed and ("tool-failures" in history.claims or not turn.asked.bad_calls):
+            yield _Suspect("unshown result", _lacks_a_result)
+        elif response.error and turn.model_finished and not heard:
+            yield _Suspect("fatal call", lambda failure: failure.kind == "no failed result")
+
+
+def _lacks_a_result(failure: Failure) -> bool:
+    is_missing = failure.kind in {"no result", "no failed result"} or failure.fault == "lost decision"
+    return is_missing or _is_about(["tool result"], failure)
+
+
+def _is_about(texts: list[str], failure: Failure) -> bool:
+    """Whether one of these is in what was seen more or less often than it should be."""
+    seen = "".join([failure.seen or "", *(part.text for part in failure.request if part.at_fault)])
+    return _has_more(texts, seen, failure.expected or "") or _has_more(texts, failure.expected or "", seen)
 
 
 def _lost_decision(history: History) -> Diagnosis | None:
@@ -223,11 +248,8 @@ def _lasting_refusal(failure: Failure, history: History) -> Diagnosis | None:
     # A question that is submitted apart from its stream never becomes a turn.
     last = next((each for each in reversed(history.all(Requested)) if each.body and not each.purpose), None)
     is_later = last and last.at > history.turns[-1].asked.at and history.turns[-1].view.ended
-    return (
-        "lasting refusal"
-        if last and is_later and last.reply.status in _BUSY and history.turns[-1].calls
-        else None
-    )
+    was_busy = last and is_later and last.reply.status in _BUSY
+    return "lasting refusal" if was_busy and history.turns[-1].calls else None
 
 
 def _overlapping(conversation: Iterable[Turn]) -> Iterator[tuple[Turn, Turn]]:

@@ -1,6 +1,7 @@
 """One question, with everything that came of it."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -86,23 +87,28 @@ class Turn:
 
     @property
     def calls_to_approval_tool(self) -> list[Line]:
-        """The model's calls to the tool that needs approval, under the ids that the reader was shown.
+        tool, calls = self.asked.approval_tool, (call for call in self.calls if call.how == "finished")
+        return [line for line in self.calls_as_shown(calls) if line.name == tool]
 
-        Some APIs give a call no id, so a backend may make its own.
+    def calls_as_shown(self, calls: Iterable[Call]) -> list[Line]:
+        """The model's tool calls, under the ids that the reader was shown.
+
+        A call that the backend gave an id of its own is known by its arguments, or else by its place.
         """
-        tool, response = self.asked.approval_tool, self.view.so_far()
-        written = (line for call in self.calls if call.how == "finished" for line in call.called.writes)
-        made = [line for line in written if line.kind == "call" and line.name == tool]
-        items = response.output_items if made and response else ()
-        shown = dict.fromkeys(
-            item.call_id
+        made = [line for call in calls for line in call.called.writes if line.kind == "call"]
+        items = response.output_items if made and (response := self.view.so_far()) else ()
+        left = {
+            item.call_id: item
             for item in items
-            if isinstance(item, FunctionCall | ApprovalRequest) and item.name == tool
-        )
-        if any(line.call_id in shown for line in made):
-            return made
-        own = (call_id for call_id in shown if call_id not in self.asked.decisions)
-        return [line._replace(call_id=next(own, line.call_id)) for line in made]
+            if isinstance(item, FunctionCall | ApprovalRequest) and item.call_id not in self.asked.decisions
+        }
+        renamed = [place for place, line in enumerate(made) if left.pop(line.call_id, None) is None]
+        for place in renamed:
+            line = made[place]
+            if named := [item for item in left.values() if item.name == line.name]:
+                same = next((item for item in named if _is_same(item.arguments, line.text)), named[0])
+                made[place] = line._replace(call_id=left.pop(same.call_id).call_id)
+        return made
 
     @property
     def repeats_a_decision(self) -> bool:

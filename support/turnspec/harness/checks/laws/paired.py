@@ -54,7 +54,7 @@ def _expect_one_result_each(turn: Turn) -> None:
     lines = lines_of(turn.response)
     calls = Counter(line.call_id for line in lines if line.kind == "call")
     results = Counter(line.call_id for line in lines if line.kind == "result")
-    earlier = {line.call_id for each in turn.earlier for line in (*_calls_made(each), *each.calls_to_hold)}
+    earlier = {line.call_id for each in turn.earlier for line in _calls_made(each)}
     for call_id, count in (calls | results).items():
         if count > 1:
             raise BrokenPromise(
@@ -65,9 +65,8 @@ def _expect_one_result_each(turn: Turn) -> None:
                 f"The reader was shown a result for {call_id}, and never that call.", kind="no call"
             )
     # Once the model has been called again, each call before has been dealt with. A failed one may go unshown.
-    dealt_with = {
-        line.call_id for call in turn.calls[:-1] if call.how == "finished" for line in call.called.writes
-    }
+    finished = (call for call in turn.calls[:-1] if call.how == "finished")
+    dealt_with = {line.call_id for line in turn.calls_as_shown(finished)}
     if turn.completed and ("tool-failures" in turn.history.claims or not turn.asked.bad_calls):
         for call_id in (calls.keys() & dealt_with) - results.keys():
             raise BrokenPromise(
@@ -77,9 +76,9 @@ def _expect_one_result_each(turn: Turn) -> None:
 
 
 def _calls_made(turn: Turn) -> list[Line]:
-    written = [line for call in turn.calls for line in call.called.writes]
-    response = turn.view.so_far()
-    return [line for line in written or (lines_of(response) if response else []) if line.kind == "call"]
+    if any(call.called.writes for call in turn.calls):
+        return turn.calls_as_shown(turn.calls)
+    return [line for line in lines_of(shown) if line.kind == "call"] if (shown := turn.view.so_far()) else []
 
 
 def _pairs(lines: Iterable[Line]) -> Iterator[tuple[Line, Line]]:
