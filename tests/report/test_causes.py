@@ -67,6 +67,12 @@ def test_a_failure_joins_the_fault_that_it_is_like_only_if_a_plainer_scenario_sh
         assert ([each.scenarios for each in findings], findings[-1].title) == (expected, "Stop is ignored")
 
 
+def test_a_law_that_a_plain_turn_breaks_is_not_named_after_a_more_elaborate_promise():
+    law = failing("law", "Keeps", fault="lost", seen_in=["b (trouble.feature:9)"])
+    [finding] = results_of(failing("a", "Stops", fault="lost, after joining", like="lost"), law).findings
+    assert finding.title == "Turns are lost"
+
+
 def test_a_critical_promise_is_never_hidden_in_a_minor_finding():
     [finding] = results_of(failing("a", "Keeps", like="x"), failing("b", "Counts", fault="x")).findings
     assert (finding.title, finding.severity) == ("Counts are wrong", "critical")

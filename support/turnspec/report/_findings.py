@@ -140,7 +140,8 @@ def _explained(sightings: list[_Sighting]) -> list[_Explained]:
 def _advice_for_law(group: list[_Sighting]) -> Advice:
     """The law's own, unless it takes some promise's scene to bring the fault out."""
     law = next((each for each in group if each.failure.seen_in), None)
-    promised = [each for each in group if each is not law and each.has_advice]
+    plainest = (each for each in group if each.failure.fault == group[0].failure.fault)
+    promised = [each for each in plainest if each is not law and each.has_advice]
     if law and (law.shows_its_own_law or not promised):
         return law.advice
     return (promised or group)[0].advice
