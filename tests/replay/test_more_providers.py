@@ -102,6 +102,12 @@ def test_each_stop_has_the_apis_own_word(model, api, client, stream):
     assert bool(model.calls[1].unplayable) == (api == "ollama")
 
 
+def test_a_line_separator_in_the_text_ends_no_frame(model, client):
+    model.script("Go.", [Reply((Say("one\u2028two\u2029three"),))])
+    client.ask("Go.")
+    assert client.call(stream=True).text == "one\u2028two\u2029three"
+
+
 def test_the_client_knows_each_failure(model, api, client):
     rejections = [
         Rejection(429, retry_after=2),

@@ -84,6 +84,8 @@ def render(reply: Reply, request: Json) -> tuple[Wire, Json]:
         wire.add({"error": "an error was encountered while running the model"})
     elif not reply.fault:
         wire.add(line() | ending)
+    for separator in "\u2028\u2029":  # Go escapes these two, and Ollama's Python client ends a line at each
+        wire.frames = [each.replace(separator.encode(), b"\\u%x" % ord(separator)) for each in wire.frames]
     return wire, line(**whole) | ending
 
 
