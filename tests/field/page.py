@@ -2,11 +2,13 @@
 
 from pathlib import Path
 
+from behave import parser
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from tests.field.verdicts import name_of, sightings_in
 from turnspec.gherkin.editions import FEATURES
 from turnspec.report._verdict import SYMBOLS, Verdict, standing
+from turnspec.report.chapters import in_reading_order
 
 DEFECT, SOMETIMES, SUGGESTION, UNSUPPORTED = "**✗**", "(✗)", "◇", "·"
 TOTAL = "Scenarios passed, of those that apply"
@@ -48,10 +50,11 @@ def render(examples, runs, before):
     columns = columns_on(before) | {examples[key].name: column(examples[key], runs[key]) for key in runs}
     shown = [example for example in examples.values() if example.name in columns]
     chapters = {}
-    for promise in _promises(next(iter(runs.values()))):
-        cells = [columns[example.name].get(promise.rule.name, UNSUPPORTED) for example in shown]
-        if set(cells) != {UNSUPPORTED}:
-            chapters.setdefault(promise.feature.name, {})[promise.rule.name] = cells
+    for feature in in_reading_order(parser.parse_file(str(file)) for file in FEATURES.glob("*.feature")):
+        for rule in feature.rules:
+            cells = [columns[example.name].get(rule.name, UNSUPPORTED) for example in shown]
+            if set(cells) != {UNSUPPORTED}:
+                chapters.setdefault(feature.name, {})[rule.name] = cells
 
     def findings(example, kind):
         """Each with the other backends that share it."""

@@ -17,7 +17,7 @@ def scenario_over(protocol):
 @pytest.mark.parametrize("action", [LimitContext(size=600), WillRefuseImage(name="heron.png")])
 def test_a_gateway_is_not_blamed_for_the_history_that_its_client_sends(action):
     action.perform(application := scenario_over("ai-sdk"))
-    assert application.provider.method_calls or application.model.method_calls
+    assert application.provider.method_calls
     for protocol in ("openai-chat", "openai-responses"):
         with pytest.raises(NotChecked, match="it is the client"):
             action.perform(scenario_over(protocol))

@@ -10,6 +10,7 @@ import pytest
 from tests.project.samples import sample
 from turnspec.harness import Harness, Target, load_target
 from turnspec.harness.backends.ports import free_port
+from turnspec.harness.capabilities import with_implied
 from turnspec.harness.drivers.protocols import PROTOCOLS
 
 BACKEND = [sys.executable, str(Path(__file__).with_name("backend.py"))]
@@ -185,7 +186,7 @@ def test_steps_that_do_not_load_are_named_with_their_line(shell):
 def test_init_writes_a_file_whose_every_suggestion_loads(shell, protocol, monkeypatch):
     assert shell.run("turnspec", "init", "--protocol", protocol).returncode == 0
     file = shell.folder / "turnspec.toml"
-    assert load_target(file).claims() == PROTOCOLS[protocol].capabilities
+    assert load_target(file).claims() == with_implied(PROTOCOLS[protocol].capabilities)
     monkeypatch.setenv("MY_API_KEY", SECRET)
     file.write_text(re.sub(r'(?m)^( *)# (?=\w+ = |\[|")', r"\1", file.read_text()))
     assert load_target(file).claims() > set(

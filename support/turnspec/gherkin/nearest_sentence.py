@@ -40,7 +40,8 @@ def nearest_sentence(step: Any) -> str | None:
         if score:
             keyword = "" if definition.step_type == "step" else f"{KEYWORDS[definition.step_type]} "
             fits = definition.step_type in {"step", step.step_type}
-            scores[keyword + sentence] = (score, wants_text == quoted, fits)
+            as_typed = len({*sentence.split()} & {*step.name.lower().split()})  # and not as a synonym
+            scores[keyword + sentence] = (score, wants_text == quoted, fits, as_typed)
     return max(scores, key=scores.__getitem__, default=None)
 
 

@@ -49,16 +49,22 @@ def share_among_jobs(run: Any, cases: Sequence[Any], count: int, *, one_by_one: 
 def _work(run: Any, hooks: dict[str, Any], cases: Sequence[Any], link: Link) -> None:
     handed: list[int | None] = []
 
+    def report(outcome: Outcome | None) -> None:
+        try:
+            link.give(outcome)
+            handed.append(link.take())
+        except KeyboardInterrupt:  # between two scenarios, where behave would print it
+            run.aborted = True
+            handed.append(None)
+
     def play(number: int, case: Any, _run: Any) -> bool:
         if not handed:
-            link.give(None)
-            handed.append(link.take())
+            report(None)
         if handed[-1] != number:
             return False
         failed = bool(type(case).run(case, run))
         if not run.aborted:
-            link.give(outcome_of(case))
-            handed.append(link.take())
+            report(outcome_of(case))
         return failed
 
     run.hooks, run.formatters, run.config.reporters = hooks, [], []

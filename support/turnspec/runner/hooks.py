@@ -126,14 +126,15 @@ class Specification(Harness):
         outcome = self._engine.conclude()
         if outcome.status == "passed" and not all(step.status.is_passed() for step in steps):
             outcome.status, outcome.reason = "not_run", case.skip_reason
-        if outcome.failures and not outcome.interrupted:
-            only_sets_the_scene = stopped and stopped.step_type == "given"
-            protections = [] if only_sets_the_scene else _tagged(case, suggestions.TAG_PREFIX)
-            outcome = self._engine.weigh(outcome, protections, self._steps_of(case), self._choices_for(case))
         self._evidence_bytes = compact(outcome)
         if stopped and isinstance(stopped.exception, Exception):
             stopped.exc_traceback = None
             drop_traceback(stopped.exception)
+        if outcome.failures and not outcome.interrupted:
+            collect_after(self._evidence_bytes)
+            only_sets_the_scene = stopped and stopped.step_type == "given"
+            protections = [] if only_sets_the_scene else _tagged(case, suggestions.TAG_PREFIX)
+            outcome = self._engine.weigh(outcome, protections, self._steps_of(case), self._choices_for(case))
         case.turnspec_outcome = allow_for_expected(outcome, case, self._expected_failures)
 
     def _play_side_by_side(self) -> None:

@@ -19,6 +19,7 @@ from turnspec.harness.backends.reference.backend import Reference
 from turnspec.harness.backends.session import blaming_the_driver
 from turnspec.harness.backends.target import Target
 from turnspec.harness.discovery.setup_faults import check_setup
+from turnspec.harness.engine.compacting import collect_after, compact
 from turnspec.harness.engine.play import Play, Step
 from turnspec.harness.engine.replaying import Replays
 from turnspec.harness.engine.suggestions import excuse, lacked_by
@@ -147,7 +148,10 @@ class Engine:
                 play.run(steps or ())
             except Exception as error:  # noqa: BLE001 - a project's own step may raise anything
                 play.fail(error)
-            return self.conclude()
+            again = self.conclude()
+            del play  # so that its History can go before the next is made
+            collect_after(compact(again))
+            return again
 
         excuse(outcome, protections, self.target)
         settled = self._replays.settle(outcome, play_again, self.facts) if self.target and steps else outcome
