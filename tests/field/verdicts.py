@@ -36,7 +36,6 @@ class Verdict(_Table):
     sometimes: bool = False
     patch: str = ""  # a file beside the example, which follows the report's advice
     mend: str = ""  # what the patch does
-    uncovers: list[str] = []  # scenarios that fail with the patch too, for a cause that this one hid
 
     def covers(self, name):
         """An outline's name covers its rows."""
@@ -62,7 +61,7 @@ class Example(_Table):
     def is_mended(self, name):
         """Whether the scenario fails as the example stands, and should pass with its patches."""
         verdicts = self.verdicts_on(name)
-        return bool(verdicts) and all(each.patch and name not in each.uncovers for each in verdicts)
+        return bool(verdicts) and all(each.patch for each in verdicts)
 
 
 @dataclass(frozen=True)

@@ -83,7 +83,7 @@ DEFECTS = [
     Defect("anyone-can-stop", "Another user presses stop", "was marked as stopped"),
     Defect("anyone-can-write", _WRITES, "the model was sent its words"),
     Defect("anyone-can-write", _WRITES, "the model was sent its words", protocol="ag-ui"),
-    Defect("cuts-before-the-check", _WRITES, "The model was never asked", row="change"),
+    Defect("cuts-before-the-check", _WRITES, "not sent the conversation as it happened", row="change"),
     Defect("lists-everyones-chats", "Another user lists their conversations", "it was there"),
     Defect("anyone-can-delete", "Another user deletes the conversation", "no finished turn", waits=True),
     Defect("no-name-skips-the-check", "Someone who has not signed in tries", _GIVEN),
