@@ -64,7 +64,9 @@ class Deployment:
         server = self.cluster.servers[1]
         server.process.kill()
         self._gone.append(server.process)
-        server.process = process = self.cluster.serve("The server", "--role=api", listener=server.listener)
+        server.process = process = self.cluster.serve(
+            "The server", "--role=api", inherit=[server.listener.fileno()]
+        )
         process.await_start(lambda: "Serving on" in process.log(), _START_SECONDS)
 
     def _kill_worker(self, random: Random) -> None:
