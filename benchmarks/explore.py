@@ -38,7 +38,7 @@ def finding(switch: str, seconds: int, seed: int, jobs: int) -> bool:
 
 
 def hidden_from_the_scenarios() -> bool:
-    scenarios = check([], "ai-sdk", [*HIDDEN])
+    scenarios = check([], "ai-sdk", [*HIDDEN])["scenarios"]
     caught = [each for each in scenarios if each["status"] not in {"passed", "unsupported"}]
     passed = sum(each["status"] == "passed" for each in scenarios)
     print(f"\nWith all ten switched on, {passed} written scenarios pass, and {len(caught)} do not.")

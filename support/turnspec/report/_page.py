@@ -4,13 +4,16 @@ import json
 import re
 from base64 import b64encode
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined, select_autoescape
+from jinja2.bccache import Bucket
+from platformdirs import user_cache_path
 
 from turnspec.harness.capabilities import CLAIMABLE, KNOWN, why_not
 from turnspec.report import _markup
@@ -36,10 +39,24 @@ _CONDITION = re.compile(r"[A-Z]+(-[A-Z]+)*-\d+")  # such as TC-HP-01
 _FEW_SCENARIOS = 20  # up to here, all evidence starts unfolded
 
 
+class _CompiledTemplates(FileSystemBytecodeCache):
+    """Compiling them takes an eighth of the happy path. A run can do without a cache that it cannot write."""
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            Path(self.directory).mkdir(mode=0o700, parents=True, exist_ok=True)
+            super().dump_bytecode(bucket)
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
         loader=FileSystemLoader(_TEMPLATES),
+        bytecode_cache=_CompiledTemplates(str(user_cache_path("turnspec") / "templates")),
         autoescape=select_autoescape(["html"]),
         undefined=StrictUndefined,
         trim_blocks=True,
