@@ -64,6 +64,13 @@ def test_a_sound_backend_gets_through_the_first_stories(protocol, tmp_path):
             assert played.is_whole
 
 
+def test_an_unknown_tool_after_a_slow_one_does_not_end_the_search():
+    with Engine() as engine:
+        story = (("wait for a tool",), ("call an unknown tool",), (CARRY_ON,))
+        played = play_story(engine, actions_for(story, engine.backend.claims).actions)
+    assert (played.occurrences, played.is_whole) == ([], True)
+
+
 def test_what_does_not_repeat_is_reported_as_such_with_its_history(tmp_path):
     story, seen = ((CARRY_ON,),), Moment(at_ms=1, lane="backend", kind="fault", label="It blinked")
     failure, evidence = Failure(message="Words were lost."), Evidence(timeline=[seen])

@@ -58,7 +58,9 @@ def play_story(engine: Engine, actions: Sequence[Action], *, with_evidence: bool
     is_stuck = _is_stuck(history)
     outcome = engine.end(with_evidence=with_evidence)
     if outcome.failure and outcome.status == "error":
-        raise CannotTell(outcome.failure.message)
+        if outcome.failure.kind != "unearned":
+            raise CannotTell(outcome.failure.message)
+        outcome.status, outcome.failure = "unsupported", None
     if engine.facts.problem:
         raise CannotTell(engine.facts.problem)
     played = tuple(actions[: len(outcome.steps)])

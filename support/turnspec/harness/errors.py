@@ -45,3 +45,7 @@ class CannotTell(_Discreet):
 
 class NotChecked(_Discreet):
     """The step is about something that the backend does not offer. The other steps still count."""
+
+
+class Unearned(CannotTell):
+    """What this one scenario is about never took place. Others can still be judged."""

@@ -107,7 +107,9 @@ def _asked(
         caller_tools=frozenset(tool.name for tool in request.tools),
         known_results={call.arguments: known[call.arguments] for call in calls if known.get(call.arguments)},
         watched=bool(calls) and all(backend.watches(call.name) for call in calls),
-        bad_calls=any(call.arguments not in known for call in calls),
+        bad_calls=any(
+            call.arguments not in known or call.name in scenario.model.named_tools for call in calls
+        ),
         fixture=script.expected,
         images=tuple(
             Picture(image.media_type or "", image.data, request.prompt or "", image.name)

@@ -75,6 +75,7 @@ class Model:
         self.is_slow = self.is_looked_at = False
         self._models = {name: self}  # all of them share this. The one that was told of a call last is last.
         self.known_results: dict[str, str] = {}  # by a harmless call's arguments, words in its result
+        self.named_tools: set[str] = set()  # that a scenario named, and the suite knows nothing of
         self.dialect: str | None = None
         self._provider, self._backend, self._fixture_folder = provider, backend, fixture_folder
         self._parts: list[Say | Think | CallTool] = []
@@ -92,6 +93,7 @@ class Model:
         if found not in self._models:
             model = self._models[found] = Model(self._provider, self._backend, self._fixture_folder, found)
             model.known_results, model._models = self.known_results, self._models
+            model.named_tools = self.named_tools
         return self._models[found]
 
     def will_start_with(self, part: Say | Think) -> None:

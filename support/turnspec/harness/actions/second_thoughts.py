@@ -109,7 +109,10 @@ def _is_paused(turn: LiveTurn) -> bool:
 def _was_told_to_wait(scenario: Scenario, turn: LiveTurn) -> bool:
     """Whether it was turned away before any call to the model: by a 4xx, or by an error in a stream."""
     view = turn.reader.view
-    until(lambda: turn.record.calls or view.ended or not turn.reader.connected, scenario.backend.patience)
+    until(
+        lambda: scenario.history.turns[turn.number].calls or view.ended or not turn.reader.connected,
+        scenario.backend.patience,
+    )
     response = view.so_far()
     statuses = [each.status for each in scenario.history.all(StreamRefused) if each.turn == turn.number]
     is_refused = statuses[0] < 500 if statuses else bool(response and response.status == "error")

@@ -44,6 +44,8 @@ class WillCall(Action):
 
     def perform(self, scenario: Scenario) -> None:
         others = [scenario.model.harmless_call()] if self.beside_a_tool else []
+        if self.arguments == "{}":  # which any tool may take, so they do not show that this one is known
+            scenario.model.named_tools.add(self.name)
         scenario.model.will(*[CallTool(self.name, self.arguments)] * self.times, *others)
 
 

@@ -13,7 +13,7 @@ from turnspec.harness.backends.logs import around_errors
 from turnspec.harness.drivers.driver import RefusedRequest
 from turnspec.harness.engine.unearned import over_quota
 from turnspec.harness.engine.unplayed import taken_for_a_side_call
-from turnspec.harness.errors import BrokenPromise, CannotTell
+from turnspec.harness.errors import BrokenPromise, CannotTell, Unearned
 from turnspec.harness.history import History
 from turnspec.harness.history.facts import Crashed, ModelCalled, ModelEnded, StreamRefused, TimedOut
 from turnspec.harness.outcome import Cause, Failure, RequestPart
@@ -57,7 +57,8 @@ def failure_of(error: BaseException, history: History) -> Failure:
     if not isinstance(error, BrokenPromise):
         is_explained = isinstance(error, CannotTell) and not error.__cause__
         trace = None if is_explained else "".join(traceback.format_exception(error))
-        return Failure(message=str(error) or type(error).__name__, traceback=trace)
+        kind = "unearned" if isinstance(error, Unearned) else ""
+        return Failure(message=str(error) or type(error).__name__, traceback=trace, kind=kind)
     failure = Failure(
         message=error.message, kind=error.kind, expected=error.expected, seen=error.seen, event=error.event
     )

@@ -5,7 +5,7 @@ from http import HTTPStatus
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness.checks.premises import tools_were_offered
 from turnspec.harness.drivers.driver import RefusedRequest
-from turnspec.harness.errors import CannotTell
+from turnspec.harness.errors import CannotTell, Unearned
 from turnspec.harness.history.facts import ModelEnded, StreamRefused
 from turnspec.replay import Rejection, Reply
 
@@ -42,7 +42,7 @@ def raise_if_unearned(scenario: Scenario) -> None:
         is_a_fault = isinstance(first, Rejection) or (isinstance(first, Reply) and first.fault)
         is_first_fault = not any(end.failed for end in history.all(ModelEnded))
         if is_a_fault and is_first_fault and not record.calls:
-            raise over_quota(scenario) or CannotTell(
+            raise over_quota(scenario) or Unearned(
                 f'The backend never called the model for "{turn.script.prompt[:200]}", so it never met the '
                 "provider's failure."
             )
