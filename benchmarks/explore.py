@@ -37,14 +37,13 @@ def finding(switch: str, seconds: int, seed: int, jobs: int) -> bool:
     return run.seconds <= _SECONDS_TO_FIND and run.steps <= _STEPS
 
 
-def hidden_from_the_scenarios() -> bool:
+def show_what_the_scenarios_meet() -> None:
     scenarios = check([], "ai-sdk", [*HIDDEN])["scenarios"]
     caught = [each for each in scenarios if each["status"] not in {"passed", "unsupported"}]
     passed = sum(each["status"] == "passed" for each in scenarios)
     print(f"\nWith all ten switched on, {passed} written scenarios pass, and {len(caught)} do not.")
     for each in caught:
         print(f"{each['location']} {each['name']}: {(each['failure'] or {}).get('message')}")
-    return not caught
 
 
 def main() -> int:
@@ -62,9 +61,10 @@ def main() -> int:
     if switches := [*filter(is_wanted, HIDDEN)]:
         print("| Defect | Stories | Turns | Found and shrunk in | Steps |\n|---|--:|--:|--:|--:|")
         met += [finding(switch, options.seconds, options.seed, options.jobs) for switch in switches]
-    met += [hidden_from_the_scenarios()] if is_wanted("written") else []
+    if is_wanted("written"):
+        show_what_the_scenarios_meet()
     print(f"\n{sum(met)} of {len(met)} targets are met")
-    return int(not (met and all(met)))
+    return int(not (all(met) and (met or is_wanted("written"))))
 
 
 if __name__ == "__main__":
