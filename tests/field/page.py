@@ -50,11 +50,14 @@ def render(examples, runs, before):
     columns = columns_on(before) | {examples[key].name: column(examples[key], runs[key]) for key in runs}
     shown = [example for example in examples.values() if example.name in columns]
     chapters = {}
-    for feature in in_reading_order(parser.parse_file(str(file)) for file in FEATURES.glob("*.feature")):
-        for rule in feature.rules:
-            cells = [columns[example.name].get(rule.name, UNSUPPORTED) for example in shown]
-            if set(cells) != {UNSUPPORTED}:
-                chapters.setdefault(feature.name, {})[rule.name] = cells
+    # A backend that was not run may be held to a later edition than any that was.
+    written = in_reading_order(parser.parse_file(str(file)) for file in FEATURES.glob("*.feature"))
+    rows = [(feature.name, rule.name) for feature in written for rule in feature.rules]
+    rows += [(each.feature.name, each.rule.name) for run in runs.values() for each in _promises(run)]
+    for chapter, promise in rows:
+        cells = [columns[example.name].get(promise, UNSUPPORTED) for example in shown]
+        if set(cells) != {UNSUPPORTED}:
+            chapters.setdefault(chapter, {})[promise] = cells
 
     def findings(example, kind):
         """Each with the other backends that share it."""
