@@ -7,7 +7,7 @@ _EMPTY_THE_STORE = """
 if role == "api":
     if (settings.data_dir / "started").exists():
         for file in settings.data_dir.glob("turnspec.sqlite3*"):
-            file.unlink()
+            file.unlink(missing_ok=True)
     (settings.data_dir / "started").touch()
 """
 
