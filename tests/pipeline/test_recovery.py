@@ -65,9 +65,10 @@ def test_a_redis_that_filled_during_a_store_outage_empties_when_the_store_is_bac
 
     with serve() as pipeline:
         pipeline.refuse_saves()
+        empty = raw.info("memory")["used_memory"]  # later it holds clients' buffers too, which come and go
         backlog = [pipeline.client.hydrate(pipeline.begin(LONG)[0]).id for _ in range(4)]
         logs = sum(raw.memory_usage(f"codex:run:{run_id}:events", samples=0) for run_id in backlog)
-        raw.config_set("maxmemory", raw.info("memory")["used_memory"] - logs // 2)
+        raw.config_set("maxmemory", empty + logs * 3 // 4)
         assert pipeline.health().startswith("Redis is full")
         if not restarted:
             recovers(pipeline)

@@ -126,6 +126,21 @@ def test_a_stored_question_is_found_by_its_id_before_its_place():
     assert driver_for("ai-sdk", stored=chat).stored(run).text == "Bye"
 
 
+@pytest.mark.parametrize("keeps_ids", [True, False])
+@pytest.mark.parametrize("is_stored", [True, False])
+def test_a_turn_is_not_taken_for_an_earlier_one_that_its_reader_had_seen_nothing_of(keeps_ids, is_stored):
+    runs, chat = [asking(prompt="Where?"), asking(prompt="When?")], []
+    driver = driver_for("ai-sdk", stored=chat)
+    for run, words in zip(runs, ["Porto", "May"], strict=True):
+        question = json.loads(driver.stream(run).content)["message"]
+        chat += [question | ({} if keeps_ids else {"id": words}), stored_answer(words, words)]
+    del chat[4 if is_stored else 2 :]
+    assert [turn and turn.text for turn in map(driver.stored, runs)] == [
+        "Porto",
+        "May" if is_stored else None,
+    ]
+
+
 @pytest.mark.parametrize(
     ("named", "kept", "ids"),
     [(["a"], "a", ("a", "a")), (["a"], "b", ("a", "b")), (["a", "b"], "b", ("a", "a")), ([], "b", None)],

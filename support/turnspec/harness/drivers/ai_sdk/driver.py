@@ -17,6 +17,7 @@ from turnspec.harness.drivers.ai_sdk.messages import (
     result_in,
     retold,
     usage_in,
+    words_in,
 )
 from turnspec.harness.drivers.chat import ChatDriver, ChatStream, opened
 from turnspec.harness.drivers.driver import Grammar, Run
@@ -309,9 +310,8 @@ class AiSdkDriver(ChatDriver):
         firsts = (self._asked.get(turn.id, [{"role": "user", "id": turn.id}])[0] for turn in run.earlier)
         asked = [each["id"] for each in firsts if each["role"] == "user"]
         asked += [run.question_id] if run.is_question or not asked else []
-        # A server may give the question an id of its own, and then only its place tells.
-        by_place = exchanges[len(asked) - 1 : len(asked)]
-        ours = [each for each in exchanges if each[0].get("id") == asked[-1]] or by_place
+        ours = [each for each in exchanges if each[0].get("id") == asked[-1]]
+        ours = ours or self._by_place(run, exchanges[len(asked) - 1 :])
         answers = [answer for _, answers in ours for answer in answers]
         if not answers or self._is_the_old_answer(run, answers):
             return None
@@ -321,6 +321,12 @@ class AiSdkDriver(ChatDriver):
         )
         parts = [found for answer in answers for part in answer["parts"] for found in in_ai_sdk(part)]
         return StoredResponse(**dict(response) | {"turn_id": self._stored_id(run, answers), "parts": parts})
+
+    def _by_place(self, run: Run, rest: list[tuple[Json, list[Json]]]) -> list[tuple[Json, list[Json]]]:
+        """For a server that gives questions its own ids. Another tab's question may have taken the place."""
+        sent = (message for asked in self._asked.values() for message in asked if message["role"] == "user")
+        others = {*map(words_in, sent)} - {run.request.prompt} if run.request.prompt else set()
+        return [each for each in rest if words_in(each[0]) not in others][:1]
 
     def _is_the_old_answer(self, run: Run, answers: list[Json]) -> bool:
         """A store may keep the answer that is being replaced until the new one is saved."""

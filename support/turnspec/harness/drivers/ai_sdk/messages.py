@@ -35,7 +35,7 @@ def exchanges_in(chat: Any) -> list[tuple[Json, list[Json]]]:
 
 def exchange_of(question: Json, answers: list[Json]) -> Exchange:
     images = sum(part["type"] == "file" for part in question["parts"])
-    return Exchange(_words_in(question), "".join(map(_words_in, answers)), images)
+    return Exchange(words_in(question), "".join(map(words_in, answers)), images)
 
 
 def retold(tell: Narrator, messages: list[Json], share: Share) -> Events:
@@ -90,5 +90,5 @@ def _end_of_step(parts: list[Json], calls: Collection[str]) -> int | None:
     return next((place for place in steps if place > last), len(parts)) if steps else last + 1
 
 
-def _words_in(message: Json) -> str:
+def words_in(message: Json) -> str:
     return "".join(part["text"] for part in message["parts"] if part["type"] == "text")
