@@ -38,7 +38,10 @@ CLAIMS = {
         "tool-failures",
     },
     "ag-ui": _BOTH | {"silence-limit", "caller-tools"},
+    "page": {"background", "cancel", "history", "partial-answers", "replay", "restart", "resume", "retries"}
+    | {"durable-streams", "store", "trimming"},
 }
+PAGE = {"path": "/chat", "box": "textarea", "question": ".question", "answer": ".answer", "stop": "#stop"}
 
 
 def write_target(folder, protocol="ai-sdk", switches=(), *, unclaimed=(), **keys):
@@ -64,10 +67,13 @@ def write_target(folder, protocol="ai-sdk", switches=(), *, unclaimed=(), **keys
         top["proxy_idle_seconds"] = 4
     if "silence-limit" in top["capabilities"]:  # longer than any pause that another scenario makes
         top["provider_silence_seconds"] = environment["STRANGER_SILENCE_SECONDS"] = 8
-    environment |= {"MCP_URL": "{mcp}"} if "mcp-tools" in switches else {"TOOLS_URL": "{tools}"}
+    if protocol != "page":
+        environment |= {"MCP_URL": "{mcp}"} if "mcp-tools" in switches else {"TOOLS_URL": "{tools}"}
     tool = ["[tool]", 'name = "ticket"', 'arguments = { desk = "parcels" }']
     tool += ["[approval_tool]", 'name = "refund"', 'arguments = { order = "A17" }']
     users = ["[headers]", 'x-user = "first"', "[other_user.headers]", 'x-user = "second"']
+    if protocol == "page":
+        tool, users = tool[:3], ["[page]", *_assigned(PAGE)]
     if "ids-of-its-own-form" in switches:
         users += ["[conversation]", 'route = "/api/chats"', 'id = "id"']
     lines = [*_assigned(top | keys), *tool, *users, "[environment]", *_assigned(environment)]

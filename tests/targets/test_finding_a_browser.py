@@ -1,4 +1,4 @@
-from turnspec.harness.backends.backend import find_browser
+from turnspec.harness.page.browser import find_browser
 
 
 def test_a_mac_keeps_chrome_under_applications(tmp_path, monkeypatch):

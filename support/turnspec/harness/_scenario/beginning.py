@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
@@ -18,7 +19,7 @@ from turnspec.harness.history.facts import (
     Picture,
 )
 from turnspec.protocol import SubmitRequest
-from turnspec.replay import CallTool, Think
+from turnspec.replay import CallTool, ReceivedCall, Say, ScriptedProvider, Think
 
 
 def begin_turn(
@@ -37,6 +38,8 @@ def begin_turn(
     run = Run(request=request, earlier=seen, replaced=replaced, stop=stop)
     run.thread_id = request.thread_id or run.thread_id
     driver, at = backend.driver(), time.monotonic()
+    run.scripted_characters = sum(len(part.text) for part in script.parts if isinstance(part, Say))
+    run.model_calls = partial(_calls_for, scenario.provider, script, at)
     _lend_allowance(scenario, driver.http)
     backend.submit(run)
     turn = scenario.add_turn(run, script, _asked(scenario, run, request, script, earlier, at))
@@ -57,6 +60,11 @@ def begin_turn(
 def model_for(scenario: Scenario, script: Script) -> str | None:
     model = scenario.choices.model or script.model or USUAL_MODEL
     return model if scenario.offers("model-choice") else None
+
+
+def _calls_for(provider: ScriptedProvider, script: Script, since: float) -> list[ReceivedCall]:
+    calls = (call for call in provider.calls if call.at >= since and not call.side_call)
+    return [call for call in calls if call.prompt == script.prompt]
 
 
 def _request(

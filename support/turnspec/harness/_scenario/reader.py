@@ -84,7 +84,7 @@ class Reader:
 
     def join(self) -> None:
         """Picks the turn up where this reader left it, and returns once the backend has answered."""
-        self.leave()
+        self.leave(lost=True)
         has_cursors = self._backend.offers("cursors")
         cursor = self.view.cursor if has_cursors and self._decoder else ""
         if self._role == "asker":
@@ -115,9 +115,11 @@ class Reader:
                 f"The stream after event {cursor} did not come to a close: {error}."
             ) from error
 
-    def leave(self) -> None:
+    def leave(self, *, lost: bool = False) -> None:
         if stream := self._stream:
             self._close(stream, StreamClosed(**self._who, how="left"))
+            if lost:
+                stream.lose_connection()
             stream.hang_up()
 
     def wait(self, condition: Callable[[], object], seconds: float) -> bool:

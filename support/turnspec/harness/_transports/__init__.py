@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import cast
 
 import httpx
 
@@ -15,6 +16,8 @@ __all__ = ["BrokeOff", "Chunk", "Refused", "Stream", "open_stream", "stream_with
 
 def open_stream(driver: Driver, request: httpx.Request, patience: float) -> Stream:
     """A stream that has sent nothing yet."""
+    if opener := request.extensions.get("open_stream"):  # a page, which is above this package
+        return cast("Stream", opener(driver, request, patience))
     if not transport_of(driver).is_http_body:
         from turnspec.harness._transports.websocket import WebSocketStream  # noqa: PLC0415 - slow to import
 

@@ -112,6 +112,9 @@ class Stream(ABC):
                 with suppress(OSError):
                     self._socket.shutdown(socket.SHUT_RDWR)
 
+    def lose_connection(self) -> None:  # noqa: B027 - on the wire, that is the same as hanging up
+        """Comes before `hang_up`, when the reader has not chosen to leave."""
+
     @abstractmethod
     def _connect(self) -> None: ...
 

@@ -1,12 +1,10 @@
 """A backend under test, as a scenario sees it."""
 
 import json
-import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import httpx
@@ -20,12 +18,10 @@ from turnspec.harness.drivers.driver import USUAL_MODEL, Driver, Run
 from turnspec.harness.errors import NotChecked
 from turnspec.harness.history._history import Opening
 from turnspec.harness.history.facts import Crashed, Person, ToolRan
+from turnspec.harness.page.browser import find_browser
 
 if TYPE_CHECKING:
     from turnspec.harness.backends.session import Session
-
-_BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
-_MAC_BROWSERS = ("Chromium", "Google Chrome")
 
 
 class Backend(ABC):
@@ -146,12 +142,6 @@ class Backend(ABC):
             json.dumps({"filePath": self.workspace.relative(name)}, separators=(",", ":")),
             words,
         )
-
-
-def find_browser() -> str | None:
-    folders = ("/Applications", Path("~/Applications").expanduser())
-    on_a_mac = [f"{folder}/{name}.app/Contents/MacOS/{name}" for name in _MAC_BROWSERS for folder in folders]
-    return next(filter(None, map(shutil.which, [*_BROWSERS, *on_a_mac])), None)
 
 
 def provider_variables(provider_url: str, key: str = "scripted-model") -> dict[str, str]:

@@ -99,7 +99,7 @@ class External(Backend):
 
     def close(self) -> None:
         with self._cleanups:
-            self._cleanups.callback(self._driver.http.close)
+            self._cleanups.callback(self._driver.close)
             if self._process:
                 self._process.kill(descendants=True)
                 if not self._driver.http.is_closed and not until(lambda: not self._status(), _DYING_SECONDS):
@@ -158,7 +158,7 @@ class External(Backend):
                     "The target gives its reader no name or login, so there is none to leave out."
                 )
             session = Session(target, self.url)
-            self._cleanups.callback(session.driver.http.close)
+            self._cleanups.callback(session.driver.close)
             if person == OTHER_USER:
                 session.begin()
             self._visitors[person] = session

@@ -19,8 +19,8 @@ _IN_BODIES = {*_IN_PATHS, "messages", "history"}
 
 def custom_driver(file: TargetFile) -> type[CustomDriver]:
     usual = "websocket" if file.url.lower().startswith("ws") else "sse"
-    if (transport := (file.transport or usual).lower()) not in TRANSPORTS:
-        raise unknown("transport", "transport", transport, TRANSPORTS)
+    if (transport := (file.transport or usual).lower()) not in (known := TRANSPORTS.keys() - {"page"}):
+        raise unknown("transport", "transport", transport, known)
     frames = ({} if TRANSPORTS[transport].has_frames else {"text": "raw"}) | file.frames
     frames.pop("shows", None)
     for key, expression in frames.items():

@@ -23,10 +23,12 @@ from turnspec.harness.backends.target_custom import (
     custom_driver,
     with_shows,
 )
+from turnspec.harness.backends.target_page import page_driver
 from turnspec.harness.backends.target_schema import Conversation, Login, Mistake, TargetFile, unknown
 from turnspec.harness.capabilities import CAPABILITIES
 from turnspec.harness.drivers.driver import Driver
 from turnspec.harness.drivers.protocols import PROTOCOLS
+from turnspec.harness.page.driver import PageDriver
 from turnspec.replay import known_provider
 
 FILE_NAME = "turnspec.toml"
@@ -96,7 +98,8 @@ class _Secrets:
 def target_of(table: dict[str, Any], folder: Path) -> Target:
     """Raises Mistake."""
     file = TargetFile.read(table)
-    driver, secrets = with_shows(_driver(file, folder), file), _Secrets(folder, file)
+    secrets = _Secrets(folder, file)
+    driver = _page_driver(file, secrets) or with_shows(_driver(file, folder), file)
     target = Target(
         **file.model_dump(include=_AS_WRITTEN),
         url=re.sub(r"(?i)^ws", "http", secrets.fill("url", file.url)),
@@ -185,6 +188,21 @@ def _check_other_user(target: Target) -> None:
         )
 
 
+def _page_driver(file: TargetFile, secrets: _Secrets) -> type[Driver] | None:
+    if (file.protocol or "").lower() != "page":
+        if file.page:
+            raise Mistake("page", 'this is for protocol = "page".')
+        return None
+    if file.page is None:
+        raise Mistake("page", "this table is required. `turnspec init --page URL` writes it.")
+    for key in ("driver", "transport", "frames", "body", "conversation", "other_user"):
+        if getattr(file, key):
+            raise Mistake(key, "a page has no use for this.")
+    controls = secrets.fill("page", file.page.model_dump(exclude_none=True))
+    secrets.used += controls["sign_in"][-1:]  # the password
+    return page_driver(controls, [*map(_allowed_host, file.allow_hosts)], file.capabilities or ())
+
+
 def _driver(file: TargetFile, folder: Path) -> type[Driver]:
     if (file.protocol or "").lower() == "custom" and not file.driver:
         return custom_driver(file)
@@ -192,7 +210,7 @@ def _driver(file: TargetFile, folder: Path) -> type[Driver]:
         raise Mistake("frames" if describes else "transport", 'this is for protocol = "custom".')
     if file.driver is None:
         if (protocol := (file.protocol or "turnspec").lower()) not in PROTOCOLS:
-            raise unknown("protocol", "protocol", protocol, PROTOCOLS)
+            raise unknown("protocol", "protocol", protocol, [*PROTOCOLS, "page"])
         return PROTOCOLS[protocol]
     if file.protocol:
         raise Mistake("driver", "give either a driver or a protocol, not both.")
@@ -228,7 +246,7 @@ def _check_requests(target: Target) -> None:
 
 def _check_command_and_workspace(target: Target) -> None:
     for_a_command = {"url": "{port}" in target.url, "redis": target.redis, "environment": target.environment}
-    for_a_command["allow_hosts"] = bool(target.allow_hosts)
+    for_a_command["allow_hosts"] = bool(target.allow_hosts) and not issubclass(target.driver, PageDriver)
     for key, given in for_a_command.items():
         if given and not target.command:
             raise Mistake(key, f"{'{port}' if key == 'url' else 'this'} is for a backend that has a command.")

@@ -6,6 +6,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
+from turnspec.harness.page.controls import Controls
+
 FORMAT = 1
 LATEST_EDITION = 3
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -51,7 +53,8 @@ class OtherUser(_Table):
     form: dict[str, str | int] = {}
 
 
-_TABLES: dict[str, type[_Table]] = {
+_TABLES: dict[str, type[BaseModel]] = {
+    "page": Controls,
     "approval_tool": Tool,
     "tool": Tool,
     "login": Login,
@@ -87,6 +90,7 @@ class TargetFile(_Table):
     other_user: OtherUser | None = None
     login: Login | None = None
     conversation: Conversation | None = None
+    page: Controls | None = None
     models: dict[_Text, _Text] = {}
     frames: dict[str, Any] = {}  # each is checked as JMESPath
     side_calls: dict[_Text, str | dict[str, Any]] = {}

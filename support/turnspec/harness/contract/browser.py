@@ -12,7 +12,6 @@ import httpx
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._waiting import until
 from turnspec.harness.actions.action import when
-from turnspec.harness.backends.backend import find_browser
 from turnspec.harness.backends.process import Process
 from turnspec.harness.checks.comparing import expect_same
 from turnspec.harness.contract.api import api_of
@@ -20,6 +19,7 @@ from turnspec.harness.contract.relay import Relayed, relay
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History
 from turnspec.harness.history.facts import Fact
+from turnspec.harness.page.browser import find_browser
 from turnspec.processes.interruptions import uninterrupted
 
 _START_SECONDS = 120

@@ -1,7 +1,7 @@
 """How the suite speaks to one kind of backend. Everything above a driver sees only turnspec's events."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 from uuid import uuid4
@@ -16,6 +16,7 @@ from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.harness.history.facts import Exchange
 from turnspec.harness.history.parts import Part
 from turnspec.protocol import Payload, Response, SSEFrame, StreamEvent, SubmitRequest
+from turnspec.replay import ReceivedCall
 
 Translator = Callable[[SSEFrame], Iterable[StreamEvent | Payload]]
 Grammar = Callable[[SSEFrame], None]
@@ -39,6 +40,9 @@ class Run:
     thread_id: str = field(default_factory=lambda: str(uuid4()))
     stream_url: str | None = None
     replaced: "Run | None" = None  # the turn that it regenerates or edits, which `earlier` stops short of
+    # For a client that must find the model's words among others, as on a page.
+    model_calls: Callable[[], Sequence[ReceivedCall]] = tuple
+    scripted_characters: int = 0
     stop: str | None = None  # a string at which the answer is to end, if the protocol has a place for one
 
     @property
@@ -104,6 +108,9 @@ class Driver(ABC):
 
     def ready(self) -> None:  # noqa: B027 - most backends need nothing
         """Runs once the backend is ready and any login is done, and again after each restart."""
+
+    def close(self) -> None:
+        self.http.close()
 
     def content_type(self) -> str:
         """What a stream's content type must begin with, if the protocol's own client insists on one."""

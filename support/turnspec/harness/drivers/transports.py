@@ -20,4 +20,5 @@ TRANSPORTS = {
     "text": Transport(has_frames=False),
     "json": Transport(streams=False),
     "websocket": Transport(is_http_body=False),
+    "page": Transport(is_http_body=False),
 }

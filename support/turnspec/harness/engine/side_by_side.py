@@ -22,6 +22,7 @@ from turnspec.harness.history import History
 from turnspec.harness.history.facts import Crashed, ModelCalled, ModelEnded
 from turnspec.harness.history.requests import Requested
 from turnspec.harness.outcome import Outcome
+from turnspec.harness.page.driver import PageDriver
 from turnspec.providers import PromptPart
 from turnspec.replay import Say
 
@@ -41,7 +42,8 @@ def play_side_by_side(engine: Engine, plans: Sequence[Plan]) -> dict[int, Outcom
     target = engine.target
     # A driver of the project's own may keep things that two threads cannot share. A file's is made by abc.
     is_ours = target and target.side_by_side and target.driver.__module__.startswith(("turnspec.", "abc"))
-    if not is_ours or len(plans) < _FEWEST_WORTH_IT:
+    # Tabs wait for the processor, and not for the backend.
+    if not (target and is_ours) or issubclass(target.driver, PageDriver) or len(plans) < _FEWEST_WORTH_IT:
         return {}
     run = _Run(engine, plans if _serves_many_at_once(engine) else ())
     for _ in range(_MOST_ROUNDS):

@@ -1,0 +1,86 @@
+"""What a page asks for and is sent, by the DevTools protocol, which changes nothing in the page."""
+
+import base64
+from collections import defaultdict, deque
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import urlsplit
+
+if TYPE_CHECKING:
+    from playwright.async_api import CDPSession
+
+_DATA = {"Fetch", "XHR", "EventSource"}
+_MOST_REQUESTS, _MOST_CHARACTERS = 5000, 8 * 1024 * 1024  # kept, and waiting to be taken
+
+
+class Request(NamedTuple):
+    method: str
+    url: str
+    kind: str  # such as Document, Script, Image or Fetch
+    was_refused: bool  # since its host is not allowed
+
+
+class Network:
+    def __init__(self, permits: Callable[[str], bool]) -> None:
+        self.requests: deque[Request] = deque(maxlen=_MOST_REQUESTS)
+        self.loading: set[str] = set()  # requests that have had no reply yet
+        self._permits, self._size = permits, 0
+        self._lines: deque[str] = deque()
+        self._unfinished: defaultdict[str, bytes] = defaultdict(bytes)
+
+    async def listen(self, session: "CDPSession") -> None:
+        self._session = session
+        session.on("Network.requestWillBeSent", self._sending)
+        session.on("Network.responseReceived", self._replying)
+        session.on("Network.loadingFailed", lambda event: self.loading.discard(event["requestId"]))
+        session.on("Network.loadingFinished", lambda event: self._take(event["requestId"], b"\n"))
+        session.on("Network.dataReceived", self._receiving)
+        session.on("Network.webSocketFrameReceived", self._frame)
+        await session.send("Network.enable")
+
+    def received(self) -> list[str]:
+        """Each line of data that the page's scripts have been sent since this was last called."""
+        self._size = 0
+        return [self._lines.popleft() for _ in range(len(self._lines))]
+
+    def _sending(self, event: Any) -> None:
+        request = event["request"]
+        if (address := urlsplit(request["url"])).scheme in {"http", "https"}:
+            is_refused = not self._permits(address.hostname or "")
+            self.requests.append(
+                Request(request["method"], request["url"], event.get("type", ""), is_refused)
+            )
+            self.loading.add(event["requestId"])
+
+    async def _replying(self, event: Any) -> None:
+        from playwright.async_api import Error  # noqa: PLC0415 - an extra
+
+        self.loading.discard(key := event["requestId"])
+        kind, request = event["response"]["mimeType"], {"requestId": key}
+        if event["type"] not in _DATA or kind.endswith(("script", "wasm", "css")):
+            return
+        with suppress(Error):  # the page has gone
+            try:
+                reply = await self._session.send("Network.streamResourceContent", request)
+                self._take(key, base64.b64decode(reply["bufferedData"]))
+            except Error:  # it has all come already
+                reply = await self._session.send("Network.getResponseBody", request)
+                self._take(
+                    key, b"" if reply["base64Encoded"] else f"{reply['body']}\n".encode(errors="replace")
+                )
+
+    def _receiving(self, event: Any) -> None:
+        self._take(event["requestId"], base64.b64decode(event.get("data", "")))
+
+    def _frame(self, event: Any) -> None:
+        data, is_text = event["response"]["payloadData"], event["response"]["opcode"] == 1
+        self._take("", (data.encode(errors="replace") if is_text else base64.b64decode(data)) + b"\n")
+
+    def _take(self, key: str, piece: bytes) -> None:
+        if self._size < _MOST_CHARACTERS:
+            self._size += len(piece)
+            *lines, rest = (self._unfinished.pop(key, b"") + piece).split(b"\n")
+            self._unfinished.update({key: rest} if rest else {})
+            texts = (line.decode(errors="replace").removeprefix("data:").strip() for line in lines)
+            self._lines.extend(filter(None, texts))

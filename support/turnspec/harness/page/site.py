@@ -1,0 +1,119 @@
+"""The product in a browser: signing in, and a tab for each new conversation."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import httpx
+
+from turnspec.harness.page.browser import Browser, PageTrouble
+from turnspec.harness.page.tab import Screen, Tab
+
+if TYPE_CHECKING:
+    from playwright.async_api import Page, Route
+
+_SLOW_FACTOR = 6  # times the patience, to load a page
+_SETTLED_SECONDS = 0.2  # a page may show its box before it has connected
+_FIELD = "input:is([type=text], [type=email], [type=password], :not([type])):read-write"
+
+
+class Site:
+    def __init__(
+        self, http: httpx.Client, controls: Mapping[str, Any], permits: Callable[[str], bool]
+    ) -> None:
+        """`controls` is the [page] table. The cookies and headers of `http` are the browser's too."""
+        self.controls, self._http = dict(controls), http
+        self._sign_in: list[str] = self.controls.pop("sign_in", [])  # which no page is told
+        self.address = str(http.base_url).rstrip("/") + controls.get("path", "")
+        self.patience = http.timeout.read or 0
+        self.browser = Browser(
+            lambda host: host == http.base_url.host or permits(host), _SLOW_FACTOR * self.patience
+        )
+        self._idle: list[Tab] = []
+        self._signed_in: Any = {}
+
+    def sign_in(self) -> None:
+        """Each later tab begins with the cookies and the storage that this leaves."""
+        cookies = [
+            {"name": each.name, "value": each.value or "", "url": str(self._http.base_url.join("/"))}
+            for each in self._http.cookies.jar
+        ]
+        self._signed_in = {}
+        tab = self.blank_tab()
+        tab.run(lambda page: page.context.add_cookies(cookies))  # type: ignore[arg-type]
+        if self._sign_in:
+            tab.open(self.address)
+            self._fill_in_the_form(tab)
+        self._signed_in = tab.run(lambda page: page.context.storage_state(indexed_db=True))
+        self.give_back(tab)
+
+    def blank_tab(self) -> Tab:
+        """A profile is used again for the sake of its cache, with nothing else left in it."""
+        try:
+            tab = self._idle.pop()
+        except IndexError:
+            tab = Tab(self.browser, self.controls)
+            tab.run(self._send_headers)
+        tab.run(lambda page: page.context.set_storage_state(self._signed_in))
+        tab.relay.is_offline = False
+        tab.network.requests.clear()
+        tab.dialogs.clear()
+        return tab
+
+    def new_conversation(self) -> Tab:
+        self.load(tab := self.blank_tab(), self.address)
+        if control := self.controls.get("new"):
+            tab.click(control)
+            self._await_the_box(tab)
+        return tab
+
+    def load(self, tab: Tab, address: str) -> Screen:
+        tab.open(address)
+        return self._await_the_box(tab)
+
+    def give_back(self, tab: Tab) -> None:
+        with suppress(PageTrouble):  # one that no longer responds is not used again
+            if not tab.was_left:
+                tab.evaluate("sessionStorage.clear()")
+                tab.leave()
+            self._idle.append(tab)
+
+    def _await_the_box(self, tab: Tab) -> Screen:
+        seconds = self.browser.seconds
+        if not tab.wait(lambda screen: screen.draft is not None or screen.is_busy, seconds):
+            raise PageTrouble(f"After {seconds:g} s, the page had no box that takes text. Check page.box.")
+        return tab.wait(lambda _: True, self.patience / 2, _SETTLED_SECONDS) or tab.look()
+
+    def _fill_in_the_form(self, tab: Tab) -> None:
+        """A form may ask for one thing at a time."""
+        values, seconds = [*self._sign_in], self.browser.seconds
+
+        def empty_fields() -> int:
+            return int(tab.evaluate("(kind) => turnspec.all(kind).filter((it) => !it.value).length", _FIELD))
+
+        async def fill(page: "Page") -> None:
+            for field in await page.locator(_FIELD).filter(visible=True).all():
+                if values and not await field.input_value():
+                    await field.fill(values.pop(0))
+            await page.keyboard.press("Enter")
+
+        while values:
+            if not tab.wait(lambda _: empty_fields(), seconds, _SETTLED_SECONDS):
+                raise PageTrouble("The page has no form with a field for each value to sign in with.")
+            tab.run(fill)
+        is_asking = "turnspec.all('input[type=password]').length"
+        if not tab.wait(lambda _: not tab.evaluate(is_asking), self.patience, _SETTLED_SECONDS):
+            raise PageTrouble("The page still asks for a password after signing in. Check the values.")
+
+    async def _send_headers(self, page: "Page") -> None:
+        """To the product alone. Routing turns the cache off, so it is done only if there are any."""
+        usual = {"accept", "accept-encoding", "connection", "user-agent"}
+
+        def own() -> dict[str, str]:
+            return {name: text for name, text in self._http.headers.items() if name not in usual}
+
+        async def add(route: "Route") -> None:
+            await route.continue_(headers=route.request.headers | own())
+
+        if own():
+            await page.context.route(lambda url: httpx.URL(url).netloc == self._http.base_url.netloc, add)

@@ -1,0 +1,128 @@
+"""One tab, as a person uses it. Every method blocks, and may be called from any thread."""
+
+import json
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from turnspec.harness.page.browser import Browser, PageTrouble
+from turnspec.harness.page.network import Network
+from turnspec.harness.page.relay import Relay
+
+if TYPE_CHECKING:
+    from playwright.async_api import Dialog, Locator, Page
+
+_Result = TypeVar("_Result")
+LOOK_SECONDS = 0.1
+_NOWHERE = "about:blank"
+
+
+class Screen(NamedTuple):
+    lines: list[list[str]]  # in the page's order: "question", "answer" or "error", and its words
+    is_busy: bool = False
+    times_busy: int = 0  # since the page was loaded, however briefly
+    draft: str | None = None  # what is in the box, if there is one that takes text
+    address: str = ""
+
+    def texts(self, kind: str) -> list[str]:
+        return [text for each, text in self.lines if each == kind]
+
+
+class Tab:
+    def __init__(self, browser: Browser, selectors: dict[str, Any], beside: "Tab | None" = None) -> None:
+        """A tab `beside` another shares its cookies, its storage and its connection."""
+        self.browser, self.selectors = browser, selectors
+        self.network = Network(browser.permits)
+        self.dialogs: list[str] = []  # the words of each alert, which is dismissed
+        context, relay = (beside.page.context, beside.relay) if beside else browser.run(browser.new_profile())
+        self.relay: Relay = relay
+        self.page: Page = browser.run(context.new_page())
+        self._left_at = ""
+        self.run(self._listen)
+
+    @property
+    def was_left(self) -> bool:
+        return self.page.url == _NOWHERE
+
+    @property
+    def address(self) -> str:
+        """Where it is, or where it was before it was left."""
+        return self._left_at if self.was_left else self.page.url
+
+    def run(self, function: "Callable[[Page], Awaitable[_Result]]", seconds: float | None = None) -> _Result:
+        """For whatever else Playwright's async API can do: `tab.run(lambda page: page.go_back())`."""
+
+        async def on_its_thread() -> _Result:
+            return await function(self.page)
+
+        return self.browser.run(on_its_thread(), seconds)
+
+    def evaluate(self, script: str, argument: Any = None) -> Any:
+        return self.run(lambda page: page.evaluate(script, argument))
+
+    def screenshot(self) -> bytes:
+        return self.run(lambda page: page.screenshot(type="jpeg", quality=70))
+
+    def open(self, address: str) -> None:
+        """Loads it, even if the tab is there already."""
+        if self.page.url.partition("#")[0] == address.partition("#")[0]:
+            self.leave()
+        self.network.loading.clear()
+        self.run(lambda page: page.goto(address, wait_until="domcontentloaded"))
+
+    def leave(self) -> None:
+        self._left_at = self.address
+        self.run(lambda page: page.goto(_NOWHERE))
+
+    def close(self) -> None:
+        self.run(lambda page: page.close())
+
+    def cut_connections(self) -> None:
+        """New ones can be made at once, unless `relay.is_offline` has been set."""
+        self.browser.soon(self.relay.cut)
+
+    def fill(self, selector: str, text: str) -> None:
+        self.run(lambda _: self._visible(selector).fill(text))
+
+    def press_enter(self, selector: str) -> None:
+        self.run(lambda _: self._visible(selector).press("Enter"))
+
+    def click(self, selector: str, seconds: float | None = None) -> None:
+        timeout = 1000 * (seconds or self.browser.seconds)
+        self.run(lambda _: self._visible(selector).click(timeout=timeout))
+
+    def look(self, seconds: float = 0) -> Screen:
+        """The page as it is now, or once it has changed, if that is within the `seconds`."""
+        script, argument = "(given) => turnspec.look(...given)", [self.selectors, 1000 * seconds]
+        with suppress(PageTrouble):  # it may be on its way to another address
+            return Screen(**json.loads(self.evaluate(script, argument)))
+        self.run(lambda page: page.wait_for_load_state("domcontentloaded"))
+        return Screen(**json.loads(self.evaluate(script, argument)))
+
+    def wait(self, condition: Callable[[Screen], object], seconds: float, steady: float = 0) -> Screen | None:
+        """Until the condition holds, and for `steady` seconds nothing has changed or been requested."""
+        since, last = (began := time.monotonic()), None
+        while True:
+            now, screen = time.monotonic(), self.look(LOOK_SECONDS if last else 0)
+            if screen != last or self.network.loading:
+                since, last = time.monotonic(), screen
+            is_late = now - began > seconds
+            if condition(screen) and (not steady or now - since >= steady or is_late):
+                return screen
+            if is_late:
+                return None
+
+    def _visible(self, selector: str) -> "Locator":
+        return self.page.locator(f"css={selector}").filter(visible=True).last
+
+    async def _listen(self, page: "Page") -> None:
+        async def dismiss(dialog: "Dialog") -> None:
+            if dialog.type == "beforeunload":
+                await dialog.accept()
+            else:
+                self.dialogs.append(dialog.message)
+                await dialog.dismiss()
+
+        page.on("dialog", dismiss)
+        await self.network.listen(await page.context.new_cdp_session(page))
