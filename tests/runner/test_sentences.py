@@ -13,7 +13,9 @@ from turnspec.harness.actions import Action
 from turnspec.harness.blanks import BLANK
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history.facts import Fact
+from turnspec.report import borrowed_examples
 from turnspec.report.glossary import Glossary
+from turnspec.report.text import Censor
 from turnspec.runner.project import load_steps, registry
 
 EXAMPLES = {
@@ -93,3 +95,14 @@ def test_a_sentence_in_stored_findings_still_runs_and_is_not_offered(packaged):
 def test_steps_import_no_private_module():
     lines = (line for file in (SUITE / "steps").glob("*.py") for line in file.read_text().splitlines())
     assert [line for line in lines if re.search(r"[. ]_[a-z]", line.partition("#")[0])] == []
+
+
+def test_the_packaged_examples_are_the_same_from_a_cache_that_is_fresh_stale_or_torn(tmp_path, monkeypatch):
+    load_steps(None)
+    monkeypatch.setattr(borrowed_examples, "_CACHE", cache := tmp_path / "examples.json")
+    uses = borrowed_examples.borrowed_uses([], Censor())
+    assert "the reader presses stop" in [use.example.text for use in uses]
+    assert borrowed_examples.borrowed_uses([], Censor()) == uses
+    for spoilt in (b'["of other features", []]', cache.read_bytes()[:500]):
+        cache.write_bytes(spoilt)
+        assert borrowed_examples.borrowed_uses([], Censor()) == uses

@@ -23,7 +23,7 @@ _ABOUT_A_CREDENTIAL = re.compile(
 )
 # A field of JSON, a form, a query or a log. Fewer names count here than in settings.
 _FIELD = re.compile(
-    r"""(token|secret|password|jwt|(?:api|access|secret|private)[_-]?key)
+    r"""(?=[ajpst]) (token|secret|password|jwt|(?:api|access|secret|private)[_-]?key)
         [\\"']{0,4} \ ?[:=]\ ? [\\"']{0,4} ((?:[^\s\\"'&,;{}\[\]]|\\/){6,})""",
     re.IGNORECASE | re.VERBOSE,
 )

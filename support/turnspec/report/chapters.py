@@ -6,7 +6,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from behave import model, parser
+from behave import model
 
 from turnspec.gherkin.outcomes import outcome_of
 from turnspec.harness.outcome import Outcome, RunFacts
@@ -109,19 +109,6 @@ class Chapters:
         if shown.text == step.name:
             shown.values = self.glossary.values_in(step)
         return shown
-
-    def borrow_examples(self, files: Iterable[Path]) -> None:
-        """Gives the glossary examples from files that were not part of the run."""
-        for path in files:
-            try:  # without the corrections that a run makes, which take longer than the parsing
-                feature = parser.parse_feature(path.read_text(encoding="utf-8-sig"), filename=str(path))
-            except (OSError, UnicodeError, parser.ParserError):
-                continue  # the run that includes it will say what is wrong with it
-            for scenario in feature.walk_scenarios() if feature else []:
-                title, tags = self._censor.hide(scenario.name).split(" -- @")[0], scenario.effective_tags
-                for step in scenario.all_steps:
-                    if self.glossary.note_use(step, tags):
-                        self.glossary.set_example(step, self._step(step), title)
 
     def _background(self, container: Any) -> list[Step]:
         steps = container.background.steps if container.background else []

@@ -2,16 +2,30 @@
 
 import inspect
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
+
+from pydantic import BaseModel
 
 from turnspec.gherkin.known_steps import KEYWORDS, definition_of, definitions, readable, step_from
 from turnspec.report._core_sentences import CORE, OTHER_EXAMPLES
 from turnspec.report.results import Sentence, Step
+from turnspec.report.scenario import step_as_written
+from turnspec.report.text import Censor
 
 _SECTIONS = _CORE, _OWN, _MORE, _PIPELINE = ("Core", "Your own", "More", "The reference pipeline's own")
 _NOT_PORTABLE = {"needs.reference", "needs.contract"}
+
+
+class Use(BaseModel):
+    """A sentence, as some scenario has it."""
+
+    pattern: str
+    keyword: str
+    is_portable: bool
+    example: Step
+    used_in: str
 
 
 class Glossary:
@@ -36,6 +50,25 @@ class Glossary:
 
     def set_example(self, step: Any, shown: Step, used_in: str, scenario_id: str | None = None) -> None:
         self._examples[self._match(step)[0]] = {"example": shown, "used_in": used_in, "scenario": scenario_id}
+
+    def use_of(self, step: Any, scenario: Any, censor: Censor) -> Use | None:
+        (definition, values), example = self._match(step), step_as_written(step, censor)
+        example.values = values if example.text == step.name else []
+        return definition and Use(
+            pattern=definition.pattern,
+            keyword=KEYWORDS[step.step_type],
+            is_portable=_NOT_PORTABLE.isdisjoint(scenario.effective_tags),
+            example=example,
+            used_in=censor.hide(scenario.name).split(" -- @")[0],
+        )
+
+    def borrow(self, uses: Iterable[Use]) -> None:
+        known = {each.pattern: each for each in reversed(definitions())}
+        for use in (use for use in uses if use.pattern in known):
+            definition = known[use.pattern]
+            self._keywords[definition][use.keyword] = None
+            self._portable |= {definition} if use.is_portable else set()
+            self._examples.setdefault(definition, {"example": use.example, "used_in": use.used_in})
 
     def sentences(self) -> list[Sentence]:
         core = self._core()

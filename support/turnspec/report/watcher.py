@@ -14,6 +14,7 @@ from turnspec.gherkin.editions import FEATURES, in_edition
 from turnspec.gherkin.files import ANY_FEATURE
 from turnspec.gherkin.outcomes import outcome_of
 from turnspec.report.baseline import compare
+from turnspec.report.borrowed_examples import borrowed_uses
 from turnspec.report.chapters import Chapters, preface_to, words_defined_in
 from turnspec.report.results import Results
 from turnspec.report.scenario import facts_of
@@ -59,7 +60,7 @@ class Watcher:
         chapters = Chapters(self._features, facts)
         read = {Path(feature.filename).resolve() for feature in self._features}
         left_out = _features_in(path.parent for path in read) - read
-        chapters.borrow_examples(sorted(left_out | _features_in([SUITE.resolve() / "features"]) - read))
+        chapters.glossary.borrow(borrowed_uses(left_out, censor))
         problem = facts.problem or self._hook_problem()
         words = words_defined_in([SUITE / "features", *sorted({path.parent for path in read})])
         results = Results(

@@ -92,6 +92,7 @@ class SuiteRunner(runner.Runner):  # type: ignore[misc]
         else:
             self.config.turnspec_cases = cases
         gc.freeze()  # the features are never garbage, and each collection would go through them all
+        gc.set_threshold(20_000, 20, 20)  # nor is most of a History, until its scenario is over
         return bool(self.run_model())
 
     def run_hook(self, hook_name: str, *args: Any) -> bool:
