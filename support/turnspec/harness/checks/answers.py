@@ -140,7 +140,7 @@ def finish_reason_is(turn: Turn, reason: str) -> None:
     seen = turn.response.finish_reason
     if (reason, seen) == ("refusal", "content_filter") and "contract" not in turn.history.claims:
         return  # other protocols have one word for both
-    expect_same("The turn gives the wrong reason for finishing.", reason, seen)
+    expect_same("The turn gives the wrong reason for finishing.", reason, seen, "finished because of: {}")
 
 
 def deltas_add_up(history: History) -> None:

@@ -129,6 +129,7 @@ def _expect_requests(turn: Turn, response: Response, complaint: str) -> None:
         complaint + _why_not(turn),
         {call.call_id: [call.name, as_json(call.text)] for call in calls},
         {item.call_id: [item.name, as_json(item.arguments)] for item in items_in(response, ApprovalRequest)},
+        "a request for approval of: {}",
     )
 
 

@@ -10,9 +10,12 @@ from turnspec.protocol import Response
 _Item = TypeVar("_Item")
 
 
-def expect_same(message: str, expected: object, seen: object) -> None:
+def expect_same(message: str, expected: object, seen: object, told_as: str = "{}") -> None:
+    """`told_as` says what a bare number or id is, such as "calls: {}"."""
     if expected != seen:
-        raise BrokenPromise(message, expected=_shown(expected), seen=_shown(seen))
+        sides = [_in_words(expected), _in_words(seen)]
+        sides = sides if sides[0] != sides[1] else [json.dumps(expected), json.dumps(seen)]
+        raise BrokenPromise(message, expected=told_as.format(sides[0]), seen=told_as.format(sides[1]))
 
 
 def expect_mention(subject: str, words: str, text: str) -> None:
@@ -50,5 +53,12 @@ def holds_result(text: str, output: str) -> bool:
     return output in text or as_json(text) in (output, as_json(output))
 
 
-def _shown(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=1)
+def _in_words(value: object, between: str = "\n") -> str:
+    """With a line for each entry, and none of JSON's brackets."""
+    if value in (None, [], {}):
+        return "nothing"
+    if isinstance(value, dict):
+        return between.join(f"{name}: {_in_words(each, ', ')}" for name, each in value.items())
+    if isinstance(value, list | tuple):
+        return between.join(_in_words(each, ", ") for each in value)
+    return ("yes" if value else "no") if isinstance(value, bool) else str(value)

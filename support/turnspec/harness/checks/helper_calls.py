@@ -38,8 +38,8 @@ def stopped_calls_are_closed(history: History) -> None:
         if not call.ended:
             raise BrokenPromise(
                 f'The turn was stopped, and its call to the "{call.called.names[0]}" model was left open.',
-                expected="closed",
-                seen="open",
+                expected="the call is closed",
+                seen="the call is open",
             )
 
 

@@ -35,7 +35,7 @@ def images_are_sent(turn: Turn, names: Sequence[str]) -> None:
         raise BrokenPromise(
             "The model was sent an image that does not look like any of the reader's.",
             expected=", ".join(names) or "no image",
-            seen=call.images[seen.index(None)].data[:_SHOWN],
+            seen=f"an image whose base64 begins {call.images[seen.index(None)].data[:_SHOWN]}",
         )
     complaint = "The model was not sent the images that the conversation has."
     expect_same(complaint, ", ".join(names) or "no image", ", ".join(map(str, seen)) or "no image")

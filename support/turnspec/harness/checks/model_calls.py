@@ -45,9 +45,8 @@ def question_is_sent_unchanged(turn: Turn) -> None:
 def model_is_called(turn: Turn, times: int) -> None:
     """Counts the calls to the first model that was tried. Falling back on another is not counted."""
     models = [call.called.model for call in _calls_for(turn.history, turn.asked.cue) or _tries(turn)]
-    expect_same(
-        "The model was called the wrong number of times.", times, models.count(models[0]) if models else 0
-    )
+    calls = models.count(models[0]) if models else 0
+    expect_same("The model was called the wrong number of times.", times, calls, "calls to the model: {}")
 
 
 def model_is_never_called(history: History) -> None:

@@ -37,7 +37,7 @@ def stream_is_compressed(history: History) -> None:
     """The contract requires gzip. Any other backend may choose."""
     encoding = _stream_headers(history).get("content-encoding", "none")
     if "contract" in history.claims or encoding == "none":
-        expect_same("The stream was not compressed.", "gzip", encoding)
+        expect_same("The stream was not compressed.", "gzip", encoding, "Content-Encoding: {}")
 
 
 def signs_of_life(turn: Turn, since: float) -> list[float]:

@@ -38,10 +38,11 @@ def reopened_has_its_images(history: History) -> None:
         len(turn.asked.images) for turn in (*last.earlier, last) if turn.asked.prompt or turn.asked.images
     ]
     if (seen := [exchange.images for exchange in reopened.exchanges]) != expected:
-        raise BrokenPromise(
-            "The reopened conversation does not have each question's images.",
-            expected=f"for each question: {expected}",
-            seen=f"for each question: {seen}",
+        sides = (
+            {f"images in question {n}": count for n, count in enumerate(side, 1)} for side in (expected, seen)
+        )
+        expect_same(
+            "The reopened conversation does not have each question's images.", next(sides), next(sides)
         )
 
 

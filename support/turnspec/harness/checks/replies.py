@@ -39,14 +39,24 @@ def reply_names_the_same_turn(history: History) -> None:
     reply_has_status(history, 202)
     asked, accepted = history.turn.asked, as_json(_reply(history).body)
     seen = [accepted.get("runId"), accepted.get("threadId")] if isinstance(accepted, dict) else accepted
-    expect_same("The repeated question became another turn.", [asked.run_id, asked.thread_id], seen)
+    expect_same(
+        "The repeated question became another turn.",
+        [asked.run_id, asked.thread_id],
+        seen,
+        "the ids of the turn and its conversation:\n{}",
+    )
 
 
 def page_may_read_reply(history: History) -> None:
     reply_has_status(history, 200)
     reply = _reply(history)
     allowed = reply.headers.get("access-control-allow-origin")
-    expect_same("A browser would keep the reply from the page.", reply.origin, allowed)
+    expect_same(
+        "A browser would keep the reply from the page.",
+        reply.origin,
+        allowed,
+        "Access-Control-Allow-Origin: {}",
+    )
 
 
 def _reply(history: History) -> Replied:

@@ -96,15 +96,20 @@ def calls_have_results(turn: Turn, count: int) -> None:
     ):
         premises.tools_were_offered(turn.history)
     calls = sorted(call.call_id for call in items_in(turn.response, FunctionCall))
-    expect_same("The reader saw the wrong number of tool calls.", count, len(set(calls)))
-    expect_same("The results do not match the calls.", calls, sorted(each.call_id for each in _results(turn)))
+    expect_same("The reader saw the wrong number of tool calls.", count, len(set(calls)), "tool calls: {}")
+    answered = sorted(each.call_id for each in _results(turn))
+    expect_same(
+        "The results do not match the calls.", calls, answered, "a result for each of these calls:\n{}"
+    )
     expect_own_results(turn)
 
 
 def call_is_handed_over(turn: Turn, name: str, arguments: str) -> None:
     premises.model_will(turn.history, "call")
     seen = [[call.name, as_json(call.arguments)] for call in items_in(turn.response, FunctionCall)]
-    expect_same("The caller was not handed the model's call.", [[name, as_json(arguments)]], seen)
+    expect_same(
+        "The caller was not handed the model's call.", [[name, as_json(arguments)]], seen, "a call to {}"
+    )
 
 
 def no_tool_is_run(turn: Turn) -> None:
@@ -144,7 +149,7 @@ def tools_have_reached(history: History, count: int = 1, stage: str = "started")
 
 
 def tool_started_once(history: History) -> None:
-    expect_same("The tool was started the wrong number of times.", 1, len(history.tool_runs()))
+    expect_same("The tool was started the wrong number of times.", 1, len(history.tool_runs()), "starts: {}")
 
 
 def every_result_is_sent(turn: Turn) -> None:
@@ -164,7 +169,7 @@ def every_result_is_sent(turn: Turn) -> None:
         expected = sum(line.kind == "call" for lines in made for line in lines)
     if not expected:
         raise BrokenPromise("The reader saw no tool result.", kind="no result")
-    expect_same("The model was sent the wrong number of tool results.", expected, len(heard))
+    expect_same("The model was sent the wrong number of tool results.", expected, len(heard), "results: {}")
     # Without a word for failure, a result may be a notice that the backend wrote for its reader alone.
     comparable = "tool-failures" in turn.history.claims or not any(
         each.asked.bad_calls for each in conversation

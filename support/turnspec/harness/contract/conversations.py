@@ -41,7 +41,12 @@ def read_list(scenario: Scenario) -> Listed:
 
 
 def is_listed_first(listed: Listed, turn: Turn) -> None:
-    expect_same("The conversation is not first in the list.", [turn.asked.thread_id], listed.thread_ids[:1])
+    expect_same(
+        "The conversation is not first in the list.",
+        [turn.asked.thread_id],
+        listed.thread_ids[:1],
+        "the conversation {}",
+    )
 
 
 def read_pages(scenario: Scenario, size: int) -> Paged:

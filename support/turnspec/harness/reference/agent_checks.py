@@ -75,7 +75,9 @@ def is_told_tool_and_deadline(agent: AgentRan, tool: str, seconds: float) -> Non
 def is_sent_every_result(agent: AgentRan, turn: Turn) -> None:
     results = items_in(turn.response, FunctionCallOutput)
     sent = _heard(agent, "tool_response")
-    expect_same("The agent was sent the wrong number of tool results.", len(results), len(sent))
+    expect_same(
+        "The agent was sent the wrong number of tool results.", len(results), len(sent), "results: {}"
+    )
     for result, payload in zip(results, sent, strict=True):
         field, other = ("result", "error") if result.success else ("error", "result")
         expect_same(f"The agent was sent another {field} than the reader saw.", result.output, payload[field])
@@ -99,7 +101,7 @@ def error_names_the_state(turn: Turn, message: str, state: str) -> None:
 
 def files_are_attached(agent: AgentRan, turn: Turn, count: int = 1) -> None:
     files = [[each.name, b64decode(each.data or "").decode()] for each in items_in(turn.response, Attachment)]
-    expect_same("The turn holds the wrong number of attachments.", count, len(files))
+    expect_same("The turn holds the wrong number of attachments.", count, len(files), "attachments: {}")
     sent = [list(file) for file in agent.files[:count]]
     expect_same("The attachments are not the files that the agent sent.", sent, files)
 

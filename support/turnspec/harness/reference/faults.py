@@ -197,7 +197,9 @@ def await_exit(scenario: Scenario) -> WorkerExited:
 
 def exited_cleanly(exited: WorkerExited) -> None:
     if exited.code != 0:
-        raise BrokenPromise("The worker did not exit cleanly.", expected="0", seen=str(exited.code))
+        raise BrokenPromise(
+            "The worker did not exit cleanly.", expected="exit code 0", seen=f"exit code {exited.code}"
+        )
 
 
 def _private_store(scenario: Scenario) -> sqlite3.Connection:

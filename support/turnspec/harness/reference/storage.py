@@ -64,7 +64,9 @@ def log_ends_with_the_turn(logs: LogsRead, turn: Turn) -> None:
     """Only the log shows an event that was written after the ending and never sent."""
     if logs.entries:
         read, logged = turn.views[-1].events, logs.entries[turn.asked.run_id]
-        expect_same("The log holds more events than lead to the ending.", len(read), len(logged))
+        expect_same(
+            "The log holds more events than lead to the ending.", len(read), len(logged), "events: {}"
+        )
 
 
 def logs_are_gone(logs: LogsRead, turn: Turn) -> None:

@@ -91,7 +91,9 @@ def _compare(turn: Turn, other: Response, complaint: str) -> None:
     expect_same_turn(turn, other, complaint)
     seen = turn.response
     if turn.asked.run_id not in {seen.turn_id, other.turn_id}:
-        expect_same(f"{complaint}, in the answer's id.", seen.turn_id, other.turn_id)
+        expect_same(
+            f"{complaint}, in the answer's id.", seen.turn_id, other.turn_id, "the answer has the id {}"
+        )
     ours, theirs = ([line.call_id for line in lines_of(each) if line.name] for each in (seen, other))
     if len(ours) == len(theirs) and {*ours} <= {line.call_id for line in turn.asked.script}:
-        expect_same(f"{complaint}, in the ids of its tool calls.", ours, theirs)
+        expect_same(f"{complaint}, in the ids of its tool calls.", ours, theirs, "calls with the ids:\n{}")

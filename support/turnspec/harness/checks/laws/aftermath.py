@@ -109,7 +109,7 @@ def listed(history: History) -> None:
             raise BrokenPromise(
                 "The conversation is missing from the reader's list, which shows an ordinary one.\n"
                 f"The suite looked once {_story_of(history, look)}.",
-                expected=history.turns[look.turn or 0].asked.thread_id,
+                expected=f"the conversation {history.turns[look.turn or 0].asked.thread_id} is in the list",
                 kind="unlisted",
             )
 
