@@ -16,7 +16,7 @@ _FLAGS = [
 ]
 
 
-def _go_without(reason):
+def go_without(reason):
     (pytest.fail if os.environ.get("CI", "").lower() == "true" else pytest.skip)(reason)
 
 
@@ -34,14 +34,9 @@ def run(tmp_path_factory):
 # Playwright holds the thread's event loop while it is open, so it must not outlive the module.
 @pytest.fixture(scope="module")
 def browser():
-    """Chromium, or the Firefox that REPORT_FIREFOX names."""
-    if firefox := os.environ.get("REPORT_FIREFOX"):
-        with sync_playwright() as playwright:
-            yield playwright.firefox.launch(channel="moz-firefox", executable_path=shutil.which(firefox))
-        return
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
-        _go_without("The report's browser tests need chromium on PATH.")
+        go_without("The report's browser tests need chromium on PATH.")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=_FLAGS)
 
@@ -73,7 +68,7 @@ def visit(browser, run):
 def axe():
     script = HERE / "node_modules/axe-core/axe.min.js"
     if not script.is_file():
-        _go_without(
+        go_without(
             "The accessibility tests need axe-core: run `npm install --no-package-lock` in tests/report."
         )
     return script.read_text(encoding="utf-8")

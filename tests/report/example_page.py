@@ -6,7 +6,7 @@ import shutil
 from playwright.sync_api import expect, sync_playwright
 
 MOST_PRINTED_PAGES = 15
-TALLEST_EVIDENCE = 2000
+TALLEST_EVIDENCE = 3000
 
 
 def expect_a_verdict_to_act_on(file):

@@ -122,7 +122,7 @@ def test_a_curl_line_sends_the_same_bytes_and_holds_no_secret():
     body = json.dumps({"text": 'it\'s $(echo no) `echo no` "$HOME" é\n', "key": secret}, ensure_ascii=False)
     headers = {"cookie": "id=1", "x-team": "a'b", "host": "a.test"}
     sent = SentRequest(at_ms=0, method="POST", url="http://a.test/?a=[1]&b", headers=headers, body=body)
-    shown = RequestWriter(Censor(), 4000).shown(sent)
+    shown = RequestWriter(Censor()).shown(sent)
     assert not any(hidden in shown.model_dump_json() for hidden in (secret, "id=1"))
     printing = 'curl() { printf "%s\\0" "$@"; }; ' + shown.curl
     variables = os.environ | {"SECRET_1": secret, "COOKIE": "id=1"}
@@ -133,7 +133,7 @@ def test_a_curl_line_sends_the_same_bytes_and_holds_no_secret():
 def test_a_curl_line_holds_the_images_that_the_suite_sends():
     body = base64.b64encode(picture_called("heron.png") + picture_called("egret.png")).decode()
     sent = SentRequest(at_ms=0, method="POST", url="http://a.test/", body=body, size=len(body))
-    assert RequestWriter(Censor(), 1200).shown(sent).curl.endswith(f"--data-raw {body}")
+    assert RequestWriter(Censor()).shown(sent).curl.endswith(f"--data-raw {body}")
 
 
 def test_a_logged_error_is_shown_once_whatever_its_ids():

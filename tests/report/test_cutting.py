@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.report.evidence import KEY, enormous_evidence, evidence_of, turn_of
-from turnspec.harness.outcome import Evidence, Failure, Outcome
+from turnspec.harness.outcome import Evidence, Failure, Outcome, StepResult
 from turnspec.harness.secrets import Secrets
 from turnspec.report._diff import word_diff
 from turnspec.report._excerpt import excerpts_of, failure_excerpt
@@ -58,13 +58,19 @@ def test_the_replay_is_the_start_of_what_streamed_and_counts_the_rest(lengths):
     assert len(shown) + (int("".join(filter(str.isdigit, cut[0]))) if cut else 0) == len(whole)
 
 
-def test_small_scenarios_and_failures_get_room_before_large_passes():
-    small = Outcome(status="passed", evidence=evidence_of("one two three " * 10))
-    large = Outcome(status="passed", evidence=enormous_evidence())
-    failed = large.model_copy(update={"status": "failed", "failure": Failure(message="Differs.")})
-    of_large, *_, of_failed, of_small = excerpts_of([*[large] * 100, failed, small], Censor())
-    assert of_small.turns[0].frames == small.evidence.turns[0].frames
-    assert len(of_failed.model_dump_json()) > 2 * len(of_large.model_dump_json())
+def test_in_a_long_run_a_short_scenario_is_whole_and_a_failure_gets_more_room():
+    def played(evidence, **more):
+        return Outcome(**{"status": "passed", "steps": [StepResult()], "evidence": evidence} | more)
+
+    short = evidence_of("one two three four five")
+    short.turns *= 8
+    failed = played(enormous_evidence(), status="failed", failure=Failure(message="Differs."))
+    outcomes = [played(short), played(enormous_evidence()), failed, *[played(Evidence())] * 1000]
+    of_short, of_large, of_failed, *_ = excerpts_of(outcomes, Censor())
+    assert "cut" not in of_short.model_dump_json()
+    assert of_short.turns[4].frames == short.turns[4].frames
+    assert [each.label for each in of_large.timeline[:-1] if each.kind == "fault"] == ["Redis is stopped"]
+    assert 2 * len(of_large.model_dump_json()) < min(150_000, len(of_failed.model_dump_json()))
 
 
 @pytest.mark.parametrize("spell", [str, lambda key: quote(key, safe=""), lambda key: json.dumps(key)[1:-1]])

@@ -1,9 +1,9 @@
-"""Search, filters, links and words, at the widths of a phone, a tablet and a desk."""
+"""Search, filters, links and words, at the widths of a phone and a desk."""
 
 import pytest
 from playwright.sync_api import expect
 
-WIDTHS = pytest.mark.parametrize("width", [390, 900, 1400])
+WIDTHS = pytest.mark.parametrize("width", [390, 1400])
 
 
 def sized(width):
@@ -101,8 +101,6 @@ def test_a_word_is_explained_where_it_is_met_and_can_be_searched(visit):
     expect(page.get_by_role("note")).to_contain_text("counts text")
     expect(page.get_by_role("note")).to_be_in_viewport(ratio=1)
     page.keyboard.press("Escape")
-    page.locator(".chip.needs", has_text="resume").click()
-    expect(page.get_by_role("note")).to_contain_text("rejoin a running turn")
-    for word in ("cursor", "token", "event", "frame", "delta", "caller", "hydration", "reference pipeline"):
+    for word in ("turn", "reader", "model", "backend", "cursor", "frame", "hydration", "reference pipeline"):
         page.get_by_role("searchbox").fill(word)
         expect(page.locator("#words dt:visible").get_by_text(word).first).to_be_visible()

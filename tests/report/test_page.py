@@ -117,7 +117,7 @@ def test_every_link_has_one_target(visit):
     [
         ("#left-for-later", "#left-for-later"),
         ("#TC-HP-02", "#an-answer-in-another-language .rows"),
-        ("#an-answer-in-another-language-row-2", "#an-answer-in-another-language-row-2 .steps"),
+        ("#an-answer-in-another-language-row-2", "#an-answer-in-another-language-row-2 > .steps"),
     ],
 )
 def test_a_deep_link_unfolds_its_target(visit, fragment, shown):
@@ -238,6 +238,8 @@ def test_the_theme_follows_the_system_until_it_is_switched_and_prints_light(visi
     body, switch = page.locator("body"), page.get_by_role("button", name="light and dark")
     expect(body).to_have_css("background-color", "rgb(17, 19, 22)")
     switch.click()
+    expect(body).to_have_css("background-color", "rgb(251, 250, 248)")
+    page.reload()
     expect(body).to_have_css("background-color", "rgb(251, 250, 248)")
     switch.click()
     page.emulate_media(media="print")

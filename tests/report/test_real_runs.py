@@ -31,6 +31,14 @@ def happy(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def decided(tmp_path_factory):
+    names = ("--name=Two calls are held, and only one", "--name=presses stop twice")
+    code, run = check(tmp_path_factory.mktemp("decided"), "check", "approval", "stopping", "--jobs=1", *names)
+    assert code == 0, run.output
+    return run
+
+
+@pytest.fixture(scope="module")
 def crashed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("crashed")
     write_target(folder, switches=["dies-after-an-error"], unclaimed=["replay"])
@@ -83,6 +91,22 @@ def test_two_readers_have_two_chats_and_a_tool_has_its_mark(visit, happy):
     expect(condition(page, "TC-HP-05").locator(".moments .tool + p")).to_have_text(
         "The backend has run the tool readFile"
     )
+
+
+def test_the_replay_shows_what_the_reader_decided_and_a_stop_is_no_fault(visit, decided):
+    page = visit(report=decided)
+    approval = page.locator("#two-calls-are-held-and-only-one-is-allowed")
+    expect(approval.locator(".choices")).to_have_text(["Allow Deny"] * 2)
+    expect(approval.locator("p.ending b").first).to_have_text("Waits for the reader\u2019s decision")
+    decisions = sorted(text.split(" {")[0] for text in approval.locator(".deed").all_inner_texts())
+    assert decisions == ["Allows refund", "Denies refund"]
+    expect(approval.locator(".chats")).not_to_contain_text(re.compile("Approval_request|from a tool"))
+    assert approval.locator(".chats").evaluate("each => each.scrollHeight == each.clientHeight")
+
+    stop = page.locator("#the-reader-presses-stop-twice")
+    expect(stop.get_by_role("img", name="stop pressed").first).to_be_visible()
+    expect(stop.locator("p.ending b")).to_have_text("Stopped")
+    expect(stop.locator(".fault, .bad")).to_have_count(0)
 
 
 def test_a_crash_is_told_as_a_crash_and_marks_nothing_that_was_right(visit, crashed):

@@ -1,7 +1,8 @@
-"""A results file from commit db57995 still opens.
+"""Results files from commits db57995 and f5928d4 still open.
 
-That commit's `turnspec check` wrote released/results.json.xz, for examples/ai-sdk without its expected
-failures. The only change since is that the paths in it were made relative.
+The first one's `turnspec check` wrote released/results.json.xz, for examples/ai-sdk without its expected
+failures. The second's wrote released/f5928d4.json.xz, for three chapters against its own tests/stranger with
+the defect any-decision-is-a-yes. The only change since is that the paths in them were made relative.
 """
 
 import json
@@ -12,6 +13,7 @@ import pytest
 from tests.report.sample import HERE
 from tests.report.test_outputs import turnspec_report
 from turnspec.report import Results
+from turnspec.report.files import write_pages
 
 
 @pytest.fixture
@@ -35,6 +37,16 @@ def test_it_opens_whole_and_gains_findings(released):
         (None, 2),
         (None, 1),
     ]
+
+
+def test_the_second_opens_whole_and_is_drawn_again(tmp_path):
+    written = lzma.decompress((HERE / "released/f5928d4.json.xz").read_bytes())
+    (tmp_path / "results.json").write_bytes(written)
+    results = Results.read(tmp_path / "results.json")
+    assert holds(json.loads(results.model_dump_json()), json.loads(written))
+    page = write_pages(results, tmp_path).read_text(encoding="utf-8")
+    assert "<title>2 of 18 checked promises broken" in page
+    assert "Waits for the reader\u2019s decision" in page
 
 
 def test_it_is_drawn_again_and_serves_as_a_baseline(released):

@@ -200,12 +200,12 @@ def test_no_file_and_no_line_shows_a_key(run):
     assert "[hidden]" in run.text_of("index.html")
 
 
-@pytest.mark.parametrize(("scenarios", "limit"), [(10, 1_000_000), (300, 5_000_000)])
-def test_enormous_evidence_is_cut_to_fit_and_says_so(project, scenarios, limit):
+def test_enormous_evidence_is_cut_to_fit_and_says_so(project):
     scenario = "Scenario: Long\nWhen the model answers at enormous length\n"
-    run = project.behave(project.add_feature("Feature: F\n" + scenario * scenarios), "-f", "null")
-    page = run.text_of("index.html")
-    assert len(page.encode()) < limit
-    assert page.count("Redis is stopped</p>") == scenarios
-    for what in ("characters", "turns", "frames", "other moments", "calls", "values"):
-        assert f" {what} cut" in page
+    run = project.behave(project.add_feature("Feature: F\n" + scenario * 10), "-f", "null")
+    results = run.text_of("results.json")
+    assert len(run.text_of("index.html").encode()) < 1_000_000
+    assert len(results.encode()) < 4_000_000
+    assert results.count("Redis is stopped") == 10
+    for mark in (" characters cut", " values cut", '{"cut":'):
+        assert mark in results

@@ -10,7 +10,7 @@ ScenarioStatus = Literal[
     "passed", "failed", "expected_failure", "suggestion", "unsupported", "error", "not_run"
 ]
 Lane = Literal["model", "agent", "reader", "backend", "store"]
-MomentKind = Literal["note", "text", "tool", "hold", "release", "drop", "resume", "fault", "ending"]
+MomentKind = Literal["note", "text", "tool", "hold", "release", "drop", "resume", "stop", "fault", "ending"]
 # What explains a failure, whichever promise was under test.
 Cause = Literal["crash", "unreadable stream", "refused request", "refused call", "stale expectation"]
 # What the History shows to be wrong, whichever check met it.
@@ -68,6 +68,7 @@ class SeenText(Record):
 class TurnRecord(Record):
     prompt: str | None  # None when the turn only answers a tool call
     response: dict[str, Any] | None  # the Response as far as the reader got
+    deeds: list[str] = []  # what else the reader did to begin it, such as allowing a call
     frames: list[SeenFrame] = []
     text: list[SeenText] = []
     conversation: int = 0  # the scenario's conversations are numbered as they begin

@@ -12,7 +12,7 @@ from turnspec.report.results import Excerpt, Gap, Item, TurnExcerpt
 from turnspec.report.text import CUT_MARK
 
 _TEXT_KINDS = ("reasoning", "message")
-_INTERRUPTIONS = {"drop": "connection dropped", "resume": "reconnected"}
+_INTERRUPTIONS = {"drop": "connection dropped", "resume": "reconnected", "stop": "stop pressed"}
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from turnspec.report._details import details_of, finding_in_full
 from turnspec.report._diff import word_diff
 from turnspec.report._excerpt import log_errors
 from turnspec.report._terminal import BOLD, COLOURS, DIM, MARKED, Terminal
-from turnspec.report._verdict import SCENARIO_WORDS, SYMBOLS, Verdict, standing
+from turnspec.report._verdict import SCENARIO_WORDS, SYMBOLS, Verdict, standing, tally
 from turnspec.report.results import Results, Scenario, is_reference
 from turnspec.report.scenario import facts_of, scenario_result
 from turnspec.report.text import Censor, count_of, duration, shorten
@@ -126,7 +126,7 @@ class ConsoleFormatter(base.Formatter):  # type: ignore[misc]
                 brief.append(f"{title}  {self._paint(count_of(len(finding.scenarios), 'scenario'), DIM)}")
         if brief:
             self._say()
-            self._few(brief, margin=0)
+            self._say("\n".join(brief))
             self._say(self._paint("The report, and --verbose, tell these in full.", DIM))
 
     def _suggestions(self, results: Results, verdict: Verdict) -> None:
@@ -183,7 +183,7 @@ class ConsoleFormatter(base.Formatter):  # type: ignore[misc]
             "Edition": results.notice,
             "Left out": left_out if verdict.left_out else "",
             "Promises": verdict.promise_tally,
-            "Scenarios": f"{verdict.scenario_tally or 'none'}, in {duration(results.seconds)}",
+            "Scenarios": f"{tally(verdict.scenarios) or 'none'}, in {duration(results.seconds)}",
         }
         for label, text in facts.items():
             if text:

@@ -1,17 +1,17 @@
 """Cuts each scenario's evidence down to its share of the report."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import groupby, islice
+from itertools import accumulate, groupby, islice
 from math import ceil
 from typing import Any, TypeVar
 
 from turnspec.harness.backends.logs import around_errors
-from turnspec.harness.outcome import Evidence, Failure, Moment, Outcome, SeenFrame, SeenText, TurnRecord
+from turnspec.harness.outcome import Failure, ModelCall, Moment, Outcome, SeenFrame, SeenText, TurnRecord
 from turnspec.report._requests import RequestWriter
 from turnspec.report.diagnoses import FOR_DIAGNOSIS
 from turnspec.report.results import Excerpt, Gap, Item, LogLine, TurnExcerpt
-from turnspec.report.text import Censor, count_of, cut_mark
+from turnspec.report.text import CUT_MARK, Censor, count_of, cut_mark
 
 Whole = TypeVar("Whole")
 Cut = TypeVar("Cut")
@@ -19,58 +19,27 @@ Cut = TypeVar("Cut")
 _TEXT_FIELDS = ("content", "arguments", "output", "message", "reason", "media_type")
 _USAGE_FIELDS = ("prompt_tokens", "completion_tokens", "total_tokens")
 _DEEPEST = 12
-# Bytes of evidence. With markup around it, ten scenarios stay under 1 MB and the whole suite under 5 MB.
-_ROOM_IN_ALL = 2_000_000
-_ROOM_FOR_ONE = 50_000
+# Characters of conversation for each share. As much again goes to frames and to what the model was sent.
+_ROOM_IN_ALL, _LEAST_ROOM, _MOST_ROOM = 6_000_000, 12_000, 60_000
 _SHARES_OF_A_FAILURE = 8
-
-
-@dataclass(frozen=True)
-class _Limits:
-    characters: int
-    turns: int
-    items: int
-    pieces: int
-    moments: int
-    frames: int
-    frame_characters: int
-    calls: int
-    entries: int  # of one list or object in what the model was sent
-
-
-# The raw material goes first, so that the conversation and the timeline stay whole for longest.
-_ROOMY_TO_TIGHT = (
-    _Limits(4000, 8, 24, 60, 60, 60, 1200, 8, 24),
-    _Limits(1200, 6, 16, 30, 40, 16, 600, 4, 12),
-    _Limits(800, 4, 12, 20, 30, 6, 450, 2, 10),
-    _Limits(400, 3, 8, 12, 20, 3, 300, 2, 8),
-    _Limits(160, 2, 4, 6, 12, 2, 160, 1, 4),
-)
+# These three stay within what `engine.compacting` has kept.
+_LONGEST_TEXT, _MOST_ROOM_FOR_FRAMES, _MOST_ENTRIES = 12_000, 24_000, 200
+_COST_OF_AN_ENTRY = 60  # beyond its text
+_MOST_RUNS, _MOST_PIECES = 48, 120  # of one turn's streamed text
+_ROUTINE = {"text": 3, "note": 2, "ending": 1}
 
 
 def excerpts_of(outcomes: list[Outcome], censor: Censor) -> list[Excerpt]:
-    """Cuts each outcome's evidence to its share of the report. Small ones leave more room for large ones."""
-    roomy, *tighter = (_Cutter(censor, limits) for limits in _ROOMY_TO_TIGHT)
-    excerpts = [roomy.evidence(outcome.whole_evidence()) for outcome in outcomes]
-    sizes = list(map(_size, excerpts))
-    shares = [_SHARES_OF_A_FAILURE if outcome.failure else 1 for outcome in outcomes]
-    room, shares_left = _ROOM_IN_ALL, sum(shares)
-    for index in sorted(range(len(outcomes)), key=lambda index: sizes[index] / shares[index]):
-        allowance = min(_ROOM_FOR_ONE, room * shares[index] // shares_left)
-        evidence = outcomes[index].whole_evidence() if sizes[index] > allowance else Evidence()
-        for cutter in tighter:
-            if sizes[index] > allowance:
-                excerpts[index] = cutter.evidence(evidence)
-                sizes[index] = _size(excerpts[index])
-        room -= sizes[index]
-        shares_left -= shares[index]
+    """Cuts each outcome's evidence to its share of the report. A short scenario's always fits."""
+    shares = [_SHARES_OF_A_FAILURE if each.failure else int(bool(each.steps)) for each in outcomes]
+    room = min(max(_ROOM_IN_ALL // (sum(shares) or 1), _LEAST_ROOM), _MOST_ROOM)
+    excerpts = []
+    for outcome, share in zip(outcomes, shares, strict=True):
+        try:
+            excerpts.append(_Cutter(censor, room * (share or 1)).excerpt(outcome))
+        except (AttributeError, LookupError, TypeError, ValueError) as error:  # the report matters more
+            excerpts.append(Excerpt(log=censor.excerpt(f"turnspec could not show this evidence: {error!r}")))
     return excerpts
-
-
-def _size(excerpt: Excerpt) -> int:
-    """In bytes of JSON, and of what escaping adds in a page."""
-    text = excerpt.model_dump_json().encode()
-    return len(text) + 4 * sum(map(text.count, b"<>&"))
 
 
 def failure_excerpt(failure: Failure, censor: Censor) -> Failure:
@@ -80,21 +49,16 @@ def failure_excerpt(failure: Failure, censor: Censor) -> Failure:
     else:
         sides = {"expected": failure.expected, "seen": failure.seen}
         compared = {side: censor.excerpt(text) for side, text in sides.items() if text is not None}
+    faults = {"fault": failure.fault, "like": failure.like}
+    texts = {name: censor.excerpt(text, 300) for name, text in faults.items() if text not in FOR_DIAGNOSIS}
+    request = [part.model_copy(update={"text": censor.excerpt(part.text, 300)}) for part in failure.request]
     return Failure(
+        **failure.model_dump(include={"cause", "kind", "replays", "repeats", *faults}) | texts | compared,
         message=censor.excerpt(failure.message),
-        cause=failure.cause,
-        kind=failure.kind,
-        fault=failure.fault if failure.fault in FOR_DIAGNOSIS else censor.excerpt(failure.fault, 300),
-        like=failure.like if failure.like in FOR_DIAGNOSIS else censor.excerpt(failure.like, 300),
-        replays=failure.replays,
-        repeats=failure.repeats,
         seen_in=list(map(censor.hide, failure.seen_in)),
-        request=[
-            part.model_copy(update={"text": censor.excerpt(part.text, 300)}) for part in failure.request
-        ],
+        request=request,
         event=censor.optional(failure.event, 1500),
         traceback=censor.optional(failure.traceback),
-        **compared,
     )
 
 
@@ -107,92 +71,102 @@ def log_errors(log: str, censor: Censor) -> list[LogLine | Gap]:
     ]
 
 
-def _ends(entries: Sequence[Whole], limit: int, cut: Callable[[Whole], Cut]) -> list[Cut | Gap]:
-    if len(entries) <= limit:
-        return [cut(entry) for entry in entries]
-    tail = ceil(limit / 2)
-    return [*map(cut, entries[: limit - tail]), Gap(cut=len(entries) - limit), *map(cut, entries[-tail:])]
-
-
-@dataclass(frozen=True)
 class _Cutter:
-    censor: Censor
-    limits: _Limits
+    """Goes through one scenario's evidence once, and counts what it has kept."""
 
-    def evidence(self, evidence: Evidence) -> Excerpt:
-        try:
-            return self._evidence(evidence)
-        except (AttributeError, LookupError, TypeError, ValueError) as error:  # the report matters more
-            return Excerpt(log=self.censor.excerpt(f"turnspec could not show this evidence: {error!r}"))
+    def __init__(self, censor: Censor, room: int) -> None:
+        self._censor, self._room, self._kept = censor, room, 0
+        self._characters = min(room // 6, _LONGEST_TEXT)
+        self._tools: dict[object, object] = {}  # names by call id. A result may come a turn after its call
 
-    def _evidence(self, evidence: Evidence) -> Excerpt:
+    def excerpt(self, outcome: Outcome) -> Excerpt:
+        evidence = outcome.whole_evidence()
+        for item in (item for turn in evidence.turns for item in _items_of(turn) if "name" in item):
+            self._tools[item.get("call_id")] = item["name"]
+        turns = self._ends([*enumerate(evidence.turns)], self._room, lambda each: self._turn(*each))
+        shown = [turn for turn in turns if isinstance(turn, TurnExcerpt)]
+        for turn in shown:
+            turn.frames = self._frames(
+                evidence.turns[turn.number or 0], min(self._room // len(shown), _MOST_ROOM_FOR_FRAMES)
+            )
         return Excerpt(
-            turns=_ends([*enumerate(evidence.turns)], self.limits.turns, lambda each: self._turn(*each)),
+            turns=turns,
             timeline=self._timeline(evidence.timeline),
-            model_calls=_ends(
-                evidence.model_calls,
-                self.limits.calls,
-                lambda call: call.model_copy(
-                    update={"body": self._json(call.body), "outcome": self._text(call.outcome)}
-                ),
-            ),
-            requests=_ends(
-                evidence.requests, self.limits.items, RequestWriter(self.censor, self.limits.characters).shown
-            ),
+            model_calls=self._ends(evidence.model_calls, self._room, self._call),
+            requests=self._ends(evidence.requests, 24 * _COST_OF_AN_ENTRY, RequestWriter(self._censor).shown),
             measures=evidence.measures,
-            log=self.censor.excerpt(evidence.log, 2 * self.limits.characters),
-            log_errors=log_errors(evidence.log, self.censor),
+            log=self._censor.excerpt(evidence.log, 4 * self._characters),
+            log_errors=log_errors(evidence.log, self._censor),
+            in_full=self._in_full(outcome.failure) if outcome.failure else {},
         )
 
+    def _ends(self, entries: Sequence[Whole], room: int, cut: Callable[[Whole], Cut]) -> list[Cut | Gap]:
+        """The first and the last, and as many next to them as there is room for."""
+        head: list[Cut] = []
+        tail: list[Cut] = []
+        full = self._kept + room
+        for _ in range(min(len(entries), _MOST_ENTRIES)):
+            if head and self._kept >= full:
+                break
+            self._kept += _COST_OF_AN_ENTRY
+            if len(tail) > len(head):
+                head.append(cut(entries[len(head)]))
+            else:
+                tail.append(cut(entries[-1 - len(tail)]))
+        left = len(entries) - len(head) - len(tail)
+        return [*head, *([Gap(cut=left)] if left else []), *reversed(tail)]
+
     def _text(self, value: object) -> str:
-        return self.censor.excerpt(str(value), self.limits.characters)
+        text = self._censor.excerpt(str(value), self._characters)
+        self._kept += len(text)
+        return text
 
     def _optional(self, value: object) -> str | None:
         return None if value is None else self._text(value)
 
+    def _in_full(self, failure: Failure) -> dict[str, str]:
+        whole, short = _texts_of(failure), _texts_of(failure_excerpt(failure, self._censor))
+        texts = {label: self._text(text) for label, text in whole.items() if CUT_MARK.search(short[label])}
+        return {label: text for label, text in texts.items() if text != short[label]}
+
+    def _call(self, call: ModelCall) -> ModelCall:
+        return call.model_copy(update={"body": self._json(call.body), "outcome": self._text(call.outcome)})
+
     def _turn(self, number: int, turn: TurnRecord) -> TurnExcerpt:
         response = turn.response or {}
         error, usage = response.get("error"), response.get("usage") or {}
-        # Older servers echo the prompt as an item.
-        items = [item for item in response.get("output_items") or [] if item.get("origin") != "user"]
-        names = {str(item["call_id"]): item["name"] for item in items if "call_id" in item and "name" in item}
         return TurnExcerpt(
             number=number,
             conversation=turn.conversation,
             asked_at_ms=turn.asked_at_ms,
             ended_at_ms=turn.ended_at_ms,
             prompt=self._optional(turn.prompt),
+            deeds=list(map(self._text, turn.deeds)),
             status=self._optional(response.get("status")),
             model=self._optional(response.get("model_id")),
             finish_reason=self._optional(response.get("finish_reason")),
             error=self._text(f"{error.get('message')} ({error.get('code')})") if error else None,
             usage={name: usage[name] for name in _USAGE_FIELDS if name in usage},
-            items=_ends(items, self.limits.items, lambda item: self._item(item, names, turn)),
+            items=self._ends(_items_of(turn), self._room // 2, lambda item: self._item(item, turn)),
             text=self._pieces(turn.text),
-            frames=self._frames(turn),
         )
 
-    def _frames(self, turn: TurnRecord) -> list[SeenFrame | Gap]:
+    def _frames(self, turn: TurnRecord, room: int) -> list[SeenFrame | Gap]:
         """A secret that was streamed as the answer is in no one frame whole, so then none is shown."""
         streamed = "".join([piece.text for piece in turn.text])
-        starts = (0, max(len(streamed) - self.limits.characters, 0))
-        if any(self.censor.finds_secret_in(streamed[start:], self.limits.characters) for start in starts):
+        ends = (streamed[:room], streamed[-room:])  # no frame that is shown has words from further in
+        if any(self._censor.finds_secret_in(end, room) for end in ends):
             return [Gap(cut=len(turn.frames))]
-        return _ends(
-            turn.frames,
-            self.limits.frames,
-            lambda frame: frame.model_copy(
-                update={
-                    "id": self.censor.excerpt(frame.id, 60),
-                    "data": self.censor.excerpt(frame.data, self.limits.frame_characters),
-                }
-            ),
-        )
+        return self._ends(turn.frames, room, self._frame)
 
-    def _item(self, item: dict[str, Any], names: dict[str, str], turn: TurnRecord) -> Item:
+    def _frame(self, frame: SeenFrame) -> SeenFrame:
+        texts = {"id": self._censor.excerpt(frame.id, 60), "data": self._text(frame.data)}
+        return frame if [*texts.values()] == [frame.id, frame.data] else frame.model_copy(update=texts)
+
+    def _item(self, item: dict[str, Any], turn: TurnRecord) -> Item:
         return Item(
             type=self._text(item.get("type")),
-            name=self._optional(item.get("name") or names.get(str(item.get("call_id")))),
+            name=self._optional(item.get("name") or self._tools.get(item.get("call_id", ""))),
             text=self._text(next((item[field] for field in _TEXT_FIELDS if item.get(field)), "")),
             success=success if isinstance(success := item.get("success"), bool) else None,
             at_ms=turn.item_times.get(item.get("id", "")),
@@ -201,26 +175,24 @@ class _Cutter:
     def _pieces(self, pieces: list[SeenText]) -> list[SeenText]:
         """The start of what streamed, with neighbouring deltas merged if there are many."""
         runs = [list(run) for _, run in groupby(pieces, key=lambda piece: piece.kind)]
-        shown = runs[: self.limits.items]
-        kept = [piece for run in shown for piece in self._run(run, ceil(self.limits.pieces / len(shown)))]
+        shown = runs[:_MOST_RUNS]
+        kept = [piece for run in shown for piece in self._run(run, ceil(_MOST_PIECES / len(shown)))]
         if rest := sum(len(piece.text) for run in runs[len(shown) :] for piece in run):
             kept.append(pieces[-1].model_copy(update={"text": cut_mark(rest)}))
+        self._kept += sum(len(piece.text) + _COST_OF_AN_ENTRY for piece in kept)
         return kept
 
     def _run(self, run: list[SeenText], most: int) -> list[SeenText]:
         whole = "".join([piece.text for piece in run])
-        if self.censor.finds_secret_in(whole, self.limits.characters):  # it may lie across two deltas
+        if self._censor.finds_secret_in(whole, self._characters):  # it may lie across two deltas
             return [run[-1].model_copy(update={"text": self._text(whole)})]
-        ends, length = [], 0
-        for piece in run:
-            length += len(piece.text)
-            ends.append((piece, min(length, self.limits.characters)))
-            if length >= self.limits.characters:
-                break
+        ends = [*accumulate(len(piece.text) for piece in run)]
         kept, start = [], 0
-        for piece, end in ends[:: -ceil(len(ends) / most)][::-1]:
-            kept.append(piece.model_copy(update={"text": self.censor.hide(whole[start:end])}))
-            start = end
+        last = min(bisect_left(ends, self._characters), len(run) - 1)
+        for index in range(last, -1, -ceil((last + 1) / most))[::-1]:
+            piece, text = run[index], self._censor.hide(whole[start : min(ends[index], self._characters)])
+            kept.append(piece if text == piece.text else piece.model_copy(update={"text": text}))
+            start = min(ends[index], self._characters)
         if start < len(whole):
             kept.append(run[-1].model_copy(update={"text": cut_mark(len(whole) - start)}))
         return kept
@@ -230,16 +202,13 @@ class _Cutter:
         moments = sorted(timeline, key=lambda moment: moment.at_ms)
         by_worth = sorted(
             range(len(moments)),
-            key=lambda index: (
-                {"text": 3, "note": 2, "ending": 1}.get(moments[index].kind, 0),
-                min(index, len(moments) - 1 - index),
-            ),
+            key=lambda index: (_ROUTINE.get(moments[index].kind, 0), min(index, len(moments) - 1 - index)),
         )
-        kept = set(by_worth[: self.limits.moments])
-        entries: list[Moment | Gap] = [
-            moments[index].model_copy(update={"label": self.censor.excerpt(moments[index].label, 120)})
-            for index in sorted(kept)
-        ]
+        kept = [moments[index] for index in sorted(by_worth[: self._room // 100])]
+        entries: list[Moment | Gap] = []
+        for moment in kept:
+            label = self._censor.excerpt(moment.label, min(self._characters, 2 * self._room // len(kept)))
+            entries.append(moment if label == moment.label else moment.model_copy(update={"label": label}))
         return entries + ([Gap(cut=len(moments) - len(kept))] if len(moments) > len(kept) else [])
 
     def _json(self, value: Any, depth: int = 0) -> Any:
@@ -248,11 +217,22 @@ class _Cutter:
         if depth == _DEEPEST or not isinstance(value, dict | list):
             return self._text(value)
         if isinstance(value, list):
-            entries = _ends(value, self.limits.entries, lambda entry: self._json(entry, depth + 1))
+            entries = self._ends(value, self._room // 2, lambda entry: self._json(entry, depth + 1))
             return [_values_cut(entry.cut) if isinstance(entry, Gap) else entry for entry in entries]
-        most = self.limits.entries * 2
+        most = _MOST_ENTRIES
         fields = {self._text(key): self._json(entry, depth + 1) for key, entry in islice(value.items(), most)}
         return fields | ({"…": _values_cut(len(value) - most)} if len(value) > most else {})
+
+
+def _items_of(turn: TurnRecord) -> list[dict[str, Any]]:
+    """Without the reader's own, which some servers echo."""
+    return [item for item in (turn.response or {}).get("output_items") or [] if item.get("origin") != "user"]
+
+
+def _texts_of(failure: Failure) -> dict[str, str]:
+    texts = {"Fault": failure.message, "Expected": failure.expected, "Seen": failure.seen}
+    texts |= {"First wrong event": failure.event} | {part.path: part.text for part in failure.request}
+    return {label: text or "" for label, text in texts.items()}
 
 
 def _values_cut(number: int) -> str:

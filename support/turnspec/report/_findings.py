@@ -51,7 +51,7 @@ class Finding(Record):
 
 
 @dataclass(frozen=True, eq=False)
-class _Sighting:
+class _Failed:
     """One failed scenario, with the advice of its promise."""
 
     scenario: "Scenario"
@@ -80,18 +80,18 @@ class _Sighting:
         return PARTICULARS.sub("", sentence), self.failure.wording
 
 
-_Explained = tuple[list[_Sighting], Advice]
+_Explained = tuple[list[_Failed], Advice]
 
 
 def findings_of(results: "Results") -> list[Finding]:
     """Worst first. Among equals a crash leads, and then the finding that explains the most."""
-    sightings = _sightings(results, "failed")
-    crashed = [each for each in sightings if each.failure.cause == "crash"]
+    failed = _failed_in(results, "failed")
+    crashed = [each for each in failed if each.failure.cause == "crash"]
     # A crash that logged no error is grouped with the first that did.
     usual = next(filter(None, map(_last_error, crashed)), "")
     crashes = _grouped(crashed, lambda each: _last_error(each) or usual)
     findings = [_crash(group, named=len(crashes) > 1) for group in crashes]
-    findings += _by_title(_explained([each for each in sightings if each not in crashed]))
+    findings += _by_title(_explained([each for each in failed if each not in crashed]))
     return sorted(
         findings,
         key=lambda each: (SEVERITIES.index(each.severity), each.cause != "crash", -len(each.scenarios)),
@@ -99,26 +99,26 @@ def findings_of(results: "Results") -> list[Finding]:
 
 
 def suggestions_of(results: "Results") -> list[Finding]:
-    sightings = _sightings(results, "suggestion")
-    found = _by_title([([each], FOR_DIAGNOSIS.get(each.failure.fault, each.advice)) for each in sightings])
+    failed = _failed_in(results, "suggestion")
+    found = _by_title([([each], FOR_DIAGNOSIS.get(each.failure.fault, each.advice)) for each in failed])
     return [each.model_copy(update={"severity": "minor"}) for each in found]
 
 
-def _explained(sightings: list[_Sighting]) -> list[_Explained]:
-    shown = {each.failure.fault for each in sightings} - {""}
+def _explained(failed: list[_Failed]) -> list[_Explained]:
+    shown = {each.failure.fault for each in failed} - {""}
 
-    def fault_of(each: _Sighting) -> str:
+    def fault_of(each: _Failed) -> str:
         """What goes wrong in a plain turn needs no restart, second reader or decision to explain it."""
         return each.failure.like if each.failure.like in shown else each.failure.fault
 
-    sightings = sorted(sightings, key=lambda each: fault_of(each) != each.failure.fault)
-    faults = _grouped(filter(fault_of, sightings), fault_of)
+    failed = sorted(failed, key=lambda each: fault_of(each) != each.failure.fault)
+    faults = _grouped(filter(fault_of, failed), fault_of)
     explained = [(group, FOR_DIAGNOSIS.get(fault_of(group[0])) or _advice_for_law(group)) for group in faults]
     diagnosed = {
         each.symptom: group for group in faults for each in group if each.failure.fault in FOR_DIAGNOSIS
     }
-    rest: list[_Sighting] = []
-    for each in filterfalse(fault_of, sightings):
+    rest: list[_Failed] = []
+    for each in filterfalse(fault_of, failed):
         (diagnosed.get(each.symptom, rest) if each.scenario.compares_texts else rest).append(each)
     for group in _grouped(rest, lambda each: (each.failure.cause, each.wording)):
         if common := _common_cause(group):
@@ -137,7 +137,7 @@ def _explained(sightings: list[_Sighting]) -> list[_Explained]:
     return explained
 
 
-def _advice_for_law(group: list[_Sighting]) -> Advice:
+def _advice_for_law(group: list[_Failed]) -> Advice:
     """The law's own, unless it takes some promise's scene to bring the fault out."""
     law = next((each for each in group if each.failure.seen_in), None)
     plainest = (each for each in group if each.failure.fault == group[0].failure.fault)
@@ -160,14 +160,14 @@ def _by_title(explained: list[_Explained]) -> list[Finding]:
     ]
 
 
-def _sightings(results: "Results", status: str) -> list[_Sighting]:
+def _failed_in(results: "Results", status: str) -> list[_Failed]:
     places = {
         example.id: (feature, rule, example)
         for feature in results.features
         for rule in feature.rules
         for example in rule.examples
     }
-    sightings = []
+    failed = []
     for scenario in results.scenarios:
         if scenario.status == status:
             feature, rule, example = places[scenario.example]
@@ -177,23 +177,23 @@ def _sightings(results: "Results", status: str) -> list[_Sighting]:
             if failure.cause == "stale expectation":
                 advice = FOR_CAUSE[failure.cause]
             ordinary = Path(feature.file).stem == "happy_path"
-            sightings.append(_Sighting(scenario, failure, advice, bool(written.finding), ordinary))
-    return sightings
+            failed.append(_Failed(scenario, failure, advice, bool(written.finding), ordinary))
+    return failed
 
 
-def _grouped(sightings: Iterable[_Sighting], key: Callable[[_Sighting], Hashable]) -> list[list[_Sighting]]:
+def _grouped(failed: Iterable[_Failed], key: Callable[[_Failed], Hashable]) -> list[list[_Failed]]:
     groups = defaultdict(list)
-    for sighting in sightings:
-        groups[key(sighting)].append(sighting)
+    for each in failed:
+        groups[key(each)].append(each)
     return list(groups.values())
 
 
-def _last_error(sighting: _Sighting) -> str:
-    errors = sighting.scenario.evidence.logged_errors
+def _last_error(failed: _Failed) -> str:
+    errors = failed.scenario.evidence.logged_errors
     return PARTICULARS.sub("…", errors[-1]) if errors else ""
 
 
-def _crash(group: list[_Sighting], *, named: bool) -> Finding:
+def _crash(group: list[_Failed], *, named: bool) -> Finding:
     """The law about crashes, where it is part of the run, gives the advice."""
     law = next((each.advice for each in group if "law.alive" in each.scenario.tags), Advice())
     advice = law.over(FOR_CAUSE["crash"])
@@ -202,7 +202,7 @@ def _crash(group: list[_Sighting], *, named: bool) -> Finding:
     return _finding(group, advice)
 
 
-def _common_cause(group: list[_Sighting]) -> _Explained | None:
+def _common_cause(group: list[_Failed]) -> _Explained | None:
     """Of failures in the same words, those that make one finding, with its advice.
 
     That is so if they break different promises, and either share a recognised cause or include an ordinary
@@ -226,8 +226,8 @@ def _title(text: str) -> str:
     return text.rstrip(".:") if len(text) <= _LONGEST_TITLE else text[: _LONGEST_TITLE - 1] + "…"
 
 
-def _finding(group: list[_Sighting], advice: Advice) -> Finding:
-    def rank(each: _Sighting) -> int:
+def _finding(group: list[_Failed], advice: Advice) -> Finding:
+    def rank(each: _Failed) -> int:
         """A law comes last, unless its own steps show the fault that it is named for."""
         if each.failure.seen_in:
             return 0 if each.shows_its_own_law and each.failure.cause != "crash" else 3

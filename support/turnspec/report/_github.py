@@ -32,17 +32,15 @@ def annotations(results: Results) -> list[str]:
         title = f"{finding.title} ({verdict.labels_of(finding)})"
         if scenarios[0].status == "suggestion":
             level, title = "notice", f"Suggestion: {finding.title}"
-        lines.append(
-            _annotation(level, title, as_text(finding_in_full(finding, scenarios), 600), scenarios[0])
-        )
+        text = as_text(finding_in_full(finding, scenarios), 600)
+        lines.append(_annotation(level, title, text, scenarios[0]))
     for first, *_ in verdict.errors:
         text = first.failure.message if first.failure else ""
         lines.append(_annotation("error", f"Could not tell: {first.title}", text, first))
     if results.baseline:
         mended = [f"Mended: {each.title}" for each in verdict.changes.get("Mended", [])]
-        lines.append(
-            _annotation("notice", "Since the baseline", "\n".join([verdict.since_baseline, *mended]))
-        )
+        text = "\n".join([verdict.since_baseline, *mended])
+        lines.append(_annotation("notice", "Since the baseline", text))
     return lines
 
 

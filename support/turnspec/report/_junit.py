@@ -9,8 +9,6 @@ from turnspec.report._verdict import SCENARIO_WORDS, Verdict
 from turnspec.report.results import Comparison, Results, Scenario
 from turnspec.report.text import printable
 
-_ELEMENTS = {"failed": "failure", "error": "error"}
-
 
 def junit_files(results: Results) -> dict[str, str]:
     verdict = Verdict(results)
@@ -35,23 +33,21 @@ def junit_files(results: Results) -> dict[str, str]:
 def _case(scenario: Scenario, finding: Finding | None, baseline: Comparison | None) -> Element:
     group = f"{scenario.feature}.{scenario.rule}" if scenario.rule else scenario.feature
     case = Element("testcase", classname=group, name=scenario.name, time=str(scenario.seconds))
-    if finding and scenario.status == "suggestion":
-        element = SubElement(case, "skipped", type=scenario.status, message=f"Suggestion: {finding.title}")
-        element.text = as_text(finding_in_full(finding, [scenario]))
-    elif finding:
+    if finding:
         # What the baseline had does not fail the run, so it must not fail a job that reads this file.
         old = baseline is not None and scenario.id in baseline.still_broken
         age = "" if baseline is None else ", in the baseline" if old else ", new"
-        message = f"{finding.title} ({finding.severity}{age})"
-        element = SubElement(case, "skipped" if old else "failure", type=scenario.status, message=message)
+        tag, message = "skipped" if old else "failure", f"{finding.title} ({finding.severity}{age})"
+        if scenario.status == "suggestion":
+            tag, message = "skipped", f"Suggestion: {finding.title}"
+        element = SubElement(case, tag, type=scenario.status, message=message)
         element.text = as_text(finding_in_full(finding, [scenario]))
     elif scenario.status != "passed":
         failure = scenario.failure
         why = scenario.reason or (failure.message if failure else None)
         message = ": ".join(filter(None, [SCENARIO_WORDS[scenario.status], why]))
-        element = SubElement(
-            case, _ELEMENTS.get(scenario.status, "skipped"), type=scenario.status, message=message
-        )
+        tag = "error" if scenario.status == "error" else "skipped"  # one that failed has a finding
+        element = SubElement(case, tag, type=scenario.status, message=message)
         if failure:
             element.text = "\n".join([failure.message, f"Rerun: {scenario.rerun}", failure.traceback or ""])
     notes = [f"Not checked: {step.text} ({step.note})" for step in scenario.unchecked_steps]

@@ -1,16 +1,20 @@
 """Template filters. Each escapes its input before it adds any markup."""
 
-import json
 import re
+import zlib
+from base64 import b64encode
 from collections.abc import Callable
 from datetime import datetime
 from html import escape
-from typing import Any
 
 from markupsafe import Markup
 
+from turnspec.harness.capabilities import CLAIMABLE
 from turnspec.report.results import Step
 from turnspec.report.text import CUT_MARK, printable
+
+_ANY_CUT = re.compile(CUT_MARK.pattern.replace("characters?", "(?:character|value)s?"))
+_CIRCUMSTANCES = {"reference": "on the reference pipeline alone", "browser": "with a browser installed"}
 
 
 def _wrap(
@@ -22,7 +26,7 @@ def _wrap(
 
 def quoted(text: str) -> Markup:
     """Someone else's text, with our cut marks set apart from it."""
-    return _wrap(CUT_MARK, r'<span class="cut">\1</span>', text.replace("\r\n", "\n"))
+    return _wrap(_ANY_CUT, r'<span class="cut">\1</span>', text.replace("\r\n", "\n"))
 
 
 def prose(text: str) -> Markup:
@@ -53,8 +57,19 @@ def sentence(step: Step) -> Markup:
     return Markup().join([*parts, quoted(step.text[at:])])
 
 
-def indented_json(value: Any) -> str:
-    return json.dumps(value, indent=1, ensure_ascii=False)
+def packed(markup: str) -> str:
+    """For the page's script to unpack when it is opened. Most evidence never is."""
+    return b64encode(zlib.compress(printable(markup).encode(), 3)).decode()
+
+
+def tag_in_words(tag: str) -> str:
+    """Nothing, for a tag that only steers the run or is shown in another way."""
+    kind, _, name = tag.lower().partition(".")
+    if kind == "needs":
+        return f"if it can {CLAIMABLE[name]}" if name in CLAIMABLE else _CIRCUMSTANCES.get(name, tag)
+    if kind == "suggests":
+        return "a suggestion, unless it is claimed"
+    return "" if kind in {"severity", "law", "edition", "alone", "no-aftermath"} else tag
 
 
 def sentence_case(text: str) -> str:

@@ -5,36 +5,27 @@ import re
 from base64 import b64encode
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from hashlib import sha256
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined, select_autoescape
 from jinja2.bccache import Bucket
 from platformdirs import user_cache_path
 
-from turnspec.harness.capabilities import CLAIMABLE, KNOWN, why_not
+from turnspec.harness.capabilities import CLAIMABLE
 from turnspec.report import _markup
 from turnspec.report._chat import chats_of
 from turnspec.report._details import as_text, finding_in_full
 from turnspec.report._diff import word_diff
 from turnspec.report._timeline import timeline_of
-from turnspec.report._verdict import (
-    PROMISE_WORDS,
-    SCENARIO_WORDS,
-    SYMBOLS,
-    Verdict,
-    legend,
-    standing,
-    tally,
-)
+from turnspec.report._verdict import PROMISE_WORDS, SCENARIO_WORDS, SYMBOLS, Verdict, legend, standing, tally
 from turnspec.report.results import Gap, Results, Scenario
 from turnspec.report.text import count_of, duration, printable, shorten
 
 _TEMPLATES = Path(__file__).with_name("templates")
-_SCRIPTS = ("page.js", "replay.js", "search.js", "address.js")  # one script, in this order
+_SCRIPTS = ("page.js", "replay.js", "folds.js", "search.js", "address.js")  # one script, in this order
 _CONDITION = re.compile(r"[A-Z]+(-[A-Z]+)*-\d+")  # such as TC-HP-01
 _FEW_SCENARIOS = 20  # up to here, all evidence starts unfolded
 
@@ -64,18 +55,22 @@ def _environment() -> Environment:
     )
     filters = (
         *(_markup.quoted, _markup.prose, _markup.list_items, _markup.blanks, _markup.sentence),
-        *(_markup.indented_json, _markup.amount, _markup.markdown_text, _markup.markdown_block),
-        *(_markup.markdown_prose, _markup.sentence_case, _markup.moment),
+        *(_markup.amount, _markup.markdown_text, _markup.markdown_block),
+        *(
+            _markup.markdown_prose,
+            _markup.sentence_case,
+            _markup.moment,
+            _markup.packed,
+            _markup.tag_in_words,
+        ),
         *(count_of, duration, shorten, standing, legend, tally, timeline_of, chats_of, row_groups),
     )
     environment.filters |= {function.__name__: function for function in filters}
-    environment.filters["json"] = lambda value: json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    environment.filters["json"] = partial(json.dumps, ensure_ascii=False)
     environment.tests["gap"] = lambda entry: isinstance(entry, Gap)
-    words: dict[str, Any] = {"PROMISE_WORDS": PROMISE_WORDS, "SCENARIO_WORDS": SCENARIO_WORDS}
-    words |= {"SYMBOLS": SYMBOLS, "CLAIMABLE": CLAIMABLE}
-    claims = {name: f"This applies only to a backend that claims to {to}." for name, to in CLAIMABLE.items()}
-    words["NEEDS"] = {name: claims.get(name) or why_not(name) for name in sorted(KNOWN)}
-    environment.globals |= words | {each.__name__: each for each in (word_diff, finding_in_full, as_text)}
+    environment.globals.update(PROMISE_WORDS=PROMISE_WORDS, SCENARIO_WORDS=SCENARIO_WORDS)
+    environment.globals.update(SYMBOLS=SYMBOLS, CLAIMABLE=CLAIMABLE)
+    environment.globals |= {each.__name__: each for each in (word_diff, finding_in_full, as_text)}
     return environment
 
 
@@ -84,36 +79,30 @@ def row_groups(rows: list[Scenario]) -> list[list[Scenario]]:
     return [list(group) for _, group in groupby(rows, lambda row: (row.row_group, list(row.row)))]
 
 
-def _conditions(scenarios: list[Scenario]) -> dict[str, list[Scenario]]:
-    conditions: dict[str, list[Scenario]] = {}
-    for scenario in scenarios:
-        for tag in filter(_CONDITION.fullmatch, scenario.tags):
-            conditions.setdefault(tag, []).append(scenario)
-    return dict(sorted(conditions.items()))
-
-
 def _joined(files: Iterable[Path]) -> str:
     return "".join(file.read_text(encoding="utf-8") for file in files)
 
 
 def render_page(results: Results) -> str:
     verdict = Verdict(results)
-    script = _joined(_TEMPLATES / name for name in _SCRIPTS)
+    scripts = [_joined(_TEMPLATES / name for name in names) for names in (["theme.js"], _SCRIPTS)]
     # The frame of the page comes first, and print last, so that it has the last word.
     sheets = sorted(
         _TEMPLATES.glob("*.css"), key=lambda path: (path.stem != "page", path.stem == "print", path)
     )
+    tags = sorted({tag for scenario in verdict.scenarios for tag in scenario.tags}, key=str.casefold)
+    conditions = filter(_CONDITION.fullmatch, tags)
     template = _environment().get_template("page.html")
     page = template.render(
         results=results,
         verdict=verdict,
-        conditions=_conditions(verdict.scenarios),
-        tags=sorted({tag for scenario in verdict.scenarios for tag in scenario.tags}, key=str.casefold),
+        conditions={tag: [each for each in verdict.scenarios if tag in each.tags] for tag in conditions},
+        tags=tags,
         unfolded=sum(each.status not in {"not_run", "unsupported"} for each in verdict.scenarios)
         <= _FEW_SCENARIOS,
         styles=_joined(sheets),
-        script=script,
-        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+        scripts=scripts,
+        script_hashes=[b64encode(sha256(script.encode()).digest()).decode() for script in scripts],
     )
     return printable(page)
 

@@ -6,7 +6,7 @@ from typing import get_args
 
 from turnspec.harness.outcome import Lane, Moment
 from turnspec.report.results import Excerpt, Gap, TurnExcerpt
-from turnspec.report.text import printable, shorten
+from turnspec.report.text import printable
 
 _CLOSED_BY = {"hold": "release", "drop": "resume"}
 # A label that begins with one of these is a sentence already. Any other has its lane for a subject.
@@ -19,10 +19,10 @@ _MEANINGS = {
     "release": "carries on",
     "drop": "the connection drops",
     "resume": "comes back",
+    "stop": "stop is pressed",
     "fault": "a fault",
     "ending": "an ending",
 }
-_LONGEST_QUOTE = 120
 
 
 @dataclass
@@ -69,7 +69,8 @@ class Timeline:
 
     @property
     def stops(self) -> list[tuple[float, str]]:
-        return [(round(mark.at_ms, 3), printable(mark.caption)) for mark in self.marks]
+        """The slider has one line for a caption."""
+        return [(round(mark.at_ms, 3), printable(mark.caption[:200])) for mark in self.marks]
 
 
 def reader_of(conversation: int) -> str:
@@ -107,7 +108,7 @@ def _piece(at_ms: float, turn: TurnExcerpt, kind: str, words: str) -> Mark:
 
 
 def _quoting(opening: str, words: str) -> str:
-    return f"{opening} “{shorten(words.strip() or words, _LONGEST_QUOTE)}”"
+    return f"{opening} “{words.strip() or words}”"
 
 
 def _caption(moment: Moment, readers: dict[int | None, str]) -> str:

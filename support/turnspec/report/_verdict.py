@@ -20,6 +20,7 @@ SCENARIO_WORDS = {
     "error": "error",
     "not_run": "not run",
 }
+_GRAVE = {"The run had a problem", "Dry run", "Interrupted run"}
 _NOUNS = {"expected failure", "suggestion", "error"}
 PROMISE_WORDS = {
     "passed": "kept",
@@ -96,7 +97,7 @@ def _listed(names: Iterable[str]) -> str:
 class Notice:
     title: str
     text: str
-    grave: bool = True
+    grave: bool
 
 
 class Verdict:
@@ -185,10 +186,6 @@ class Verdict:
     def promise_tally(self) -> str:
         return ", ".join(legend(self.promises).values())
 
-    @property
-    def scenario_tally(self) -> str:
-        return tally(self.scenarios)
-
     @cached_property
     def errors(self) -> list[list[Scenario]]:
         """The scenarios that could not be judged, grouped by what went wrong."""
@@ -228,9 +225,8 @@ class Verdict:
         return baseline is not None and set(finding.scenario_ids).isdisjoint(baseline.newly_broken)
 
     def labels_of(self, finding: Finding) -> str:
-        return ", ".join(
-            filter(None, [finding.severity, "intermittent" * finding.intermittent, self.age_of(finding)])
-        )
+        labels = (finding.severity, "intermittent" * finding.intermittent, self.age_of(finding))
+        return ", ".join(filter(None, labels))
 
     def age_of(self, finding: Finding) -> str:
         return "" if not self._results.baseline else "in the baseline" if self.is_old(finding) else "new"
@@ -252,45 +248,28 @@ class Verdict:
     @property
     def notices(self) -> list[Notice]:
         """What a reader must know before trusting the headline."""
-        results, notices = self._results, []
+        results = self._results
         skipped = sum(scenario.status == "not_run" for scenario in self.scenarios)
-        not_run = f"{skipped:,} of {count_of(len(self.scenarios), 'scenario')}"
-        if results.problem:
-            notices.append(Notice("The run had a problem", results.problem))
-        if results.dry_run:
-            notices.append(Notice("Dry run", "The scenarios were read, and none was run."))
-        if results.interrupted:
-            notices.append(Notice("Interrupted run", f"It stopped early, and {not_run} did not run."))
-        notices += self._about_the_backend()
-        gaps = []
-        if skipped and not results.dry_run and not results.interrupted:
-            gaps.append(f"{not_run} did not run.")
+        not_run = f"{skipped:,} of {count_of(len(self.scenarios), 'scenario')} did not run."
+        gaps = [not_run] if skipped and not results.dry_run and not results.interrupted else []
         if results.files_left_out:
             files = len(results.features) + len(results.files_left_out)
             gaps.append(f"It covers {len(results.features):,} of {files:,} chapters.")
-        if gaps:
-            notices.append(Notice("Partial run", " ".join(gaps), grave=False))
-        return notices
-
-    def _about_the_backend(self) -> list[Notice]:
-        results, notices = self._results, []
-        if results.sends_no_history:
-            text = "The backend sends the model each question alone, so the model cannot answer a follow-up."
-            notices.append(Notice("No history", text, grave=False))
-        if results.refused_hosts:
-            text = (
-                f"The suite's proxy kept the backend from reaching {_listed(results.refused_hosts)}. A "
-                "failure may come of that alone. To let a host through, list it in allow_hosts."
-            )
-            notices.append(Notice("Refused hosts", text, grave=False))
-        if results.cold_routes:
-            text = (
-                f"{_listed(results.cold_routes)} did not answer in time when first used, and did when the "
-                "scenario was played again. A dev server may have been compiling. That is no finding."
-            )
-            notices.append(Notice("Slow set-up", text, grave=False))
-        if results.unserved:
-            requests = _listed(results.unserved)
-            text = f"The scripted provider has no answer to {requests}. A failure may come of that alone."
-            notices.append(Notice("Not served", text, grave=False))
-        return notices
+        texts = {
+            "The run had a problem": results.problem,
+            "Dry run": results.dry_run and "The scenarios were read, and none was run.",
+            "Interrupted run": results.interrupted and f"It stopped early, and {not_run}",
+            "No history": results.sends_no_history
+            and "The backend sends the model each question alone, so the model cannot answer a follow-up.",
+            "Refused hosts": results.refused_hosts
+            and f"The suite's proxy kept the backend from reaching {_listed(results.refused_hosts)}. A "
+            "failure may come of that alone. To let a host through, list it in allow_hosts.",
+            "Slow set-up": results.cold_routes
+            and f"{_listed(results.cold_routes)} did not answer in time when first used, and did when the "
+            "scenario was played again. A dev server may have been compiling. That is no finding.",
+            "Not served": results.unserved
+            and f"The scripted provider has no answer to {_listed(results.unserved)}. A failure may come of "
+            "that alone.",
+            "Partial run": " ".join(gaps),
+        }
+        return [Notice(title, str(text), title in _GRAVE) for title, text in texts.items() if text]

@@ -17,17 +17,7 @@ from turnspec.report.results import Example, Feature, Rule, Scenario, Step
 from turnspec.report.scenario import scenario_result, step_as_written
 from turnspec.report.text import Censor
 
-_PAGE_IDS = {
-    "verdict",
-    "findings",
-    "contents",
-    "words",
-    "glossary",
-    "manual",
-    "search",
-    "scrubber",
-    "not-checked",
-}
+_PAGE_IDS = {"verdict", "findings", "contents", "words", "glossary", "manual", "search", "not-checked"}
 _DEFINITION = re.compile(r"^[-*] +\*\*([^*]+)\*\*: *(.+(?:\n +\S.*)*)", re.MULTILINE)
 
 

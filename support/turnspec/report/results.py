@@ -58,6 +58,7 @@ class TurnExcerpt(_Part):
     prompt: str | None
     status: str | None  # None when the reader saw no Response
     number: int | None = None  # by which a moment names its turn
+    deeds: list[str] = []  # what else the reader did to begin it
     conversation: int = 0
     asked_at_ms: float | None = None
     ended_at_ms: float | None = None
@@ -85,6 +86,7 @@ class Excerpt(_Part):
     measures: list[Measure] = []
     log: str = ""  # what the backend logged during the scenario
     log_errors: list[LogLine | Gap] = []  # the lines of it around each error
+    in_full: dict[str, str] = {}  # by its label, each text that the failure has only a part of
 
     @property
     def logged_errors(self) -> list[str]:

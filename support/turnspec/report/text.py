@@ -12,7 +12,7 @@ CUT_MARK = re.compile(r"(\[… \d[\d,]{0,20} characters? cut …\])")
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _CONTEXT = 200
 _DIFFERENCE = 1500
-_REMEMBERED = 512
+_REMEMBERED = 2048
 _MARGIN = 500  # what is further than this from all that will be shown is not searched for secrets
 
 
@@ -69,7 +69,8 @@ class Censor:
 
     def __init__(self, secrets: Secrets = SECRETS) -> None:
         self._secrets = secrets
-        self._hide = lru_cache(_REMEMBERED)(secrets.hide)  # evidence is cut again until it fits
+        self._hide = lru_cache(_REMEMBERED)(secrets.hide)
+        self.excerpt = lru_cache(_REMEMBERED)(self._excerpt)  # most of what a model is sent is sent again
 
     def finds_secret_in(self, text: str, limit: int) -> bool:
         """In as much of its start as will be shown."""
@@ -86,7 +87,7 @@ class Censor:
             first, second = (self._secrets.hide(text, numbers) for text in (expected, seen))
         return around_difference(_writable(first), _writable(second))
 
-    def excerpt(self, text: str, limit: int = 4000) -> str:
+    def _excerpt(self, text: str, limit: int = 4000) -> str:
         return _writable(shorten(self._hide(shorten(text, limit + 4 * _MARGIN)), limit))
 
     def optional(self, text: str | None, limit: int = 4000) -> str | None:

@@ -1,10 +1,11 @@
 """A scenario's History, as the report shows it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
+from turnspec.harness.checks.comparing import items_in
 from turnspec.harness.engine.requests import purpose_of, requests_of
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history._view import View
@@ -42,10 +43,11 @@ from turnspec.harness.outcome import (
     SeenText,
     TurnRecord,
 )
-from turnspec.protocol import FunctionCall, FunctionCallOutput, ItemDone, ItemStart, Response
+from turnspec.protocol import ApprovalRequest, FunctionCall, FunctionCallOutput, ItemDone, ItemStart, Response
 
 _Clock = Callable[[float], float]
 _DEEPEST = 32
+_STATUS_WORDS = {"aborted": "stopped", "error": "ended by an error", "in_progress": "unfinished"}
 
 
 def evidence_of(history: History, began: float, *, with_requests: bool = False) -> Evidence:
@@ -98,28 +100,21 @@ def _kind_and_label(fact: Fact, history: History) -> tuple[MomentKind, str] | No
     match fact:
         case Noted():
             return fact.kind, fact.label
-        case Asked(decisions=decisions) if decisions:
-            return "note", " and ".join(
-                "allows a call" if yes else "denies a call" for yes in decisions.values()
-            )
-        case Asked(prompt=None, images=[image, *_]):
-            return "note", f"sends the image {image.name}"
-        case Asked(replaces=True, prompt=str(prompt)):
-            return "note", f"takes that back, and asks “{prompt[:120]}”"
+        case Asked():
+            question = [f"asks “{fact.prompt}”"] if fact.prompt else []
+            return "note", " and ".join([*_deeds(history.turns[fact.turn or 0]), *question])
         case Tried():
             return "note", f"{fact.who} tries to {fact.what}"
         case Reopened():
             return "note", "gives the whole conversation"
-        case Asked():
-            return "note", f"asks “{fact.prompt[:120]}”" if fact.prompt else "sends a tool's result"
         case Requested(purpose=purpose) if purpose and fact.body:
             return "note", f"the suite asks a question of its own, to {purpose}"
         case StopPressed():
-            return "fault", "presses stop"
+            return "stop", "presses stop"
         case StreamClosed(reader=0, how="left" | "broken") if not _had_ended(fact, history):
             return "drop", "loses the connection" if fact.how == "left" else "is cut off by the backend"
         case StoreRead(settled=True):
-            return "ending", f"has the turn, {fact.response.status}"
+            return "ending", f"has the turn, {_status(fact.response)}"
         case Replied():
             return "note", f"sends {fact.request}, and gets {fact.status}"
         case ToolRan():
@@ -135,6 +130,28 @@ def _kind_and_label(fact: Fact, history: History) -> tuple[MomentKind, str] | No
     return None
 
 
+def _status(response: Response) -> str:
+    return _STATUS_WORDS.get(response.status, response.status)
+
+
+def _deeds(turn: Turn) -> list[str]:
+    """What the reader did to begin a turn, besides asking."""
+    asked = turn.asked
+    calls = {
+        item.call_id: f"{item.name} {item.arguments}"
+        for earlier in (turn.earlier if asked.decisions else ())
+        for item in _items(earlier)
+        if isinstance(item, ApprovalRequest)
+    }
+    deeds = [
+        f"{'allows' if is_allowed else 'denies'} {calls.get(call_id, 'a call')}"
+        for call_id, is_allowed in asked.decisions.items()
+    ]
+    deeds += ["takes back an earlier turn"] * asked.replaces
+    deeds += [f"attaches {image.name}" for image in asked.images]
+    return deeds if deeds or asked.prompt is not None else ["sends a tool's result"]
+
+
 def _had_ended(closed: StreamClosed, history: History) -> bool:
     views = _askers_views(history.turns[closed.turn or 0])
     return any(view.ended_at and view.ended_at <= closed.at for view in views)
@@ -144,10 +161,12 @@ def _progress(turn: Turn, ms: _Clock) -> Iterator[Moment]:
     number = turn.asked.turn
     for view in _askers_views(turn):
         if view.ended_at and (response := view.so_far()):
-            label = f"sees the turn end as {response.status}"
+            label = f"sees that the turn is {_status(response)}"
+            if response.status == "completed" and items_in(response, ApprovalRequest):
+                label = "is asked to allow or deny a call"
             yield Moment(at_ms=ms(view.ended_at), lane="reader", kind="ending", label=label, turn=number)
     for part in _parts(turn).values():
-        label = f"is shown the {part.name if part.described else part.kind} {part.text[:120]}"
+        label = f"is shown the {part.name if part.described else part.kind} {part.text}"
         yield Moment(at_ms=ms(part.at), lane="reader", kind="note", label=label, turn=number)
     for (at, label), count in Counter(_tool_runs(turn)).items():
         label_for_all = label + (f", {count:,} times" if count > 1 else "")
@@ -156,8 +175,7 @@ def _progress(turn: Turn, ms: _Clock) -> Iterator[Moment]:
 
 def _tool_runs(turn: Turn) -> Iterator[tuple[float, str]]:
     """When each tool ran. That cannot be seen, so it is the first sign of any result from the same reply."""
-    response, arrived = _latest_response(turn), _arrivals(turn)
-    items = response.output_items if response else []
+    items, arrived = _items(turn), _arrivals(turn)
     names = {item.call_id: item.name for item in items if isinstance(item, FunctionCall)}
     sent: dict[str, float] = {}
     for call in reversed(turn.calls):
@@ -177,6 +195,10 @@ def _askers_views(turn: Turn) -> list[View]:
 def _latest_response(turn: Turn) -> Response | None:
     """The last Response that the reader had, even if they then rejoined and were sent nothing."""
     return next(filter(None, (view.so_far() for view in reversed(_askers_views(turn)))), None)
+
+
+def _items(turn: Turn) -> Sequence[Any]:
+    return response.output_items if (response := _latest_response(turn)) else []
 
 
 def _arrivals(turn: Turn) -> dict[str, float]:
@@ -237,6 +259,7 @@ def _record(turn: Turn, conversation: int, ms: _Clock) -> TurnRecord:
     arrived = _arrivals(turn) | {key: part.at for key, part in parts.items()}
     return TurnRecord(
         prompt=turn.asked.prompt,
+        deeds=_deeds(turn),
         response=response and _with_parts(response.model_dump(mode="json"), parts, arrived),
         frames=frames,
         text=_text(turn, ms),

@@ -51,6 +51,7 @@ function uncover(target) {
 }
 
 function land(target) {
+  resultsAt = null;
   target.scrollIntoView();
   target.tabIndex = -1;
   target.focus({ preventScroll: true });
@@ -74,11 +75,26 @@ function followAddress({ scroll }) {
   else if (scroll && !found.hidden) found.scrollIntoView();
 }
 
+// Where the reader last was by their own doing, which is where they are again once no filter is left.
+let bookmark = null;
+let resultsAt = null; // how far the page was scrolled to show the latest results
+
+function placeInView() {
+  const bar = document.querySelector(".top").offsetHeight;
+  const parts = all(".verdict, .finding, .summary > header, .chapter > header, .promise > header, .example, .glossary dl > div");
+  const isInView = (each) => each.getBoundingClientRect().bottom > bar + 24 && each.getBoundingClientRect().top < innerHeight;
+  const part = [...all(".landed"), ...parts].find(isInView);
+  return part && { part, top: part.getBoundingClientRect().top };
+}
+
 function refilter({ replace = false } = {}) {
+  if (scrollY !== resultsAt) bookmark = placeInView() ?? bookmark;
   record("", { replace }); // first, so that Back returns to where the reader was
   browse(false);
   filter();
   if (!found.hidden) found.scrollIntoView();
+  else if (bookmark) scrollBy(0, bookmark.part.getBoundingClientRect().top - bookmark.top);
+  resultsAt = found.hidden ? null : scrollY;
 }
 
 form.addEventListener("input", (event) => {
@@ -96,7 +112,7 @@ showUnsupported.addEventListener("change", () => {
   record("not-checked");
 });
 found.addEventListener("click", ({ target }) => {
-  if (target.name === "clear") clearFilters();
+  if (target.name === "clear") for (const control of Object.values(controls)) control.value = "";
   if (target.name === "unsupported") showUnsupported.checked = true;
   if (target.name) refilter();
   typing = false;
@@ -104,7 +120,7 @@ found.addEventListener("click", ({ target }) => {
 document.addEventListener("keydown", (event) => {
   if (event.key === "/" && event.target !== search) {
     event.preventDefault();
-    search.focus();
+    search.focus({ preventScroll: true });
   }
 });
 document.addEventListener("click", (event) => {

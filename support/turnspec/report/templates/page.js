@@ -49,9 +49,13 @@ if (meanings.size) {
 
 function explain(word) {
   const entry = linkedFrom(word);
-  meaning.replaceChildren(element("b", { textContent: `${entry.firstChild.textContent}: ` }), entry.lastChild.textContent);
+  showNote(word, element("b", { textContent: `${entry.firstChild.textContent}: ` }), entry.lastChild.textContent);
+}
+
+function showNote(beside, ...content) {
+  meaning.replaceChildren(...content);
   meaning.showPopover();
-  const { left, top, bottom } = word.getBoundingClientRect();
+  const { left, top, bottom } = beside.getBoundingClientRect();
   const above = bottom + meaning.offsetHeight + 16 > innerHeight;
   meaning.style.top = `${scrollY + (above ? top - meaning.offsetHeight - 6 : bottom + 6)}px`;
   meaning.style.left = `${Math.max(8, Math.min(left, document.body.clientWidth - meaning.offsetWidth - 8))}px`;
@@ -75,7 +79,7 @@ const reading = new IntersectionObserver(
     if (!link) return;
     nav.querySelector("[aria-current]")?.removeAttribute("aria-current");
     link.setAttribute("aria-current", "location");
-    if (document.body.matches(".filtering, .browsing")) return;
+    if (document.body.matches(".filtering, .browsing") || nav.querySelector(":focus-visible")) return;
     for (const chapter of all("details", nav)) chapter.open = chapter.contains(link);
   },
   { rootMargin: "-15% 0px -80% 0px" },
@@ -88,6 +92,11 @@ form.elements.theme.addEventListener("click", () => {
   const style = document.documentElement.style;
   const dark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   style.colorScheme = dark ? "light" : "dark";
+  try {
+    localStorage.setItem("turnspec-theme", style.colorScheme);
+  } catch {
+    // Then it lasts until the page is reloaded.
+  }
 });
 
 for (const button of all(".copyable button")) {

@@ -7,7 +7,7 @@ function addScrubber(timeline) {
   const last = stops.length - 1;
   const panes = timeline.parentElement;
   const chats = panes.querySelector(".chats");
-  const scrubber = document.getElementById("scrubber").content.firstChild.cloneNode(true);
+  const scrubber = document.getElementById("scrubber_").content.firstChild.cloneNode(true);
   const [button, slider, caption] = scrubber.children;
   let timer = null;
 
@@ -62,5 +62,3 @@ function addScrubber(timeline) {
   timeline.querySelector(".lanes").after(scrubber);
   describe(last);
 }
-
-all(".timeline").forEach(addScrubber);

@@ -5,7 +5,7 @@ const { q: search, status: statusChoice, tag: tagChoice } = form.elements;
 const showUnsupported = document.getElementById("all_") ?? element("input", { type: "checkbox" });
 const found = document.querySelector(".found");
 const scenarios = all("[data-status]");
-const SEARCHED = "h2, h3, h4, .chip, .prose, .steps, td, .row > summary b, .message, .reason, .said, .harm, .mend, .log, dt, dd";
+const SEARCHED = "h2, h3, h4, .chip, .prose, .steps, td, .row > summary b, .message, .reason, .said, .tool, .moments p, .harm, .mend, .log, dt, dd";
 const MOST_MARKS = 2000;
 const searchTexts = new Map();
 const counted = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
@@ -14,7 +14,7 @@ const rowOf = (scenario) => (scenario.matches("tr") ? linkedFrom(scenario.queryS
 function textOf(part) {
   if (!searchTexts.has(part)) {
     const texts = part.matches("[data-status]") ? partsOf(part).map((each) => each.textContent) : [part.textContent];
-    searchTexts.set(part, [part.dataset.tags, ...texts].join(" ").toLowerCase().replace(/\s+/g, " "));
+    searchTexts.set(part, [part.dataset.tags, ...texts].join(" "));
   }
   return searchTexts.get(part);
 }
@@ -22,11 +22,11 @@ function textOf(part) {
 function partsOf(scenario) {
   const card = scenario.closest(".example");
   return [
-    scenario.closest(".chapter").querySelector("h2"),
-    ...all(":scope > header h3, :scope > .prose, :scope > .background", scenario.closest(".promise")),
-    ...all("h4, .prose", card),
+    ...all(":scope > header :is(h2, .chip)", scenario.closest(".chapter")),
+    ...all(":scope > header :is(h3, .chip), :scope > .prose, .advice .prose", scenario.closest(".promise")),
+    ...all("h4, .chip, .prose", card),
     ...(card === scenario ? [] : all("td:not(:last-child)", scenario)),
-    ...all(".steps, .failure .message, .reason, .said", rowOf(scenario) ?? card),
+    ...all(".steps, .failure :is(.lead, .message, dd), .reason, .said, .tool, .moments p", rowOf(scenario) ?? card),
   ];
 }
 
@@ -45,9 +45,17 @@ function matching(holdsWords, words) {
   });
 }
 
+// Punctuation around a word is dropped, and within one it stands for any or none. Alone, it is looked for as it is.
+function patternsFor(query) {
+  const typed = query.split(/\s+/).filter(Boolean);
+  const worded = typed.map((word) => word.match(/[\p{L}\p{M}\p{N}]+/gu)?.join("[^\\p{L}\\p{N}]{0,3}")).filter(Boolean);
+  return worded.length ? worded : typed.map(literally);
+}
+
 function filter() {
-  const words = search.value.toLowerCase().split(/\s+/).map((word) => word.replace(/^@/, "")).filter(Boolean);
-  const holdsWords = (part) => words.every((word) => textOf(part).includes(word));
+  const words = patternsFor(search.value);
+  const patterns = words.map((word) => new RegExp(word, "iu"));
+  const holdsWords = (part) => patterns.every((pattern) => pattern.test(textOf(part)));
   const byFacet = Boolean(statusChoice.value || tagChoice.value);
   const filtering = document.body.classList.toggle("filtering", byFacet || words.length > 0);
   const applies = (scenario) => showUnsupported.checked || statusChoice.value || scenario.dataset.status !== "unsupported";
@@ -98,16 +106,17 @@ function markMatches(words) {
   }
   const marked = words.filter((word) => word.length > 1).sort((one, other) => other.length - one.length);
   if (!marked.length) return;
-  const pattern = new RegExp(marked.map(literally).join("|"), "gi");
+  const pattern = new RegExp(marked.join("|"), "giu");
   let left = MOST_MARKS;
   for (const part of all("main > section:not([hidden])")) {
     const wanted = (parent) => parent.closest(SEARCHED) && !parent.closest("[hidden]") && left-- > 0;
     if (left > 0) wrapMatches(part, pattern, (_, node) => (wanted(node.parentElement) ? element("mark") : null));
   }
+  for (const advice of all(".promise:not([hidden]) > .advice:has(mark)")) advice.open = true;
   // A scenario that matches only in its folded evidence would otherwise be shown for no visible reason.
   for (const card of all(".example:not([hidden])")) {
-    const marks = all("mark", card);
-    const explained = card.closest(".promise").querySelector(":scope > :not(.example, .advice) mark");
+    const marks = all("mark", card).filter((mark) => !mark.closest(".background"));
+    const explained = card.closest(".promise").querySelector(":scope > :not(.example) mark");
     if (marks.length && !explained && marks.every((mark) => mark.closest("details:not([open])"))) unfoldTo(marks[0]);
   }
 }
