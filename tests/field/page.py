@@ -1,5 +1,8 @@
-"""docs/field.md. The words come from the verdicts, and a backend's column from its run or the old page."""
+"""docs/field.md, from the verdicts, and examples/promises.csv, which has a column for each backend's run."""
 
+import csv
+import io
+from collections import Counter, defaultdict
 from pathlib import Path
 
 from behave import parser
@@ -10,7 +13,7 @@ from turnspec.gherkin.editions import FEATURES
 from turnspec.report._verdict import SYMBOLS, Verdict, standing
 from turnspec.report.chapters import in_reading_order
 
-DEFECT, SOMETIMES, SUGGESTION, UNSUPPORTED = "**✗**", "(✗)", "◇", "·"
+DEFECT, SOMETIMES, SUGGESTION, UNSUPPORTED = "✗", "(✗)", "◇", "·"
 TOTAL = "Scenarios passed, of those that apply"
 
 
@@ -34,53 +37,62 @@ def column(example, results):
     return cells | {TOTAL: f"{len(passed)} of {len(apply)}"}
 
 
-def columns_on(page):
-    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in page.splitlines()]
-    start = next((place for place, row in enumerate(rows) if row[:1] == ["Promise"]), None)
-    if start is None:
-        return {}
-    body = [row for row in rows[start + 2 :] if len(row) == len(rows[start])]
-    return {
-        name: {row[0]: row[place] for row in body if not row[0].startswith("**")}
-        for place, name in enumerate(rows[start][1:], start=1)
-    }
+def columns_in(table):
+    rows = [*csv.DictReader(io.StringIO(table))]
+    names = [*rows[0]][2:] if rows else []
+    return {name: {row["Promise"]: row[name] for row in rows} for name in names}
 
 
-def render(examples, runs, before):
-    columns = columns_on(before) | {examples[key].name: column(examples[key], runs[key]) for key in runs}
-    shown = [example for example in examples.values() if example.name in columns]
-    chapters = {}
+def table(examples, runs, before):
+    """A backend that was not run keeps the column that it had."""
+    columns = columns_in(before) | {examples[key].name: column(examples[key], runs[key]) for key in runs}
+    names = [example.name for example in examples.values() if example.name in columns]
     # A backend that was not run may be held to a later edition than any that was.
     written = in_reading_order(parser.parse_file(str(file)) for file in FEATURES.glob("*.feature"))
     rows = [(feature.name, rule.name) for feature in written for rule in feature.rules]
     rows += [(each.feature.name, each.rule.name) for run in runs.values() for each in _promises(run)]
-    for chapter, promise in rows:
-        cells = [columns[example.name].get(promise, UNSUPPORTED) for example in shown]
+    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+    writer.writerow(["Chapter", "Promise", *names])
+    for chapter, promise in dict.fromkeys([*rows, ("", TOTAL)]):
+        cells = [columns[name].get(promise, UNSUPPORTED) for name in names]
         if set(cells) != {UNSUPPORTED}:
-            chapters.setdefault(chapter, {})[promise] = cells
+            writer.writerow([chapter, promise, *cells])
+    return text.getvalue()
 
-    def findings(example, kind):
-        """Each with the other backends that share it."""
-        for key, verdict in example.findings.items():
-            if verdict.kind == kind and not verdict.same_as:
-                others = [e for e in shown if key in e.findings and e.findings[key].same_as == example.key]
-                yield verdict, others
 
-    def shared(example, kind):
-        for key, verdict in example.findings.items():
-            if verdict.kind == kind and verdict.same_as:
-                yield examples[verdict.same_as].findings[key], examples[verdict.same_as]
-
+def render(examples, table):
+    columns = columns_in(table)
+    shown = [example for example in examples.values() if example.name in columns]
     loader = FileSystemLoader(Path(__file__).parent)
     jinja = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     return jinja.get_template("field.md.jinja").render(
         examples=shown,
-        chapters=chapters,
-        total=TOTAL,
-        totals=[columns[example.name][TOTAL] for example in shown],
-        findings=findings,
-        shared=shared,
+        totals={name: cells[TOTAL] for name, cells in columns.items()},
+        defects=_defects(examples, shown),
+        suggestions={
+            example.name: [
+                examples[verdict.same_as or example.key].findings[key].title
+                for key, verdict in example.findings.items()
+                if verdict.kind == "suggestion"
+            ]
+            for example in shown
+        },
     )
+
+
+def _defects(examples, shown):
+    """Verdicts with one key are one fault, told by a backend with its usual title. The commonest is first."""
+    backends = defaultdict(list)
+    for example in shown:
+        for key, verdict in example.findings.items():
+            backends[key] += [example] * (verdict.kind == "defect")
+    faults = []
+    for key, found_in in backends.items():
+        tellers = [examples[each.findings[key].same_as or each.key] for each in found_in]
+        titles = Counter(each.findings[key].title for each in tellers)
+        if teller := max(tellers, key=lambda each: titles[each.findings[key].title], default=None):
+            faults.append({"verdict": teller.findings[key], "teller": teller, "backends": found_in})
+    return sorted(faults, key=lambda fault: -len(fault["backends"]))
 
 
 def _promises(results):

@@ -14,6 +14,7 @@ from turnspec.explorer.counterexamples import known_in
 from turnspec.report import Results
 
 PAGE = ROOT / "docs" / "field.md"
+TABLE = ROOT / "examples" / "promises.csv"
 REPORTS = ROOT / "reports" / "field"
 EXPLORING = "--seconds", "30", "--seed", "1"
 
@@ -100,10 +101,11 @@ def main():
     if "ai-sdk" in runs:
         expect_a_verdict_to_act_on(REPORTS / "ai-sdk" / "check" / "index.html")
 
-    before = PAGE.read_text() if PAGE.exists() else ""
-    if runs and (after := page.render(examples, runs, before)) != before:
-        PAGE.write_text(after)
-        complaints += [f"{PAGE.name} was out of date, and has been rewritten."] * options.ci
+    table = page.table(examples, runs, TABLE.read_text())
+    for file, text in {TABLE: table, PAGE: page.render(examples, table)}.items() if runs else ():
+        if text != file.read_text():
+            file.write_text(text)
+            complaints += [f"{file.name} was out of date, and has been rewritten."] * options.ci
     sys.exit("\n".join(complaints) or None)
 
 

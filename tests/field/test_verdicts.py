@@ -71,7 +71,14 @@ def test_a_finding_that_comes_and_goes_gives_one_page(status):
 def test_a_run_of_one_backend_leaves_the_others_as_they_are():
     both = {"one": example(scenarios=["A"]), "two": example("two")}
     runs = {"one": run(A="failed", B="unsupported"), "two": run(A="passed", B="passed")}
-    whole = page.render(both, runs, "")
-    assert "| A holds | **✗** | ✓ |" in whole
-    assert page.render(both, {"two": runs["two"]}, page.render(both, {"one": runs["one"]}, "")) == whole
-    assert page.render(both, {"one": runs["one"]}, whole) == whole
+    whole = page.table(both, runs, "")
+    assert "Stopping,A holds,✗,✓\n" in whole
+    assert page.table(both, {"two": runs["two"]}, page.table(both, {"one": runs["one"]}, "")) == whole
+    assert page.table(both, {"one": runs["one"]}, whole) == whole
+
+
+def test_the_page_leads_with_each_fault_once_and_where_it_was_found():
+    both = {"one": example(scenarios=["A"]), "two": example("two", scenarios=["A"], cause="A race.")}
+    text = page.render(both, page.table(both, dict.fromkeys(both, run(A="failed", B="passed")), ""))
+    assert "It found 2 defects" in text
+    assert "| **Words are lost** | one, two | one: A gap. Ids repeat. |" in text

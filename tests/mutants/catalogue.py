@@ -2,6 +2,7 @@
 
 import re
 from importlib import import_module
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,10 +56,8 @@ def edited(defect):
 
 
 def page():
-    lines, chapter = [], None
-    for place, defect in placed():
-        if place.chapter != chapter:
-            chapter = place.chapter
-            lines += ["", f"## {chapter}", "", "| Promise | Defect | The failure says |", "|---|---|---|"]
-        lines.append(f"| {place.promise} | {defect.mistake} | `{defect.says}` |")
+    lines = ["", "| Chapter | Promises | Defects | For example | Which fails with |", "|---|--:|--:|---|---|"]
+    for chapter, [*rows] in groupby(placed(), lambda row: row[0].chapter):
+        promises, first = {place.promise for place, _ in rows}, rows[0][1]
+        lines.append(f"| {chapter} | {len(promises)} | {len(rows)} | {first.mistake} | `{first.says}` |")
     return PAGE.read_text().partition(TABLES_BEGIN)[0] + TABLES_BEGIN + "\n".join(lines) + "\n"
