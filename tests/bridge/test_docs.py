@@ -10,7 +10,12 @@ PAGE = (ROOT / "docs" / "reference/agent-bridge.md").read_text()
 
 
 def test_the_table_of_states_is_the_one_that_is_enforced():
-    assert re.findall(r"^\| `([A-Z]+)` \| (\w+) \| `(\w+)` \| `([A-Z]+)` \|$", PAGE, re.MULTILINE) == [
+    rows = re.findall(r"^\| `([A-Z]+)` \| (\w+) \| (.*) \|$", PAGE, re.MULTILINE)
+    assert [
+        (state, side, kind, following or state)
+        for state, side, messages in rows
+        for kind, following in re.findall(r"`([a-z_]+)`(?: → `(\w+)`)?", messages)
+    ] == [
         (state.name, side, kind, following.name)
         for state, sides in TRANSITIONS.items()
         for side, kinds in sides.items()
