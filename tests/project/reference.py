@@ -51,11 +51,16 @@ def keys(old):
     def default(field):
         if field.is_required():
             return "Required"
-        return "" if field.default in (None, {}) else f"`{json.dumps(field.default)}`"
+        is_blank = field.default in (None, {}) or is_table(field.annotation)
+        return "" if is_blank else f"`{json.dumps(field.default)}`"
+
+    def heading(name, annotation):
+        if not is_table(annotation):
+            return name
+        return f"[[{name}]]" if get_origin(annotation) is list else f"[{name}]"
 
     defaults = {
-        f"[{name}]" if is_table(field.annotation) else name: default(field)
-        for name, field in TargetFile.model_fields.items()
+        heading(name, field.annotation): default(field) for name, field in TargetFile.model_fields.items()
     }
     return with_meanings(("Key", "Default", "Meaning"), defaults, old)
 

@@ -15,7 +15,8 @@ from tests.protocol import events as ours
 from turnspec.harness import BrokenPromise, CannotTell, Driver, Run
 from turnspec.harness._transports.client import BoundedClient
 from turnspec.harness.capabilities import CLAIMABLE
-from turnspec.harness.drivers.custom import Frames, described_driver
+from turnspec.harness.drivers.custom.description import Description, Frames, Shapes, TurnRequest
+from turnspec.harness.drivers.custom.driver import described_driver
 from turnspec.harness.drivers.decoding import Decoder
 from turnspec.harness.drivers.driver import defines
 from turnspec.harness.drivers.protocols import PROTOCOLS
@@ -184,7 +185,12 @@ def driver_for(protocol, changes):
         text = written(TURNS[protocol].get(part), changes, (part,))
         return httpx.Response(200, stream=httpx.ByteStream(text.encode()))
 
-    kind = described_driver("sse", DESCRIBED) if protocol == "custom" else PROTOCOLS[protocol]
+    ask = TurnRequest(route="/", body={"chat": "{threadId}", "history": "{history}"})
+    kind = (
+        described_driver("sse", Description(DESCRIBED, {"ask": ask}, Shapes()))
+        if protocol == "custom"
+        else PROTOCOLS[protocol]
+    )
     http = BoundedClient(httpx.MockTransport(reply), base_url="http://127.0.0.1", timeout=0.001)
     return kind(http, {}, {"assistant_id": "agent", "chat": "{threadId}", "history": "{history}"})
 

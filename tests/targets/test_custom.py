@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import httpx
 import pytest
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 
 from turnspec.common.errors import UsageError
 from turnspec.harness import Driver, Narrator, Run, load_target
-from turnspec.harness.drivers.custom import Frames, described_driver
+from turnspec.harness.backends.target_file import target_of
 from turnspec.harness.learning import fields
 from turnspec.protocol import SSEFrame, SubmitRequest
 
@@ -55,7 +56,10 @@ def driver_for(body=None, routes=None, **frames):
     http = httpx.Client(
         base_url="http://127.0.0.1", transport=httpx.MockTransport(lambda _: httpx.Response(200))
     )
-    return described_driver("sse", Frames(**frames), frozenset(routes or ()))(http, routes or {}, body or {})
+    table = {"url": "http://127.0.0.1", "protocol": "custom", "routes": routes or {}, "frames": frames}
+    table["frames"] = {key: value for key, value in frames.items() if value}
+    target = target_of(table | {"body": body or {"q": "{prompt}"}}, Path())
+    return target.driver(http, target.routes, target.body)
 
 
 def asking(prompt="Hi", **more):
@@ -81,12 +85,12 @@ def test_a_question_stays_text_in_the_body_and_the_path():
 
 
 def test_the_backend_may_choose_a_conversations_id_in_its_first_reply():
-    driver = driver_for({"id": "{threadId}", "past": "{history}"}, text="data.t", conversation="data.id")
+    driver = driver_for({"id": "{threadId}", "all": "{messages}"}, text="data.t", conversation="data.id")
     first = asking()
-    assert json.loads(driver.stream(first).content) == {"past": []}
+    assert json.loads(driver.stream(first).content) == {"all": [{"role": "user", "content": "Hi"}]}
     turn = read(driver, {"id": 7, "t": "Hello"}, CLOSED, run=first)
     sent = json.loads(driver.stream(asking("More", thread_id=first.thread_id, earlier=[turn])).content)
-    assert (sent["id"], [each["content"] for each in sent["past"]]) == (7, ["Hi", "Hello"])
+    assert (sent["id"], [each["content"] for each in sent["all"]]) == (7, ["Hi", "Hello", "More"])
 
 
 def test_thinking_and_tools_are_read_in_order():
@@ -124,7 +128,8 @@ def test_how_a_turn_ends(ending, last, status):
 
 def test_a_turn_that_the_reader_stopped_ends_as_stopped():
     driver = driver_for(routes={"stop": "/stop/{threadId}"}, text="raw", ending="data.done")
-    driver.cancel(run := asking())
+    driver.prepare(run := asking())
+    driver.cancel(run)
     assert read(driver, SSEFrame("Hel"), CLOSED, run=run).status == "aborted"
 
 

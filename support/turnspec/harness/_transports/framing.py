@@ -29,6 +29,13 @@ def _lines(body: Iterable[bytes]) -> Iterator[Chunk]:
         yield Chunk([_frame(unfinished)])
 
 
+def _prefixed_lines(body: Iterable[bytes]) -> Iterator[Chunk]:
+    """What comes before a line's first colon names its event."""
+    for chunk in _lines(body):
+        halves = (frame.data.partition(":") for frame in chunk.frames)
+        yield chunk._replace(frames=[SSEFrame(data, event) for event, _, data in halves])
+
+
 def _text(body: Iterable[bytes]) -> Iterator[Chunk]:
     """A piece can end in the middle of a character."""
     for text in codecs.iterdecode(body, "utf-8", errors="replace"):
@@ -57,6 +64,7 @@ def _extend(frame: bytearray, piece: bytes) -> None:
 FRAMINGS: dict[str, Callable[[Iterable[bytes]], Iterator[Chunk]]] = {
     "sse": _events,
     "json-lines": _lines,
+    "prefixed-lines": _prefixed_lines,
     "text": _text,
     "json": _whole,
 }

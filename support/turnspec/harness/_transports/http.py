@@ -7,10 +7,11 @@ from typing import Any
 import httpx
 
 from turnspec.client.http import hang_up_after
+from turnspec.harness._transports.channels import ask_on, channel_of
 from turnspec.harness._transports.client import MAX_REFUSAL_BYTES, NEW_CONNECTION
 from turnspec.harness._transports.framing import FRAMINGS
 from turnspec.harness._transports.stream import BrokeOff, Chunk, Refused, Stream
-from turnspec.harness.drivers.driver import transport_of
+from turnspec.harness.drivers.transports import TRANSPORTS
 from turnspec.harness.errors import BrokenPromise
 
 _GLANCE_SECONDS = 1
@@ -22,6 +23,8 @@ class HttpStream(Stream):
 
     def _connect(self) -> None:
         request, driver = self._request, self._driver
+        self._channel = channel = channel_of(driver, request)
+        self.outlives_turn = channel.question is not None
         request.headers["connection"] = "close"  # so that hanging up can never reach a pooled socket
         request.extensions["timeout"] = httpx.Timeout(self._patience, read=None).as_dict()
         request.extensions["trace"] = self._trace
@@ -34,18 +37,19 @@ class HttpStream(Stream):
         self._stop_if_hung_up()
         self.status, self.headers = reply.status_code, reply.headers
         wanted = driver.content_type()
-        has_no_stream = reply.status_code == 204 and transport_of(driver).is_event_stream
+        has_no_stream = reply.status_code == 204 and TRANSPORTS[channel.transport].is_event_stream
         if has_no_stream or not (reply.status_code == 200 if wanted else reply.is_success):
             raise Refused(reply.status_code, self._beginning_of(reply, self._patience))
         if not self._content_type.startswith(wanted):
             self.beginning = self._beginning_of(reply, _GLANCE_SECONDS)
             raise self._not_a_stream(wanted)
+        ask_on(channel)
 
     def _chunks(self) -> Iterator[Chunk]:
         """Most clients read events whatever the content type, so only a reply that has none is held to it."""
         has_frames = False
         try:
-            for chunk in FRAMINGS[self._driver.transport](self._pieces()):
+            for chunk in FRAMINGS[self._channel.transport](self._pieces()):
                 has_frames = has_frames or bool(chunk.frames)
                 yield chunk
         except httpx.HTTPError as error:

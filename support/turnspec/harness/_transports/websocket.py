@@ -2,27 +2,61 @@
 
 import socket
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
 
 import httpx
-from websockets.exceptions import ConnectionClosedError, InvalidStatus, WebSocketException
+from websockets.exceptions import ConnectionClosed, ConnectionClosedError, InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
+from turnspec.harness._transports.channels import ask_on, channel_of
 from turnspec.harness._transports.client import MAX_REFUSAL_BYTES, allowance_of, note_cookies
 from turnspec.harness._transports.stream import MAX_FRAME_BYTES, BrokeOff, Chunk, Refused, Stream
 from turnspec.harness._transports.traffic import TRAFFIC
+from turnspec.harness.drivers.custom.driver import Channel
 from turnspec.harness.history.requests import KEPT_BYTES
 from turnspec.protocol import SSEFrame
 
 _NOT_FOR_A_HANDSHAKE = {"host", "connection", "content-length", "content-type", "accept-encoding"}
+_QUIET_SECONDS, _MOST_LEFT_OVER = 0.05, 100
 
 
 class WebSocketStream(Stream):
     outlives_turn = True
     _connection: ClientConnection | None = None
 
+    @cached_property
+    def _channel(self) -> Channel:
+        return channel_of(self._driver, self._request)
+
+    def hang_up(self) -> None:
+        if not self._channel.is_spare():
+            super().hang_up()
+
     def _connect(self) -> None:
+        self._recorded = TRAFFIC.sending(self._request, "WEBSOCKET")
+        if not (self._channel.socket and self._take_over(self._channel.socket)):
+            self._open()
+        self._channel.socket = self._connection
+        ask_on(self._channel)
+
+    def _take_over(self, connection: ClientConnection) -> bool:
+        """Whether the last turn's socket is still open. What came after that turn's ending is dropped."""
+        try:
+            with suppress(TimeoutError):
+                for _ in range(_MOST_LEFT_OVER):
+                    connection.recv(_QUIET_SECONDS)
+            if message := self._request.read():
+                connection.send(message.decode())
+        except ConnectionClosed:
+            return False
+        self._connection, self.status = connection, 101
+        self._recorded.begin(self.status)
+        self._hold(connection.socket)
+        return True
+
+    def _open(self) -> None:
         request = self._request
-        self._recorded = TRAFFIC.sending(request, "WEBSOCKET")
         secure = request.url.scheme in {"https", "wss"}
         headers = {name: text for name, text in request.headers.items() if name not in _NOT_FOR_A_HANDSHAKE}
         try:
@@ -69,5 +103,5 @@ class WebSocketStream(Stream):
             raise BrokeOff(str(error)) from error
 
     def _close(self) -> None:
-        if self._connection:
+        if self._connection and not self._channel.is_spare():
             self._connection.close()

@@ -8,6 +8,7 @@ import httpx
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._transports import BrokeOff, Refused, stream_with_deadline
 from turnspec.harness.actions.action import when
+from turnspec.harness.drivers.custom.driver import CustomDriver
 from turnspec.harness.drivers.driver import Run, defines, transport_of
 from turnspec.harness.errors import BrokenPromise, NotChecked
 from turnspec.harness.history.facts import Replied
@@ -17,9 +18,14 @@ from turnspec.protocol import SubmitRequest
 @when("a question arrives with half of its JSON missing")
 def send_half_a_request(scenario: Scenario) -> None:
     driver, run = scenario.backend.driver(), _unknown_run(scenario)
+    whole: httpx.Request | None
     if scenario.offers("contract"):
         whole = driver.http.build_request("POST", driver.path("submit"), json={"prompt": "Is anybody"})
-    elif defines(driver, "submit") or not (whole := driver.stream(run)).read():
+    elif isinstance(driver, CustomDriver):
+        whole = driver.asking(run)
+    else:
+        whole = None if defines(driver, "submit") else driver.stream(run)
+    if whole is None or not whole.read():
         raise NotChecked("The suite does not know which of this driver's requests holds the question.")
     del whole.headers["content-length"]
     half = whole.read()[: len(whole.read()) // 2]

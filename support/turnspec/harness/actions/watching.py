@@ -2,6 +2,7 @@
 
 from turnspec.harness._scenario.scenario import SETTLE_SECONDS, Scenario
 from turnspec.harness.actions.action import Action, when
+from turnspec.harness.drivers.json_events import is_last
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history.facts import FaultInjected, GivenUp, ResumedAfter, StopPressed
 
@@ -97,7 +98,7 @@ def read_again(scenario: Scenario, *, needs: tuple[str, ...] = (), to_close: boo
 def resume_after_every_event(scenario: Scenario) -> Turn:
     turn = read_again(scenario, needs=("cursors",))
     number, reader = scenario.turn.number, scenario.turn.readers[-1]
-    cursors = [each.frame.id for each in reader.view.frames[:-1]]
+    cursors = [each.frame.id for each in reader.view.frames if not is_last(each.frame)][:-1]
     for cursor in cursors:
         scenario.record(ResumedAfter(turn=number, cursor=cursor, frames=reader.frames_after(cursor)))
     scenario.note("reader", "resume", f"resumes after each of {len(cursors)} events")

@@ -2,7 +2,7 @@
 
 import re
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,9 +14,12 @@ from turnspec.harness._credentials import is_opaque
 from turnspec.harness.backends.backend import connect
 from turnspec.harness.backends.target import FirstRequest, Target
 from turnspec.harness.backends.target_secrets import note_secrets_of
-from turnspec.harness.drivers.custom import search
+from turnspec.harness.drivers.custom.driver import CustomDriver
+from turnspec.harness.drivers.custom.requests import accepted, build, required_values
 from turnspec.harness.drivers.driver import Run, placeholder_values
+from turnspec.harness.drivers.json_events import as_text
 from turnspec.harness.drivers.placeholders import fill_json, fill_path, method_and_path, placeholders_in
+from turnspec.harness.drivers.searching import search
 from turnspec.harness.errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness.secrets import SECRETS
 from turnspec.protocol import ProtocolError
@@ -32,7 +35,8 @@ class Session:
         self.mark = ""  # it goes before each question
         self._cookies_at_login = httpx.Cookies()
         note_secrets_of(target)
-        plain = {name: text for name, text in target.headers.items() if "token" not in placeholders_in(text)}
+        later = {"token", *(name for request in target.setup for name in request.keep)}
+        plain = {name: text for name, text in target.headers.items() if not later & placeholders_in(text)}
         # Every request gets a socket of its own, which a reader can then hang up before any reply.
         http = connect(url, plain, target.patience_seconds, reuse=False)
         with blaming_the_driver(target):
@@ -40,8 +44,10 @@ class Session:
 
     def begin(self) -> None:
         """For each time that the backend has become ready, since a restart may forget a login."""
+        self._set_up(before_login=True)
         if self.target.login:
             self._log_in(self.target.login)
+        self._set_up(before_login=False)
         self._cookies_at_login = httpx.Cookies(self.driver.http.cookies)
         try:
             with blaming_the_driver(self.target):
@@ -54,7 +60,7 @@ class Session:
         other = Session(self.target, self._url)
         other.mark, ours, theirs, reopen = mark, self.driver, other.driver, other.driver.reopen
         theirs.token, theirs.body, theirs.http.headers = ours.token, ours.body, ours.http.headers
-        theirs.http.cookies = self._cookies_at_login
+        theirs.kept, theirs.http.cookies = ours.kept, self._cookies_at_login
         theirs.ready()
         theirs.http.cookies = ours.http.cookies.jar  # one jar, since the backend may renew a cookie
         vars(theirs)["reopen"] = lambda run: [
@@ -67,6 +73,7 @@ class Session:
             run.request = run.request.model_copy(update={"prompt": self.mark + prompt})
         if self.target.conversation and not run.request.thread_id:
             self._open_conversation(self.target.conversation, run)
+        self.driver.prepare(run)
         self.driver.submit(run)
 
     def send(self, request: FirstRequest, run: Run | None = None) -> httpx.Response:
@@ -90,10 +97,39 @@ class Session:
             )
         return body
 
+    def _set_up(self, *, before_login: bool) -> None:
+        driver, http = self.driver, self.driver.http
+        for number, request in enumerate(self.target.setup, 1):
+            if request.before_login != before_login:
+                continue
+            known = {"null": None}
+            try:
+                reply = http.send(build(http, request, known | placeholder_values(driver, None), "POST"))
+                if reply.status_code == httpx.codes.CONFLICT and not request.keep:  # done before a restart
+                    continue
+                driver.kept |= required_values(
+                    f"setup.{number}", request, accepted(request, reply, http.cookies)
+                )
+            except (BrokenPromise, httpx.HTTPError) as error:
+                raise CannotTell(f"[[setup]] number {number} failed. {error}") from error
+            SECRETS.add_fields(driver.kept)
+            self._trust_loopback()
+            self._fill_headers(self.target.headers)
+
+    def _trust_loopback(self) -> None:
+        for cookie in self.driver.http.cookies.jar:
+            cookie.secure &= self.driver.http.base_url.scheme == "https"  # as browsers do
+
+    def _fill_headers(self, headers: Mapping[str, str]) -> None:
+        known = placeholder_values(self.driver, None)
+        ready = {name: text for name, text in headers.items() if placeholders_in(text) <= known.keys()}
+        self.driver.http.headers.update(
+            {name: as_text(fill_json(text, known)) for name, text in ready.items()}
+        )
+
     def _log_in(self, login: FirstRequest) -> None:
         driver, target, body = self.driver, self.target, self.send_login(login)
-        for cookie in driver.http.cookies.jar:
-            cookie.secure &= driver.http.base_url.scheme == "https"  # as browsers trust loopback
+        self._trust_loopback()
         if login.find is None:
             return
         if (found := _id_in(body, login.find)) is None:
@@ -102,9 +138,10 @@ class Session:
         driver.token = token = str(found)
         SECRETS.add(token)
         headers = dict(target.headers)
-        if "token" not in placeholders_in([headers, target.body, target.routes]):
+        described = driver.description.used_in("ask") if isinstance(driver, CustomDriver) else ()
+        if "token" not in {*placeholders_in([headers, target.body, target.routes]), *described}:
             headers["authorization"] = "Bearer {token}"
-        driver.http.headers.update(fill_json(headers, {"token": token}))
+        self._fill_headers(headers)
         driver.body = fill_json(target.body, {"token": token})
 
     def _open_conversation(self, request: FirstRequest, run: Run) -> None:

@@ -9,6 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 from turnspec.harness.capabilities import CAPABILITIES, with_implied
 from turnspec.harness.drivers.contract import ContractDriver
+from turnspec.harness.drivers.custom.description import Setup
 from turnspec.harness.drivers.driver import Driver
 
 _CREDENTIAL = re.compile("auth|cookie|key|secret|token|passw", re.IGNORECASE)
@@ -68,6 +69,7 @@ class Target:
     dialects_model: str | None = None  # a model that it calls through Chat Completions
     provider_host: str = "127.0.0.1"
     login: FirstRequest | None = None
+    setup: Sequence[Setup] = field(default=(), repr=False)
     conversation: FirstRequest | None = None
     side_calls: Mapping[str, str] = field(default_factory=dict)  # words that such a call holds, and its reply
     models: Mapping[str, str] = field(default_factory=dict)  # a name for a kind of call, and words it holds
@@ -105,9 +107,8 @@ def as_other_user(target: Target) -> Target:
         login = replace(login, form={**login.form, **other.login})
     elif login and other.login:
         login = replace(login, body={**(login.body or {}), **other.login})
-    return replace(
-        target, headers=_shared_headers(target) | dict(other.headers), login=login, other_user=None
-    )
+    headers, setup = _shared_headers(target) | dict(other.headers), [it for it in target.setup if it.keep]
+    return replace(target, headers=headers, login=login, setup=setup, other_user=None)
 
 
 def as_signed_out(target: Target) -> Target:

@@ -21,13 +21,17 @@ from turnspec.harness.backends.target_custom import (
     check_expression,
     check_routes_and_placeholders,
     custom_driver,
+    with_packaged_description,
     with_shows,
 )
 from turnspec.harness.backends.target_page import page_driver
 from turnspec.harness.backends.target_schema import Conversation, Login, Mistake, TargetFile, unknown
 from turnspec.harness.capabilities import CAPABILITIES
+from turnspec.harness.drivers.ai_sdk.driver import AiSdkDriver
+from turnspec.harness.drivers.custom.description import Setup
+from turnspec.harness.drivers.custom.driver import CustomDriver
 from turnspec.harness.drivers.driver import Driver
-from turnspec.harness.drivers.protocols import PROTOCOLS
+from turnspec.harness.drivers.protocols import DESCRIBED, PROTOCOLS
 from turnspec.harness.page.driver import PageDriver
 from turnspec.replay import known_provider
 
@@ -37,6 +41,7 @@ _AS_WRITTEN = {
     *("name", "edition", "redis", "ready", "provider_host", "models", "dialects_model", "expected_failures"),
     *("side_by_side", "start_seconds", "patience_seconds", "proxy_idle_seconds", "provider_silence_seconds"),
 }
+SENDS = ("both", "last", "history")
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
@@ -97,9 +102,11 @@ class _Secrets:
 
 def target_of(table: dict[str, Any], folder: Path) -> Target:
     """Raises Mistake."""
-    file = TargetFile.read(table)
+    file = TargetFile.read(with_packaged_description(table))
     secrets = _Secrets(folder, file)
-    driver = _page_driver(file, secrets) or with_shows(_driver(file, folder), file)
+    driver = _sending(
+        file.sends, _page_driver(file, secrets) or with_shows(_driver(file, folder, secrets), file)
+    )
     target = Target(
         **file.model_dump(include=_AS_WRITTEN),
         url=re.sub(r"(?i)^ws", "http", secrets.fill("url", file.url)),
@@ -122,6 +129,7 @@ def target_of(table: dict[str, Any], folder: Path) -> Target:
         approval_tool=file.approval_tool.name if file.approval_tool else None,
         approval_arguments=file.approval_tool.arguments if file.approval_tool else {},
         login=_first_request("login", file.login, secrets),
+        setup=[Setup(**secrets.fill("setup", each.model_dump())) for each in file.setup],
         conversation=_first_request("conversation", file.conversation, secrets),
         via={tool.name: tool.via for tool in (file.tool, file.approval_tool) if tool and tool.via},
         side_calls={
@@ -195,7 +203,7 @@ def _page_driver(file: TargetFile, secrets: _Secrets) -> type[Driver] | None:
         return None
     if file.page is None:
         raise Mistake("page", "this table is required. `turnspec init --page URL` writes it.")
-    for key in ("driver", "transport", "frames", "body", "conversation", "other_user"):
+    for key in ("driver", "transport", "frames", "body", "requests", "store", "conversation", "other_user"):
         if getattr(file, key):
             raise Mistake(key, "a page has no use for this.")
     controls = secrets.fill("page", file.page.model_dump(exclude_none=True))
@@ -203,14 +211,25 @@ def _page_driver(file: TargetFile, secrets: _Secrets) -> type[Driver] | None:
     return page_driver(controls, [*map(_allowed_host, file.allow_hosts)], file.capabilities or ())
 
 
-def _driver(file: TargetFile, folder: Path) -> type[Driver]:
+def _sending(sends: str | None, driver: type[Driver]) -> type[Driver]:
+    if sends is None:
+        return driver
+    if not issubclass(driver, AiSdkDriver):
+        raise Mistake("sends", 'this is for protocol = "ai-sdk".')
+    if sends.lower() not in SENDS:
+        raise Mistake("sends", f"this is one of {', '.join(SENDS)}.")
+    return type(driver.__name__, (driver,), {"sends": sends.lower(), "__module__": __name__})
+
+
+def _driver(file: TargetFile, folder: Path, secrets: _Secrets) -> type[Driver]:
     if (file.protocol or "").lower() == "custom" and not file.driver:
-        return custom_driver(file)
-    if (describes := file.frames.keys() - {"shows"}) or file.transport:
-        raise Mistake("frames" if describes else "transport", 'this is for protocol = "custom".')
+        return custom_driver(file, secrets.fill)
+    described = file.model_fields_set & {"transport", "requests", "store", "shapes"}
+    for key in sorted(described | ({"frames"} if file.frames.keys() - {"shows"} else set())):
+        raise Mistake(key, 'this is for protocol = "custom".')
     if file.driver is None:
         if (protocol := (file.protocol or "turnspec").lower()) not in PROTOCOLS:
-            raise unknown("protocol", "protocol", protocol, [*PROTOCOLS, "page"])
+            raise unknown("protocol", "protocol", protocol, [*PROTOCOLS, *DESCRIBED, "page"])
         return PROTOCOLS[protocol]
     if file.protocol:
         raise Mistake("driver", "give either a driver or a protocol, not both.")
@@ -231,7 +250,12 @@ def _check_requests(target: Target) -> None:
         if not (re.fullmatch(r"[\w-]+", name, re.ASCII) and value.isascii() and value.isprintable()):
             raise Mistake(f"headers.{name}", "a header's name is one word, and its value one line, in ASCII.")
     first = {"login": target.login, "conversation": target.conversation}
-    bodies = {f"{key}.body": request.body for key, request in first.items() if request}
+    bodies: dict[str, Any] = {f"{key}.body": request.body for key, request in first.items() if request}
+    bodies |= {f"setup.{n}": [it.body, it.form, it.multipart] for n, it in enumerate(target.setup, 1)}
+    if issubclass(target.driver, CustomDriver):
+        _, requests, shapes, store = target.driver.description
+        bodies |= {f"requests.{name}": each.model_dump() for name, each in requests.items()}
+        bodies |= {"shapes": shapes.model_dump(), "store": store and store.model_dump()}
     for key, fields in {
         "body": target.body,
         "tool.arguments": target.tool_arguments,

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
+from turnspec.harness.drivers.custom.description import Setup, Shapes, Store, TurnRequest
 from turnspec.harness.page.controls import Controls
 
 FORMAT = 1
@@ -59,7 +60,12 @@ _TABLES: dict[str, type[BaseModel]] = {
     "tool": Tool,
     "login": Login,
     "conversation": Conversation,
+    "setup": Setup,
+    "requests": TurnRequest,
+    "store": Store,
+    "shapes": Shapes,
 }
+_NEVER_STRAY = {"setup", "requests", "store", "shapes"}  # tables, whose names a route or a header may have
 
 
 class TargetFile(_Table):
@@ -70,6 +76,7 @@ class TargetFile(_Table):
     protocol: _Text | None = None
     driver: _Text | None = None
     transport: _Text | None = None
+    sends: _Text | None = None
     provider_host: _Text = "127.0.0.1"
     tools_port: Annotated[int, Field(ge=1, le=65535)] | None = None
     provider_port: Annotated[int, Field(ge=1, le=65535)] | None = None
@@ -91,6 +98,10 @@ class TargetFile(_Table):
     login: Login | None = None
     conversation: Conversation | None = None
     page: Controls | None = None
+    setup: list[Setup] = []
+    requests: dict[str, TurnRequest] = {}
+    store: Store | None = None
+    shapes: Shapes = Field(default_factory=Shapes)
     models: dict[_Text, _Text] = {}
     frames: dict[str, Any] = {}  # each is checked as JMESPath
     side_calls: dict[_Text, str | dict[str, Any]] = {}
@@ -115,8 +126,10 @@ class TargetFile(_Table):
         except ValidationError as invalid:
             # A misspelt key also shows as a missing one. The misspelling is the more useful to report.
             problem = min(invalid.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-        place = [str(name) for name in problem["loc"]]
-        key = ".".join(place[: 1 if place[0] == "command" else 2])
+        place = [str(name + 1 if isinstance(name, int) else name) for name in problem["loc"]]
+        key = ".".join(place[: {"command": 1, "requests": 4, "setup": 4, "store": 3}.get(place[0], 2)])
+        if key == "setup":
+            raise Mistake(key, "each request is a table, headed [[setup]].")
         if problem["type"] == "extra_forbidden":
             raise unknown(key, "key", place[-1], (_TABLES[place[0]] if len(place) > 1 else cls).model_fields)
         if problem["type"] == "missing":
@@ -138,5 +151,5 @@ def _refuse_strays(table: Mapping[str, Any]) -> None:
     for name in (*own_keys, "headers", "environment", "expected_failures", "models"):
         inner = table.get(name)
         for key in inner if isinstance(inner, dict) else ():
-            if key in TargetFile.model_fields and key not in own_keys.get(name, ()):
+            if key in TargetFile.model_fields.keys() - _NEVER_STRAY and key not in own_keys.get(name, ()):
                 raise Mistake(f"{name}.{key}", "this key belongs above the first [table] in the file.")

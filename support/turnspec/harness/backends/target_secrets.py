@@ -19,6 +19,7 @@ def note_secrets_of(target: Target) -> None:
     other = target.other_user and [target.other_user.headers, target.other_user.login]
     given = [target.url, target.headers, target.body, target.environment, *target.routes.values()]
     SECRETS.add_fields([*given, *target.command, login, other])
+    SECRETS.add_fields([[each.headers, each.body, each.form] for each in target.setup])
     for file in _env_files(target):
         with suppress(OSError):  # the backend cannot read it either
             settings = parse_stream(StringIO(file.read_text("utf-8-sig", errors="replace")))

@@ -8,6 +8,7 @@ from turnspec.harness.checks.parts import expect_parts_stored
 from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history._turn import produced
+from turnspec.harness.history.parts import StoredResponse
 from turnspec.protocol import FunctionCall, FunctionCallOutput, Message, OutputItem, Reasoning, Response
 
 
@@ -35,7 +36,7 @@ def is_meant_to_be_stored(turn: Turn) -> bool:
 
 
 def expect_same_turn(turn: Turn, other: Response, complaint: str) -> None:
-    expected, seen = _account(turn, turn.response), _account(turn, other)
+    expected, seen = _accounts(turn, other)
     for field in expected:
         expect_same(f"{complaint}, in its {field}.", expected[field], seen[field])
 
@@ -46,7 +47,7 @@ def is_still_growing(turn: Turn, stored: Response) -> bool:
         return False
     if not turn.view.ended:
         return turn.scripted_answer.startswith(stored.text) and turn.scripted_answer != stored.text
-    whole, part = (_account(turn, each)["output_items"] for each in (turn.response, stored))
+    whole, part = (each["output_items"] for each in _accounts(turn, stored))
     begins_alike = _flat(whole, results=False).startswith(_flat(part, results=False))
     return begins_alike and len(_flat(part)) < len(_flat(whole))
 
@@ -66,7 +67,12 @@ def stored_response(turn: Turn) -> Response:
     return turn.stored.response
 
 
-def _account(turn: Turn, response: Response) -> dict[str, Any]:
+def _accounts(turn: Turn, other: Response) -> list[dict[str, Any]]:
+    unread = other.unread if isinstance(other, StoredResponse) else set()
+    return [_account(turn, each, unread) for each in (turn.response, other)]
+
+
+def _account(turn: Turn, response: Response, unread: set[str]) -> dict[str, Any]:
     """The parts of a response in which the reader's account and any other must agree.
 
     On the contract that is nearly everything. Other protocols promise no times, ids or model names.
@@ -75,7 +81,7 @@ def _account(turn: Turn, response: Response) -> dict[str, Any]:
     if "contract" in claims:
         return response.model_dump(mode="json", include=set(Response.model_fields) - {"updated_at"})
     items: list[dict[str, Any]] = []
-    shown = _with_each_result_after_its_call(produced(response))
+    shown = _with_each_result_after_its_call([item for item in produced(response) if item.type not in unread])
     failed = {item.call_id for item in shown if isinstance(item, FunctionCallOutput) and not item.success}
     for item in shown:
         if isinstance(item, FunctionCall | FunctionCallOutput):

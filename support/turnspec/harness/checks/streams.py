@@ -1,5 +1,7 @@
 """The events themselves, and the connections that carry them."""
 
+from collections.abc import Iterable
+
 from turnspec.harness.checks.comparing import expect_same
 from turnspec.harness.checks.storing import expect_same_turn
 from turnspec.harness.errors import BrokenPromise, CannotTell, NotChecked
@@ -7,6 +9,7 @@ from turnspec.harness.history import Turn
 from turnspec.harness.history._turn import ending_in
 from turnspec.harness.history._view import View
 from turnspec.harness.history.facts import ResumedAfter
+from turnspec.protocol import SSEFrame
 
 
 def events_came_once(turn: Turn) -> None:
@@ -19,14 +22,19 @@ def events_came_once(turn: Turn) -> None:
 
 
 def every_cursor_gives_the_rest(turn: Turn) -> None:
-    frames = [each.frame for each in _reread(turn).frames]
+    frames = _sent(each.frame for each in _reread(turn).frames)
     resumed = turn.history.all(ResumedAfter)[1 - len(frames) :]
     for place, rest in enumerate(resumed, 1):
         expect_same(
             f"Resuming after event {rest.cursor} does not give exactly the rest.",
             [each.data for each in frames[place:]],
-            [each.data for each in rest.frames],
+            [each.data for each in _sent(rest.frames)],
         )
+
+
+def _sent(frames: Iterable[SSEFrame]) -> list[SSEFrame]:
+    """Without the one that stands for the close, which a reader who has the ending need not wait for."""
+    return [frame for frame in frames if not frame.event.startswith(":")]
 
 
 def readers_agree(turn: Turn) -> None:

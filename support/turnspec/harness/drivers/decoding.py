@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from itertools import count
 
-from turnspec.harness.drivers.custom import search, searchable
 from turnspec.harness.drivers.driver import Driver, Run, defines
 from turnspec.harness.drivers.narrator import event_of
+from turnspec.harness.drivers.searching import search, searchable
 from turnspec.harness.history.facts import FrameReceived
 from turnspec.harness.history.parts import Part
 from turnspec.protocol import ProtocolError, SSEFrame, StreamEvent
@@ -24,6 +24,8 @@ class Decoder:
     def fact(self, frame: SSEFrame, at: float) -> FrameReceived:
         events: list[StreamEvent] = []
         unreadable = rejected = None
+        if (place := self._driver.cursor_at) and (cursor := search(place, searchable(frame))) is not None:
+            frame = frame._replace(id=str(cursor))
         try:
             for found in self._translate(frame):  # one by one, to keep the events ahead of a bad one
                 events.append(event_of(found, self._run_id, self._numbers))  # noqa: PERF401

@@ -43,6 +43,8 @@ class Run:
     # For a client that must find the model's words among others, as on a page.
     model_calls: Callable[[], Sequence[ReceivedCall]] = tuple
     scripted_characters: int = 0
+    kept: dict[str, Any] = field(default_factory=dict)  # from its replies and frames, for later requests
+    was_stopped: bool = False
     stop: str | None = None  # a string at which the answer is to end, if the protocol has a place for one
 
     @property
@@ -75,6 +77,8 @@ class Driver(ABC):
     extras: ClassVar[frozenset[str]] = frozenset()
     transport: str = "sse"  # a name in TRANSPORTS
     shows: ClassVar[Mapping[str, str]] = {}  # from [frames.shows]
+    cursor_at: ClassVar[str | None] = None  # where a frame has its cursor, if not in its id
+    sends = "both"  # of the history and its last message, where the protocol has a place for each
 
     # A translator is given a last frame with one of these as its `event`, if `last_frames` holds it.
     CLOSED = ":closed"  # the stream closed cleanly
@@ -86,6 +90,7 @@ class Driver(ABC):
         self.http = http
         self.body = body  # fields of the target's own, for the request that asks a question
         self.token: str | None = None  # from the target's login
+        self.kept: dict[str, Any] = {}  # from the target's [[setup]]
         self.conversation_ids: dict[str, Any] = {}  # the backend's own id for each thread, text or number
         self._routes = {**self.routes, **routes}
 
@@ -115,6 +120,9 @@ class Driver(ABC):
     def content_type(self) -> str:
         """What a stream's content type must begin with, if the protocol's own client insists on one."""
         return ""
+
+    def prepare(self, run: Run) -> None:  # noqa: B027 - most questions need nothing
+        """Whatever must come before the question, such as uploading its images."""
 
     def submit(self, run: Run) -> None:  # noqa: B027 - most protocols ask and stream in one request
         """Hands the question over, if that is a request of its own."""
@@ -187,7 +195,7 @@ def defines(driver: Driver | type[Driver], method: str) -> bool:
 
 
 def placeholder_values(driver: Driver, run: Run | None) -> dict[str, Any]:
-    known: dict[str, Any] = {} if driver.token is None else {"token": driver.token}
+    known = driver.kept | ({} if driver.token is None else {"token": driver.token})
     if run is None:
         return known
     said = ((("user", turn.input), ("assistant", turn.text)) for turn in run.earlier)

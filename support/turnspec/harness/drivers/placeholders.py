@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
-_PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
+_PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+(?:\.\w+)?)\}")
 
 
 def placeholders_in(value: Any) -> set[str]:
@@ -22,7 +22,11 @@ def fill_json(value: Any, known: Mapping[str, Any]) -> Any:
         filled = {name: fill_json(inner, known) for name, inner in value.items()}
         return {name: inner for name, inner in filled.items() if inner is not None}
     if isinstance(value, list):
-        return [fill_json(inner, known) for inner in value]
+        # Attachments go among a message's other parts.
+        runs = (
+            known.get("attachments", []) if it == "{attachments}" else [fill_json(it, known)] for it in value
+        )
+        return [each for run in runs for each in run]
     if not isinstance(value, str):
         return value
     if whole := _PLACEHOLDER.fullmatch(value):
@@ -40,6 +44,13 @@ def method_and_path(route: str, usual: str = "POST") -> tuple[str, str]:
     """A route may begin with its method, as in `GET /chat`."""
     found = re.fullmatch(r"([A-Za-z]+)\s+(\S.*)", route)
     return (found[1].upper(), found[2]) if found else (usual, route)
+
+
+def merged(old: Any, new: Any) -> Any:
+    """Tables are merged all the way down. Anything else is replaced."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old | {key: merged(old.get(key), value) for key, value in new.items()}
+    return new
 
 
 def _text(value: Any) -> str:

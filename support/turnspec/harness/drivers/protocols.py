@@ -1,9 +1,11 @@
 """The protocols that the suite speaks, by the names that turnspec.toml gives them."""
 
+from pathlib import Path
+
 from turnspec.harness.drivers.ag_ui.driver import AgUiDriver
 from turnspec.harness.drivers.ai_sdk.driver import AiSdk6Driver, AiSdkDriver
 from turnspec.harness.drivers.contract import ContractDriver
-from turnspec.harness.drivers.custom import CustomDriver
+from turnspec.harness.drivers.custom.driver import CustomDriver
 from turnspec.harness.drivers.driver import Driver
 from turnspec.harness.drivers.langgraph import LangGraphDriver
 from turnspec.harness.drivers.openai.chat import OpenAiChatDriver
@@ -19,3 +21,4 @@ PROTOCOLS: dict[str, type[Driver]] = {
     "langgraph": LangGraphDriver,
     "custom": CustomDriver,
 }
+DESCRIBED = {path.stem: path for path in sorted(Path(__file__).parent.glob("custom/*.toml"))}

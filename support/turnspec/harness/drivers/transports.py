@@ -17,6 +17,7 @@ class Transport(NamedTuple):
 TRANSPORTS = {
     "sse": Transport(is_event_stream=True),
     "json-lines": Transport(),
+    "prefixed-lines": Transport(),
     "text": Transport(has_frames=False),
     "json": Transport(streams=False),
     "websocket": Transport(is_http_body=False),

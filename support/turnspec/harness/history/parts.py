@@ -36,6 +36,7 @@ class StoredResponse(Response):
     """From a store whose `parts` can be read."""
 
     parts: list[Any] = Field(default=[], exclude=True)
+    unread: set[str] = Field(default=set(), exclude=True)  # types of item that the suite cannot find in it
 
 
 def left_with(parts: Iterable[Part]) -> list[Part]:

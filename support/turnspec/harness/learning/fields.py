@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from turnspec.harness._transports.framing import FRAMINGS
-from turnspec.harness.drivers.custom import search, searchable
+from turnspec.harness.drivers.searching import search, searchable
 from turnspec.protocol import SSEFrame
 
 _TAGS = ("type", "event", "kind", "event_type", "eventType", "op", "action", "role", "status")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from turnspec.harness.drivers.custom import QUESTION_PLACEHOLDERS
+from turnspec.harness.drivers.custom.description import QUESTION_PLACEHOLDERS
 from turnspec.harness.drivers.placeholders import placeholders_in
 from turnspec.harness.drivers.protocols import PROTOCOLS
 

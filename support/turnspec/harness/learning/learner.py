@@ -183,12 +183,29 @@ class _Learner:
             opening.questions[0].forget()
             if is_custom and (described := describer.described(guess, opening)):
                 return guess | described
-            if not is_custom and opening.was_answered and not opening.questions[0].problem:
+            is_heard = any(QUESTIONS[0] in str(call.conversation) for call in opening.calls)
+            is_misheard = guess["protocol"] == "ai-sdk" and not is_heard
+            if not (is_custom or is_misheard) and opening.was_answered and not opening.questions[0].problem:
                 return guess
+            if guess["protocol"] == "ai-sdk" and (sending := self._sending_less(guess, opening)):
+                return sending
             failures.append(opening)
             if not (opening.questions[0].over or opening.calls):  # each further guess would wait as long
                 break
         raise CannotTell(self._fault(max(failures, key=_progress)))
+
+    def _sending_less(self, guess: Table, failed: OpeningConversation) -> Table | None:
+        """A server may refuse the field that it has no use for, or take it to mean something else."""
+        refusal = failed.questions[0].refusal
+        if not failed.questions[0].over or (refusal and refusal.status not in {400, 422, 500}):
+            return None
+        for table in (guess | {"sends": sends} for sends in ("last", "history")):
+            opening, _ = first_question(self._backend, self._session(table), self._provider)
+            self._provider.learn_side_calls(())
+            opening.questions[0].forget()
+            if opening.was_answered and not opening.questions[0].problem:
+                return table
+        return None
 
     def _with_a_model(self, guess: Table) -> Table:
         """A server that speaks OpenAI's API takes only the models that it lists."""

@@ -24,6 +24,7 @@ from turnspec.harness.drivers.driver import Grammar, Run
 from turnspec.harness.drivers.json_events import Json, data_url, read_reply
 from turnspec.harness.drivers.narrator import Events, Narrator
 from turnspec.harness.drivers.parts import in_ai_sdk
+from turnspec.harness.drivers.placeholders import merged
 from turnspec.harness.history.facts import Exchange
 from turnspec.harness.history.parts import Part, StoredResponse
 from turnspec.protocol import Response
@@ -90,7 +91,7 @@ class _Stream(ChatStream):
     def _chunk(self, chunk: Json) -> Events:
         kind = chunk["type"]
         if isinstance(metadata := chunk.get("messageMetadata"), dict):
-            self._message["metadata"] = _merged(self._message.get("metadata"), metadata)
+            self._message["metadata"] = merged(self._message.get("metadata"), metadata)
         if not kind.startswith(_ASIDES):
             yield from self._start(chunk.get("messageId") if kind == "start" else None)
         if kind in {"start-step", "reset-step"}:
@@ -264,11 +265,14 @@ class AiSdkDriver(ChatDriver):
         # The default transport sends `messages`. Servers that keep the history themselves read `message`.
         messages = self.conversation(run)
         body = {"id": run.thread_id, "messages": messages, "message": messages[-1]}
+        if self.sends != "both":  # a server that takes one message may take `messages` for a decision
+            del body["messages" if self.sends == "last" and not run.request.approvals else "message"]
         body["trigger"] = "regenerate-message" if run.regenerates else "submit-message"
         if run.request.approvals or (run.replaced and not run.regenerates):
             body["messageId"] = messages[-1]["id"]
         chosen = {"model": run.request.model} if run.request.model else {}
-        return self.http.build_request("POST", self.path("chat", run), json={**self.body, **chosen, **body})
+        body = self.filled(self.body, run) | chosen | body
+        return self.http.build_request("POST", self.path("chat", run), json=body)
 
     def resume(self, run: Run, cursor: str) -> httpx.Request:  # noqa: ARG002 - a resumed stream starts over
         return self.http.build_request("GET", self.path("resume", run))
@@ -352,9 +356,3 @@ class AiSdk6Driver(AiSdkDriver):
 
 def _decide(part: Json, *, approved: bool) -> None:
     part |= {"state": "approval-responded", "approval": part["approval"] | {"approved": approved}}
-
-
-def _merged(old: Any, new: Any) -> Any:
-    if isinstance(old, dict) and isinstance(new, dict):
-        return old | {key: _merged(old.get(key), value) for key, value in new.items()}
-    return new

@@ -1,0 +1,238 @@
+"""A turn that takes several requests, as a file describes it."""
+
+import json
+import re
+import sys
+import tomllib
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests.targets.test_custom import CLOSED, asking, read
+from tests.targets.test_init import check
+from turnspec.common.errors import UsageError
+from turnspec.harness import BrokenPromise, CannotTell, Run, load_target
+from turnspec.harness.backends.session import Session
+from turnspec.harness.backends.target import as_other_user
+from turnspec.harness.backends.target_file import target_of
+from turnspec.protocol import Image, SubmitRequest
+
+FILES = Path(__file__).with_name("flows")
+CUSTOM = 'url = "http://backend.test"\nprotocol = "custom"\npatience_seconds = 0.01\n'
+READS = 'frames.text = "data.t"\n'
+PLAIN = CUSTOM + READS + 'body.q = "{prompt}"\nbody.chat = "{threadId}"\n'
+JOB = PLAIN + 'requests.ask.keep.job = "data.id"\n'
+STORE = """
+[store]
+route = "/chats/{threadId}"
+messages = "data"
+question = "q"
+answer = "a"
+"""
+
+
+class Spoken:
+    """A session whose backend gives these replies, by path."""
+
+    def __init__(self, text, **replies):
+        self.target, self.sent, self.replies = target_of(tomllib.loads(text), Path()), [], replies
+        self.session = Session(self.target, self.target.url)
+        self.driver = self.session.driver
+        self.driver.http._transport = httpx.MockTransport(self._reply)
+
+    def _reply(self, request):
+        self.sent.append(request)
+        reply = self.replies.get(request.url.path.split("/")[1], {})
+        return reply if isinstance(reply, httpx.Response) else httpx.Response(200, json=reply)
+
+    def ask(self, run):
+        self.session.submit(run)
+        return self.driver.stream(run)
+
+
+def after(turn, run, **fields):
+    return Run(request=SubmitRequest(**fields), thread_id=run.thread_id, earlier=[turn])
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (
+            PLAIN + 'requests.stpo.route = "/s"',
+            'requests.stpo: there is no request "stpo". The nearest is "stop"',
+        ),
+        (
+            PLAIN + 'requests.stop.rout = "/s"',
+            'requests.stop.rout: there is no key "rout". The nearest is "route"',
+        ),
+        (
+            JOB + 'routes.subscribe = "/{jobs}"',
+            'routes.subscribe: there is no placeholder "jobs". The nearest is "job"',
+        ),
+        (PLAIN + 'routes.stop = "/{cursor}"', 'routes.stop: there is no placeholder "cursor"'),
+        (JOB, "requests.ask.keep: nothing is kept from this reply"),
+        (PLAIN + 'requests.ask.form.q = "{prompt}"', "requests.ask: give only one of"),
+        (PLAIN + 'frames.keep.prompt = "data.p"', "frames.keep.prompt: choose a name"),
+        (PLAIN + 'frames.keep.id = "data..p"', "frames.keep.id: this is not JMESPath"),
+        (PLAIN + "requests.stop.body.at = 2020-01-01", "requests.stop: JSON has no dates"),
+        (PLAIN + STORE.replace('answer = "a"', ""), "store.answer: this key is required"),
+        (PLAIN + STORE + 'parent = "p"', "store.id: this key is required"),
+        (PLAIN + STORE + 'command = "x"', "store.command: this key belongs above"),
+        (PLAIN + '[setup]\nroute = "/"', "setup: each request is a table, headed [[setup]]"),
+        (PLAIN + '[[setup]]\nroute = "/{prompt}"', 'setup.1: there is no placeholder "prompt"'),
+        (PLAIN + '[[setup]]\nroute = "/"\n[[setup]]\nbody = {}', "setup.2.route: this key is required"),
+        (PLAIN + 'sends = "last"', 'sends: this is for protocol = "ai-sdk"'),
+        ('url = "http://backend.test"\n' + STORE, 'store: this is for protocol = "custom"'),
+    ],
+)
+def test_a_mistake_in_a_flow_is_named(tmp_path, text, words):
+    (tmp_path / "turnspec.toml").write_text(text)
+    with pytest.raises(UsageError, match=re.escape(words)):
+        load_target(tmp_path / "turnspec.toml")
+
+
+def test_a_value_that_is_not_in_the_reply_is_named_with_the_reply():
+    spoken = Spoken(JOB + 'routes = { ask = "/jobs", subscribe = "/{job}" }', jobs={"job_id": 7})
+    with pytest.raises(
+        BrokenPromise, match=r"(?s)requests\.ask\.keep\.job: `data\.id` finds nothing.*job_id"
+    ):
+        spoken.ask(asking())
+
+
+@pytest.mark.parametrize(
+    "link", ["/s/1?k=a%20b", "https://elsewhere.test/s/1?k=a%20b", "//elsewhere.test/s/1?k=a%20b"]
+)
+def test_an_address_in_a_reply_is_asked_of_the_backend_alone(link):
+    spoken = Spoken(JOB + 'routes = { ask = "/jobs", subscribe = "{job}" }', jobs={"id": link})
+    assert spoken.ask(asking()).url == "http://backend.test/s/1?k=a%20b"
+
+
+def test_stop_never_takes_an_earlier_turns_id():
+    spoken = Spoken(PLAIN + 'frames.keep.task = "data.task"\nroutes.stop = "/stop/{task}"')
+    spoken.ask(first := asking())
+    spoken.ask(second := after(read(spoken.driver, {"task": "a/1"}, CLOSED, run=first), first, prompt="More"))
+    with pytest.raises(CannotTell, match=re.escape("requests.stop needs {task}")):
+        spoken.driver.cancel(second)
+    spoken.driver.cancel(first)
+    assert [each.url.raw_path for each in spoken.sent] == [b"/stop/a%2F1"]
+
+
+def test_a_success_may_be_a_refusal():
+    spoken = Spoken(
+        PLAIN + 'requests.stop = { route = "/stop", refused = "data.error" }', stop={"error": "No"}
+    )
+    with pytest.raises(BrokenPromise, match="refused POST /stop"):
+        spoken.driver.cancel(asking())
+
+
+def test_an_image_is_uploaded_and_goes_among_the_parts():
+    text = """
+    body.parts = [{ text = "{prompt}" }, "{attachments}", "{null}"]
+    shapes.attachment = { file = "{file}" }
+    [requests.upload]
+    route = "/files"
+    multipart.file = { filename = "{image.name}", content = "{image.bytes}" }
+    keep.file = "data.id"
+    """
+    spoken = Spoken(CUSTOM + READS + text, files={"id": 9})
+    request = spoken.ask(
+        Run(request=SubmitRequest(prompt="Hi", attachments=[Image(data="iVBORw0KGgo=", name="a.png")]))
+    )
+    assert json.loads(request.content) == {"parts": [{"text": "Hi"}, {"file": 9}, None]}
+    assert b'filename="a.png"' in spoken.sent[0].content
+    assert b"\x89PNG\r\n" in spoken.sent[0].content
+
+
+def test_a_form_holds_what_was_fetched_before_the_question():
+    text = """
+    requests.prepare = { route = "/form", keep.nonce = "headers.etag" }
+    requests.ask.form = { q = "{prompt}", nonce = "{nonce}", options = { deep = true } }
+    """
+    spoken = Spoken(CUSTOM + READS + text, form=httpx.Response(200, headers={"ETag": "n1"}))
+    assert spoken.ask(asking("a&b")).content == b"q=a%26b&nonce=n1&options=%7B%22deep%22%3Atrue%7D"
+
+
+def test_a_held_call_is_shown_and_decided():
+    text = """
+    frames.approval = "data.hold"
+    frames.keep.ticket = "data.ticket"
+    shapes = { allow = "yes", deny = "no" }
+    routes.decide = "/decide/{previous.ticket}"
+    requests.decide.body = { call = "{callId}", say = "{decision}" }
+    """
+    (spoken := Spoken(PLAIN + text)).ask(run := asking())
+    held = {"hold": {"id": "c", "name": "refund", "arguments": {}}, "ticket": 4}
+    turn = read(spoken.driver, held, CLOSED, run=run)
+    assert [item.type for item in turn.output_items] == ["function_call", "approval_request"]
+    request = spoken.ask(
+        after(turn, run, thread_id=run.thread_id, approvals=[{"call_id": "c", "approved": False}])
+    )
+    assert (request.url.path, json.loads(request.content)) == ("/decide/4", {"call": "c", "say": "no"})
+
+
+def test_a_snapshot_and_deltas_add_up_within_each_message():
+    driver = Spoken(PLAIN + 'frames.text_so_far = "data.all"\nframes.item = "data.id"').driver
+    frames = [{"id": 1, "all": "One"}, {"t": " two"}, {"all": "One two."}, {"id": 2, "all": " Three"}]
+    assert read(driver, *frames, CLOSED).text == "One two. Three"
+
+
+def test_a_stored_turn_is_found_by_its_question_and_not_taken_for_another_tabs():
+    spoken = Spoken(PLAIN + STORE, chats=[{"q": "Second?", "a": "Two"}])
+    spoken.ask(first := asking("First?"))
+    spoken.ask(second := asking("Second?", thread_id=first.thread_id))
+    assert (spoken.driver.stored(first), spoken.driver.stored(second).text) == (None, "Two")
+    spoken.replies["chats"] = {"messages": []}
+    with pytest.raises(BrokenPromise, match=r"(?s)store\.messages: `data` finds no list.*messages"):
+        spoken.driver.stored(first)
+
+
+def test_setup_goes_round_the_login_and_a_second_user_repeats_only_what_is_kept():
+    text = """
+    headers.x-csrf = "{csrf}"
+    login.route = "/login"
+    other_user.headers.x-user = "grace"
+    setup = [
+      { route = "PUT /provider", body.url = "model/v1" },
+      { route = "GET /page", keep.csrf = "cookies.c", before_login = true },
+    ]
+    """
+    page = httpx.Response(200, headers={"set-cookie": "c=k1"})
+    (spoken := Spoken(PLAIN + text, page=page, provider=httpx.Response(409))).session.begin()
+    sent = [(each.url.path, each.headers.get("x-csrf"), each.content) for each in spoken.sent]
+    assert sent == [("/page", None, b""), ("/login", "k1", b""), ("/provider", "k1", b'{"url":"model/v1"}')]
+    assert [each.route for each in as_other_user(spoken.target).setup] == ["GET /page"]
+    spoken.replies["provider"] = httpx.Response(403, text="Admins only")
+    with pytest.raises(CannotTell, match=r"number 1 failed.*Admins only"):
+        spoken.session.begin()
+
+
+@pytest.mark.parametrize(
+    ("sends", "fields"), [("both", {"message", "messages"}), ("last", {"message"}), ("history", {"messages"})]
+)
+def test_the_ai_sdk_sends_what_it_is_told_to(sends, fields):
+    request = Spoken(f'url = "http://backend.test"\nprotocol = "ai-sdk"\nsends = "{sends}"').ask(asking())
+    assert json.loads(request.content).keys() - {"id", "trigger"} == fields
+
+
+@pytest.mark.parametrize(
+    ("name", "scenarios"),
+    {
+        "jobs": [
+            "The reader loses signal halfway through an answer",
+            "The reader stops an answer halfway -- @1.1",
+        ],
+        "tree": [
+            "The answer about an image is regenerated",
+            "One tab edits the first question, and another regenerates the last answer",
+        ],
+        "shared": ["A third question", "The reader stops an answer halfway -- @1.1"],
+        "socket": ["A third question", "The reader stops an answer halfway -- @1.1"],
+    }.items(),
+)
+def test_a_sound_server_needs_only_its_file(shell, name, scenarios):
+    text = (FILES / f"{name}.toml").read_text().replace("../servers", str(FILES.with_name("servers")))
+    (shell.folder / "turnspec.toml").write_text(text.replace('"python ', f'"{sys.executable} '))
+    done = check(shell, *scenarios)
+    assert done.returncode == 0, done.stdout
+    assert [done.statuses[each] for each in scenarios] == ["passed"] * 2
