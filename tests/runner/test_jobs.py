@@ -78,5 +78,5 @@ def test_copies_of_the_stranger_share_no_journal(tmp_path):
 
 
 def journal_of(engine):
-    (server,) = psutil.Process(engine.backend._process.pid).children()
+    (server,) = psutil.Process(engine.backend._processes[0].pid).children()
     return next(file.path for file in server.open_files() if file.path.endswith("journal.jsonl"))

@@ -80,6 +80,14 @@ FOR_DIAGNOSIS = {
         mend="Catch whatever a call raises, send it to the model as that call's result, and call it again.",
         severity="major",
     ),
+    "state in one process": Advice(
+        finding="State lives in one process, and the other copy does not have it",
+        harm="With more than one server, a Stop, a resume, a decision or a follow-up works only by luck.",
+        mend="Each of these scenarios gets further when one copy takes every request. Keep running turns, "
+        "held calls, sessions and history where all copies see them, and pass a Stop on by publish and "
+        "subscribe. If your balancer keeps each conversation on one server, take `replicas` out.",
+        severity="major",
+    ),
     "repeated answer": Advice(
         finding="Each event repeats the whole answer so far",
         harm="The bytes grow with the square of an answer's length, so a long one is slow to arrive.",

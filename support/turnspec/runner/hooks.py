@@ -39,6 +39,7 @@ class Specification(Harness):
         self._engine.facts = config.turnspec_run
         self._expected_failures = target.expected_failures if target else {}
         self._can_replay = not has_scenario_hooks(Path(config.base_dir))
+        self._is_debugging = bool(target and target.debug)  # when each scenario is played alone, and once
         self._case: Any = None
         self._play: Play | None = None
         self._evidence_bytes = 0
@@ -166,7 +167,7 @@ class Specification(Harness):
     def _steps_of(self, case: Any) -> list[Step] | None:
         """None if only behave may play it, or if it is expected to fail."""
         is_expected = not self._expected_failures.keys().isdisjoint(names_of(case))
-        return steps_of(case) if self._can_replay and not is_expected else None
+        return steps_of(case) if self._can_replay and not (is_expected or self._is_debugging) else None
 
 
 def _tagged(case: Any, prefix: str) -> list[str]:

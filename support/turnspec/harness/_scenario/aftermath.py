@@ -157,7 +157,9 @@ class _Visit:
             answers_others = await_recovery if may_be_resting(scenario) else plain_turn
             if self._may_be_closed or not answers_others(scenario) or scenario.look_for_crash():
                 return
-            threading.Event().wait(pause * _seconds_for(scenario, "answers-again"))
+            threading.Event().wait(
+                pause * min(_seconds_for(scenario, "answers-again"), scenario.backend.grace)
+            )
             asked = self._ask()
         if asked:
             scenario.record(asked)

@@ -131,7 +131,7 @@ class Reader:
             return bool(condition())
 
     def wait_for_close(self) -> None:
-        self.wait(lambda: False, self._backend.patience)
+        self.wait(lambda: False, self._backend.grace)
 
     def expect(self, condition: Callable[[], object], what: str, waited_for: Awaited = "words") -> None:
         """Waits for the condition, or raises BrokenPromise, saying that the reader never got `what`.

@@ -3,6 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -22,6 +23,9 @@ from turnspec.harness.page.browser import find_browser
 
 if TYPE_CHECKING:
     from turnspec.harness.backends.session import Session
+
+NO_DEADLINE = 24 * 3600  # seconds of patience with a backend that is being debugged
+_USUAL_GRACE = 10
 
 
 class Backend(ABC):
@@ -70,6 +74,15 @@ class Backend(ABC):
         """What the suite has waited for in vain, and need not wait so long for again."""
         return set()
 
+    @property
+    def grace(self) -> float:
+        """Seconds to wait for something that need never happen."""
+        return self.patience if self.patience < NO_DEADLINE else _USUAL_GRACE
+
+    def on_one_copy(self) -> AbstractContextManager[None]:
+        """Meanwhile every request goes to the same one of its replicas."""
+        return nullcontext()
+
     def reserve(self) -> None:  # noqa: B027 - a scenario that is played alone has them already
         """Waits until the served tools and the workspace are this scenario's alone."""
 
@@ -79,7 +92,7 @@ class Backend(ABC):
     def submit(self, run: Run) -> None:
         self.driver().submit(run)
 
-    def reset(self) -> None:  # noqa: B027 - only the reference pipeline has settings to change
+    def reset(self) -> None:  # noqa: B027 - most backends have nothing to forget
         """Forgets the settings of a scenario."""
 
     def mark_log(self) -> None:  # noqa: B027 - a backend that is already running keeps its log to itself

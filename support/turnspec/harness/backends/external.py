@@ -4,8 +4,9 @@ import json
 import re
 import sys
 from collections.abc import Mapping
-from contextlib import ExitStack
-from functools import cached_property
+from contextlib import AbstractContextManager, ExitStack, closing
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,7 +15,8 @@ import httpx
 from turnspec.common.loopback import is_loopback
 from turnspec.harness._transports.traffic import for_the_suite
 from turnspec.harness._waiting import until
-from turnspec.harness.backends.backend import Backend
+from turnspec.harness.backends.backend import NO_DEADLINE, Backend
+from turnspec.harness.backends.balancer import Balancer
 from turnspec.harness.backends.command import Command
 from turnspec.harness.backends.isolation.sandbox import Sandbox
 from turnspec.harness.backends.model_provider import TargetProvider
@@ -42,6 +44,8 @@ _SERVED_TOOLS_IN_SCENARIOS = {"wait", "meet", "fail"}
 
 class External(Backend):
     def __init__(self, target: Target, provider: ScriptedProvider) -> None:
+        if target.debug:
+            target = replace(target, patience_seconds=NO_DEADLINE, start_seconds=NO_DEADLINE)
         self._target, self._provider = target, provider
         self.has_command = bool(target.command)
         url = httpx.URL(
@@ -58,11 +62,13 @@ class External(Backend):
         self.url = str(url)
         self.session = Session(target, self.url)
         self._driver = self.session.driver
-        self._variables = {"PORT": str(url.port)} if url.port else {}
+        self._variables: dict[str, str] = {}
+        self._ports = [free_port() for _ in range(target.replicas)] if target.replicas > 1 else [url.port]
+        self._balancer: Balancer | None = None
         # A container is handed neither the proxy nor its certificate.
         self.is_guarded = self.has_command and is_loopback(target.provider_host)
         self._sandbox: Sandbox | None = None
-        self._process: Command | None = None
+        self._processes: list[Command] = []
         self._visitors: dict[Person, Session] = {}
         self._log_before_restart = ""
         self._cleanups = ExitStack()
@@ -76,23 +82,26 @@ class External(Backend):
             self._cleanups.enter_context(swept_if_killed(*self.workspace.own_folders))
             self._cleanups.callback(self.workspace.close)
         if not self._target.command:
-            if not self._status():
+            if not self._answers():
                 raise CannotTell(f"Nothing answers at {self._address}. Start the backend first.")
-            if not until(self._is_ready, self.patience):
+            if not until(lambda: self._is_ready(self._port), self.patience):
                 raise CannotTell(
-                    f"The backend is not ready: GET {self._target.ready} gives {self._status()}."
+                    f"The backend is not ready: GET {self._target.ready} gives {self._status(self._port)}."
                 )
             self.session.begin()
             return
-        if self._status():
+        if self._answers():
             raise CannotTell(f"Something already answers at {self._address}, before the command has run.")
+        if self._target.replicas > 1 and self._port:
+            self._balancer = Balancer(httpx.URL(self.url).host, self._port, [*filter(None, self._ports)])
+            self._cleanups.callback(self._balancer.close)
         if self._target.redis:
             redis = PrivateRedis()
             self._cleanups.enter_context(swept_if_killed(redis.folder))
             self._cleanups.callback(redis.close)
             redis.start()
             self._variables["REDIS_URL"] = redis.url
-        own = self._variables | {name: self._filled(text) for name, text in self._target.environment.items()}
+        own = self._own_variables(self._ports[0])
         self._sandbox = Sandbox(self._target, self._provider, own, self._temporary_folder("turnspec-trust-"))
         self._cleanups.callback(self._sandbox.proxy.close)
         self._run_command(self._sandbox)
@@ -100,9 +109,9 @@ class External(Backend):
     def close(self) -> None:
         with self._cleanups:
             self._cleanups.callback(self._driver.close)
-            if self._process:
-                self._process.kill(descendants=True)
-                if not self._driver.http.is_closed and not until(lambda: not self._status(), _DYING_SECONDS):
+            if self._processes:
+                self._kill()
+                if not self._driver.http.is_closed and not until(lambda: not self._answers(), _DYING_SECONDS):
                     sys.stderr.write(
                         f"turnspec: The command was killed, but {self._address} still answers. "
                         "The backend detached itself, so you must stop it.\n"
@@ -115,7 +124,10 @@ class External(Backend):
         self.session.submit(run)
 
     def log_tail(self) -> str:
-        return self._process.tail() + self._advice() if self._process else ""
+        return "\n".join(process.tail() for process in self._processes) + self._advice()
+
+    def on_one_copy(self) -> AbstractContextManager[None]:
+        return self._balancer.pinned() if self._balancer else super().on_one_copy()
 
     def refused_hosts(self) -> list[str]:
         return sorted(self._sandbox.proxy.policy.refused) if self._sandbox else []
@@ -140,13 +152,17 @@ class External(Backend):
             )
         return tool
 
+    def reset(self) -> None:
+        if self._balancer:
+            self._balancer.rewind()
+
     def mark_log(self) -> None:
         self._log_before_restart = ""
-        if self._process:
-            self._process.mark_log()
+        for process in self._processes:
+            process.mark_log()
 
     def recent_log(self) -> str:
-        return self._log_before_restart + (self._process.recent_log() if self._process else "")
+        return self._log_before_restart + "".join(process.recent_log() for process in self._processes)
 
     def session_of(self, person: Person) -> Session:
         if person == READER:
@@ -160,7 +176,8 @@ class External(Backend):
             session = Session(target, self.url)
             self._cleanups.callback(session.driver.close)
             if person == OTHER_USER:
-                session.begin()
+                with self.on_one_copy():
+                    session.begin()
             self._visitors[person] = session
         return self._visitors[person]
 
@@ -170,10 +187,10 @@ class External(Backend):
 
     def restart(self) -> None:
         self._visitors.clear()  # their logins may be forgotten
-        if self._process is None or self._sandbox is None:
+        if self._sandbox is None:
             raise CannotTell("The backend claims `restart`, but has no command to start it with.")
-        self._process.kill(descendants=True)
-        if not until(lambda: not self._status(), self.patience):
+        self._kill()
+        if not until(lambda: not self._answers(), self.grace):
             raise CannotTell(
                 f"The command was killed, but {self._address} still answers: it must not detach."
             )
@@ -181,18 +198,21 @@ class External(Backend):
         self._run_command(self._sandbox)
 
     def heal(self) -> None:
-        if self._process and not self._status(_BUSY_FACTOR):
+        if self._processes and self._silent_copy() is not None:
             self.restart()
 
     def crash(self) -> Crashed | None:
-        if self._status(_BUSY_FACTOR):
+        if (silent := self._silent_copy()) is None:
             return None
-        if (process := self._process) is None:
+        if not self._processes:
             return Crashed(fate="The backend no longer answers")
+        process = self._processes[min(silent, len(self._processes) - 1)]  # it may never have been started
         # A backend's sockets close a moment before its shell exits.
-        until(lambda: process.exit_code is not None, self.patience)
+        until(lambda: process.exit_code is not None, self.grace)
         fate = "no longer answers" if process.exit_code is None else f"exited with {process.exit_code}"
-        return Crashed(fate=f"The backend {fate}", exit_code=process.exit_code, log=self.log_tail())
+        return Crashed(
+            fate=f"The backend {fate}", exit_code=process.exit_code, log=process.tail() + self._advice()
+        )
 
     def harmless_call(self, number: int) -> tuple[str, str, str]:
         if self._target.tool is None:
@@ -200,24 +220,41 @@ class External(Backend):
         return self._target.tool, json.dumps(dict(self._target.tool_arguments), separators=(",", ":")), ""
 
     def _run_command(self, sandbox: Sandbox) -> None:
-        target, environment = self._target, sandbox.environment
-        command = [*map(self._filled, target.command)]
+        """Copies start one after another, since each may install or migrate in the same folder."""
+        target = self._target
         sandbox.proxy.backend_is_starting()
-        with uninterrupted():
-            self._process = Command("The backend", command, folder=target.folder, environment=environment)
-        try:
-            self._process.await_start(self._is_ready, target.start_seconds)
-        except CannotTell as failure:
-            raise CannotTell(f"{failure}{self._advice()}") from failure
+        self._processes = []
+        for number, port in enumerate(self._ports, 1):
+            name = f"Copy {number} of the backend" if self._balancer else "The backend"
+            command = [self._filled(word, port) for word in target.command]
+            environment = sandbox.environment_with(self._own_variables(port))
+            with uninterrupted():
+                process = Command(
+                    name, command, folder=target.folder, environment=environment, has_terminal=target.debug
+                )
+                self._processes.append(process)
+            try:
+                process.await_start(partial(self._is_ready, port), target.start_seconds)
+            except CannotTell as failure:
+                raise CannotTell(f"{failure}{self._advice()}") from failure
         sandbox.proxy.backend_is_ready()
-        self.session.begin()
+        with self.on_one_copy():
+            self.session.begin()
+
+    def _kill(self) -> None:
+        for process in self._processes:
+            process.kill(descendants=True)
+
+    def _own_variables(self, port: int | None) -> dict[str, str]:
+        given = {name: self._filled(text, port) for name, text in self._target.environment.items()}
+        return ({"PORT": str(port)} if port else {}) | self._variables | given
 
     def _advice(self) -> str:
         return self._sandbox.advice(self.recent_log()) if self._sandbox else ""
 
-    def _filled(self, text: str) -> str:
+    def _filled(self, text: str, port: int | None) -> str:
         provider = self._provider
-        known = {"provider": provider.url, "providerKey": provider.key, "port": self._port or ""}
+        known = {"provider": provider.url, "providerKey": provider.key, "port": port or ""}
         known["providerPort"] = httpx.URL(provider.url).port or ""
         known |= {"tools": self.tools.tools_url, "mcp": self.tools.mcp_url} if self.tools else {}
         known |= {"scratch": str(self._scratch)} if "{scratch}" in text else {}
@@ -233,17 +270,26 @@ class External(Backend):
         self._cleanups.enter_context(swept_if_killed(Path(folder.name)))
         return Path(self._cleanups.enter_context(folder))
 
-    def _is_ready(self) -> bool:
-        status = self._status()
+    def _answers(self) -> bool:
+        return any(map(self._status, self._ports))
+
+    def _silent_copy(self) -> int | None:
+        return next((at for at, port in enumerate(self._ports) if not self._status(port, _BUSY_FACTOR)), None)
+
+    def _is_ready(self, port: int | None) -> bool:
+        status = self._status(port)
         return httpx.codes.is_success(status) if self._target.ready else bool(status)
 
-    def _status(self, factor: int = 1) -> int:
+    def _status(self, port: int | None, factor: int = 1) -> int:
         """0 if nothing answers."""
         timeout = httpx.Timeout(self._target.patience_seconds, read=factor * self._target.patience_seconds)
+        request = self._driver.http.build_request("GET", self._target.ready or "", timeout=timeout)
+        if request.url.port == self._port:  # past the balancer, where it would take a scenario's turn
+            request.url = request.url.copy_with(port=port)
         try:
             with (
                 for_the_suite("see whether the backend is running"),
-                self._driver.http.stream("GET", self._target.ready or "", timeout=timeout) as reply,
+                closing(self._driver.http.send(request, stream=True)) as reply,
             ):
                 return reply.status_code
         except httpx.TransportError:

@@ -19,6 +19,12 @@ _MOST_ERRORS = 6
 _LONGEST_LINE = 400
 
 
+def breakpoint_advice(log: str) -> str:
+    """With no terminal, Python's debugger shows its prompt and then raises an error in the program."""
+    advice = "The backend stopped at a breakpoint. Take it out, or run `turnspec check --debug`."
+    return advice if re.search(r"(?m)^\(Pdb\) ", log) else ""
+
+
 def around_errors(log: str) -> list[tuple[str, bool] | int]:
     """The lines around the first errors and the last, each with whether an error begins there.
 

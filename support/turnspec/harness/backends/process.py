@@ -33,9 +33,16 @@ class Handle(Protocol):
 
 class Process:
     def __init__(
-        self, name: str, command: Sequence[str], *, folder: Path | None, environment: Mapping[str, str]
+        self,
+        name: str,
+        command: Sequence[str],
+        *,
+        folder: Path | None,
+        environment: Mapping[str, str],
+        has_terminal: bool = False,
     ) -> None:
         self.name, self._folder, self._environment = name, folder, environment
+        self._has_terminal = has_terminal
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as this object
         weakref.finalize(self, self._log.close)
         self._log_mark = 0
@@ -49,9 +56,9 @@ class Process:
                 command,
                 cwd=self._folder,
                 env=self._environment,
-                stdin=subprocess.DEVNULL,
-                stdout=self._log,
-                stderr=self._log,
+                stdin=None if self._has_terminal else subprocess.DEVNULL,
+                stdout=None if self._has_terminal else self._log,
+                stderr=None if self._has_terminal else self._log,
                 pass_fds=inherit,
                 start_new_session=True,
             )
@@ -93,6 +100,8 @@ class Process:
 
     def tail(self) -> str:
         """The recent log around its errors, and its last lines if it shows none."""
+        if self._has_terminal:
+            return "Its output is on the terminal."
         log = self.recent_log()
         if (entries := around_errors(log)) and log.count("\n") > _TAIL_LINES:
             excerpt = ("…" if isinstance(entry, int) else entry[0] for entry in entries)

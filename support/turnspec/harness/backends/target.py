@@ -54,6 +54,8 @@ class Target:
     tool_arguments: Mapping[str, Any] = field(default_factory=dict)
     workspace: Path | None = None  # where the backend's `readFile` looks
     command: Sequence[str] = ()
+    replicas: int = 1  # copies of the command, each on a port of its own, behind the `url`
+    debug: bool = False  # whether the command has the terminal, and the suite waits for as long as it takes
     folder: Path | None = None
     environment: Mapping[str, str] = field(default_factory=dict, repr=False)
     allow_hosts: Sequence[str] = ()  # those that the command may really reach; `*` stands for anything

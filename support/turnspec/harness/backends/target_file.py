@@ -40,6 +40,7 @@ PROVIDER_PORT = 4020  # as for `turnspec provider`, so that one setting in the b
 _AS_WRITTEN = {
     *("name", "edition", "redis", "ready", "provider_host", "models", "dialects_model", "expected_failures"),
     *("side_by_side", "start_seconds", "patience_seconds", "proxy_idle_seconds", "provider_silence_seconds"),
+    "replicas",
 }
 SENDS = ("both", "last", "history")
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -274,6 +275,8 @@ def _check_command_and_workspace(target: Target) -> None:
     for key, given in for_a_command.items():
         if given and not target.command:
             raise Mistake(key, f"{'{port}' if key == 'url' else 'this'} is for a backend that has a command.")
+    if target.replicas > 1 and not re.match(r"(?i)http://(127\.0\.0\.1|localhost):\{port\}", target.url):
+        raise Mistake("replicas", "this needs a command, and a url that begins http://127.0.0.1:{port}.")
     if not (target.command or is_loopback(target.provider_host)):
         raise Mistake(
             "provider_host", "this needs a command, which is how the backend is given the run's key."

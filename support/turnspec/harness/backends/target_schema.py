@@ -81,6 +81,7 @@ class TargetFile(_Table):
     tools_port: Annotated[int, Field(ge=1, le=65535)] | None = None
     provider_port: Annotated[int, Field(ge=1, le=65535)] | None = None
     command: _Text | Annotated[list[str], Field(min_length=1)] | None = None
+    replicas: Annotated[int, Field(ge=1, le=8)] = 1
     allow_hosts: list[_Text] = []
     redis: bool = False
     ready: _Text | None = None

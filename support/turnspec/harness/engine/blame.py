@@ -9,7 +9,7 @@ import httpx
 from turnspec.harness._scenario.scenario import Scenario
 from turnspec.harness._transports import Refused
 from turnspec.harness._transports.client import UnreadableReply
-from turnspec.harness.backends.logs import around_errors
+from turnspec.harness.backends.logs import around_errors, breakpoint_advice
 from turnspec.harness.drivers.driver import RefusedRequest
 from turnspec.harness.engine.unearned import over_quota
 from turnspec.harness.engine.unplayed import taken_for_a_side_call
@@ -23,6 +23,8 @@ _NEIGHBOURS = 2
 
 def blame(scenario: Scenario, error: BrokenPromise | httpx.TransportError) -> Exception:
     """The error to raise in this one's place: a BrokenPromise only if the backend is at fault."""
+    if advice := breakpoint_advice(scenario.backend.recent_log()):
+        return CannotTell(advice)
     crash = scenario.look_for_crash()
     if isinstance(error, BrokenPromise):
         broken = error

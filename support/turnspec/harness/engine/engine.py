@@ -21,7 +21,7 @@ from turnspec.harness.backends.target import Target
 from turnspec.harness.discovery.setup_faults import check_setup
 from turnspec.harness.engine.compacting import collect_after, compact
 from turnspec.harness.engine.play import Play, Step
-from turnspec.harness.engine.replaying import Replays
+from turnspec.harness.engine.replaying import Replays, compare_with_one_copy
 from turnspec.harness.engine.suggestions import excuse, lacked_by
 from turnspec.harness.engine.unclaimed import unclaimed_by, with_remedy
 from turnspec.harness.errors import CannotTell
@@ -89,7 +89,8 @@ class Engine:
                 started.callback(TRAFFIC.record_to, None, set())
                 backend = self._start_backend(started)
                 if ask_first:
-                    self._check_set_up(backend)
+                    with backend.on_one_copy():  # what a second copy spoils is a finding
+                        self._check_set_up(backend)
                 self._play = Play(self._new_scenario(backend), self.target)
                 self._cleanups = started.pop_all()
         except (CannotTell, UsageError) as error:
@@ -157,6 +158,9 @@ class Engine:
         settled = self._replays.settle(outcome, play_again, self.facts) if self.target and steps else outcome
         if settled is not outcome:
             excuse(settled, protections, self.target)
+        if self.target and self.target.replicas > 1 and steps and not self.facts.problem:
+            with self.backend.on_one_copy():
+                compare_with_one_copy(settled, play_again)
         return settled
 
     @contextmanager

@@ -42,6 +42,21 @@ class Replays:
         return outcome
 
 
+def compare_with_one_copy(outcome: Outcome, play_on_one_copy: Callable[[], Outcome]) -> None:
+    """A steady failure that goes away with the other replicas comes of state that they do not share."""
+    failures = outcome.failures if outcome.status == "error" else _judged(outcome)
+    if not failures or any(each.cause == "crash" or each.repeats < each.replays for each in failures):
+        return
+    again = play_on_one_copy()
+    if again.interrupted or len(again.steps) < len(outcome.steps):
+        return
+    gone = [each for law, each in outcome.violations.items() if law not in again.violations]
+    if outcome.failure in failures and (again.status == "passed" or len(again.steps) > len(outcome.steps)):
+        outcome.status, gone = "failed", [*gone, *failures[:1]]
+    for failure in gone:
+        failure.fault = failure.like = "state in one process"
+
+
 def _count(failures: list[Failure], again: Outcome) -> None:
     """A replay that stopped for another reason says nothing."""
     for failure in failures:

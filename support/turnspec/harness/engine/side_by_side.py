@@ -42,8 +42,9 @@ def play_side_by_side(engine: Engine, plans: Sequence[Plan]) -> dict[int, Outcom
     target = engine.target
     # A driver of the project's own may keep things that two threads cannot share. A file's is made by abc.
     is_ours = target and target.side_by_side and target.driver.__module__.startswith(("turnspec.", "abc"))
-    # Tabs wait for the processor, and not for the backend.
-    if not (target and is_ours) or issubclass(target.driver, PageDriver) or len(plans) < _FEWEST_WORTH_IT:
+    # Tabs wait for the processor, and not for the backend. Requests to replicas must come in their order.
+    is_of_use = target and is_ours and target.replicas == 1 and not issubclass(target.driver, PageDriver)
+    if not is_of_use or len(plans) < _FEWEST_WORTH_IT:
         return {}
     run = _Run(engine, plans if _serves_many_at_once(engine) else ())
     for _ in range(_MOST_ROUNDS):

@@ -8,43 +8,24 @@ one might be for another host.
 import asyncio
 import re
 import ssl
-import threading
-from asyncio import StreamReader, StreamWriter
-from collections.abc import Coroutine, Mapping, Sequence
-from contextlib import closing, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import closing
 from http.client import responses
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 import httpx
 
 from turnspec.harness.backends.isolation.hosts import HostPolicy
 from turnspec.harness.backends.isolation.upstream import UnusableProxy, credentials_for, upstream_for
+from turnspec.harness.backends.relaying import CHUNK_BYTES, CLOSE, Peer, RelayServer, relay, until_one_ends
 from turnspec.replay import known_provider
 
 if TYPE_CHECKING:
     from turnspec.harness.backends.isolation.authority import Authority
 
-_HOP_HEADERS = ("connection:", "keep-alive:", "proxy-connection:", "proxy-authorization:")
-_CLOSE = "Connection: close"
 _TUNNEL_IS_OPEN = b"HTTP/1.1 200 Connection established\r\n\r\n"
 _WAIT_SECONDS = 30  # for a host to accept, or a refused client to leave
-_CHUNK_BYTES = 64 * 1024
-
-
-class _Peer(NamedTuple):
-    reader: StreamReader
-    writer: StreamWriter
-
-    async def read_head(self) -> tuple[str, list[str]]:
-        first, *headers = (await self.reader.readuntil(b"\r\n\r\n"))[:-4].decode("latin-1").split("\r\n")
-        return first, [line for line in headers if not line.lower().startswith(_HOP_HEADERS)]
-
-    def write_head(self, *lines: str) -> None:
-        self.writer.write("\r\n".join([*lines, "", ""]).encode("latin-1"))
-
-    def close(self) -> None:
-        self.writer.close()
 
 
 class _Declined(Exception):
@@ -52,33 +33,20 @@ class _Declined(Exception):
         self.status, self.reason = status, reason
 
 
-class Proxy:
-    """Listens on loopback from the moment it is made, on a thread of its own."""
-
+class Proxy(RelayServer):
     def __init__(
         self, provider_url: str, authority: "Authority", allowed: Sequence[str], own: Mapping[str, str]
     ) -> None:
         self.policy = HostPolicy(allowed)
         self._provider, self._authority, self._own = httpx.URL(provider_url), authority, own
-        self._passed_on: dict[_Peer, str] = {}  # open connections to real hosts
-        self._loop = asyncio.new_event_loop()
-        opening = asyncio.start_server(self._serve, "127.0.0.1", 0, backlog=1024)
-        self._server = self._loop.run_until_complete(opening)
-        self.url = f"http://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
-        self._thread = threading.Thread(target=self._loop.run_forever, name="proxy", daemon=True)
-        self._thread.start()
+        self._passed_on: dict[Peer, str] = {}  # open connections to real hosts
+        super().__init__()
 
     def backend_is_starting(self) -> None:
         self.policy.is_ready = False
 
     def backend_is_ready(self) -> None:
         asyncio.run_coroutine_threadsafe(self._restrict(), self._loop).result()
-
-    def close(self) -> None:
-        asyncio.run_coroutine_threadsafe(self._drop_all(), self._loop).result()
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
-        self._loop.close()
 
     async def _restrict(self) -> None:
         """A connection that was opened for an install would otherwise stay a way out."""
@@ -89,23 +57,13 @@ class Proxy:
             else:
                 server.writer.transport.abort()
 
-    async def _drop_all(self) -> None:
-        self._server.close()
-        others = asyncio.all_tasks() - {asyncio.current_task()}
-        for task in others:
-            task.cancel()
-        await asyncio.gather(*others, return_exceptions=True)
+    async def _serve(self, client: Peer) -> None:
+        try:
+            await self._route(client)
+        except _Declined as declined:
+            await _decline(client, declined)
 
-    async def _serve(self, reader: StreamReader, writer: StreamWriter) -> None:
-        client = _Peer(reader, writer)
-        gone = (OSError, EOFError, ValueError, asyncio.LimitOverrunError, asyncio.CancelledError)
-        with closing(client), suppress(*gone):
-            try:
-                await self._route(client)
-            except _Declined as declined:
-                await _decline(client, declined)
-
-    async def _route(self, client: _Peer) -> None:
+    async def _route(self, client: Peer) -> None:
         request, headers = await client.read_head()
         method, target, _ = request.split(" ")
         is_tunnel = method == "CONNECT"
@@ -120,32 +78,32 @@ class Proxy:
         server, upstream = await self._reach(host, port, is_tunnel=is_tunnel)
         self._passed_on[server] = host
         try:
-            last = [] if is_tunnel else [_CLOSE]
+            last = [] if is_tunnel else [CLOSE]
             if upstream:
                 server.write_head(request, *headers, *credentials_for(upstream), *last)
             elif is_tunnel:
                 client.writer.write(_TUNNEL_IS_OPEN)
             else:
                 server.write_head(f"{method} {path} HTTP/1.1", *headers, *last)
-            await _until_one_ends(_relay(client, server), _relay(server, client, once=not is_tunnel))
+            await until_one_ends(relay(client, server), relay(server, client, once=not is_tunnel))
         finally:
             del self._passed_on[server]
             server.close()
 
     async def _answer(
-        self, client: _Peer, host: str, port: int, plain: tuple[str, str, list[str]] | None
+        self, client: Peer, host: str, port: int, plain: tuple[str, str, list[str]] | None
     ) -> None:
         """Leads a plain request, or else each request in a tunnel, to the scripted model."""
         with closing(await _connect(self._provider)) as server:
             if plain:
                 method, path, headers = plain
-                server.write_head(self._scripted(host, method, path), *headers, _CLOSE)
-                await _until_one_ends(_relay(client, server), _relay(server, client, once=True))
+                server.write_head(self._scripted(host, method, path), *headers, CLOSE)
+                await until_one_ends(relay(client, server), relay(server, client, once=True))
             else:
                 await self._pose_as(host, port, client)
-                await _until_one_ends(self._relay_requests(host, client, server), _relay(server, client))
+                await until_one_ends(self._relay_requests(host, client, server), relay(server, client))
 
-    async def _relay_requests(self, host: str, client: _Peer, server: _Peer) -> None:
+    async def _relay_requests(self, host: str, client: Peer, server: Peer) -> None:
         """The connection is kept, since after `Connection: close` Node.js takes a cut for the reply's end."""
         while True:
             request, headers = await client.read_head()
@@ -162,7 +120,7 @@ class Proxy:
             return f"{method} {path} HTTP/1.1"
         raise self._refusal(host, "the scripted model does not speak this API")
 
-    async def _pose_as(self, host: str, port: int, client: _Peer) -> None:
+    async def _pose_as(self, host: str, port: int, client: Peer) -> None:
         context = None if port == 80 else self._authority.context_for(host)
         client.writer.write(_TUNNEL_IS_OPEN)
         try:
@@ -172,7 +130,7 @@ class Proxy:
             self.policy.note_refused(host)
             raise
 
-    async def _reach(self, host: str, port: int, *, is_tunnel: bool) -> tuple[_Peer, httpx.URL | None]:
+    async def _reach(self, host: str, port: int, *, is_tunnel: bool) -> tuple[Peer, httpx.URL | None]:
         """A connection to the host, or else to the user's own proxy, which is then given too."""
         if self.policy.permits(host):
             try:
@@ -194,47 +152,25 @@ class Proxy:
         return _Declined(403, f"turnspec refused {host}: {reason}")
 
 
-async def _connect(url: httpx.URL) -> _Peer:
+async def _connect(url: httpx.URL) -> Peer:
     is_secure = url.scheme == "https"
     async with asyncio.timeout(_WAIT_SECONDS):
         port = url.port or (443 if is_secure else 80)
-        return _Peer(*await asyncio.open_connection(url.raw_host.decode(), port, ssl=is_secure or None))
+        return Peer(*await asyncio.open_connection(url.raw_host.decode(), port, ssl=is_secure or None))
 
 
-async def _decline(client: _Peer, declined: _Declined) -> None:
+async def _decline(client: Peer, declined: _Declined) -> None:
     """Of a tunnel that is declined, clients show only the status line."""
     status, words = declined.status, declined.reason
-    headers = ("Content-Type: text/plain", f"Content-Length: {len(words)}", _CLOSE)
+    headers = ("Content-Type: text/plain", f"Content-Length: {len(words)}", CLOSE)
     client.write_head(f"HTTP/1.1 {status} {responses[status]} ({words})", *headers)
     client.writer.write(words.encode("latin-1"))
     async with asyncio.timeout(_WAIT_SECONDS):  # closing on an unread body would lose the reply
-        while await client.reader.read(_CHUNK_BYTES):
+        while await client.reader.read(CHUNK_BYTES):
             pass
 
 
-async def _until_one_ends(*ways: Coroutine[None, None, None]) -> None:
-    tasks = [asyncio.create_task(way) for way in ways]
-    try:
-        ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-        ended.pop().result()
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
-
-
-async def _copy(source: _Peer, sink: _Peer, size: int) -> None:
-    for left in range(size, 0, -_CHUNK_BYTES):
-        sink.writer.write(await source.reader.readexactly(min(left, _CHUNK_BYTES)))
-        await sink.writer.drain()
-
-
-async def _relay(source: _Peer, sink: _Peer, *, once: bool = False) -> None:
-    """With `once`, the reply is made to say that no request may follow."""
-    while once:
-        status, headers = await source.read_head()
-        once = status.partition(" ")[2].startswith("1")  # the real reply follows a 100 Continue
-        sink.write_head(status, *headers, *[_CLOSE] * (not once))
-    while data := await source.reader.read(_CHUNK_BYTES):
-        sink.writer.write(data)
+async def _copy(source: Peer, sink: Peer, size: int) -> None:
+    for left in range(size, 0, -CHUNK_BYTES):
+        sink.writer.write(await source.reader.readexactly(min(left, CHUNK_BYTES)))
         await sink.writer.drain()

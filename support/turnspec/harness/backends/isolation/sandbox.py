@@ -8,6 +8,7 @@ import httpx
 
 from turnspec.harness.backends.isolation.environment import clean_environment, withheld_in
 from turnspec.harness.backends.isolation.proxy import Proxy
+from turnspec.harness.backends.logs import breakpoint_advice
 from turnspec.harness.backends.target import Target
 from turnspec.replay import ScriptedProvider
 
@@ -22,6 +23,7 @@ class Sandbox:
     ) -> None:
         from turnspec.harness.backends.isolation.authority import Authority  # noqa: PLC0415 - slow to import
 
+        self._own = own
         self.environment = clean_environment(target, provider.url, provider.key, own)
         folder.chmod(0o755)  # the command may run its server as another user
         authority = Authority(folder)
@@ -33,9 +35,14 @@ class Sandbox:
         self.environment["NODE_OPTIONS"] = f"--require {_NODE_PRELOAD} {own.get('NODE_OPTIONS', '')}".strip()
         self.environment["TURNSPEC_PROXY_PORT"] = str(httpx.URL(self.proxy.url).port)
 
+    def environment_with(self, own: Mapping[str, str]) -> dict[str, str]:
+        """For a replica, whose own variables differ from the first one's by their port."""
+        unchanged = (name for name in own if self.environment[name] == self._own[name])  # by the sandbox
+        return self.environment | {name: own[name] for name in unchanged}
+
     def advice(self, log: str) -> str:
         """Lines on what the command was denied, for a message that says that it failed."""
-        advice = ""
+        advice = f"\n{breakpoint_advice(log)}".rstrip()
         if names := withheld_in(log, self.environment):
             advice += (
                 f"\nIts output mentions {', '.join(names)}, which it does not get from your shell. "
