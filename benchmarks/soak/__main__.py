@@ -12,6 +12,7 @@ from random import Random
 
 from benchmarks.soak._deployment import Deployment, deployed
 from benchmarks.soak._levels import MIB, growth, leftovers, level_of, settled
+from benchmarks.soak._network import leave_the_machines_network
 from benchmarks.soak._player import Player, Shared, mark_of
 from benchmarks.soak._playing import ending_of, violations
 from turnspec.common.errors import UsageError
@@ -30,6 +31,7 @@ def _options() -> Namespace:
     parser = ArgumentParser(prog="python -m benchmarks.soak", description=__doc__)
     parser.add_argument("--turns", type=int, default=1000, metavar="N", help="at least; 1,000 by default")
     parser.add_argument("--seed", type=int, default=1, metavar="S", help="picks the stories and the faults")
+    parser.add_argument("--namespaces", action="store_true", help="also cut links between network namespaces")
     options = parser.parse_args()
     if options.turns < 1:
         parser.error("--turns must be at least 1")
@@ -109,7 +111,9 @@ def main() -> int:
     options, began = _options(), time.monotonic()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that its processes go with it
     try:
-        with ScriptedProvider() as provider, deployed(provider.url) as deployment:
+        if options.namespaces:
+            leave_the_machines_network()
+        with ScriptedProvider() as provider, deployed(provider.url, apart=options.namespaces) as deployment:
             print(f"Turns: {options.turns:,}, seed {options.seed}, stored in {deployment.store}", flush=True)
             found = _soak(deployment, provider, options.turns, options.seed)
     except (CannotTell, UsageError, KeyboardInterrupt) as error:

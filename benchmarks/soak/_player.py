@@ -40,13 +40,13 @@ class _Retrying(httpx.BaseTransport):
     """Each try goes to either server. A stream that breaks is its reader's to open again."""
 
     def __init__(self, urls: Sequence[str]) -> None:
-        self._ports, self._random = [httpx.URL(url).port for url in urls], Random()
+        self._servers, self._random = [httpx.URL(url).netloc for url in urls], Random()
         self._http = httpx.HTTPTransport(verify=False, limits=httpx.Limits(max_connections=None))
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         deadline, is_retry = time.monotonic() + STUCK_SECONDS, False
         while time.monotonic() < deadline:
-            request.url = request.url.copy_with(port=self._random.choice(self._ports))
+            request.url = request.url.copy_with(netloc=self._random.choice(self._servers))
             try:
                 reply = self._send(request)
             except httpx.TransportError:

@@ -24,7 +24,7 @@ def violations(player: Player, actions: Sequence[Action], exposed: Collection[st
         _play_through(player, actions)
         lost = [turn for turn in player.settled_history().turns if is_lost(turn)]
         found = [
-            f"{turn.asked.run_id} lost its worker, though none was killed or frozen while it ran."
+            f"{turn.asked.run_id} lost its worker, though none was killed, frozen or cut off while it ran."
             for turn in lost
             if turn.asked.run_id not in exposed
         ]

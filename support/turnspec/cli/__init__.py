@@ -10,6 +10,7 @@ from turnspec.cli import _convex, _fixture
 from turnspec.cli._ask import ask
 from turnspec.cli._check import check
 from turnspec.cli._explore import explore
+from turnspec.cli._import import import_
 from turnspec.cli._init import init
 from turnspec.cli._provider import provider
 from turnspec.cli._report import report
@@ -25,8 +26,8 @@ _app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (check, explore, steps, init, report, serve, ask, provider):
-    _app.command()(_command)
+for _command in (check, explore, steps, init, import_, report, serve, ask, provider):
+    _app.command(_command.__name__.rstrip("_"))(_command)
 _app.add_typer(_fixture.app, name="fixture")
 _app.add_typer(_convex.app, name="convex")
 

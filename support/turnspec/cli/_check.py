@@ -62,6 +62,13 @@ def check(
             "--name", metavar="TEXT", help="Only scenarios with this in their title or their Rule's."
         ),
     ] = None,
+    failed: Annotated[bool, typer.Option("--failed", help="Only what failed in the last report.")] = False,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Run again on each save, beginning with what failed.")
+    ] = False,
+    debug: Annotated[
+        bool, typer.Option("--debug", help="Give your backend the terminal, and wait as long as it takes.")
+    ] = False,
     edition: Annotated[
         int | None,
         typer.Option(
@@ -85,11 +92,12 @@ def check(
     ] = False,
 ) -> None:
     """Check a backend's promises. Exits 0 if all are kept, 1 if one is broken, 2 if it could not tell."""
-    context.with_resource(head_start(unless=config or target or dry_run))
+    context.with_resource(head_start(unless=config or target or dry_run or watch))
     with importing():
         from turnspec.cli._specification import configuration, run_specification
         from turnspec.harness.backends.target_schema import LATEST_EDITION
         from turnspec.report.baseline import read_baseline
+        from turnspec.runner.failed import failed_in
 
     if edition and edition > LATEST_EDITION:
         raise UsageError(f"--edition: this turnspec knows editions up to {LATEST_EDITION}, not {edition}")
@@ -97,11 +105,39 @@ def check(
     if backend and edition:
         backend = replace(backend, edition=edition)
         again += ["--edition", str(edition)]
+    if watch:
+        from turnspec.cli import _watch
+
+        named = (Path(each.rsplit(":", 1)[0]).resolve() for each in features or [])
+        folders = {(backend and backend.folder) or Path.cwd()}
+        folders |= {each if each.is_dir() else each.parent for each in named if each.exists()}
+        _watch.watch([*folders], [each.resolve() for each in (report, junit) if each], only_failed=failed)
+        return
+    if (last := failed_in(report) if failed else None) == []:
+        typer.echo("Nothing failed in the last run.")
+        return
     run = configuration(tags or [], dry_run=dry_run)
+    if debug:
+        backend = _for_debugging(backend, jobs)
+        run.userdata.update(console="scenarios")
+    if baseline and not baseline.exists():  # as in a first run in CI. Without it, no less is broken
+        typer.echo(f"There is no baseline at {baseline} yet, so whatever is broken counts as new.", err=True)
+        baseline = None
     run.turnspec_baseline = read_baseline(baseline, report=report) if baseline else None
     run.userdata.update(report_dir=str(report), junit_dir=str(junit or ""), rerun=shlex.join(again))
     run.userdata.update({"console": "verbose"} if verbose else {})
-    raise typer.Exit(run_specification(run, features or [], backend, name or [], jobs))
+    raise typer.Exit(run_specification(run, features or [], backend, name or [], jobs, last))
+
+
+def _for_debugging(backend: "Target | None", jobs: int | None) -> "Target":
+    if backend is None:
+        raise UsageError("--debug is for a backend of your own, named by turnspec.toml or --target")
+    if (jobs or 1) > 1:
+        raise UsageError("--debug gives one backend the terminal, so it cannot go with --jobs")
+    typer.echo(
+        "No wait has a deadline: Ctrl-C ends the run. Two questions about herons come first.", err=True
+    )
+    return replace(backend, debug=True)
 
 
 def _backend(

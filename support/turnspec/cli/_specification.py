@@ -14,6 +14,8 @@ from turnspec.cli._feature_names import paths_named
 from turnspec.common.errors import UsageError
 from turnspec.harness import Target
 from turnspec.report.chapters import in_reading_order
+from turnspec.report.results import Scenario
+from turnspec.runner.failed import keep_failed
 from turnspec.runner.project import has_own_hooks
 from turnspec.runner.reading import locations_of
 from turnspec.runner.suite import SuiteRunner
@@ -24,9 +26,15 @@ _FEW_SCENARIOS = 20  # up to here, the console gives each a line
 
 
 def run_specification(
-    config: Any, features: Sequence[str], target: Target | None, titles: Sequence[str], jobs: int | None
+    config: Any,
+    features: Sequence[str],
+    target: Target | None,
+    titles: Sequence[str],
+    jobs: int | None,
+    failed: list[Scenario] | None = None,
 ) -> int:
     folder = target.folder if target else None
+    features = features or [*dict.fromkeys(each.location.rpartition(":")[0] for each in failed or ())]
     paths = paths_named(features, folder)
     runner = SuiteRunner(config)
     runner.read(locations_of(paths), target, folder or Path.cwd())
@@ -35,7 +43,11 @@ def run_specification(
     runner.features = in_reading_order(runner.features)
     if titles:
         runner.keep_named(titles)
+    if failed:
+        keep_failed([*runner.selected()], failed)
     selected = sum(1 for _ in runner.selected())
+    if failed and not selected:
+        raise UsageError("None of these scenarios failed in the last run. Has one been renamed?")
     config.userdata.setdefault(
         "console", "scenarios" if config.dry_run or selected <= _FEW_SCENARIOS else "marks"
     )

@@ -1,36 +1,53 @@
 """The glossary as plain text, for `turnspec steps` and `behave --steps-catalog`."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 from textwrap import indent
+from typing import Any
 
 from turnspec.common.errors import UsageError
 from turnspec.gherkin.editions import FEATURES
 from turnspec.gherkin.files import UnreadableFeature, features_under, read_feature
-from turnspec.gherkin.known_steps import step_from
+from turnspec.gherkin.known_steps import definition_of, definitions, readable, step_from
 from turnspec.gherkin.nearest_sentence import nearest_sentence
+from turnspec.harness.capabilities import TAG_PREFIX
 from turnspec.report.glossary import Glossary
 from turnspec.report.results import Sentence
 from turnspec.report.scenario import step_as_written
 from turnspec.report.text import Censor, printable
 from turnspec.runner.project import own_features
+from turnspec.runner.sentence_needs import needs_of
+
+_FIRST_SECTIONS = {"Core", "Your own"}
 
 
-def catalogue(folder: Path, words: Sequence[str] = ()) -> str:
-    """The loaded sentences that hold all the words, each with an example."""
+def catalogue(folder: Path, words: Sequence[str] = (), claims: frozenset[str] | None = None) -> str:
+    """The loaded sentences that hold all the words, and work on a backend with the claims, with examples."""
     wanted = " ".join(words).casefold().split()
-    entries = _glossary(folder).sentences()
+    glossary, needs = _glossary(folder)
+    entries = glossary.sentences()
     found = [entry for entry in entries if all(word in entry.pattern.casefold() for word in wanted)]
     found = found or [entry for entry in entries if all(word in _about(entry) for word in wanted)]
     if not found:
         nearest = nearest_sentence(step_from(" ".join(words)))
         hint = f"The nearest is: {nearest}" if nearest else "`turnspec steps` lists them all."
         raise UsageError(f'No sentence holds "{" ".join(words)}". {hint}')
+    lacks = {entry.pattern: set() if claims is None else needs[entry.pattern] - claims for entry in found}
+    usable = [entry for entry in found if not lacks[entry.pattern]]
+    if claims is not None:  # some of those that only the pipeline's scenarios use work elsewhere too
+        for entry in usable:
+            entry.section = entry.section if entry.section in _FIRST_SECTIONS else "More"
+        usable.sort(key=lambda entry: entry.subject if entry.section == "More" else "")
     lines = []
-    for (section, subject), group in groupby(found, key=lambda entry: (entry.section, entry.subject)):
+    for (section, subject), group in groupby(usable, key=lambda entry: (entry.section, entry.subject)):
         lines += ["", f"{section.upper()}: {subject}"]
         lines += [indent(_described(entry), "  ") for entry in group]
+    if left_out := len(found) - len(usable):
+        wanting = ", ".join(sorted(set().union(*lacks.values())))
+        lines += ["", f"Left out, since this backend lacks what they need ({wanting}): {left_out}."]
+        lines += ["`turnspec steps --all` lists those too."]
     return printable("\n".join(lines[1:])) + "\n"
 
 
@@ -49,15 +66,22 @@ def _described(entry: Sentence) -> str:
     return "\n".join([f"{keyword:<5} {entry.pattern}", *(indent(line, " " * 8) for line in lines)])
 
 
-def _glossary(folder: Path) -> Glossary:
+def _glossary(folder: Path) -> tuple[Glossary, dict[str, set[str]]]:
+    """With the capabilities that each sentence needs, by its pattern."""
     glossary, censor = Glossary(), Censor()
+    shared: dict[Any, set[str]] = {}
     for file in (file for place in (FEATURES, *own_features(folder)) for file in features_under(place)):
         try:
             feature = read_feature(str(file))
         except UnreadableFeature:
             continue  # a run says what is wrong with it, and its author needs this list the most
         for scenario in feature.walk_scenarios() if feature else ():
+            tags = {tag.removeprefix(TAG_PREFIX) for tag in scenario.effective_tags if TAG_PREFIX in tag}
             for step in scenario.all_steps:
+                if file.parent == FEATURES:
+                    shared.setdefault(definition_of(step), set(tags)).intersection_update(tags)
                 if glossary.note_use(step, scenario.effective_tags):
                     glossary.set_example(step, step_as_written(step, censor), scenario.name)
-    return glossary
+    ours = {readable(each.pattern): each for each in definitions() if hasattr(each.func, "subject")}
+    needs = {pattern: needs_of(pattern, shared.get(each, ())) for pattern, each in ours.items()}
+    return glossary, defaultdict(set, needs)

@@ -1,0 +1,1 @@
+"""`turnspec import`: from a conversation that really happened to a scenario that replays it."""
