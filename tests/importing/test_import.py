@@ -142,6 +142,10 @@ def test_separate_conversations_stay_apart():
     ("text", "redacted"),
     [
         ("Ana.B+x@shop.co.uk, then Ana.B+x@shop.co.uk.", "person1@example.com, then person1@example.com."),
+        (
+            "'o\u2019neil@shop.test', 请发到zoë@shop.test谢谢+8613800138000",
+            "'person1@example.com', 请发到person2@example.com谢谢+1-202-555-0101",
+        ),
         ("(415) 555-2671 or +44 20 7946 0958.", "+1-202-555-0101 or +1-202-555-0102."),
         ("020\xa07946\xa00958", "+1-202-555-0101"),
         ("Call me on 4155552671. 4155552671, yes", "Call me on +1-202-555-0101. +1-202-555-0101, yes"),
@@ -177,6 +181,20 @@ def test_it_says_what_it_replaced_and_replaces_no_file(tmp_path):
         imported(tmp_path, log, "--verbatim")
     imported(tmp_path, log, "--verbatim", "--force")
     assert "ana@shop.test" in (tmp_path / "log.feature").read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"role": "user", "content": "Hi"}\n{"role": ', "not JSON.* line 2"),
+        ('[{"role": "bot", "content": "Hi"}]', 'its role is "bot"'),
+        (json.dumps(CHAT).replace('"ticket"', "null"), "a tool call has no name"),
+        ('{"name": "chat", "attributes": {}}', "holds no question"),
+    ],
+)
+def test_a_refusal_names_its_cause(tmp_path, text, cause):
+    with pytest.raises(UsageError, match=cause):
+        imported(tmp_path, text)
 
 
 WORDS = st.sampled_from(re.findall(r'"([\w.-]+)"', json.dumps(LOGS)))

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from turnspec.importing.records import Message
 
+_ROLES = ("user", "assistant", "system", "developer", "tool", "function")
 _TEXTS = {"text", "input_text", "output_text", "refusal"}
 _THOUGHTS = {"thinking", "reasoning"}
 _CALLS = {"function", "function_call", "tool_use", "tool_call", "tool-call", "dynamic-tool"}
@@ -52,7 +53,9 @@ def _turns_in(messages: list[Message], left_out: Counter[str]) -> list[Turn]:
     turns: list[Turn] = []
     calls: dict[str, Part] = {}
     for message in messages:
-        role, asked = str(message.get("role", "assistant")).lower(), []
+        role, asked = str(message.get("role", "assistant")).strip().lower(), []
+        if role not in _ROLES:
+            raise TypeError(f'its role is "{role[:40]}", and not one of {", ".join(_ROLES)}')
         for piece in _pieces_of(message):
             kind, call_id = piece.get("type", "text"), _first(piece, "tool_use_id", "toolCallId", "id")
             if kind in _RESULTS or role in {"tool", "function"}:
@@ -106,7 +109,8 @@ def _part_of(kind: str, piece: Message) -> Part | None:
             arguments = json.loads(arguments)
         except ValueError:
             arguments = None
-    name = str(_first(piece, "name", "toolName") or kind.removeprefix("tool-"))
+    if not (name := str(_first(piece, "name", "toolName") or kind.removeprefix("tool-") * is_named_by_type)):
+        raise TypeError("a tool call has no name")
     approved = bool(piece["approval"].get("approved")) if piece.get("approval") else None
     return Part("call", name, arguments, _has_failed(piece), approved)
 
