@@ -7,7 +7,8 @@ from turnspec.common.errors import UsageError
 from turnspec.report.baseline import read_results
 from turnspec.report.results import Scenario
 
-_LEFT_OUT = "It did not fail in the run before."
+# The reason of one that was left out: nothing to show, and yet not the None of one that was never reached.
+_LEFT_OUT = ""
 
 
 def failed_in(report: Path) -> list[Scenario]:
