@@ -27,7 +27,6 @@ Diagnosis = Literal[
     "unshown result",
     "fatal call",
     "repeated answer",
-    "state in one process",
 ]
 # Quoted words, and ids.
 PARTICULARS = re.compile(r'"[^"]*"|“[^”]*”|(?<![\w-])(?=[\w-]{8})[\w-]*\d[\w-]*|\[\d+\]')
