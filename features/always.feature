@@ -129,7 +129,7 @@ Feature: Always
     Harm: One turn takes the whole server down. Every answer in progress is lost, for every user, and nobody is
       served until something starts it again.
     Mend: Catch the error that the log shows, and end that one turn with an error event. Most often the
-      provider's stream has failed and something that reads it has no handler: give every reader of that stream
+      provider's stream has failed and something that reads it has no handler: give every consumer of that stream
       a `catch`, above all a background copy kept for resuming or storing. In Node.js, one unhandled rejection
       ends the process.
 

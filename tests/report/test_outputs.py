@@ -113,3 +113,10 @@ def test_a_bad_results_file_gets_one_line_and_harms_no_page(run, tmp_path, damag
     assert (finished.returncode, finished.stderr.count("\n")) == (2, 1)
     assert complaint in finished.stderr
     assert (tmp_path / "index.html").read_text() == "the last report"
+
+
+def test_the_console_names_every_finding(project):
+    rule = 'Rule: Promise {0}.\nScenario: S{0}\nWhen the model answers "{0}"\nThen the answer reads "no"\n'
+    feature = project.add_feature("Feature: F\n" + "".join(map(rule.format, range(20))))
+    output = project.behave(feature, *CONSOLE, "-D", "console=marks").output
+    assert [number for number in range(20) if f"Broken: Promise {number}." not in output] == []

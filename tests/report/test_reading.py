@@ -79,9 +79,9 @@ def test_every_finding_is_named_at_the_top_and_tags_are_in_words(visit, long):
     expect(page.locator(".ranking a:visible")).to_have_text(titles)
     assert len(titles) == 13
     assert [title for title in titles if title not in render_summary(long.results)] == []
-    chips = ["mine", "if it can stop a turn", "a suggestion, unless it is claimed"]
+    chips = ["mine", "if the backend can stop a turn", "a suggestion, unless it is claimed"]
     expect(page.locator("#busy .chip")).to_have_text(chips)
-    options = ["Any tag", "mine", "Major if broken", "If it can stop a turn"]
+    options = ["Any tag", "mine", "Major if broken", "If the backend can stop a turn"]
     expect(page.get_by_label("Tag").locator("option")).to_have_text(options)
 
 

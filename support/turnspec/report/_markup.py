@@ -1,11 +1,11 @@
 """Template filters. Each escapes its input before it adds any markup."""
 
+import html
 import re
 import zlib
 from base64 import b64encode
 from collections.abc import Callable
 from datetime import datetime
-from html import escape
 
 from markupsafe import Markup
 
@@ -21,7 +21,7 @@ def _wrap(
     pattern: re.Pattern[str] | str, replacement: Callable[[re.Match[str]], str] | str, text: str
 ) -> Markup:
     # Quotes stay as they are, which halves the size of JSON: the result is never put in an attribute.
-    return Markup(re.sub(pattern, replacement, escape(printable(text), quote=False)))  # noqa: S704
+    return Markup(re.sub(pattern, replacement, html.escape(printable(text), quote=False)))  # noqa: S704
 
 
 def quoted(text: str) -> Markup:
@@ -66,7 +66,7 @@ def tag_in_words(tag: str) -> str:
     """Nothing, for a tag that only steers the run or is shown in another way."""
     kind, _, name = tag.lower().partition(".")
     if kind == "needs":
-        return f"if it can {CLAIMABLE[name]}" if name in CLAIMABLE else _CIRCUMSTANCES.get(name, tag)
+        return f"if the backend can {CLAIMABLE[name]}" if name in CLAIMABLE else _CIRCUMSTANCES.get(name, tag)
     if kind == "suggests":
         return "a suggestion, unless it is claimed"
     return "" if kind in {"severity", "law", "edition", "alone", "no-aftermath"} else tag
@@ -90,7 +90,7 @@ def markdown_text(text: str) -> str:
 
 
 def _without_markdown(line: str) -> str:
-    return escape(re.sub(r"([\\`*_\[\]|~#!$@]|:(?=\S))", r"\\\1", line), quote=False)
+    return html.escape(re.sub(r"([\\`*_\[\]|~#!$@]|:(?=\S))", r"\\\1", line), quote=False)
 
 
 def markdown_prose(text: str) -> str:

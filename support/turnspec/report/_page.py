@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache, partial
 from hashlib import sha256
+from inspect import getmembers, isfunction
 from itertools import groupby
 from pathlib import Path
 
@@ -53,19 +54,8 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters = (
-        *(_markup.quoted, _markup.prose, _markup.list_items, _markup.blanks, _markup.sentence),
-        *(_markup.amount, _markup.markdown_text, _markup.markdown_block),
-        *(
-            _markup.markdown_prose,
-            _markup.sentence_case,
-            _markup.moment,
-            _markup.packed,
-            _markup.tag_in_words,
-        ),
-        *(count_of, duration, shorten, standing, legend, tally, timeline_of, chats_of, row_groups),
-    )
-    environment.filters |= {function.__name__: function for function in filters}
+    filters = (count_of, duration, shorten, standing, legend, tally, timeline_of, chats_of, row_groups)
+    environment.filters |= {each.__name__: each for each in filters} | dict(getmembers(_markup, isfunction))
     environment.filters["json"] = partial(json.dumps, ensure_ascii=False)
     environment.tests["gap"] = lambda entry: isinstance(entry, Gap)
     environment.globals.update(PROMISE_WORDS=PROMISE_WORDS, SCENARIO_WORDS=SCENARIO_WORDS)
@@ -87,19 +77,17 @@ def render_page(results: Results) -> str:
     verdict = Verdict(results)
     scripts = [_joined(_TEMPLATES / name for name in names) for names in (["theme.js"], _SCRIPTS)]
     # The frame of the page comes first, and print last, so that it has the last word.
-    sheets = sorted(
-        _TEMPLATES.glob("*.css"), key=lambda path: (path.stem != "page", path.stem == "print", path)
-    )
+    sheets = sorted(_TEMPLATES.glob("*.css"), key=lambda css: (css.stem != "page", css.stem == "print", css))
     tags = sorted({tag for scenario in verdict.scenarios for tag in scenario.tags}, key=str.casefold)
     conditions = filter(_CONDITION.fullmatch, tags)
+    played = sum(each.status not in {"not_run", "unsupported"} for each in verdict.scenarios)
     template = _environment().get_template("page.html")
     page = template.render(
         results=results,
         verdict=verdict,
         conditions={tag: [each for each in verdict.scenarios if tag in each.tags] for tag in conditions},
         tags=tags,
-        unfolded=sum(each.status not in {"not_run", "unsupported"} for each in verdict.scenarios)
-        <= _FEW_SCENARIOS,
+        unfolded=played <= _FEW_SCENARIOS,
         styles=_joined(sheets),
         scripts=scripts,
         script_hashes=[b64encode(sha256(script.encode()).digest()).decode() for script in scripts],
