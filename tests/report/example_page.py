@@ -6,7 +6,7 @@ import shutil
 from playwright.sync_api import expect, sync_playwright
 
 MOST_PRINTED_PAGES = 15
-TALLEST_EVIDENCE = 3000
+TALLEST_EVIDENCE = 2000
 
 
 def expect_a_verdict_to_act_on(file):
@@ -20,11 +20,13 @@ def expect_a_verdict_to_act_on(file):
         expect(page.locator(".ranking li", has_text="crashes")).to_have_count(1)
         for error, advice in [
             ("TypeError: terminated", "unhandled rejection"),
-            ("Timeout waiting for ack", "whose process is gone"),
             ("reasoning", "leave out reasoning"),
         ]:
             findings = page.locator(".finding", has=page.locator(".at-fault", has_text=error))
             expect(findings.locator(".mend", has_text=advice).first).to_be_visible()
+        # The server logs this one's error only after it has closed the stream, so the log may lack it.
+        restart = page.locator(".finding", has_text="A restart loses the answer")
+        expect(restart.locator(".mend")).to_contain_text("whose process is gone")
         assert len(re.findall(rb"/Type /Page\b", page.pdf())) <= MOST_PRINTED_PAGES
         page.evaluate("document.querySelectorAll('.row, .evidence').forEach((each) => { each.open = true; })")
         heights = page.eval_on_selector_all(".evidence", "all => all.map((each) => each.offsetHeight)")
