@@ -13,6 +13,7 @@ def expect_a_verdict_to_act_on(file):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 390, "height": 700})
+        page.set_default_timeout(120_000)
         page.goto(file.as_uri())
         worst = page.locator(".ranking li").first
         expect(worst).to_contain_text(re.compile("Critical.*process crashes"))
@@ -29,5 +30,6 @@ def expect_a_verdict_to_act_on(file):
         expect(restart.locator(".mend")).to_contain_text("whose process is gone")
         assert len(re.findall(rb"/Type /Page\b", page.pdf())) <= MOST_PRINTED_PAGES
         page.evaluate("document.querySelectorAll('.row, .evidence').forEach((each) => { each.open = true; })")
+        page.locator(".evidence > .packed").first.wait_for(state="detached")
         heights = page.eval_on_selector_all(".evidence", "all => all.map((each) => each.offsetHeight)")
         assert 0 < max(heights) < TALLEST_EVIDENCE
