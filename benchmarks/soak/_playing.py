@@ -65,7 +65,7 @@ def _play_through(player: Player, actions: Sequence[Action]) -> None:
 def _goes_well(player: Player, actions: Sequence[Action]) -> bool:
     try:
         player.do(*actions)
-    except (BrokenPromise, CannotTell):
+    except (BrokenPromise, CannotTell, NotChecked):
         if not (player.turns and any(is_lost(turn.record) for turn in (player.turn, player.turns[-1]))):
             raise
         known, player.model = player.model.known_results, Model(player.provider, player.backend, Path())
