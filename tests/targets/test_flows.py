@@ -1,8 +1,7 @@
-"""A turn that takes several requests, as a file describes it."""
+"""A turn that takes several requests, as a file describes it. No server."""
 
 import json
 import re
-import sys
 import tomllib
 from pathlib import Path
 
@@ -10,7 +9,6 @@ import httpx
 import pytest
 
 from tests.targets.test_custom import CLOSED, asking, read
-from tests.targets.test_init import check
 from turnspec.common.errors import UsageError
 from turnspec.harness import BrokenPromise, CannotTell, Run, load_target
 from turnspec.harness.backends.session import Session
@@ -18,7 +16,6 @@ from turnspec.harness.backends.target import as_other_user
 from turnspec.harness.backends.target_file import target_of
 from turnspec.protocol import Image, SubmitRequest
 
-FILES = Path(__file__).with_name("flows")
 CUSTOM = 'url = "http://backend.test"\nprotocol = "custom"\npatience_seconds = 0.01\n'
 READS = 'frames.text = "data.t"\n'
 PLAIN = CUSTOM + READS + 'body.q = "{prompt}"\nbody.chat = "{threadId}"\n'
@@ -213,26 +210,3 @@ def test_setup_goes_round_the_login_and_a_second_user_repeats_only_what_is_kept(
 def test_the_ai_sdk_sends_what_it_is_told_to(sends, fields):
     request = Spoken(f'url = "http://backend.test"\nprotocol = "ai-sdk"\nsends = "{sends}"').ask(asking())
     assert json.loads(request.content).keys() - {"id", "trigger"} == fields
-
-
-@pytest.mark.parametrize(
-    ("name", "scenarios"),
-    {
-        "jobs": [
-            "The reader loses signal halfway through an answer",
-            "The reader stops an answer halfway -- @1.1",
-        ],
-        "tree": [
-            "The answer about an image is regenerated",
-            "One tab edits the first question, and another regenerates the last answer",
-        ],
-        "shared": ["A third question", "The reader stops an answer halfway -- @1.1"],
-        "socket": ["A third question", "The reader stops an answer halfway -- @1.1"],
-    }.items(),
-)
-def test_a_sound_server_needs_only_its_file(shell, name, scenarios):
-    text = (FILES / f"{name}.toml").read_text().replace("../servers", str(FILES.with_name("servers")))
-    (shell.folder / "turnspec.toml").write_text(text.replace('"python ', f'"{sys.executable} '))
-    done = check(shell, *scenarios)
-    assert done.returncode == 0, done.stdout
-    assert [done.statuses[each] for each in scenarios] == ["passed"] * 2

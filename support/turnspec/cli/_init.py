@@ -11,6 +11,9 @@ _USUAL_URLS = {
     "turnspec": "http://127.0.0.1:4010",
     "ai-sdk": "http://127.0.0.1:3000",
     "ai-sdk-6": "http://127.0.0.1:3000",
+    "ai-sdk-4": "http://127.0.0.1:3000",
+    "a2a": "http://127.0.0.1:8000",
+    "chatkit": "http://127.0.0.1:8000",
     "ag-ui": "http://127.0.0.1:8000",
     "openai-chat": "http://127.0.0.1:8000",
     "openai-responses": "http://127.0.0.1:8000",
@@ -112,13 +115,13 @@ def init(
 def _write_starter(folder: Path, protocol: str, url: str | None) -> None:
     from turnspec.cli._starter_files import render
     from turnspec.common.urls import is_web_address
-    from turnspec.harness.backends.target_file import PROVIDER_PORT
+    from turnspec.harness.backends.target_file import PROVIDER_PORT, target_of
     from turnspec.harness.drivers.protocols import PROTOCOLS
     from turnspec.replay import usual_addresses
 
     if not is_web_address(url := url or _USUAL_URLS[protocol]):
         raise UsageError(f"--url should look like {_USUAL_URLS[protocol]}")
-    driver = PROTOCOLS[protocol]
+    driver = PROTOCOLS.get(protocol) or target_of({"protocol": protocol, "url": url}, folder).driver
     values = {"protocol": protocol, "url": url, "driver": driver, "provider_port": PROVIDER_PORT}
     _write_project(folder, render("turnspec.toml", claimable=_claimable(driver), **values))
     addresses = (f"  {each}\n" for each in usual_addresses(f"http://127.0.0.1:{PROVIDER_PORT}"))

@@ -238,3 +238,20 @@ async def talk(socket: WebSocket):
     for job, relaying in turns:
         relaying.cancel()
         job.task.cancel()
+
+
+# The AI SDK's protocol, on a server that keeps the history and takes `messages` for something else.
+@app.post("/api/chat")
+async def with_the_last_message(body: Json):
+    async def chunks():
+        yield {"type": "text-start", "id": "t"}
+        async for event in job.follow():
+            yield {
+                "token": {"type": "text-delta", "id": "t", "delta": event.get("text")},
+                "done": {"type": "finish"},
+            }.get(event["type"], {"type": "error", "errorText": SORRY})
+
+    if "messages" not in body:
+        chats[body["id"]].append({"role": "user", "content": body["message"]["parts"][-1]["text"]})
+    job = Job(chats[body["id"]])
+    return sse(chunks())

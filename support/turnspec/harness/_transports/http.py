@@ -11,8 +11,10 @@ from turnspec.harness._transports.channels import ask_on, channel_of
 from turnspec.harness._transports.client import MAX_REFUSAL_BYTES, NEW_CONNECTION
 from turnspec.harness._transports.framing import FRAMINGS
 from turnspec.harness._transports.stream import BrokeOff, Chunk, Refused, Stream
+from turnspec.harness.drivers.searching import search, searchable
 from turnspec.harness.drivers.transports import TRANSPORTS
 from turnspec.harness.errors import BrokenPromise
+from turnspec.protocol import SSEFrame
 
 _GLANCE_SECONDS = 1
 _EVENT_STREAM = "text/event-stream"
@@ -43,6 +45,10 @@ class HttpStream(Stream):
         if not self._content_type.startswith(wanted):
             self.beginning = self._beginning_of(reply, _GLANCE_SECONDS)
             raise self._not_a_stream(wanted)
+        if channel.refused and self._content_type.startswith("application/json"):
+            self.beginning = self._beginning_of(reply, self._patience)
+            is_refusal = search(channel.refused, searchable(SSEFrame(self.beginning)))
+            raise Refused(400, self.beginning) if is_refusal else self._not_a_stream(_EVENT_STREAM)
         ask_on(channel)
 
     def _chunks(self) -> Iterator[Chunk]:

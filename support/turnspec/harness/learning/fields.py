@@ -16,6 +16,7 @@ from turnspec.harness.drivers.searching import search, searchable
 from turnspec.protocol import SSEFrame
 
 _TAGS = ("type", "event", "kind", "event_type", "eventType", "op", "action", "role", "status")
+_SPEAKERS = ("role", "type", "kind", "from", "sender", "author", "speaker")
 _ENDING = re.compile(
     r"(?<![a-z])(done|end(ed)?|finish(ed)?|completed?|final|stop|eof|eos|last)(?![a-z])", re.IGNORECASE
 )
@@ -129,6 +130,32 @@ def find_error(
     opening = re.split(r"(?<=[:\]])", opening)[0]
     kind, _, path = text.rpartition(" && ")
     return str(Place(kind, f"contains({path}, {_literal(opening)}) && {path}"))
+
+
+def find_messages(stored: Any, questions: Sequence[str], answer: str) -> dict[str, str] | None:
+    """The keys of `[store]`, from a conversation in which each of these questions got this answer."""
+    for path, messages in _lists(stored, "data"):
+        values = [dict(leaves(message)) for message in messages]
+        first, second, said = (
+            next(((each, place) for each in values for place in each if each[place] == words), None)
+            for words in (*questions, answer)
+        )
+        if first and second and said:
+            tags = (tag for tag in first[0] if tag.rpartition(".")[2] in _SPEAKERS)
+            tag = next((tag for tag in tags if first[0][tag] == second[0].get(tag) != said[0].get(tag)), "")
+            kinds = [tag and f"{tag} == {_literal(str(each.get(tag)))}" for each, _ in (first, said)]
+            places = {"question": str(Place(kinds[0], first[1])), "answer": str(Place(kinds[1], said[1]))}
+            is_reversed = values.index(second[0]) < values.index(first[0])
+            if places["question"] != places["answer"]:
+                return {"messages": f"reverse({path})" if is_reversed else path, **places}
+    return None
+
+
+def _lists(value: Any, path: str, depth: int = 0) -> Iterator[tuple[str, list[Any]]]:
+    if isinstance(value, list):
+        yield path, value
+    for name, inner in value.items() if isinstance(value, dict) and depth < _DEEPEST else ():
+        yield from _lists(inner, f"{path}.{_name(name)}", depth + 1)
 
 
 def says_error(frames: Sequence[SSEFrame]) -> bool:

@@ -23,12 +23,14 @@ from turnspec.harness.discovery.opening import (
 )
 from turnspec.harness.discovery.setup_faults import SetupAdvice, excerpt, setup_fault
 from turnspec.harness.drivers.driver import USUAL_MODEL
+from turnspec.harness.drivers.searching import searchable, words_at
 from turnspec.harness.engine import Engine
 from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.harness.learning import fields
 from turnspec.harness.learning.describing import Describer, all_frames
-from turnspec.harness.learning.guesses import Table, guesses
-from turnspec.harness.learning.questions import Trials
+from turnspec.harness.learning.following import subscriptions, with_other_routes
+from turnspec.harness.learning.guesses import A2A_IN_STATUSES, A2A_STATUS_WORDS, Table, guesses
+from turnspec.harness.learning.questions import STORE_SECONDS, Trials
 from turnspec.harness.learning.trials import run_trials
 from turnspec.harness.secrets import SECRETS
 
@@ -43,6 +45,7 @@ _ADVICE = SetupAdvice(
 )
 _TOKEN = re.compile(r"(?<!refresh)(?<!refresh_)(?<!csrf)(?<!csrf_)(token|jwt|key|access)$", re.IGNORECASE)
 _CONVERSATION_ID = re.compile(r"(^|\.)((conversation|session|thread|chat)_?)?(id|uuid)$|^@$", re.IGNORECASE)
+_CARD = "/.well-known/agent-card.json"
 _FINDS = {"login": "token", "conversation": "id"}
 _OF_THE_READER = ("headers", "login", "conversation", "patience_seconds")
 _TOOL_FLAGS = {"tool": ("--tool", "tools"), "approval_tool": ("--approval-tool", "approval")}
@@ -73,7 +76,7 @@ def learn(given: Table, path: str, body: Table | None, protocol: str | None, fol
     with ExitStack() as cleanups:
         cleanups.callback(engine.close)
         engine.start(ask_first=False)
-        learned = _Learner(given, folder, engine, cleanups).learn(tables)
+        learned = _Learner(given, folder, engine, cleanups).learn(tables, path)
     if learned.table["protocol"] == "ai-sdk":
         learned.table["protocol"] = protocol or _ai_sdk_protocol(folder)
     return learned
@@ -98,17 +101,17 @@ class _Learner:
         self._given, self._folder, self._cleanups = given, folder, cleanups
         self._backend, self._provider = cast("External", engine.backend), engine.provider
 
-    def learn(self, tables: list[Table]) -> Learned:
+    def learn(self, tables: list[Table], path: str) -> Learned:
         self._find_token_and_id(tables[0])
-        table = self._first_that_fits(tables)
+        table = self._first_that_fits(self._with_agent_card(tables, path))
         opening = converse(self._backend, self._session(table), self._provider)
         if not opening.was_answered:
             raise CannotTell(self._fault(opening))
         if table["protocol"] == "custom":
-            trials = Trials(self._backend, self._session(table), self._provider)
-            table["frames"] = all_frames(trials, table["frames"], opening)
+            table["frames"] = all_frames(self._trials(table), table["frames"], opening)
+            table = with_other_routes(table, self._trials)
         tools = sorted({name for call in opening.calls if not call.side_call for name in call.tool_names})
-        with Trials(self._backend, self._session(table), self._provider) as trials:
+        with self._trials(table) as trials:
             self._check_named_tools(trials, opening, tools)
             if opening.sends_history:
                 trials.seen.add("history")
@@ -118,8 +121,13 @@ class _Learner:
                 "The model called the tool, and the reader was not shown that it succeeded. Check its "
                 f"arguments. The model was offered: {_listed(tools)}."
             )
+        if table["protocol"] == "custom" and not capabilities & {"resume", "replay"}:
+            table["routes"].pop("resume", None)
         table["models"] = self._provider.models
         return Learned(self._given | table, capabilities, tools, [*self._notes(opening)])
+
+    def _trials(self, table: Table) -> Trials:
+        return Trials(self._backend, self._session(table), self._provider)
 
     def _session(self, table: Table, *, begin: bool = True) -> Session:
         target = _readers_target(self._given, table, self._folder)
@@ -173,39 +181,58 @@ class _Learner:
 
     def _first_that_fits(self, tables: list[Table]) -> Table:
         failures: list[OpeningConversation] = []
-        describer = Describer(self._provider, self._backend.patience)
-        for guess in tables:
-            is_custom = guess["protocol"] == "custom"
-            session = self._session(guess := self._with_a_model(guess))
-            wait = describer.wait_for_reply if is_custom else None
-            opening, _ = first_question(self._backend, session, self._provider, wait)
-            self._provider.learn_side_calls(())
-            opening.questions[0].forget()
-            if is_custom and (described := describer.described(guess, opening)):
-                return guess | described
-            is_heard = any(QUESTIONS[0] in str(call.conversation) for call in opening.calls)
-            is_misheard = guess["protocol"] == "ai-sdk" and not is_heard
-            if not (is_custom or is_misheard) and opening.was_answered and not opening.questions[0].problem:
-                return guess
-            if guess["protocol"] == "ai-sdk" and (sending := self._sending_less(guess, opening)):
-                return sending
+        for first_guess in tables:
+            fitting, opening = self._try(guess := self._with_a_model(first_guess))
+            for other in self._variations(guess, opening):
+                if better := self._try(other)[0]:
+                    return better
+            if fitting:
+                return fitting
             failures.append(opening)
             if not (opening.questions[0].over or opening.calls):  # each further guess would wait as long
                 break
         raise CannotTell(self._fault(max(failures, key=_progress)))
 
-    def _sending_less(self, guess: Table, failed: OpeningConversation) -> Table | None:
-        """A server may refuse the field that it has no use for, or take it to mean something else."""
-        refusal = failed.questions[0].refusal
-        if not failed.questions[0].over or (refusal and refusal.status not in {400, 422, 500}):
-            return None
-        for table in (guess | {"sends": sends} for sends in ("last", "history")):
-            opening, _ = first_question(self._backend, self._session(table), self._provider)
-            self._provider.learn_side_calls(())
-            opening.questions[0].forget()
-            if opening.was_answered and not opening.questions[0].problem:
-                return table
-        return None
+    def _try(self, guess: Table) -> tuple[Table | None, OpeningConversation]:
+        """The guess, made whole, if it fits."""
+        describer, is_custom = (
+            Describer(self._provider, self._backend.patience),
+            guess["protocol"] == "custom",
+        )
+        wait = describer.wait_for_reply if is_custom else None
+        opening, _ = first_question(self._backend, self._session(guess), self._provider, wait)
+        self._provider.learn_side_calls(())
+        (question := opening.questions[0]).forget()
+        if is_custom:
+            return describer.described(guess, opening), opening
+        is_misheard = guess["protocol"] == "ai-sdk" and not _was_heard(opening)
+        return guess if opening.was_answered and not (question.problem or is_misheard) else None, opening
+
+    def _variations(self, guess: Table, opening: OpeningConversation) -> Iterator[Table]:
+        """What the reply suggests trying in place of the guess."""
+        protocol, question = guess["protocol"], opening.questions[0]
+        if protocol == "ai-sdk" and question.over and not _was_heard(opening):
+            # A server may refuse the field that it has no use for, or take it to mean something else.
+            if not question.refusal or question.refusal.status in {400, 422, 500}:
+                yield from (guess | {"sends": sends} for sends in ("last", "history"))
+        elif protocol == "a2a":
+            said = (words_at(A2A_STATUS_WORDS, searchable(frame)) or "" for frame in question.frames)
+            yield from [guess | {"frames": A2A_IN_STATUSES}] * opening.marks("".join(said))
+        elif protocol == "custom" and question.over and not (question.problem or opening.marks(question.raw)):
+            for following in subscriptions(guess, question):
+                # Its call to the model must not be taken for one of the next question's.
+                self._provider.wait_for(lambda: self._provider.calls, STORE_SECONDS)
+                yield following
+
+    def _with_agent_card(self, tables: list[Table], path: str) -> list[Table]:
+        """An A2A agent says where it takes requests. Only the path is used, since the host may be public."""
+        if guess := next((each for each in tables if each["protocol"] == "a2a"), None):
+            with suppress(httpx.HTTPError, httpx.InvalidURL):
+                card = json_of(self._session(guess).driver.http.get(_CARD))
+                if url := words_at("supportedInterfaces[?protocolBinding == 'JSONRPC'] | [0].url", card):
+                    guess = guess | {"routes": {"ask": httpx.URL(url).path}}
+                    return [guess, *tables] if path in {"", "/", _CARD} else [*tables, guess]
+        return tables
 
     def _with_a_model(self, guess: Table) -> Table:
         """A server that speaks OpenAI's API takes only the models that it lists."""
@@ -248,6 +275,10 @@ def _required_by(tool: str, request: Any) -> Iterator[str]:
 
 def _listed(names: list[str]) -> str:
     return ", ".join(map(json.dumps, names)) or "none"
+
+
+def _was_heard(opening: OpeningConversation) -> bool:
+    return any(QUESTIONS[0] in str(call.conversation) for call in opening.calls)
 
 
 def _progress(opening: OpeningConversation) -> tuple[bool, ...]:

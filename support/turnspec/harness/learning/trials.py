@@ -14,7 +14,7 @@ from turnspec.harness._waiting import until
 from turnspec.harness.discovery.probe import Probe
 from turnspec.harness.drivers.contract import ContractDriver
 from turnspec.harness.drivers.driver import Run, transport_of
-from turnspec.harness.errors import BrokenPromise
+from turnspec.harness.errors import BrokenPromise, Unearned
 from turnspec.harness.learning.questions import (
     ANSWER,
     BEGINNING,
@@ -72,7 +72,7 @@ def run_trials(trials: Trials) -> set[str]:
 
 def _offered(trial: Callable[[Trials], Iterator[str]], trials: Trials) -> set[str]:
     offered: set[str] = set()
-    with suppress(BrokenPromise, httpx.HTTPError):  # a route that is refused is not offered
+    with suppress(BrokenPromise, Unearned, httpx.HTTPError):  # a route that is refused is not offered
         offered.update(trial(trials))
     return offered
 
@@ -224,6 +224,7 @@ def _replacing(trials: Trials) -> Iterator[str]:
 
 def _listing(trials: Trials) -> Iterator[str]:
     thread_id = trials.ask(PLAIN).run.thread_id
+    thread_id = str(trials.driver.conversation_ids.get(thread_id, thread_id))
     if until(lambda: thread_id in trials.driver.listed(), STORE_SECONDS):
         yield "list"
 

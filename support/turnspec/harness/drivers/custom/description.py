@@ -64,6 +64,7 @@ class Frames(Table):
 
     text: str | None = None
     text_so_far: str | None = None
+    thinking_so_far: str | None = None
     item: str | None = None  # which of the answer's messages the words belong to
     thinking: str | None = None
     tool_call: str | None = None  # gives {id, name, arguments}
@@ -110,7 +111,7 @@ class Description(NamedTuple):
     def carries(self) -> frozenset[str]:
         frames = self.frames
         described = {
-            "reasoning": frames.thinking,
+            "reasoning": frames.thinking or frames.thinking_so_far,
             "usage": frames.prompt_tokens and frames.completion_tokens,
             "finish-reasons": frames.finish_reason,
             "tools": frames.tool_call and frames.tool_result,

@@ -38,6 +38,7 @@ class Channel:
     """What a stream's request tells its transport, in its extensions."""
 
     transport: str
+    refused: str | None = None  # for JSON that comes in place of an event stream
     question: httpx.Request | None = None  # to `ask` once the stream is open
     ask: Callable[[httpx.Request], object] = repr
     is_spare: Callable[[], bool] = bool  # whether its socket now waits for the next question
@@ -222,6 +223,7 @@ class CustomDriver(Driver):
     def _channel(self, name: str, run: Run, request: httpx.Request) -> Channel:
         conversation, described = self._conversation(run), self._requests[name]
         request.extensions["channel"] = channel = Channel(described.transport or self.transport)
+        channel.refused = described.refused if channel.transport == "sse" else None
         if described.stays_open:
             channel.is_spare = lambda: bool(
                 (last := conversation.streams.get(run.run_id)) and last.tell.ended
@@ -306,6 +308,7 @@ def _keep_cookies(reply: httpx.Response) -> None:
 def described_driver(transport: str, description: Description) -> type[CustomDriver]:
     members: dict[str, Any] = {"transport": transport, "description": description}
     members |= {"carries": description.carries(), "extras": description.extras()}
+    members["routes"] = {**CustomDriver.routes, "ask": description.requests["ask"].route}
     members["cursor_at"] = description.frames.cursor
     # The suite asks a driver whether it has a method of its own.
     members |= {} if "subscribe" in description.requests else {"submit": Driver.submit}

@@ -18,14 +18,16 @@ class DescribedEvents(JsonEvents):
         super().__init__(run)
         self._run, self._frames, self._keep = run, frames, keep
         self._places = frames.keep | ({"threadId": frames.conversation} if frames.conversation else {})
-        self._said: defaultdict[str, list[str]] = defaultdict(list)  # by item
+        self._said: defaultdict[tuple[bool, str], list[str]] = defaultdict(list)
         self._item, self._thinking = "", False
         self._calls: set[str] = set()
         self._facts: Json = {}
 
     @property
     def said(self) -> str:
-        return "".join(map("".join, [*self._said.values()]))
+        return "".join(
+            "".join(pieces) for (is_thinking, _), pieces in [*self._said.items()] if not is_thinking
+        )
 
     def read(self, frame: SSEFrame) -> Events:
         frames, document = self._frames, searchable(frame)
@@ -56,19 +58,22 @@ class DescribedEvents(JsonEvents):
 
     def _words(self, document: Json, bare_ending: str) -> Events:
         frames = self._frames
-        thinking, text = words_at(frames.thinking, document), words_at(frames.text, document)
         self._item = str(search(frames.item, document) or self._item)
-        if so_far := words_at(frames.text_so_far, document):
-            if not so_far.startswith(shown := "".join(self._said[self._item])):
-                raise ProtocolError("The answer so far does not begin with the words that were already shown")
-            text, self._said[self._item] = so_far.removeprefix(shown), [shown]
-        for words, is_thinking in ((thinking, True), (text, False)):
+        for is_thinking, place, place_of_all in (
+            (True, frames.thinking, frames.thinking_so_far),
+            (False, frames.text, frames.text_so_far),
+        ):
+            words, pieces = words_at(place, document), self._said[is_thinking, self._item]
+            if so_far := words_at(place_of_all, document):
+                if not so_far.startswith(shown := "".join(pieces)):
+                    raise ProtocolError("The answer so far does not begin with the words already shown")
+                words, pieces[:] = so_far.removeprefix(shown), [shown]
             # An ending such as [DONE] travels as bare text does, and is no part of the answer.
             if words and words != bare_ending:
                 if is_thinking != self._thinking:
                     self._thinking = is_thinking
                     yield from self.tell.end_text()
-                self._said[self._item] += [] if is_thinking else [words]
+                pieces.append(words)
                 yield from (self.tell.think if is_thinking else self.tell.say)(words)
 
     def _tools(self, document: Json) -> Events:
