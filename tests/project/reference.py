@@ -20,7 +20,6 @@ from turnspec.harness.backends.target_schema import TargetFile
 from turnspec.harness.capabilities import CLAIMABLE
 from turnspec.harness.drivers.protocols import PROTOCOLS
 from turnspec.pipeline import Settings
-from turnspec.replay import DIALECTS
 from turnspec.report._core_sentences import CORE
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -127,10 +126,6 @@ TABLES = {
         ("Variable", "Default", "Meaning"), setting_defaults(numbers=False), old
     ),
     "limits": lambda old: with_meanings(("Limit", "Default", "On"), setting_defaults(numbers=True), old),
-    "dialects": lambda _: table(
-        ("Dialect", "About", "Difference", "Sent by"),
-        [(name, each.about, each.difference, each.senders) for name, each in DIALECTS.items()],
-    ),
     "core sentences": lambda _: "\n".join(
         table((subject, "Means"), [(f"`{example}`", meaning) for example, meaning in sentences.items()])
         for subject, sentences in CORE.items()
