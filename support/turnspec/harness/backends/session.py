@@ -4,6 +4,7 @@ import re
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -25,12 +26,14 @@ from turnspec.harness.secrets import SECRETS
 from turnspec.protocol import ProtocolError
 from turnspec.protocol.api import ID_PATTERN
 
+FIRST_REQUEST_FACTOR = 3  # a first request may have code to compile or load
 _LONG_TOKEN = 20  # in a login's reply, so long a value is taken for a token, whatever its name
 _QUOTED = re.compile(r'"([^"]*)"(?!\s*:)|"[^"]*"')
 
 
 class Session:
     def __init__(self, target: Target, url: str) -> None:
+        target = replace(target, headers=fill_json(target.headers, {"port": str(httpx.URL(url).port)}))
         self.target, self._url = target, url
         self.mark = ""  # it goes before each question
         self._cookies_at_login = httpx.Cookies()
@@ -44,16 +47,26 @@ class Session:
 
     def begin(self) -> None:
         """For each time that the backend has become ready, since a restart may forget a login."""
-        self._set_up(before_login=True)
-        if self.target.login:
-            self._log_in(self.target.login)
-        self._set_up(before_login=False)
+        with self.longer_patience():
+            self._set_up(before_login=True)
+            if self.target.login:
+                self._log_in(self.target.login)
+            self._set_up(before_login=False)
         self._cookies_at_login = httpx.Cookies(self.driver.http.cookies)
         try:
             with blaming_the_driver(self.target):
                 self.driver.ready()
         except (BrokenPromise, httpx.HTTPError) as error:
             raise CannotTell(f"{type(self.driver).__name__}.ready() failed: {error}") from error
+
+    @contextmanager
+    def longer_patience(self) -> Iterator[None]:
+        http = self.driver.http
+        usual, http.timeout = http.timeout, httpx.Timeout(FIRST_REQUEST_FACTOR * self.target.patience_seconds)
+        try:
+            yield
+        finally:
+            http.timeout = usual
 
     def fork(self, mark: str) -> "Session":
         """The same person in another tab, with no second login. No reopened conversation shows the mark."""
@@ -87,7 +100,9 @@ class Session:
         try:
             reply = self.send(login)
         except httpx.TransportError as error:
-            raise CannotTell(f"The login got no reply: {error}. Check its route.") from error
+            is_slow = isinstance(error, httpx.ReadTimeout)
+            mend = "If it is only slow, raise `patience_seconds`" if is_slow else "Check its route"
+            raise CannotTell(f"The login got no reply: {error}. {mend}.") from error
         SECRETS.add_fields(body := json_of(reply))
         SECRETS.add(*(text for text in _QUOTED.findall(reply.text) if is_opaque(text, _LONG_TOKEN)))
         # A form's login often ends in a redirect, which is as good as a success if it sets a cookie.

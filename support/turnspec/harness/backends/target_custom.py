@@ -173,7 +173,8 @@ def check_routes_and_placeholders(target: Target) -> None:
             used[f"routes.{route}"] = _only(f"routes.{route}", placeholders_in(path), valid)
     if issubclass(target.driver, CustomDriver):
         used |= _placeholders_of(target.driver.description, target, set_up)
-    used["headers"] = placeholders_in(target.headers)
+    in_headers = placeholders_in(target.headers) - placeholders_in([*target.secrets])
+    used["headers"] = _only("headers", in_headers, {"token", "port", *set_up})
     for key, names in used.items():
         if "token" in names and not (target.login and target.login.find):
             raise Mistake(key, "{token} needs a [login] table that says where the token is.")

@@ -8,11 +8,9 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
-import httpx
-
 from turnspec.harness._scenario.recording import lines_sent
 from turnspec.harness.backends.backend import Backend
-from turnspec.harness.backends.session import Session
+from turnspec.harness.backends.session import FIRST_REQUEST_FACTOR, Session
 from turnspec.harness.discovery.probe import Probe
 from turnspec.harness.history._history import Opening
 from turnspec.replay import ReceivedCall, ScriptedProvider
@@ -20,7 +18,6 @@ from turnspec.replay import ReceivedCall, ScriptedProvider
 # Two turns, since many backends rewrite only a follow-up.
 QUESTIONS = ("Where do grey herons sleep?", "And what do they feed their young?")
 _CHOICES = 3  # a router or a guard may need another of the values that its schema allows
-FIRST_REQUEST_FACTOR = 3  # a first request may have code to compile or load
 
 
 @dataclass
@@ -87,13 +84,12 @@ def first_question(
 
     It gives that choice too, and leaves the provider marking calls.
     """
-    http, seconds = session.driver.http, FIRST_REQUEST_FACTOR * backend.patience
+    seconds = FIRST_REQUEST_FACTOR * backend.patience
     for choice in range(_CHOICES):
         provider.reset()
         provider.mark_calls(QUESTIONS[0], choice=choice)
-        usual, http.timeout = http.timeout, httpx.Timeout(seconds)
-        probe = Probe.ask(backend, session, QUESTIONS[0])
-        http.timeout = usual
+        with session.longer_patience():
+            probe = Probe.ask(backend, session, QUESTIONS[0])
         if wait_for_reply:
             wait_for_reply(probe)
         elif probe.wait(lambda: probe.text or probe.problem, seconds):  # noqa: B023 - called at once

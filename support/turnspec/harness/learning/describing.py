@@ -3,11 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
-from turnspec.harness.discovery.opening import (
-    FIRST_REQUEST_FACTOR,
-    QUESTIONS,
-    OpeningConversation,
-)
+from turnspec.harness.backends.session import FIRST_REQUEST_FACTOR
+from turnspec.harness.discovery.opening import QUESTIONS, OpeningConversation
 from turnspec.harness.discovery.probe import Probe
 from turnspec.harness.discovery.setup_faults import excerpt
 from turnspec.harness.drivers.driver import transport_of
