@@ -142,6 +142,13 @@ def test_embeddings_follow_the_words_at_the_size_asked_for(client):
     assert nearness[0] > 0.25 > nearness[1]
 
 
+def test_the_gateway_says_what_a_model_can_do(running):
+    model = httpx.get(f"{running.url}/v1/models/maker/any/endpoints").json()["data"]
+    assert (model["id"], model["architecture"]["input_modalities"]) == ("maker/any", ["text", "image"])
+    assert model["endpoints"][0]["supported_parameters"] == ["tools", "reasoning"]
+    assert httpx.get(f"{running.url}/v1/models/maker/any").json()["id"] == "maker/any"
+
+
 PATHS = {
     "gemini": "/v1beta/models/gemini-3.5-flash:streamGenerateContent?alt=sse",
     "bedrock": "/model/anthropic.claude-opus-4-7/converse-stream",

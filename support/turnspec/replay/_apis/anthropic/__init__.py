@@ -48,7 +48,7 @@ PROVIDER = Provider(
         f"POST {_PREFIX}/messages": _MESSAGES,
         f"POST {_PREFIX}/messages/count_tokens": _count,
         f"GET {_PREFIX}/models": _models,
-        f"GET {_PREFIX}/models/(?P<name>.+)": lambda asked: _model(asked.params["name"]),
+        f"GET {_PREFIX}/models/(?P<name>[^/]+)": lambda asked: _model(asked.params["name"]),
     },
     error_body=reply.error_body,
     key_headers=rules.KEY_HEADERS,

@@ -2,7 +2,7 @@
 
 from turnspec.replay._apis.content import BEARER
 from turnspec.replay._apis.gateway import language_model
-from turnspec.replay._apis.spec import EmbeddingApi, Headers, ModelApi, Provider
+from turnspec.replay._apis.spec import EmbeddingApi, Headers, ModelApi, Provider, ServiceRequest
 from turnspec.replay._wire import Json
 
 _LANGUAGE_MODEL = ModelApi(
@@ -42,6 +42,14 @@ def _model(name: str) -> Json:
     return {"id": name, "name": name, "specification": specification}
 
 
+def _endpoints(asked: ServiceRequest) -> Json:
+    """Products read this to decide whether to offer tools, show thinking and take images."""
+    name = asked.params["name"]
+    endpoint = {"provider_name": "turnspec", "status": 0, "supported_parameters": ["tools", "reasoning"]}
+    takes = {"input_modalities": ["text", "image"], "output_modalities": ["text"]}
+    return {"data": {"id": name, "name": name, "architecture": takes, "endpoints": [endpoint]}}
+
+
 PROVIDER = Provider(
     name="AI Gateway",
     hosts=("ai-gateway.vercel.sh",),
@@ -52,6 +60,7 @@ PROVIDER = Provider(
             _to_embed, lambda vectors, _, tokens: {"embeddings": vectors, "usage": {"tokens": tokens}}
         ),
         r"GET /v\d/ai/config": lambda _: {"models": [*map(_model, _MODELS)]},
+        "GET .*/models/(?P<name>.+)/endpoints": _endpoints,
     },
     error_body=language_model.error_body,
     key_headers=BEARER,

@@ -76,7 +76,7 @@ PROVIDER = Provider(
         f"POST {_MODEL}:(?:embedContent|batchEmbedContents|predict)": EmbeddingApi(_to_embed, _embeddings),
         f"POST {_MODEL}:countTokens": _count,
         "GET .*/models": lambda _: {"models": [*map(_model, _MODELS)]},
-        f"GET {_MODEL}": lambda asked: _model(asked.params["model"]),
+        f"GET {_MODEL}(?<!/endpoints)": lambda asked: _model(asked.params["model"]),
     },
     error_body=reply.error_body,
     error_headers=lambda _: {},

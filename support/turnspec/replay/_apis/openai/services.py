@@ -66,7 +66,7 @@ SERVICES: dict[str, Endpoint] = {
     "POST /embeddings": EmbeddingApi(_to_embed, _embeddings),
     "POST /moderations": _moderations,
     "GET /models": lambda _: {"object": "list", "data": [*map(_model, _MODELS)]},
-    "GET /models/(?P<name>.+)": lambda asked: _model(asked.params["name"]),
+    "GET /models/(?!.+/endpoints$)(?P<name>.+)": lambda asked: _model(asked.params["name"]),
     "POST /responses/input_tokens": _count,
     "POST /responses/compact": stored_responses.compact,
     "GET /responses/(?P<id>[^/]+)": stored_responses.retrieve,
