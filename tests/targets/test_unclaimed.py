@@ -53,12 +53,23 @@ def test_the_lines_claim_all_that_is_lacking_and_lose_nothing(tmp_path, needs, p
     text = f'url = "http://127.0.0.1:1"\nprotocol = "{protocol}"\n{CUSTOM * (protocol == "custom")}{more}'
     target = load(text)
     for lacking in filter(None, {each - target.claims() for each in needs}):
-        if lines := lines_for(target, lacking):
+        if protocol == "custom" and not all(map(target.driver.can_check, lacking)):
+            assert bool(lines_for(target, lacking)) == lacking.isdisjoint({"caller-tools", "contract"})
+        elif lines := lines_for(target, lacking):
             assert load(with_lines(text, lines)).claims() >= lacking | target.claims(), lines
         else:
             impossible = next(name for name in lacking if not target.driver.can_check(name))
             with pytest.raises(UsageError, match="no way to check"):
                 load(f'capabilities = ["{impossible}"]\n{text.replace(more, "") if more else text}')
+
+
+def test_a_described_protocol_is_told_what_to_describe(tmp_path):
+    text = (
+        f'url = "http://127.0.0.1:1"\nprotocol = "custom"\ncapabilities = []\n{CUSTOM}routes.stop = "/stop"'
+    )
+    (tmp_path / "turnspec.toml").write_text(text)
+    lines = lines_for(load_target(tmp_path / "turnspec.toml"), ["reasoning", "cancel"])
+    assert lines == ['capabilities = [..., "reasoning", "cancel"]', "thinking under [frames]"]
 
 
 def test_no_line_is_given_for_a_proxy_in_front_of_a_websocket(tmp_path):

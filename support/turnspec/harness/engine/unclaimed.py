@@ -5,8 +5,27 @@ from collections.abc import Collection
 
 from turnspec.harness.backends.target import Target
 from turnspec.harness.capabilities import CAPABILITIES
+from turnspec.harness.drivers.custom.driver import CustomDriver
 from turnspec.harness.drivers.driver import transport_of
 from turnspec.harness.outcome import Unclaimed
+
+# What a driver may need, and the part of a described protocol that gives it.
+_DESCRIBED_BY = {
+    "reasoning": "thinking under [frames]",
+    "usage": "prompt_tokens and completion_tokens under [frames]",
+    "finish-reasons": "finish_reason under [frames]",
+    **dict.fromkeys(("tools", "tool-failures"), "tool_call and tool_result under [frames]"),
+    "resume()": "[requests.resume]",
+    "cursors": "{cursor} in that request",
+    "cancel()": "[requests.stop]",
+    "stored()": "[store]",
+    "listed()": "[requests.list]",
+    "delete()": "[requests.delete]",
+    "regenerate": "[requests.regenerate]",
+    "edit": "[requests.edit]",
+    "attachments": "{attachments} in the question's request",
+    "approval": "[requests.decide], with approval under [frames]",
+}
 
 
 def unclaimed_by(target: Target, claims: frozenset[str]) -> list[Unclaimed]:
@@ -26,9 +45,9 @@ def with_remedy(target: Target | None, reason: str, lacking: Collection[str] = (
 
 def lines_for(target: Target, lacking: Collection[str]) -> list[str]:
     """What to add to turnspec.toml to claim them all, or nothing if one of them could not be checked."""
-    if not all(_could_check(target, name) for name in lacking):
+    if not all(_could_check(target, name) or _descriptions(target, name) for name in lacking):
         return []
-    lines, to_list = [], []
+    lines, to_list = [*{line: None for name in lacking for line in _descriptions(target, name)}], []
     for name in lacking:
         key = CAPABILITIES[name].key
         if key and not key.is_in(target):
@@ -42,6 +61,17 @@ def lines_for(target: Target, lacking: Collection[str]) -> list[str]:
     else:  # a new list takes the place of what the protocol claims
         listed = [*map(json.dumps, sorted({*target.claims(), *to_list}))]
     return [f"capabilities = [{', '.join(listed)}]", *lines] if to_list else lines
+
+
+def _descriptions(target: Target, name: str) -> list[str]:
+    """What a described protocol must say first, if it does not yet."""
+    if (
+        name not in CAPABILITIES
+        or not issubclass(target.driver, CustomDriver)
+        or target.driver.can_check(name)
+    ):
+        return []
+    return [_DESCRIBED_BY[need] for need in CAPABILITIES[name].driver_needs if need in _DESCRIBED_BY]
 
 
 def _could_check(target: Target, name: str) -> bool:
