@@ -1,4 +1,4 @@
-"""Placeholders in [headers], a login that is slow, and guests."""
+"""Placeholders in [headers], and a login that is slow."""
 
 import re
 

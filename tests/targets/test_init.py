@@ -194,6 +194,11 @@ def test_a_set_up_fault_is_told_apart(many, tmp_path, route, more, words):
     assert "never called" not in message
 
 
+def test_a_failure_before_any_call_names_its_request_first(many, tmp_path):
+    message = fault(many, tmp_path, "/sse", conversation={"route": "/broken", "id": "id"})
+    assert message.index("It answered POST /broken") < message.index("OPENAI_BASE_URL")
+
+
 def test_the_file_can_answer_a_side_call(many, tmp_path):
     assert fault(many, tmp_path, "/guarded", side_calls={"safe or unsafe": "SAFE"}) is None
 

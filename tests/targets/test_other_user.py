@@ -40,10 +40,17 @@ def test_another_user_logs_in_with_values_of_their_own(load, table):
     assert {"first-secret", "second-secret"} <= {*target.hidden()}
 
 
+@pytest.mark.parametrize("login", ["", '[login]\nroute = "GET /guest"\n'])
+def test_a_guest_needs_nothing_of_their_own(load, login):
+    target = load(URL + login + "[other_user]\nguest = true")
+    assert "users" in target.claims()
+    assert as_other_user(target).login == target.login
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        (URL + "[other_user]", "this is the reader again"),
+        (URL + "[other_user]", "or guest = true"),
         (URL + '[headers]\nX-User = "a"\n[other_user.headers]\nx-user = "a"', "this is the reader again"),
         (URL + LOGIN + '[other_user]\nemail = "a@example.com"', "this is the reader again"),
         (URL + LOGIN + '[other_user]\nemial = "b@example.com"', 'The nearest is "email"'),

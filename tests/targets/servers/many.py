@@ -267,6 +267,11 @@ async def with_a_page():
     return HTMLResponse("<h1>Welcome \x1b[31m</h1>")
 
 
+@app.post("/broken")
+async def broken():
+    raise HTTPException(500, "No database")
+
+
 @app.post("/hex")
 async def with_words_in_code(body: Json):
     return sse(f"data: {words.encode().hex()}\n\n" async for words in pieces([user(body["message"])]))

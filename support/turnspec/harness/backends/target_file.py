@@ -139,7 +139,7 @@ def target_of(table: dict[str, Any], folder: Path) -> Target:
         },
     )
     _check_requests(target)
-    _check_other_user(target)
+    _check_other_user(target, is_guest=bool(file.other_user and file.other_user.guest))
     check_routes_and_placeholders(target)
     _check_command_and_workspace(target)
     _check_claims(target)
@@ -174,7 +174,7 @@ def _other_user(file: TargetFile, secrets: _Secrets) -> OtherUser | None:
     )
 
 
-def _check_other_user(target: Target) -> None:
+def _check_other_user(target: Target, *, is_guest: bool) -> None:
     """The other user must differ from the reader, or the backend would be blamed for trusting them."""
     if target.other_user is None:
         return
@@ -191,10 +191,10 @@ def _check_other_user(target: Target) -> None:
         _check_requests(other)
     except Mistake as mistake:
         raise Mistake("other_user", str(mistake)) from mistake
-    if httpx.Headers(other.headers) == httpx.Headers(target.headers) and other.login == target.login:
-        raise Mistake(
-            "other_user", "this is the reader again. Give other headers, or other values for [login]."
-        )
+    is_alike = httpx.Headers(other.headers) == httpx.Headers(target.headers) and other.login == target.login
+    if is_alike and not is_guest:
+        mend = "Give other headers or values for [login], or guest = true if each visitor is a new user."
+        raise Mistake("other_user", f"this is the reader again. {mend}")
 
 
 def _page_driver(file: TargetFile, secrets: _Secrets) -> type[Driver] | None:

@@ -49,6 +49,7 @@ class OtherUser(_Table):
 
     model_config = ConfigDict(extra="allow")
 
+    guest: bool = False  # whether the backend takes each new visitor for a new user
     headers: dict[str, _Text] = {}
     body: dict[str, Any] = {}
     form: dict[str, str | int] = {}

@@ -151,12 +151,14 @@ def _never_called(question: Probe, provider_url: str, advice: SetupAdvice, *, st
         else f"Start it with whichever it reads of {variables}, and with made-up keys."
     )
     outcome = _outcome(question, advice)
+    if question.refusal:  # its own failure is the likelier cause
+        return f"The backend failed, and never called the scripted model. {outcome}\n{mend}"
     return f"The backend never called the scripted model, so nothing can be judged. {mend} {outcome}"
 
 
 def _outcome(question: Probe, advice: SetupAdvice) -> str:
-    if question.refusal:
-        return f"It answered:\n{excerpt(question.refusal.summary)}"
+    if refusal := question.refusal:
+        return f"It answered {refusal.request.method} {refusal.request.url.path}:\n{excerpt(refusal.summary)}"
     if (response := question.response) and response.error:
         return f"The turn ended in the error:\n{excerpt(response.error.message)}"
     if question.text or question.raw:
