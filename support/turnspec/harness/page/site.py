@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import httpx
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 _SLOW_FACTOR = 6  # times the patience, to load a page
 _SETTLED_SECONDS = 0.2  # a page may show its box before it has connected
+_STORES = "local_storage,indexeddb"
 _FIELD = "input:is([type=text], [type=email], [type=password], :not([type])):read-write"
 
 
@@ -54,7 +56,7 @@ class Site:
         except IndexError:
             tab = Tab(self.browser, self.controls)
             tab.run(self._send_headers)
-        tab.run(lambda page: page.context.set_storage_state(self._signed_in))
+        tab.run(partial(self._reset, tab))
         tab.relay.is_offline = False
         tab.network.requests.clear()
         tab.dialogs.clear()
@@ -74,9 +76,19 @@ class Site:
     def give_back(self, tab: Tab) -> None:
         with suppress(PageTrouble):  # one that no longer responds is not used again
             if not tab.was_left:
-                tab.evaluate("sessionStorage.clear()")
                 tab.leave()
             self._idle.append(tab)
+
+    async def _reset(self, tab: Tab, page: "Page") -> None:
+        """Playwright's way takes most of a second, so it is kept for a login that has more than cookies."""
+        origin = str(self._http.base_url.join("/"))
+        await tab.devtools.send("Storage.clearDataForOrigin", {"origin": origin, "storageTypes": _STORES})
+        await page.evaluate("try { sessionStorage.clear() } catch {}")  # a tab that was never used has none
+        if self._signed_in.get("origins"):
+            await page.context.set_storage_state(self._signed_in)
+        else:
+            await page.context.clear_cookies()
+            await page.context.add_cookies(self._signed_in.get("cookies", []))
 
     def _await_the_box(self, tab: Tab) -> Screen:
         seconds = self.browser.seconds

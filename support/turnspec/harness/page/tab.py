@@ -69,11 +69,11 @@ class Tab:
         if self.page.url.partition("#")[0] == address.partition("#")[0]:
             self.leave()
         self.network.loading.clear()
-        self.run(lambda page: page.goto(address, wait_until="domcontentloaded"))
+        self._go(address)
 
     def leave(self) -> None:
         self._left_at = self.address
-        self.run(lambda page: page.goto(_NOWHERE))
+        self._go(_NOWHERE)
 
     def close(self) -> None:
         self.run(lambda page: page.close())
@@ -113,6 +113,15 @@ class Tab:
             if is_late:
                 return None
 
+    def _go(self, address: str) -> None:
+        """As by a link. An address that is typed costs a new process, and all that the old one compiled."""
+
+        async def go(page: "Page") -> None:
+            async with page.expect_navigation(wait_until="domcontentloaded"):
+                await page.evaluate("(address) => void setTimeout(() => location.replace(address))", address)
+
+        self.run(go)
+
     def _visible(self, selector: str) -> "Locator":
         return self.page.locator(f"css={selector}").filter(visible=True).last
 
@@ -125,4 +134,5 @@ class Tab:
                 await dialog.dismiss()
 
         page.on("dialog", dismiss)
-        await self.network.listen(await page.context.new_cdp_session(page))
+        self.devtools = await page.context.new_cdp_session(page)
+        await self.network.listen(self.devtools)
