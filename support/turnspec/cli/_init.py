@@ -36,6 +36,13 @@ def init(
             "URL", "The whole address that takes a question. It may hold {port} and {threadId}.", "--url"
         ),
     ] = None,
+    page: Annotated[
+        str | None, _option("URL", "The chat page, to check the product in a browser. It may hold {port}.")
+    ] = None,
+    sign_in: Annotated[
+        list[str] | None,
+        _option("VALUE", "For each field of the page's form, in order. It may hold ${NAME}."),
+    ] = None,
     command: Annotated[str | None, _option("LINE", "Starts the backend. It may hold {port}.")] = None,
     body: Annotated[
         str | None, _option("JSON", "The request, with {prompt} and {threadId}. A known protocol needs none.")
@@ -94,6 +101,18 @@ def init(
     given = {key: value for key, value in given.items() if value}
     if patience is not None:
         given["patience_seconds"] = patience
+    if page or sign_in:
+        if not page or any([url, body, protocol, conversation, tool, approval_tool]):
+            raise UsageError(
+                "--sign-in needs --page, and --page takes no --url, --body, --protocol, --conversation or tool"
+            )
+        origin, path = flags.origin_and_path(page, "--page")
+        given |= {
+            "url": origin,
+            "page": {"path": path + "".join(page.partition("#")[1:]), "sign_in": sign_in or []},
+        }
+        _write_learned(folder, given, path, None, None)
+        return
     only_the_address = not given and body is None
     if only_the_address and (protocol or not url):
         _write_starter(folder, protocol or "turnspec", url)
@@ -142,12 +161,15 @@ def _write_learned(
     from turnspec.harness.backends.target_schema import Mistake
     from turnspec.harness.errors import CannotTell
     from turnspec.harness.learning.learner import learn
+    from turnspec.harness.learning.page_trials import learn_page
+    from turnspec.harness.page.controls import Controls
     from turnspec.harness.secrets import hide
 
     for number in (signal.SIGTERM, signal.SIGHUP):  # so that the backend is stopped, as after Ctrl-C
         signal.signal(number, signal.default_int_handler)
     try:
-        learned = learn(given, path, body, protocol, folder.resolve())
+        home = folder.resolve()
+        learned = learn_page(given, home) if "page" in given else learn(given, path, body, protocol, home)
     except (CannotTell, Mistake) as error:
         raise UsageError(hide(str(error))) from error
     table = learned.table
@@ -159,10 +181,11 @@ def _write_learned(
         capabilities=learned.capabilities,
         claimable=claimable,
         tools=learned.tools,
+        controls=Controls.model_fields,
         frames_comment=f"JMESPath, tried on every frame as {{event, data, raw}}.{closing}",
     )
     kind = f"a protocol of its own, over {table['transport']}" if "transport" in table else table["protocol"]
-    typer.echo(f"The backend speaks {kind}.")
+    typer.echo("The page shows the model's words." if "page" in table else f"The backend speaks {kind}.")
     typer.echo(f"Capabilities seen: {', '.join(sorted(learned.capabilities)) or 'none'}.")
     if learned.tools and "tools" in claimable.keys() - learned.capabilities:
         typer.echo(

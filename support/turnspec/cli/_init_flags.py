@@ -11,10 +11,12 @@ from turnspec.common.errors import UsageError
 from turnspec.common.urls import is_web_address
 
 
-def origin_and_path(url: str) -> tuple[str, str]:
+def origin_and_path(url: str, flag: str = "--url") -> tuple[str, str]:
     found = re.fullmatch(r"(?i)((?:http|ws)s?://[^/?#]+)([^#]*)", url.strip())
     if not (found and is_web_address(re.sub(r"(?i)^ws", "http", found[1]).replace("{port}", "1"))):
-        raise UsageError("--url should look like http://127.0.0.1:8000/chat, or begin with ws://")
+        raise UsageError(
+            f"{flag} should look like http://127.0.0.1:8000/chat{', or begin with ws://' * (flag == '--url')}"
+        )
     return found[1], f"/{found[2]}" if found[2].startswith("?") else found[2]
 
 

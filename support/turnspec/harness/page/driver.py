@@ -25,7 +25,6 @@ _CHECKABLE = frozenset(
     | {"durable-streams", "private-errors", "silence-limit", "trimming"}
 )
 _MOST_CHARACTERS = 100_000  # in a turn. How soon more is drawn says more of the machine than of the page.
-_RESEND_SECONDS = 1
 
 
 @dataclass
@@ -177,29 +176,13 @@ class PageDriver(Driver):
         return tab
 
     def _send(self, turn: PageTurn, prompt: str) -> None:
-        """A page that is not ready leaves the question in its box, and a person would try again."""
-        tab, controls = turn.tab, self.site.controls
-        tab.fill(controls["box"], prompt)
-        typed = tab.look().draft or ""
-        if typed.strip() != prompt.replace("\r\n", "\n").strip():
-            tab.fill(controls["box"], "")
+        tab, box = turn.tab, self.site.controls["box"]
+        tab.fill(box, prompt)
+        if (tab.look().draft or "").strip() != prompt.replace("\r\n", "\n").strip():
+            tab.fill(box, "")
             raise NotChecked("The page's box does not take this text as it is.")
-
-        def was_taken(screen: Screen) -> object:
-            is_working = screen.times_busy > turn.before.times_busy or turn.run.model_calls()
-            return (
-                is_working
-                or (screen.draft or "").strip() != typed.strip()
-                or screen.lines != turn.before.lines
-            )
-
-        for _ in range(max(1, int(self.site.patience / _RESEND_SECONDS / 2))):
-            if "send" in controls:
-                tab.click(controls["send"])
-            else:
-                tab.press_enter(controls["box"])
-            if tab.wait(was_taken, _RESEND_SECONDS):
-                return
+        if self.site.send(tab):
+            return
         if turn.before.is_busy:
             raise NotChecked("The page takes no question during an answer.")
         raise BrokenPromise("The page does not send the question, which stays in its box.", kind="not sent")

@@ -1,6 +1,7 @@
 """What a page asks for and is sent, by the DevTools protocol, which changes nothing in the page."""
 
 import base64
+import time
 from collections import defaultdict, deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from playwright.async_api import CDPSession
 
 _DATA = {"Fetch", "XHR", "EventSource"}
+_LONG_POLL_SECONDS = 2  # a request that has had no reply for so long may never get one
 _MOST_REQUESTS, _MOST_CHARACTERS = 5000, 8 * 1024 * 1024  # kept, and waiting to be taken
 
 
@@ -24,16 +26,20 @@ class Request(NamedTuple):
 class Network:
     def __init__(self, permits: Callable[[str], bool]) -> None:
         self.requests: deque[Request] = deque(maxlen=_MOST_REQUESTS)
-        self.loading: set[str] = set()  # requests that have had no reply yet
+        self._unanswered: dict[str, float] = {}  # when each such request was sent
         self._permits, self._size = permits, 0
         self._lines: deque[str] = deque()
         self._unfinished: defaultdict[str, bytes] = defaultdict(bytes)
+
+    @property
+    def is_loading(self) -> bool:
+        return time.monotonic() - max([0, *self._unanswered.values()]) < _LONG_POLL_SECONDS
 
     async def listen(self, session: "CDPSession") -> None:
         self._session = session
         session.on("Network.requestWillBeSent", self._sending)
         session.on("Network.responseReceived", self._replying)
-        session.on("Network.loadingFailed", lambda event: self.loading.discard(event["requestId"]))
+        session.on("Network.loadingFailed", lambda event: self._unanswered.pop(event["requestId"], 0))
         session.on("Network.loadingFinished", lambda event: self._take(event["requestId"], b"\n"))
         session.on("Network.dataReceived", self._receiving)
         session.on("Network.webSocketFrameReceived", self._frame)
@@ -51,12 +57,12 @@ class Network:
             self.requests.append(
                 Request(request["method"], request["url"], event.get("type", ""), is_refused)
             )
-            self.loading.add(event["requestId"])
+            self._unanswered[event["requestId"]] = time.monotonic()
 
     async def _replying(self, event: Any) -> None:
         from playwright.async_api import Error  # noqa: PLC0415 - an extra
 
-        self.loading.discard(key := event["requestId"])
+        self._unanswered.pop(key := event["requestId"], 0)
         kind, request = event["response"]["mimeType"], {"requestId": key}
         if event["type"] not in _DATA or kind.endswith(("script", "wasm", "css")):
             return

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
+from math import ceil
 from typing import TYPE_CHECKING, Any
 
 import httpx
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 _SLOW_FACTOR = 6  # times the patience, to load a page
 _SETTLED_SECONDS = 0.2  # a page may show its box before it has connected
+_RESEND_SECONDS = 3
 _STORES = "local_storage,indexeddb"
 _FIELD = "input:is([type=text], [type=email], [type=password], :not([type])):read-write"
 
@@ -64,10 +66,35 @@ class Site:
 
     def new_conversation(self) -> Tab:
         self.load(tab := self.blank_tab(), self.address)
-        if control := self.controls.get("new"):
-            tab.click(control)
-            self._await_the_box(tab)
+        self.press_new(tab)
+        if not tab.wait(lambda screen: not screen.texts("question"), self.patience):
+            raise PageTrouble("The page opens on an earlier conversation. Name a control as page.new.")
         return tab
+
+    def press_new(self, tab: Tab) -> None:
+        if control := self.controls.get("new"):
+            tab.click(control, self.patience)
+            self._await_the_box(tab)
+
+    def send(self, tab: Tab, seconds: float | None = None) -> bool:
+        """Whether the page took what is in its box. If it was not ready, a person would try again."""
+        before = tab.look()
+
+        def has_taken_it(now: Screen) -> bool:
+            is_there = (now.draft or "").strip() == (before.draft or "").strip()
+            has_begun = now.times_busy > before.times_busy or now.texts("question") != before.texts(
+                "question"
+            )
+            return has_begun or not is_there
+
+        for _ in range(ceil((seconds or self.patience) / _RESEND_SECONDS)):
+            if "send" in self.controls:
+                tab.click(self.controls["send"])
+            else:
+                tab.press_enter(self.controls["box"])
+            if tab.wait(has_taken_it, _RESEND_SECONDS):
+                return True
+        return False
 
     def load(self, tab: Tab, address: str) -> Screen:
         tab.open(address)

@@ -68,8 +68,10 @@ class Tab:
         """Loads it, even if the tab is there already."""
         if self.page.url.partition("#")[0] == address.partition("#")[0]:
             self.leave()
-        self.network.loading.clear()
-        self._go(address)
+        if self.address:
+            self._go(address)
+        else:  # a link from nowhere would not carry the strictest cookies
+            self.run(lambda page: page.goto(address, wait_until="domcontentloaded"))
 
     def leave(self) -> None:
         self._left_at = self.address
@@ -105,7 +107,7 @@ class Tab:
         since, last = (began := time.monotonic()), None
         while True:
             now, screen = time.monotonic(), self.look(LOOK_SECONDS if last else 0)
-            if screen != last or self.network.loading:
+            if screen != last or self.network.is_loading:
                 since, last = time.monotonic(), screen
             is_late = now - began > seconds
             if condition(screen) and (not steady or now - since >= steady or is_late):
