@@ -41,7 +41,7 @@ def init(
     ] = None,
     sign_in: Annotated[
         list[str] | None,
-        _option("VALUE", "For each field of the page's form, in order. It may hold ${NAME}."),
+        _option("VALUE", "Each field of the page's form, in order. It may hold ${NAME}."),
     ] = None,
     command: Annotated[str | None, _option("LINE", "Starts the backend. It may hold {port}.")] = None,
     body: Annotated[

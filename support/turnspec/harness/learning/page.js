@@ -3,7 +3,7 @@
   const { all, textOf, within } = turnspec;
   const BUTTON = "button, [role=button], input[type=submit]";
   const BOX = "textarea, [contenteditable]:not([contenteditable=false]), input[type=text], input:not([type])";
-  const NAMING = /^(role|name|type|aria-(label|busy|live)|title|contenteditable|data-(?!v-|svelte|state).*)$/;
+  const NAMING = /^(role|name|type|aria-(label|busy|live)|title|data-(?!v-|svelte|state).*)$/;
   const parentOf = (element) => element.parentElement ?? element.getRootNode().host;
   const lineOf = (element) => (element && element !== document.body ? [element, ...lineOf(parentOf(element))] : []);
   const wordsOf = (element) => textOf(element).replace(/\s+/g, " ").trim();
@@ -11,13 +11,14 @@
 
   // Each way to name an element, with a cost that is higher the likelier it is to change.
   function namesOf(element) {
-    const names = [[CSS.escape(element.localName), 3]];
+    const names = [[CSS.escape(element.localName), /^(div|span)$/.test(element.localName) ? 5 : 3]];
     const isSteady = (text) => /^[a-z][a-z _-]{0,40}$/i.test(text);
     if (isSteady(element.id)) names.push([`#${CSS.escape(element.id)}`, 1]);
     for (const { name, value } of element.attributes) {
       const cost = /^data-test/.test(name) ? 1 : /^(aria-label|title|type)$/.test(name) ? 2.5 : 1.5;
       if (NAMING.test(name) && isSteady(value)) names.push([`[${CSS.escape(name)}='${value}']`, cost]);
     }
+    if (element.contentEditable === "true") names.push(["[contenteditable]", 2]);
     for (const each of element.classList) names.push([`.${CSS.escape(each)}`, isSteady(each) ? 2.75 : 6]);
     return names;
   }
@@ -25,7 +26,7 @@
   function selectorsOf(element) {
     const own = namesOf(element), tag = own[0][0];
     const around = lineOf(element).slice(1, 12).flatMap((each, far) =>
-      namesOf(each).slice(1).map(([name, cost]) => [name + (far ? " " : " > "), cost + far / 20]),
+      namesOf(each).map(([name, cost]) => [name + (far ? " " : " > "), cost + far / 20]),
     );
     const inner = [...within(element)].slice(0, 6).flatMap(namesOf);
     return [

@@ -27,13 +27,13 @@ class PageLearner:
         self._site, self._provider, self._controls = site, provider, site.controls
         self.tab = site.blank_tab()
         self._places = iter(PLACES)
-        self._idle: _Census = {}  # all that the page has shown while no turn was running
+        self._seen: _Census = {}  # all that the page has shown so far, by which to tell what is new
 
     def find_the_box(self) -> None:
         self.tab.open(self._site.address)
-        asks_password = "turnspec.all('input[type=password]').length"
-        self._wait(lambda: self._find("boxes") or self.tab.evaluate(asks_password), self.tab.browser.seconds)
-        if self.tab.evaluate(asks_password):
+        wants_sign_in = "turnspec.all('input[type=password]').length"
+        self._wait(lambda: self._find("boxes") or self.tab.evaluate(wants_sign_in), self.tab.browser.seconds)
+        if self.tab.evaluate(wants_sign_in):
             raise CannotTell("The page asks for a password. Give --sign-in once for each field, in order.")
         if not (boxes := self._find("boxes")):
             raise CannotTell("The page shows no text area, text field or editable element to type in.")
@@ -70,7 +70,7 @@ class PageLearner:
         writing, early = self._census(), self._messages([first, second], "again")
         self._provider.release(holds[1])
         self._await_words(f"{second} at last")
-        self._wait(lambda: writing.keys() - self._idle.keys() - dict(self._find("census")).keys())
+        self._wait(lambda: writing.keys() - self._seen.keys() - dict(self._find("census")).keys())
         self._note_idle()
         late = self._messages([first, second], "at last")
         for kind in ("question", "answer"):
@@ -80,8 +80,9 @@ class PageLearner:
                     f"No selector was found that fits each {kind} on the page, and nothing else."
                 )
             self._controls[kind] = found[0]
-        signs = [each for each in writing if each not in self._idle]
+        signs = [each for each in writing if each not in self._seen]
         signs.sort(key=lambda each: each not in waiting)
+        self._seen |= waiting | writing
         buttons = [each for each in signs if writing[each] == "button"]
         if stop := next(filter(self._stops, buttons[:_MOST_TRIED]), None):
             self._controls["stop"] = stop
@@ -112,7 +113,7 @@ class PageLearner:
         self._note_idle()
         self._ask(next(self._places), Rejection(401))
         self._wait(lambda: self._provider.calls[-1].done.is_set() and not self.tab.look().is_busy)
-        news = (each for each, kind in self._census().items() if kind == "words" and each not in self._idle)
+        news = (each for each, kind in self._census().items() if kind == "words" and each not in self._seen)
         if (screen := self.tab.look()).is_busy:
             self._controls.pop("busy", None)
         if screen.lines[-1:] and screen.lines[-1][0] == "question" and not screen.texts("error"):
@@ -171,7 +172,7 @@ class PageLearner:
     def _send(self, question: str, seconds: float | None = None) -> None:
         self._wait(lambda: self.tab.look().draft is not None)
         self.tab.fill(self._controls["box"], question)
-        self._idle |= dict(self._find("census"))
+        self._seen |= dict(self._find("census"))
         if not self._site.send(self.tab, seconds):
             raise CannotTell("A question stayed in its box when it was sent.")
 
@@ -180,7 +181,7 @@ class PageLearner:
             raise CannotTell(f'The model said "{words}", which the page did not show.')
 
     def _note_idle(self) -> None:
-        self._idle |= self._census()
+        self._seen |= self._census()
 
     def _census(self) -> _Census:
         """Once it has stopped changing."""

@@ -44,6 +44,9 @@ class Site:
         ]
         self._signed_in = {}
         tab = self.blank_tab()
+        for key in sorted(self.controls.keys() - {"path"}):
+            if not tab.evaluate("(text) => CSS.supports(`selector(:is(${text}))`)", self.controls[key]):
+                raise PageTrouble(f"page.{key} is not a CSS selector.")
         tab.run(lambda page: page.context.add_cookies(cookies))  # type: ignore[arg-type]
         if self._sign_in:
             tab.open(self.address)
