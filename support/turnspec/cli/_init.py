@@ -104,7 +104,7 @@ def init(
     if page or sign_in:
         if not page or any([url, body, protocol, conversation, tool, approval_tool]):
             raise UsageError(
-                "--sign-in needs --page, and --page takes no --url, --body, --protocol, --conversation or tool"
+                "--sign-in needs --page, which takes no --url, --body, --protocol, --conversation or tool"
             )
         origin, path = flags.origin_and_path(page, "--page")
         given |= {

@@ -32,8 +32,8 @@ class PageLearner:
     def find_the_box(self) -> None:
         self.tab.open(self._site.address)
         wants_sign_in = "turnspec.all('input[type=password]').length"
-        self._wait(lambda: self._find("boxes") or self.tab.evaluate(wants_sign_in), self.tab.browser.seconds)
-        if self.tab.evaluate(wants_sign_in):
+        self._wait(lambda: self._find("boxes") or self.tab.read(wants_sign_in), self.tab.browser.seconds)
+        if self.tab.read(wants_sign_in):
             raise CannotTell("The page asks for a password. Give --sign-in once for each field, in order.")
         if not (boxes := self._find("boxes")):
             raise CannotTell("The page shows no text area, text field or editable element to type in.")
@@ -116,7 +116,9 @@ class PageLearner:
         news = (each for each, kind in self._census().items() if kind == "words" and each not in self._seen)
         if (screen := self.tab.look()).is_busy:
             self._controls.pop("busy", None)
-        if screen.lines[-1:] and screen.lines[-1][0] == "question" and not screen.texts("error"):
+        if [kind for kind, text in screen.lines if text][-1:] == ["question"] and not any(
+            screen.texts("error")
+        ):
             self._controls["error"] = ", ".join([self._controls["error"], *[*news][:1]])
 
     def _sends(self, box: str) -> bool:
@@ -198,4 +200,4 @@ class PageLearner:
         return bool(self.tab.wait(lambda _: condition(), seconds or self._site.patience, steady=0))
 
     def _find(self, *what: Any) -> Any:
-        return self.tab.evaluate(_SCRIPT.read_text(), what)
+        return self.tab.read(_SCRIPT.read_text(), what)

@@ -86,9 +86,8 @@ class Browser:
         return context, relay
 
     def close(self) -> None:
+        """The loop is left idle, so that a thread which still uses a tab gets an error and does not hang."""
         with suppress(PageTrouble):
             self.run(self._playwright.stop(), _CLOSE_SECONDS)  # which ends its browser
         for relay in self._relays:
             self.soon(relay.close)
-        self.run(asyncio.sleep(0.01))
-        self.soon(self._loop.stop)

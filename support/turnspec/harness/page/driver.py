@@ -74,6 +74,7 @@ class PageDriver(Driver):
         return tabs[-1]
 
     def ready(self) -> None:
+        self.site.discard_loaded_tabs()
         if not self._conversations:
             self.site.sign_in()
         for conversation in self._conversations.values():
@@ -122,7 +123,7 @@ class PageDriver(Driver):
 
         def has_pressed(_: Screen) -> bool:
             with suppress(PageTrouble):  # it may go at any moment
-                if turn.tab.evaluate("(stop) => turnspec.all(stop).length", stop):
+                if turn.tab.read("(stop) => turnspec.all(stop).length", stop):
                     turn.tab.click(stop, self.site.patience / 2)
                     turn.is_stopped = True
             return turn.is_stopped

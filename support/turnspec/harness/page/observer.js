@@ -71,6 +71,12 @@
     return roots.push(root), observe(root), root;
   };
 
+  // A spinner is drawn sixty times a second, and with no graphics card that is most of the work.
+  addEventListener("animationstart", ({ target }) => {
+    for (const each of target.getAnimations({ subtree: true }))
+      if (each.effect.getTiming().iterations === Infinity) each.cancel();
+  }, true);
+
   const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
   // Waits so long for a change. Looking takes no more than a fifth of the page's time.

@@ -1,6 +1,8 @@
 """The product in a browser: signing in, and a tab for each new conversation."""
 
+from collections import deque
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from math import ceil
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 _SLOW_FACTOR = 6  # times the patience, to load a page
 _SETTLED_SECONDS = 0.2  # a page may show its box before it has connected
 _RESEND_SECONDS = 3
+_FEW, _AHEAD = 6, 3  # conversations, and tabs
 _STORES = "local_storage,indexeddb"
 _FIELD = "input:is([type=text], [type=email], [type=password], :not([type])):read-write"
 
@@ -35,6 +38,8 @@ class Site:
         )
         self._idle: list[Tab] = []
         self._signed_in: Any = {}
+        self._ahead: deque[Future[Tab]] = deque()
+        self._loaders, self._begun = ThreadPoolExecutor(_AHEAD + 1), 0
 
     def sign_in(self) -> None:
         """Each later tab begins with the cookies and the storage that this leaves."""
@@ -45,7 +50,7 @@ class Site:
         self._signed_in = {}
         tab = self.blank_tab()
         for key in sorted(self.controls.keys() - {"path"}):
-            if not tab.evaluate("(text) => CSS.supports(`selector(:is(${text}))`)", self.controls[key]):
+            if not tab.read("(text) => CSS.supports(`selector(:is(${text}))`)", self.controls[key]):
                 raise PageTrouble(f"page.{key} is not a CSS selector.")
         tab.run(lambda page: page.context.add_cookies(cookies))  # type: ignore[arg-type]
         if self._sign_in:
@@ -68,6 +73,20 @@ class Site:
         return tab
 
     def new_conversation(self) -> Tab:
+        """Loading is the slowest part, so in a long run the next few tabs are loaded meanwhile."""
+        self._begun += 1
+        while self._begun > _FEW and len(self._ahead) <= _AHEAD:
+            self._ahead.append(self._loaders.submit(self._loaded_tab))
+        with suppress(PageTrouble, IndexError):
+            return self._ahead.popleft().result()
+        return self._loaded_tab()
+
+    def discard_loaded_tabs(self) -> None:
+        while self._ahead:
+            with suppress(PageTrouble):
+                self.give_back(self._ahead.pop().result())
+
+    def _loaded_tab(self) -> Tab:
         self.load(tab := self.blank_tab(), self.address)
         self.press_new(tab)
         if not tab.wait(lambda screen: not screen.texts("question"), self.patience):
@@ -131,7 +150,7 @@ class Site:
         values, seconds = [*self._sign_in], self.browser.seconds
 
         def empty_fields() -> int:
-            return int(tab.evaluate("(kind) => turnspec.all(kind).filter((it) => !it.value).length", _FIELD))
+            return int(tab.read("(kind) => turnspec.all(kind).filter((it) => !it.value).length", _FIELD))
 
         async def fill(page: "Page") -> None:
             for field in await page.locator(_FIELD).filter(visible=True).all():
@@ -144,7 +163,7 @@ class Site:
                 raise PageTrouble("The page has no form with a field for each value to sign in with.")
             tab.run(fill)
         is_asking = "turnspec.all('input[type=password]').length"
-        if not tab.wait(lambda _: not tab.evaluate(is_asking), self.patience, _SETTLED_SECONDS):
+        if not tab.wait(lambda _: not tab.read(is_asking), self.patience, _SETTLED_SECONDS):
             raise PageTrouble("The page still asks for a password after signing in. Check the values.")
 
     async def _send_headers(self, page: "Page") -> None:

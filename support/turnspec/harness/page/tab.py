@@ -3,7 +3,6 @@
 import json
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from turnspec.harness.page.browser import Browser, PageTrouble
@@ -14,7 +13,8 @@ if TYPE_CHECKING:
     from playwright.async_api import Dialog, Locator, Page
 
 _Result = TypeVar("_Result")
-LOOK_SECONDS = 0.1
+LOOK_SECONDS = 0.25  # a change ends the wait sooner
+_MOST_REDIRECTS = 3
 _NOWHERE = "about:blank"
 
 
@@ -61,6 +61,18 @@ class Tab:
     def evaluate(self, script: str, argument: Any = None) -> Any:
         return self.run(lambda page: page.evaluate(script, argument))
 
+    def read(self, script: str, argument: Any = None) -> Any:
+        """As `evaluate`, for a script that may be run again if the page goes to another address meanwhile."""
+        for _ in range(_MOST_REDIRECTS):
+            began = time.monotonic()
+            try:
+                return self.evaluate(script, argument)
+            except PageTrouble:
+                if time.monotonic() - began >= self.browser.seconds:
+                    raise
+            self.run(lambda page: page.wait_for_load_state("domcontentloaded"))
+        return self.evaluate(script, argument)
+
     def screenshot(self) -> bytes:
         return self.run(lambda page: page.screenshot(type="jpeg", quality=70))
 
@@ -96,21 +108,18 @@ class Tab:
 
     def look(self, seconds: float = 0) -> Screen:
         """The page as it is now, or once it has changed, if that is within the `seconds`."""
-        script, argument = "(given) => turnspec.look(...given)", [self.selectors, 1000 * seconds]
-        with suppress(PageTrouble):  # it may be on its way to another address
-            return Screen(**json.loads(self.evaluate(script, argument)))
-        self.run(lambda page: page.wait_for_load_state("domcontentloaded"))
-        return Screen(**json.loads(self.evaluate(script, argument)))
+        given = [self.selectors, 1000 * seconds]
+        return Screen(**json.loads(self.read("(given) => turnspec.look(...given)", given)))
 
     def wait(self, condition: Callable[[Screen], object], seconds: float, steady: float = 0) -> Screen | None:
         """Until the condition holds, and for `steady` seconds nothing has changed or been requested."""
         since, last = (began := time.monotonic()), None
         while True:
-            now, screen = time.monotonic(), self.look(LOOK_SECONDS if last else 0)
+            now, screen = time.monotonic(), self.look(min(LOOK_SECONDS, steady or 1) if last else 0)
             if screen != last or self.network.is_loading:
                 since, last = time.monotonic(), screen
             is_late = now - began > seconds
-            if condition(screen) and (not steady or now - since >= steady or is_late):
+            if condition(screen) and (time.monotonic() - since >= steady or is_late):
                 return screen
             if is_late:
                 return None

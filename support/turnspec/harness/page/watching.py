@@ -104,10 +104,10 @@ class PageStream(Stream):
     def _chunks(self) -> Iterator[Chunk]:
         turn, told, room = self._turn, "", _MOST_RECEIVED
         stale, last, since = Counter(turn.before.texts("error")), None, 0.0
+        needed = 0.0
         while tab := self._tab:
-            began = time.monotonic()
             try:
-                state, screen = turn.model_state, tab.look(LOOK_SECONDS if last else 0)
+                state, screen = turn.model_state, tab.look(min(needed, LOOK_SECONDS))
             except PageTrouble as trouble:
                 self._stop_if_hung_up()
                 raise BrokeOff(str(trouble)) from trouble
@@ -122,7 +122,8 @@ class PageStream(Stream):
                 if len(said := reading.answer.said) > len(told) and said.startswith(told):
                     frames.append(SSEFrame(said[len(told) :], SHOWN))
                     told = said
-            elif began - since >= self._idle_seconds(screen, state, reading, news):
+                needed = self._idle_seconds(screen, state, reading, news)
+            elif time.monotonic() - since >= needed:
                 self._has_ended = turn.is_over = True
                 yield Chunk([*frames, *self._ending(state, reading, news)])
                 return
