@@ -28,6 +28,7 @@ class Network:
         self.requests: deque[Request] = deque(maxlen=_MOST_REQUESTS)
         self._unanswered: dict[str, float] = {}  # when each such request was sent
         self._permits, self._size = permits, 0
+        self._held: dict[str, list[bytes]] = {}  # of each reply whose beginning is being fetched
         self._lines: deque[str] = deque()
         self._unfinished: defaultdict[str, bytes] = defaultdict(bytes)
 
@@ -35,12 +36,16 @@ class Network:
     def is_loading(self) -> bool:
         return time.monotonic() - max([0, *self._unanswered.values()]) < _LONG_POLL_SECONDS
 
+    @property
+    def is_behind(self) -> bool:
+        return bool(self._held)
+
     async def listen(self, session: "CDPSession") -> None:
         self._session = session
         session.on("Network.requestWillBeSent", self._sending)
         session.on("Network.responseReceived", self._replying)
-        session.on("Network.loadingFailed", lambda event: self._unanswered.pop(event["requestId"], 0))
-        session.on("Network.loadingFinished", lambda event: self._take(event["requestId"], b"\n"))
+        session.on("Network.loadingFailed", self._ended)
+        session.on("Network.loadingFinished", self._ended)
         session.on("Network.dataReceived", self._receiving)
         session.on("Network.webSocketFrameReceived", self._frame)
         await session.send("Network.enable")
@@ -66,27 +71,37 @@ class Network:
         kind, request = event["response"]["mimeType"], {"requestId": key}
         if event["type"] not in _DATA or kind.endswith(("script", "wasm", "css")):
             return
+        self._held[key], beginning = [], b""
         with suppress(Error):  # the page has gone
             try:
                 reply = await self._session.send("Network.streamResourceContent", request)
-                self._take(key, base64.b64decode(reply["bufferedData"]))
+                beginning = base64.b64decode(reply["bufferedData"])
             except Error:  # it has all come already
                 reply = await self._session.send("Network.getResponseBody", request)
-                self._take(
-                    key, b"" if reply["base64Encoded"] else f"{reply['body']}\n".encode(errors="replace")
-                )
+                beginning = _bytes_of(reply["body"], is_text=not reply["base64Encoded"]) + b"\n"
+        self._take(key, b"".join([beginning, *self._held.pop(key)]))
+
+    def _ended(self, event: Any) -> None:
+        self._unanswered.pop(event["requestId"], 0)
+        self._take(event["requestId"], b"\n")
 
     def _receiving(self, event: Any) -> None:
         self._take(event["requestId"], base64.b64decode(event.get("data", "")))
 
     def _frame(self, event: Any) -> None:
-        data, is_text = event["response"]["payloadData"], event["response"]["opcode"] == 1
-        self._take("", (data.encode(errors="replace") if is_text else base64.b64decode(data)) + b"\n")
+        frame = event["response"]
+        self._take("", _bytes_of(frame["payloadData"], is_text=frame["opcode"] == 1) + b"\n")
 
     def _take(self, key: str, piece: bytes) -> None:
-        if self._size < _MOST_CHARACTERS:
+        if key in self._held:
+            self._held[key].append(piece)
+        elif self._size < _MOST_CHARACTERS:
             self._size += len(piece)
             *lines, rest = (self._unfinished.pop(key, b"") + piece).split(b"\n")
             self._unfinished.update({key: rest} if rest else {})
             texts = (line.decode(errors="replace").removeprefix("data:").strip() for line in lines)
             self._lines.extend(filter(None, texts))
+
+
+def _bytes_of(data: str, *, is_text: bool) -> bytes:
+    return data.encode(errors="replace") if is_text else base64.b64decode(data)

@@ -111,7 +111,7 @@ class PageStream(Stream):
             except PageTrouble as trouble:
                 self._stop_if_hung_up()
                 raise BrokeOff(str(trouble)) from trouble
-            received = tab.network.received()
+            is_behind, received = tab.network.is_behind, tab.network.received()
             room -= sum(map(len, received))
             frames = [SSEFrame(line, RECEIVED) for line in received if room > 0]
             if (now := (screen, state, turn.is_stopped)) != last:
@@ -123,7 +123,7 @@ class PageStream(Stream):
                     frames.append(SSEFrame(said[len(told) :], SHOWN))
                     told = said
                 needed = self._idle_seconds(screen, state, reading, news)
-            elif time.monotonic() - since >= needed:
+            elif time.monotonic() - since >= needed and not is_behind:
                 self._has_ended = turn.is_over = True
                 yield Chunk([*frames, *self._ending(state, reading, news)])
                 return
