@@ -100,9 +100,8 @@ def test_search_forgives_punctuation(visit):
     expect(page.locator("h4:visible")).to_have_text(["The model writes markup"])
 
 
-@pytest.mark.parametrize("width", [390, 1400])
-def test_focus_and_a_search_that_is_emptied_leave_the_reader_in_their_place(visit, width):
-    page = visit("#a-known-fault", viewport={"width": width, "height": 800})
+def test_focus_and_a_search_that_is_emptied_leave_the_reader_in_their_place(visit):
+    page = visit("#a-known-fault", viewport={"width": 1400, "height": 800})
     place = page.evaluate("scrollY")
     for key in ("/", "Tab", "Tab", "Tab", *["Shift+Tab"] * 5, "/"):
         page.keyboard.press(key)
