@@ -10,7 +10,7 @@ from turnspec.harness.errors import BrokenPromise
 from turnspec.harness.history import Turn
 from turnspec.harness.history._turn import lines_of
 from turnspec.harness.history._view import View
-from turnspec.harness.history.parts import Part, StoredResponse, left_with
+from turnspec.harness.history.parts import RECEIVED, Part, StoredResponse, left_with
 from turnspec.protocol import Response
 
 _DISTINCTIVE = 5  # shorter texts turn up by chance
@@ -45,7 +45,7 @@ def is_shown_as_a_card(view: View, answer: str) -> bool:
     if not isinstance(fields := as_json(answer), dict | list):
         return first_holding(answer, shown) is not None
     unmapped = (fact for fact in view.frames if all(each.type == "response_start" for each in fact.events))
-    shown += (each for fact in unmapped for each in texts_in(fact.frame.data))
+    shown += (each for fact in unmapped if fact.frame.event != RECEIVED for each in texts_in(fact.frame.data))
     whole, anywhere = {*map(plain, shown)}, plain("\n".join([text, *shown]))
     values = filter(None, map(plain, texts_in(fields)))
     return any(value in whole or value in plain(text) or _is_in(value, anywhere) for value in values)

@@ -12,6 +12,9 @@ from turnspec.protocol import Response
 
 PartKind = Literal["citation", "card", "file", "state"]
 
+# The event of a frame that a page's script was sent. Nothing in it is shown for being there.
+RECEIVED = ":received"
+
 
 class Part(NamedTuple):
     kind: PartKind

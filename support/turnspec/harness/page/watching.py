@@ -13,6 +13,7 @@ from turnspec.harness._transports.allowance import UNLIMITED, Allowance, Tally
 from turnspec.harness._transports.stream import BrokeOff, Chunk, Stream
 from turnspec.harness.drivers.driver import Driver, Run, Translator
 from turnspec.harness.drivers.narrator import Events, Narrator
+from turnspec.harness.history.parts import RECEIVED
 from turnspec.harness.page.browser import PageTrouble
 from turnspec.harness.page.rendering import Match, match
 from turnspec.harness.page.tab import LOOK_SECONDS, Screen, Tab
@@ -20,7 +21,7 @@ from turnspec.protocol import ItemDone, SSEFrame
 from turnspec.replay import Reply, Say
 
 # The events of its frames. The words that stay are all of the answer, as the page ends up with it.
-SHOWN, RECEIVED, STAYS = "shown", "received", "stays"
+SHOWN, STAYS = "shown", "stays"
 FINISHED, STOPPED, FAILED = "finished", "stopped", "failed"
 _KNOWN_BY = 60  # characters of a question
 _MOST_RECEIVED = 8 * 1024 * 1024  # characters in a turn
