@@ -1,7 +1,7 @@
 """`make test-install`: turnspec as a stranger gets it, each time into a new virtual environment.
 
 The wheel is installed with the oldest dependencies that it allows, and the git URL with the newest. Each then
-follows the tutorial. The second also runs what users made with each release.
+follows the tutorial, and uses the pytest fixture. The second also runs what users made with each release.
 """
 
 import subprocess
@@ -33,6 +33,8 @@ def built_wheel(folder):
         names = archive.namelist()
     assert {name.split("/")[0] for name in names if ".dist-info/" not in name} == {"turnspec"}
     assert {"turnspec/py.typed", "turnspec/_suite/support/convex/schema.ts"} <= set(names)
+    tracked = subprocess.check_output(["git", "ls-files", "turnspec"], cwd=ROOT / "support", text=True)
+    assert set(tracked.splitlines()) <= set(names)  # the protocols' files, the page's script and the rest
     assert not [name for name in names if "node_modules" in name or name.endswith(".pyc")]
     return wheel
 
@@ -42,6 +44,11 @@ def oldest_dependencies():
     return [requirement.split(",")[0].replace(">=", "==") for requirement in project["dependencies"]]
 
 
+def use_the_pytest_fixture(installed):
+    installed.write("test_own.py", sample("reference/python-api.md", "python", "(turnspec)"))
+    assert "1 passed" in installed.run(["pytest", "-q"])
+
+
 def from_a_wheel(folder):
     installed = Installed(folder, [built_wheel(folder), *oldest_dependencies(), "openai", "pytest"])
     follow_the_tutorial(installed)
@@ -49,15 +56,16 @@ def from_a_wheel(folder):
     installed.enter("empty")
     installed.run(["python", "-c", IMPORT_EVERYTHING])
     installed.check("happy_path", "tools")
-    installed.write("test_own.py", sample("reference/python-api.md", "python", "(turnspec)"))
-    assert "1 passed" in installed.run(["pytest", "-q"])
+    use_the_pytest_fixture(installed)
     with installed.serving("--demo") as url:
         assert "Hello there!" in installed.run(["turnspec", "ask", "Say hello.", f"--url={url}"])
 
 
 def from_a_git_url(folder):
-    installed = Installed(folder, [f"git+{ROOT.as_uri()}", "openai"])
+    installed = Installed(folder, [f"git+{ROOT.as_uri()}", "openai", "pytest"])
     follow_the_tutorial(installed)
+    installed.enter("empty")
+    use_the_pytest_fixture(installed)
     use_what_the_releases_made(installed)
 
 

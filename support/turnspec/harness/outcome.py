@@ -25,6 +25,7 @@ Diagnosis = Literal[
     "asked again",
     "lost decision",
     "unshown result",
+    "state in one process",
     "fatal call",
     "repeated answer",
 ]
