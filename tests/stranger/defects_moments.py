@@ -9,6 +9,7 @@ DEFECTS = [
     Defect("stop-reaches-the-first-call-alone", _STOP, "cases: after the first results;", waits=True),
     Defect("stop-misses-a-running-tool", _STOP, "1 of 13 cases: while a tool runs"),
     Defect("late-stop-lingers", _STOP, "A question that nobody stopped was not answered"),
+    Defect("late-stop-is-found-by-a-poll", _STOP, "the instant after the ending"),
     Defect(
         "hang-up-goes-unheard",
         "Wherever the reader closes the tab",

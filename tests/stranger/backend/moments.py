@@ -60,7 +60,7 @@ def _only_a_call_to_the_model_is_aborted(sound, turn):
     return turn.add("end", how="stopped") if in_a_tool else sound(turn)
 
 
-@_wrap(defect("late-stop-lingers"), chats.Turn, "stop")
+@_wrap(defect("late-stop-lingers") or defect("late-stop-is-found-by-a-poll"), chats.Turn, "stop")
 def _flag_is_for_the_conversation(sound, turn):
     if turn.ending:
         _STOPPED.add(turn.chat)
@@ -73,6 +73,14 @@ def _next_turn_finds_the_flag(sound, self, turn, **named):
     if turn.chat in _STOPPED:
         turn.stop()
         _STOPPED.remove(turn.chat)
+
+
+@_wrap(defect("late-stop-is-found-by-a-poll"), agent.Agent, "start")
+def _next_turn_finds_the_flag_later(sound, self, turn, **named):
+    sound(self, turn, **named)
+    if turn.chat in _STOPPED:
+        _STOPPED.remove(turn.chat)
+        asyncio.get_running_loop().call_later(0.3, lambda: turn.ending or turn.stop())
 
 
 @_wrap(defect("hang-up-goes-unheard"), streams, "send")

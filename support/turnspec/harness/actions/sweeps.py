@@ -36,6 +36,7 @@ _AT_ONCE = 2  # conversations, on a backend that does not claim to serve crowds
 _SCENE = 5  # the phases before the disturbance
 _ENDINGS = ("<", "[", "`", "\n#")  # a filter for tags, citations or Markdown holds these back
 _WORDS_TO_NOTICE_IN = 80  # some servers learn that a reader has left only when a write fails
+_WORDS_TO_POLL_IN = 45  # over a second, since some look for a stop in their database on a timer
 
 
 class Moment(NamedTuple):
@@ -126,15 +127,17 @@ def _tool_ends(moment: Moment) -> list[Action]:
     return [ToolFinishes()] if moment.part == "tool" else []
 
 
-def _follow_up(place: str) -> list[Action]:
-    return [WillAnswer(f"It takes a day to reach {place}"), Send(f"How far is {place}?")]
+def _follow_up(place: str, *, lasting: bool = False) -> list[Action]:
+    tail, pace = (f" {numbered_words(_WORDS_TO_POLL_IN)}", [WillBeSent("slowly")]) if lasting else ("", [])
+    return [WillAnswer(f"It takes a day to reach {place}{tail}"), *pace, Send(f"How far is {place}?")]
 
 
 def _stop(moment: Moment, place: str, claims: Collection[str]) -> Phases:
     stop = _at(moment, pauses.PressStopLate() if moment.is_over else PressStop())
     # With no call open, only the next question shows whether anything went on, or the stop lingers.
     asks_again = moment.is_over or moment.part == "tool"
-    then = [AwaitEnding(to_close=True), *_tool_ends(moment), *_follow_up(place)] if asks_again else []
+    again = _follow_up(place, lasting=moment.name == MOMENTS[-1].name)
+    then = [AwaitEnding(to_close=True), *_tool_ends(moment), *again] if asks_again else []
     return [*_paused(moment, place, claims), stop, then]
 
 
