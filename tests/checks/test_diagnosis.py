@@ -26,6 +26,16 @@ def diagnosed(past, **failure):
     return outcome.failure.fault, {law: each.fault for law, each in outcome.violations.items()}
 
 
+def test_an_answer_that_is_stored_under_the_next_question_is_one_fault_and_not_a_loss():
+    past = history()
+    first = Playing(past).model(PORTO)
+    second = Playing(past, MONTH.text).model(answer("May"), sent=[CITY, MONTH])
+    first.answered("Porto")
+    second.answered("May").stored("PortoMay")
+    own, laws = diagnosed(past, kind="not stored", expected="Porto", seen="")
+    assert (own, laws["agreed"]) == ("overtaken answer", "overtaken answer")
+
+
 def follow_up(*sent, elsewhere=()):
     past = history(elsewhere=elsewhere)
     Playing(past).model(PORTO).answered("Porto")

@@ -50,7 +50,8 @@ FOR_DIAGNOSIS = {
         finding="After a turn that failed or was stopped, its conversation refuses every question",
         harm="One error from the provider ends the conversation for good.",
         mend="Most often a flag or a lock that says an answer is being generated is cleared only on success. "
-        "Clear it in a `finally`, however the turn ends, and let it expire. For a 5xx, see the log.",
+        "Clear it in a `finally`, however the turn ends, and let it expire. Or the turn stored a tool call "
+        "with no result, which your library will not send: leave those out of the history. See the log.",
         severity="critical",
     ),
     "asked again": Advice(

@@ -180,7 +180,8 @@ def _in_the_store(history: History) -> Iterator[_Suspect]:
             if _has_more([answer], _stored(second), _shown(second)):
 
                 def explains(failure: Failure, text: str = answer) -> bool:
-                    return _quotes(failure, [text]) or (failure.kind == "timeout" and bool(unstored))
+                    is_of_the_store = failure.kind in {"stored", "not stored", *["timeout"] * bool(unstored)}
+                    return is_of_the_store or _quotes(failure, [text])
 
                 yield _Suspect("overtaken answer", explains)
 
