@@ -7,6 +7,7 @@ from turnspec.harness import BrokenPromise, CannotTell, NotChecked, checks
 from turnspec.harness.checks import (
     answers,
     fixtures,
+    harms,
     model_calls,
     proxies,
     reopening,
@@ -263,6 +264,18 @@ def test_what_showed_nothing_is_not_checked():
         tools.no_tool_is_run(with_tool(None, claims=PORTABLE - {"tool-failures"}).turn)
     with pytest.raises(NotChecked, match="partial-answers"):
         checks.stored_as_seen(Playing(history(PORTABLE - {"partial-answers"})).failed("Por").history)
+
+
+def test_a_kill_may_lose_an_answer_that_it_cut_off_but_no_finished_one():
+    claims = PORTABLE - {"durable-streams"}
+    harms.finished_turns_are_kept([Playing(history(claims)).model(answer("Porto")).failed("Porto").turn])
+    with pytest.raises(BrokenPromise, match="not in the store"):
+        harms.finished_turns_are_kept([plain(claims=claims).turn])
+
+
+def test_a_store_may_differ_in_the_space_after_the_last_word():
+    checks.stored_as_seen(plain().stored("Porto\n\n").history)
+    checks.stored_as_seen(plain("Porto\n").stored("Porto").history)
 
 
 def test_a_fallback_to_another_model_is_no_repeated_call():

@@ -107,7 +107,7 @@ def no_question_is_lost(turns: Conversation) -> None:
         expect_ending(turn)
         if turn.completed:
             _expect_answer(turn, "A question was given no answer of its own, and no error.")
-            _expect_kept(turn, "An exchange that the reader saw to its end is missing from the store.")
+            _expect_kept(turn, "An exchange that was shown whole is missing from the store, or out of place.")
     if not any(turn.completed for turn in turns[-2:]) and len(turns) > 1:
         raise BrokenPromise(f"Neither of two questions was answered.{error_note(turns[-1].view.so_far())}")
     if "store" not in turns[0].history.claims and turns[-1].calls:
@@ -124,9 +124,11 @@ def ending_is_true(turns: Conversation) -> None:
 
 
 def finished_turns_are_kept(turns: Conversation) -> None:
+    """An answer that the kill cut off ends in an error, and was never shown as finished."""
     turns[0].history.need("store")
     for turn in turns:
-        _expect_kept(turn)
+        if turn.completed or "durable-streams" in turn.history.claims:
+            _expect_kept(turn)
 
 
 def tool_turn_is_sent_whole_or_not_at_all(turns: Conversation) -> None:

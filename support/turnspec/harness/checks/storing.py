@@ -92,7 +92,7 @@ def _account(turn: Turn, response: Response, unread: set[str]) -> dict[str, Any]
             if not items or items[-1]["type"] != item.type:  # a store may join neighbouring texts
                 items.append({"type": item.type, "content": ""})
             items[-1]["content"] += item.content
-    if items and "content" in items[-1] and not turn.completed:
+    if items and "content" in items[-1]:  # no reader sees the space after the last word
         items[-1]["content"] = items[-1]["content"].rstrip()
     return {"output_items": items}
 

@@ -104,7 +104,7 @@ def at_rest(history: History) -> None:
 
 def listed(history: History) -> None:
     history.need("list")
-    for look in _found(history, LookedInList, "find any conversation by its id in the list"):
+    for look in _found(history, LookedInList, "spoil a first turn, or find any id in the list"):
         if not look.is_listed:
             raise BrokenPromise(
                 "The conversation is missing from the reader's list, which shows an ordinary one.\n"
