@@ -5,7 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from turnspec.harness.discovery.opening import FIRST_REQUEST_FACTOR, QUESTIONS
+from turnspec.harness.backends.session import FIRST_REQUEST_FACTOR
+from turnspec.harness.discovery.opening import QUESTIONS
 from turnspec.harness.errors import CannotTell
 from turnspec.harness.filler import PLACES, numbered_words, question_about
 from turnspec.harness.page.browser import PageTrouble
