@@ -33,8 +33,10 @@ def engine(tmp_path_factory):
 
 
 def test_scenarios_with_one_question_each_get_their_own_answer_and_show_no_mark(engine):
-    outcomes = play_side_by_side(engine, ALIKE)
+    told = []
+    outcomes = play_side_by_side(engine, ALIKE, lambda *progress: told.append(progress))
     assert sorted(outcomes) == [*range(16)]
+    assert sorted(told) == [(begun, 16) for begun in range(1, 17)]
     for number, outcome in outcomes.items():
         (call,) = outcome.evidence.model_calls
         assert f"You are number {number}" in str(outcome.evidence.turns[0].response)

@@ -22,6 +22,7 @@ _CHAPTER_WIDTH = 26
 _ROOM_FOR_FINDINGS = 28
 _MOST_LINES_OF_A_TEXT = 5
 _MOST_LISTED = 10
+_PROGRESS_EVERY = 50
 _WHOLE = {"rerun", "error"}  # never cut or wrapped
 
 
@@ -45,6 +46,12 @@ class ConsoleFormatter(base.Formatter):  # type: ignore[misc]
         self._running: Any = None
         self._feature: Any = None
         self._rule: str | None = None
+        config.turnspec_progress = self._progress
+
+    def _progress(self, begun: int, total: int) -> None:
+        """Scenarios that are played side by side are listed only once they all have been."""
+        if begun % _PROGRESS_EVERY == 1:
+            self._say(self._paint(f"Playing side by side: {begun} of {total}", DIM))
 
     def scenario(self, scenario: Any) -> None:
         self.eof()

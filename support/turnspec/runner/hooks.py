@@ -44,6 +44,7 @@ class Specification(Harness):
         self._play: Play | None = None
         self._evidence_bytes = 0
         self._cases = getattr(config, "turnspec_cases", ())  # a job does not know which it will be handed
+        self._progress = getattr(config, "turnspec_progress", None)
         self._played: dict[int, Outcome] = {}  # side by side, by the id of the case
 
     def begin_run(self) -> None:
@@ -152,7 +153,7 @@ class Specification(Harness):
             for case in cases
             if (steps := self._steps_of(case))
         }
-        outcomes = play_side_by_side(self._engine, [*plans.values()])
+        outcomes = play_side_by_side(self._engine, [*plans.values()], self._progress)
         self._played = {key: outcomes[place] for place, key in enumerate(plans) if place in outcomes}
         self._evidence_bytes = sum(map(compact, outcomes.values()))
 

@@ -6,7 +6,7 @@ Only a clean pass counts. Any other scenario is left to be played alone, so none
 import threading
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import takewhile
 from typing import Any, NamedTuple
@@ -30,6 +30,7 @@ _LANES = 8
 _FEWEST_WORTH_IT = 16
 _MOST_ROUNDS = 3  # a crash, a quota or a circuit breaker ends a round
 _LACKS = frozenset({None, *map(why_not, KNOWN)})
+Progress = Callable[[int, int], None]  # given how many have been begun, and of how many
 
 
 class Plan(NamedTuple):
@@ -37,7 +38,9 @@ class Plan(NamedTuple):
     choices: Choices
 
 
-def play_side_by_side(engine: Engine, plans: Sequence[Plan]) -> dict[int, Outcome]:
+def play_side_by_side(
+    engine: Engine, plans: Sequence[Plan], progress: Progress | None = None
+) -> dict[int, Outcome]:
     """The outcomes that count, by their plans' places. The plans are begun in order."""
     target = engine.target
     # A driver of the project's own may keep things that two threads cannot share. A file's is made by abc.
@@ -46,7 +49,7 @@ def play_side_by_side(engine: Engine, plans: Sequence[Plan]) -> dict[int, Outcom
     is_of_use = target and is_ours and target.replicas == 1 and not issubclass(target.driver, PageDriver)
     if not is_of_use or len(plans) < _FEWEST_WORTH_IT:
         return {}
-    run = _Run(engine, plans if _serves_many_at_once(engine) else ())
+    run = _Run(engine, plans if _serves_many_at_once(engine) else (), progress)
     for _ in range(_MOST_ROUNDS):
         if run.waiting and not engine.facts.problem:
             run.play_round()
@@ -72,8 +75,9 @@ def _serves_many_at_once(engine: Engine) -> bool:
 
 
 class _Run:
-    def __init__(self, engine: Engine, plans: Sequence[Plan]) -> None:
+    def __init__(self, engine: Engine, plans: Sequence[Plan], progress: Progress | None = None) -> None:
         self.waiting = deque(enumerate(plans))
+        self._progress, self._total = progress, len(plans)
         self.outcomes: dict[int, Outcome] = {}
         self._engine = engine
         self._known_faults: set[str] = set()
@@ -103,6 +107,8 @@ class _Run:
                 place, plan = self.waiting.popleft()
             except IndexError:
                 return
+            if self._progress:
+                self._progress(place + 1, self._total)
             with suppress(Exception):  # if it is raised again when the scenario is alone, it is told then
                 if outcome := self._play(plan):
                     self.outcomes[place] = outcome
