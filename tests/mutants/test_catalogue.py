@@ -31,8 +31,8 @@ def test_each_defect_names_one_scenario():
 
 
 def test_every_promise_has_a_defect():
-    """The pipeline calls no helpers, so only the stranger can break the promises about them."""
-    ours = {place.promise for place in places() if place.chapter != "Helper calls"}
+    """The pipeline calls no helpers and has no page, so only the stranger can break those promises."""
+    ours = {place.promise for place in places() if place.chapter not in {"Helper calls", "On the page"}}
     assert ours - {place.promise for place, _ in placed()} == set()
 
 

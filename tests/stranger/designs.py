@@ -78,6 +78,7 @@ class Design(NamedTuple):
     name: str
     protocol: str
     choices: str = ""
+    features: tuple[str, ...] = ()  # if not all of them
 
     @property
     def switches(self):
@@ -91,6 +92,8 @@ class Design(NamedTuple):
 DESIGNS = [
     Design("plain", "ai-sdk"),
     Design("plain", "ag-ui"),
+    # A browser is costly. `python -m tests.stranger.target FOLDER page` sets up a run of every chapter.
+    Design("plain", "page", features=("happy_path.feature", "on_the_page.feature")),
     Design(
         "elaborate",
         "ai-sdk",

@@ -19,6 +19,8 @@ import turnspec.cli
 from tests.stranger.catalogue import defects, place_of, places, promise_of
 from tests.stranger.designs import DESIGNS
 from tests.stranger.target import write_target
+from turnspec.harness.engine import replaying
+from turnspec.harness.page.browser import find_browser
 
 SHORT_PATIENCE_SECONDS = 3
 MOST_FINDINGS = 2
@@ -50,6 +52,8 @@ def try_defect(defect):
     """Whether it was caught, and a report of that."""
     place, promise = place_of(defect), promise_of(defect)
     patience = {"patience_seconds": SHORT_PATIENCE_SECONDS} if defect.waits else {}
+    if defect.protocol == "page":  # a browser is too costly to play a failure again. This process ends soon.
+        replaying._SECONDS_IN_A_RUN = 0
     try:
         results = check(
             [place.location], defect.protocol, [defect.switch], unclaimed=defect.unclaimed.split(), **patience
@@ -63,6 +67,7 @@ def try_defect(defect):
     ]
     caught = any(each["status"] == "failed" and defect.says in _said(each) for each in judged)
     caught &= not defect.finding or [defect.finding in title for title in titles] == [True]
+    caught &= defect.protocol != "page" or defect.freezes or _have_screenshots(judged)
     lines = [f"{'caught' if caught else 'MISSED'}  {defect.switch} over {defect.protocol}: {promise}"]
     if not caught:
         lines.append(f"{place.location} should have led to: {defect.says} {defect.finding}. It gave {titles}")
@@ -95,7 +100,8 @@ def count_findings(defect):
 
 def try_design(design):
     """Whether it was left unblamed, a report of that, and what became of each scenario."""
-    scenarios = check([], design.protocol, design.switches, unclaimed=design.unclaimed)["scenarios"]
+    results = check(design.features, design.protocol, design.switches, unclaimed=design.unclaimed)
+    scenarios = results["scenarios"]
     blamed = [each for each in scenarios if each["status"] not in _SOUND]
     passed = sum(each["status"] == "passed" for each in scenarios)
     lines = [
@@ -106,6 +112,10 @@ def try_design(design):
         each["location"]: (each["status"], *(step["status"] for step in each["steps"])) for each in scenarios
     }
     return not blamed, "\n        ".join(lines), outcomes
+
+
+def _have_screenshots(scenarios):
+    return any(each["evidence"]["screenshots"] for each in scenarios)
 
 
 def _said(scenario):
@@ -159,6 +169,9 @@ def main():
     if options.findings:
         subjects = [*{each.switch: each for each in reversed(defects())}.values()][::-1]
     chosen = [each for each in subjects if any(word in repr(each) for word in options.words or [""])]
+    if not (find_browser() or os.environ.get("CI")):
+        print("Without Chromium, the page's design and its defects are skipped.")
+        chosen = [each for each in chosen if each.protocol != "page"]
     chosen = random.Random(1).sample(chosen, options.sample) if options.sample else chosen
     check([places()[0].location], "ai-sdk", [])  # whatever this imports and compiles, each fork has
     signal.signal(

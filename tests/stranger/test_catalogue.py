@@ -6,10 +6,11 @@ from tests.stranger.catalogue import defects, places, promise_of
 from tests.stranger.designs import CHOICES, DESIGNS
 
 SOURCES = [file.read_text() for file in Path(__file__).with_name("backend").glob("*.py")]
+SCRIPT = (Path(__file__).with_name("backend") / "page.js").read_text()
 
 
 def switches(kind):
-    return {name for source in SOURCES for name in re.findall(rf'\b{kind}\(\s*"([^"]+)"', source)}
+    return {name for source in [*SOURCES, SCRIPT] for name in re.findall(rf'\b{kind}\(\s*"([^"]+)"', source)}
 
 
 def test_every_portable_promise_and_every_law_has_a_defect():

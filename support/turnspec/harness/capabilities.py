@@ -132,6 +132,7 @@ CLAIMABLE = {name: row.meaning for name, row in CAPABILITIES.items()}
 _CIRCUMSTANCES = {
     "reference": "This needs the reference pipeline's own processes, settings or Redis.",
     "browser": "This needs Chromium or Chrome on PATH.",
+    "page": "This needs the product's own page, which `turnspec init --page` sets up.",
 }
 KNOWN = frozenset(CLAIMABLE | _CIRCUMSTANCES)
 TAG_PREFIX = "needs."

@@ -110,12 +110,18 @@ class Measure(Record):
     unit: str
 
 
+class Screenshot(Record):
+    webp: str  # in base64
+    words: str = Field(exclude=True, repr=False)  # all that were on the page, to be searched for secrets
+
+
 class Evidence(Record):
     turns: list[TurnRecord] = []
     timeline: list[Moment] = []
     model_calls: list[ModelCall] = []
     requests: list[SentRequest] = []  # only if something failed
     measures: list[Measure] = []
+    screenshots: list[Screenshot] = []
     log: str = ""  # what the backend logged during the scenario
 
 

@@ -10,7 +10,7 @@ from turnspec.harness.backends.logs import around_errors
 from turnspec.harness.outcome import Failure, ModelCall, Moment, Outcome, SeenFrame, SeenText, TurnRecord
 from turnspec.report._requests import RequestWriter
 from turnspec.report.diagnoses import FOR_DIAGNOSIS
-from turnspec.report.results import Excerpt, Gap, Item, LogLine, TurnExcerpt
+from turnspec.report.results import Excerpt, Gap, Item, LogLine, Scenario, TurnExcerpt
 from turnspec.report.text import CUT_MARK, Censor, count_of, cut_mark
 
 Whole = TypeVar("Whole")
@@ -26,6 +26,8 @@ _SHARES_OF_A_FAILURE = 8
 _LONGEST_TEXT, _MOST_ROOM_FOR_FRAMES, _MOST_ENTRIES = 12_000, 24_000, 200
 _COST_OF_AN_ENTRY = 60  # beyond its text
 _MOST_RUNS, _MOST_PIECES = 48, 120  # of one turn's streamed text
+_MOST_SCREENSHOTS, _ROOM_FOR_SCREENSHOTS = 100, 3_000_000
+_HAPPY_PATH = "happy_path.feature"
 _ROUTINE = {"text": 3, "note": 2, "ending": 1}
 
 
@@ -40,6 +42,20 @@ def excerpts_of(outcomes: list[Outcome], censor: Censor) -> list[Excerpt]:
         except (AttributeError, LookupError, TypeError, ValueError) as error:  # the report matters more
             excerpts.append(Excerpt(log=censor.excerpt(f"turnspec could not show this evidence: {error!r}")))
     return excerpts
+
+
+def thin_out_screenshots(scenarios: list[Scenario]) -> None:
+    """Failures come first, then the happy path, then one scenario for each promise that was kept."""
+    count, characters, pictured = 0, 0, set()
+    for scenario in sorted(scenarios, key=lambda each: not each.failure):
+        evidence, promise = scenario.evidence, (scenario.feature, scenario.rule)
+        is_wanted = scenario.failure or promise not in pictured or _HAPPY_PATH in scenario.location
+        more, longer = count + len(evidence.screenshots), characters + sum(map(len, evidence.screenshots))
+        if not is_wanted or more > _MOST_SCREENSHOTS or longer > _ROOM_FOR_SCREENSHOTS:
+            evidence.screenshots = []
+        elif evidence.screenshots:
+            count, characters = more, longer
+            pictured.add(promise)
 
 
 def failure_excerpt(failure: Failure, censor: Censor) -> Failure:
@@ -89,7 +105,14 @@ class _Cutter:
             turn.frames = self._frames(
                 evidence.turns[turn.number or 0], min(self._room // len(shown), _MOST_ROOM_FOR_FRAMES)
             )
+        harmless = [
+            each.webp
+            for each in evidence.screenshots
+            if not self._censor.finds_secret_in(each.words, len(each.words))
+        ]
         return Excerpt(
+            screenshots=harmless,
+            screenshots_withheld=len(evidence.screenshots) - len(harmless),
             turns=turns,
             timeline=self._timeline(evidence.timeline),
             model_calls=self._ends(evidence.model_calls, self._room, self._call),

@@ -10,7 +10,7 @@ from behave import model
 
 from turnspec.gherkin.outcomes import outcome_of
 from turnspec.harness.outcome import Outcome, RunFacts
-from turnspec.report._excerpt import excerpts_of
+from turnspec.report._excerpt import excerpts_of, thin_out_screenshots
 from turnspec.report.advice import split_advice
 from turnspec.report.glossary import Glossary
 from turnspec.report.results import Example, Feature, Rule, Scenario, Step
@@ -72,6 +72,7 @@ class Chapters:
         self.features = [self._feature(feature) for feature in in_reading_order(features)]
         for scenario, excerpt in zip(self.scenarios, excerpts_of(self._outcomes, self._censor), strict=True):
             scenario.evidence = excerpt
+        thin_out_screenshots(self.scenarios)
 
     def _id(self, name: str) -> str:
         """Made from the words, so that a link outlives edits elsewhere in the file."""

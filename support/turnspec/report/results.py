@@ -86,6 +86,8 @@ class Excerpt(_Part):
     measures: list[Measure] = []
     log: str = ""  # what the backend logged during the scenario
     log_errors: list[LogLine | Gap] = []  # the lines of it around each error
+    screenshots: list[str] = []  # WebP, in base64
+    screenshots_withheld: int = 0  # since a secret was on the page
     in_full: dict[str, str] = {}  # by its label, each text that the failure has only a part of
 
     @property

@@ -4,6 +4,7 @@ const [log, form, box, stop, list] = ["main", "form", "textarea", "#stop", "#con
 );
 const MARKDOWN = /\*\*([^*\n]+)\*\*|`([^`\n]+)`|\[([^\]\n]+)\]\((https?:[^)\s]+)\)/g;
 const LISTED = 10;
+const defect = (name) => switches.includes(name);
 let shown; // the conversation on the page: its id, and how many of its answers are coming
 
 function element(name, properties = {}, ...children) {
@@ -12,13 +13,16 @@ function element(name, properties = {}, ...children) {
   return made;
 }
 
-// Bold, code and links. All else stays text.
+// Bold, code and links. All else stays text, and an image is also a link.
 function rendered(text) {
+  if (defect("draws-raw-html")) return [element("div", { innerHTML: text })];
   const nodes = [];
   let at = 0;
   for (const { 0: whole, 1: bold, 2: code, 3: words, 4: href, index } of text.matchAll(MARKDOWN)) {
     const node = href ? element("a", { href }, words) : element(bold ? "strong" : "code", {}, bold ?? code);
     nodes.push(text.slice(at, index), node);
+    // The sound page does this too, and its Content-Security-Policy keeps the image from loading.
+    if (href && text[index - 1] === "!") nodes.push(element("img", { src: href, alt: "" }));
     at = index + whole.length;
   }
   return [...nodes, text.slice(at)];
@@ -30,7 +34,21 @@ function addTurn(question) {
   log.append(turn);
   turn.scrollIntoView();
   return {
-    show: (text) => answer.replaceChildren(...rendered(text)),
+    show(text) {
+      const place = (defect("writes-to-the-last-answer") && [...log.querySelectorAll(".answer")].at(-1)) || answer;
+      if (defect("scrolls-after-each-character")) {
+        for (let end = place.textContent.length; end < text.length; end++) {
+          place.textContent = text.slice(0, end);
+          log.scrollTop = log.scrollHeight;
+        }
+      }
+      place.replaceChildren(...rendered(text));
+    },
+    showResult(output) {
+      const text = typeof output === "string" ? output : JSON.stringify(output);
+      const result = element("pre", { [defect("draws-results-as-html") ? "innerHTML" : "textContent"]: text });
+      answer.before(element("details", {}, element("summary", {}, "Used a tool"), result));
+    },
     fail: (message) => turn.append(element("p", { role: "alert" }, message)),
   };
 }
@@ -50,8 +68,8 @@ function count(conversation, change) {
 }
 
 // Gives whether the server took the request.
-async function follow(conversation, turn, request) {
-  let text = "", reply, hasEnded = false;
+async function follow(conversation, turn, request, text = "") {
+  let reply, hasEnded = false;
   count(conversation, 1);
   try {
     reply = await request;
@@ -59,7 +77,9 @@ async function follow(conversation, turn, request) {
     for await (const events of batchesOf(reply)) {
       for (const event of events) {
         if (event.type === "text-delta") text += event.delta;
-        if (event.type === "error") turn.fail(event.errorText);
+        if (event.type === "tool-output-available") turn.showResult(event.output);
+        if (event.type === "error" && !defect("only-logs-errors")) turn.fail(event.errorText);
+        if (event.type === "error" && defect("stays-busy-after-an-error")) return (box.disabled = true);
         hasEnded ||= ["finish", "abort", "error"].includes(event.type);
       }
       if (events.length) turn.show(text);
@@ -67,7 +87,7 @@ async function follow(conversation, turn, request) {
   } catch {
     // The reader is told below.
   }
-  if (!hasEnded) turn.fail(reply?.ok ? "The connection was lost." : "The question could not be sent.");
+  if (!hasEnded && !conversation.hangUp.signal.aborted) turn.fail(reply?.ok ? "The connection was lost." : "The question could not be sent.");
   count(conversation, -1);
   return reply?.ok;
 }
@@ -75,11 +95,14 @@ async function follow(conversation, turn, request) {
 async function ask(text) {
   const conversation = shown, parts = [{ type: "text", text }];
   const messages = [{ id: crypto.randomUUID(), role: "user", parts }];
-  const request = fetch("/api/chat", { method: "POST", body: JSON.stringify({ id: conversation.id, messages }) });
+  const body = JSON.stringify({ id: conversation.id, messages });
+  const request = fetch("/api/chat", { method: "POST", body, signal: conversation.hangUp.signal });
   history.replaceState(null, "", `/chat/${conversation.id}`);
   request.then(listConversations).catch(() => {});
   const wasSent = await follow(conversation, addTurn(text), request);
-  if (!wasSent && conversation === shown) box.value ||= text;
+  if (wasSent || conversation !== shown) return;
+  if (defect("takes-back-an-unsent-question")) log.lastChild.querySelector(".question").remove();
+  else box.value ||= text;
 }
 
 async function listConversations() {
@@ -89,7 +112,7 @@ async function listConversations() {
 
 async function open() {
   const id = location.pathname.split("/")[2];
-  const conversation = (shown = { id: id ?? crypto.randomUUID(), coming: 0 });
+  const conversation = (shown = { id: id ?? crypto.randomUUID(), coming: 0, hangUp: new AbortController() });
   log.replaceChildren();
   count(conversation, 0);
   box.disabled = true;
@@ -97,7 +120,8 @@ async function open() {
   if (conversation !== shown) return;
   for (const stored of turns) {
     const turn = addTurn(stored.question);
-    if (stored.running) follow(conversation, turn, fetch(`/api/chat/${id}/turns/${stored.id}/stream`));
+    const had = defect("adds-the-replay-to-what-was-saved") ? stored.answer : "";
+    if (stored.running) follow(conversation, turn, fetch(`/api/chat/${id}/turns/${stored.id}/stream`), had);
     else turn.show(stored.answer);
     if (stored.error) turn.fail(stored.error);
   }
@@ -113,7 +137,8 @@ form.onsubmit = (event) => {
 box.onkeydown = (event) => {
   if (event.key === "Enter" && !event.shiftKey) event.preventDefault(), form.requestSubmit();
 };
-stop.onclick = () => fetch(`/api/chat/${shown.id}/stop`, { method: "POST" });
+stop.onclick = () =>
+  defect("stop-only-hangs-up") ? shown.hangUp.abort() : fetch(`/api/chat/${shown.id}/stop`, { method: "POST" });
 document.querySelector("nav").onclick = (event) => {
   if (!event.target.href) return;
   event.preventDefault();

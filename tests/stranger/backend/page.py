@@ -8,6 +8,7 @@ from aiohttp import web
 
 from . import approvals, chats, replacing, streams, users
 from .ai_sdk import Encoder
+from .switches import defect
 
 routes = web.RouteTableDef()
 _HERE = Path(__file__).parent
@@ -18,7 +19,8 @@ _HERE = Path(__file__).parent
 async def page(_request):
     switches = json.dumps(os.environ.get("STRANGER_SWITCHES", "").split())
     text = (_HERE / "page.html").read_text().replace("SWITCHES", switches)
-    return web.Response(text=text, content_type="text/html")
+    headers = {} if defect("loads-any-image") else {"content-security-policy": "img-src 'self' data:"}
+    return web.Response(text=text, content_type="text/html", headers=headers)
 
 
 @routes.get("/page.js")

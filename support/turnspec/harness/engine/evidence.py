@@ -31,6 +31,7 @@ from turnspec.harness.history.facts import (
     ToolRan,
     Tried,
 )
+from turnspec.harness.history.page import LookedAway
 from turnspec.harness.history.parts import Part, left_with
 from turnspec.harness.history.requests import Requested
 from turnspec.harness.outcome import (
@@ -111,7 +112,7 @@ def _kind_and_label(fact: Fact, history: History) -> tuple[MomentKind, str] | No
             return "note", f"the suite asks a question of its own, to {purpose}"
         case StopPressed():
             return "stop", "presses stop"
-        case StreamClosed(reader=0, how="left" | "broken") if not _had_ended(fact, history):
+        case StreamClosed(reader=0, how="left" | "broken") if not _lost_nothing(fact, history):
             return "drop", "loses the connection" if fact.how == "left" else "is cut off by the backend"
         case StoreRead(settled=True):
             return "ending", f"has the turn, {_status(fact.response)}"
@@ -152,9 +153,10 @@ def _deeds(turn: Turn) -> list[str]:
     return deeds if deeds or asked.prompt is not None else ["sends a tool's result"]
 
 
-def _had_ended(closed: StreamClosed, history: History) -> bool:
+def _lost_nothing(closed: StreamClosed, history: History) -> bool:
     views = _askers_views(history.turns[closed.turn or 0])
-    return any(view.ended_at and view.ended_at <= closed.at for view in views)
+    stays = any(each.turn == closed.turn for each in history.all(LookedAway))
+    return stays or any(view.ended_at and view.ended_at <= closed.at for view in views)
 
 
 def _progress(turn: Turn, ms: _Clock) -> Iterator[Moment]:

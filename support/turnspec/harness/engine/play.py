@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import httpx
 
@@ -20,7 +20,9 @@ from turnspec.harness.engine.unplayed import raise_if_unplayed
 from turnspec.harness.errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness.history import History
 from turnspec.harness.history.requests import Requested
-from turnspec.harness.outcome import Failure, Outcome, StepResult
+from turnspec.harness.outcome import Failure, Outcome, Screenshot, StepResult
+from turnspec.harness.page.driver import PageDriver
+from turnspec.harness.page.screenshots import screenshots_of
 
 Act = Callable[[Scenario], object]
 
@@ -113,7 +115,18 @@ class Play:
             ending.read_log(scenario)
             failed = bool(error or self.repeats_the_answer)
             outcome.evidence = evidence_of(scenario.history, scenario.began, with_requests=failed)
+            if outcome.status not in {"unsupported", "not_run"}:
+                outcome.evidence.screenshots = self._screenshots(most=2 if error else 1)
         return outcome
+
+    def _screenshots(self, most: int) -> list[Screenshot]:
+        scenario = self.scenario
+        if not (scenario.current and scenario.offers("page")):
+            return []
+        with suppress(NotChecked):  # its conversation has been given up
+            tab = cast("PageDriver", scenario.backend.driver()).turn_of(scenario.current.run).tab
+            return screenshots_of(tab, most, scenario.backend.patience)
+        return []
 
     def _cold_route(self) -> str | None:
         """One that was new to the run, and did not even begin its reply in time."""
@@ -129,6 +142,7 @@ class Play:
         diagnose(outcome, history)
         if outcome.violations and not outcome.failure:
             outcome.evidence = evidence_of(history, self.scenario.began, with_requests=True)
+            outcome.evidence.screenshots = self._screenshots(most=2)
 
 
 class _Unplayable(NotChecked):

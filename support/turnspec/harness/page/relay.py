@@ -11,6 +11,7 @@ _CONNECTED, _REFUSED = (bytes([5, code, 0, 1, 0, 0, 0, 0, 0, 0]) for code in (0,
 class Relay:
     def __init__(self, permits: Callable[[str], bool]) -> None:
         self.is_offline = False
+        self.hosts: set[str] = set()  # that the browser has asked for, whether or not it was let through
         self._permits = permits
         self._open: set[asyncio.StreamWriter] = set()
 
@@ -34,6 +35,7 @@ class Relay:
             # Chromium gives every host by name, even an address, and looks none up.
             target = await browser.readexactly((await browser.readexactly(5))[4] + 2)
             host, port = target[:-2].decode(), int.from_bytes(target[-2:])
+            self.hosts.add(host)
             if self.is_offline or not self._permits(host):
                 to_browser.write(_REFUSED)
             else:
