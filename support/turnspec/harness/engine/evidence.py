@@ -155,8 +155,12 @@ def _deeds(turn: Turn) -> list[str]:
 
 def _lost_nothing(closed: StreamClosed, history: History) -> bool:
     views = _askers_views(history.turns[closed.turn or 0])
-    stays = any(each.turn == closed.turn for each in history.all(LookedAway))
-    return stays or any(view.ended_at and view.ended_at <= closed.at for view in views)
+    had_ended = any(view.ended_at and view.ended_at <= closed.at for view in views)
+    return had_ended or _looked_away(history, closed.turn)
+
+
+def _looked_away(history: History, turn: int | None) -> bool:
+    return any(each.turn == turn for each in history.all(LookedAway))
 
 
 def _progress(turn: Turn, ms: _Clock) -> Iterator[Moment]:
@@ -259,10 +263,13 @@ def _record(turn: Turn, conversation: int, ms: _Clock) -> TurnRecord:
                 )
     parts = _parts(turn)
     arrived = _arrivals(turn) | {key: part.at for key, part in parts.items()}
+    shown = response and _with_parts(response.model_dump(mode="json"), parts, arrived)
+    if _looked_away(turn.history, turn.asked.turn):  # it is not that no ending came
+        shown = (shown or {}) | {"status": "the rest was watched on the page"}
     return TurnRecord(
         prompt=turn.asked.prompt,
         deeds=_deeds(turn),
-        response=response and _with_parts(response.model_dump(mode="json"), parts, arrived),
+        response=shown,
         frames=frames,
         text=_text(turn, ms),
         conversation=conversation,
