@@ -14,5 +14,5 @@ class Defect:
     finding: str = ""  # words in the title of the one finding that the scenario must give
     unclaimed: str = ""  # capabilities that the backend then does not claim
     waits: bool = False  # it shows only as something that never happens, so patience is short
-    freezes: bool = False  # so the page gives no screenshot
+    freezes: bool = False  # the page, so it would get in the way of other defects
     stops_the_run: bool = False  # no answer can be read at all, which is told as a set-up fault

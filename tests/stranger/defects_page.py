@@ -14,8 +14,17 @@ DEFECTS = [
         "draws-results-as-html", "A tool finds a letter that holds a script", "script in the tool's text ran"
     ),
     _defect("loads-any-image", "The model's answer names an image on another site", "called an address"),
-    _defect("only-logs-errors", "The provider fails behind the page", "the page shows no word of it"),
-    _defect("stays-busy-after-an-error", "The provider fails behind the page", "the page stays busy"),
+    _defect(
+        "hides-errors-before-the-first-word",
+        "The provider fails behind the page",
+        "the page shows no word of it",
+    ),
+    _defect(
+        "stays-busy-after-a-broken-answer",
+        "The provider fails behind the page",
+        "the page stays busy",
+        row="Expect rain",
+    ),
     _defect(
         "stop-only-hangs-up",
         "The reader stops an answer that would go on for minutes",

@@ -50,9 +50,9 @@ def check(features, protocol, switches, **keys):
 
 def try_defect(defect):
     """Whether it was caught, and a report of that."""
-    place, promise = place_of(defect), promise_of(defect)
+    place = place_of(defect)
     patience = {"patience_seconds": SHORT_PATIENCE_SECONDS} if defect.waits else {}
-    if defect.protocol == "page":  # a browser is too costly to play a failure again. This process ends soon.
+    if defect.freezes:  # which is too costly to play again. This process is for this defect alone.
         replaying._SECONDS_IN_A_RUN = 0
     try:
         results = check(
@@ -61,13 +61,32 @@ def try_defect(defect):
     except SetUpFault as fault:
         caught = defect.stops_the_run and defect.says in str(fault)
         return caught, f"{'caught' if caught else 'MISSED'}  {fault!s:.1000}", None
+    return _judge(defect, results)
+
+
+def try_page_defects(together):
+    """A browser is costly, so they share one, and no failure is played again."""
+    replaying._SECONDS_IN_A_RUN = 0
+    locations = [place_of(defect).location for defect in together]
+    results = check(locations, "page", [defect.switch for defect in together])
+    verdicts = []
+    for defect, location in zip(together, locations, strict=True):
+        own = [each for each in results["scenarios"] if each["location"] == location]
+        caught, report, _ = _judge(defect, results | {"scenarios": own})
+        if not own[0]["evidence"]["screenshots"]:
+            caught, report = False, f"{report}\n        MISSED its screenshot"
+        verdicts.append((caught, report))
+    return all(caught for caught, _ in verdicts), "\n".join(report for _, report in verdicts), None
+
+
+def _judge(defect, results):
+    place, promise = place_of(defect), promise_of(defect)
     titles = [each["title"] for each in results["findings"]]
     judged = [
         each for each in results["scenarios"] if each["rule"] == promise and each["status"] != "not_run"
     ]
     caught = any(each["status"] == "failed" and defect.says in _said(each) for each in judged)
     caught &= not defect.finding or [defect.finding in title for title in titles] == [True]
-    caught &= defect.protocol != "page" or defect.freezes or _have_screenshots(judged)
     lines = [f"{'caught' if caught else 'MISSED'}  {defect.switch} over {defect.protocol}: {promise}"]
     if not caught:
         lines.append(f"{place.location} should have led to: {defect.says} {defect.finding}. It gave {titles}")
@@ -114,10 +133,6 @@ def try_design(design):
     return not blamed, "\n        ".join(lines), outcomes
 
 
-def _have_screenshots(scenarios):
-    return any(each["evidence"]["screenshots"] for each in scenarios)
-
-
 def _said(scenario):
     return (scenario["failure"] or {}).get("message") or scenario["reason"] or ""
 
@@ -131,6 +146,8 @@ def _details(scenario):
 
 
 def _try(subject):
+    if isinstance(subject, list):
+        return try_page_defects(subject)
     return (try_design if subject in DESIGNS else try_defect)(subject)
 
 
@@ -173,6 +190,10 @@ def main():
         print("Without Chromium, the page's design and its defects are skipped.")
         chosen = [each for each in chosen if each.protocol != "page"]
     chosen = random.Random(1).sample(chosen, options.sample) if options.sample else chosen
+    on_the_page = [each for each in chosen if each.protocol == "page" and each not in DESIGNS]
+    together = [each for each in on_the_page if not each.freezes]
+    if together and not options.findings:
+        chosen = [together, *(each for each in chosen if each not in together)]
     check([places()[0].location], "ai-sdk", [])  # whatever this imports and compiles, each fork has
     signal.signal(
         signal.SIGTERM, signal.SIG_DFL

@@ -78,8 +78,8 @@ async function follow(conversation, turn, request, text = "") {
       for (const event of events) {
         if (event.type === "text-delta") text += event.delta;
         if (event.type === "tool-output-available") turn.showResult(event.output);
-        if (event.type === "error" && !defect("only-logs-errors")) turn.fail(event.errorText);
-        if (event.type === "error" && defect("stays-busy-after-an-error")) return (box.disabled = true);
+        if (event.type === "error" && (text || !defect("hides-errors-before-the-first-word"))) turn.fail(event.errorText);
+        if (event.type === "error" && text && defect("stays-busy-after-a-broken-answer")) return (box.disabled = true);
         hasEnded ||= ["finish", "abort", "error"].includes(event.type);
       }
       if (events.length) turn.show(text);

@@ -181,7 +181,7 @@ def _look_away(scenario: Scenario) -> Tab:
     tab, turn = _tab(scenario), scenario.turn
     if not turn.is_held:
         raise CannotTell("This step is for the middle of an answer. Say how far the reader has seen.")
-    cast("PageStream", turn.reader.stream).keeps_the_tab = True
+    cast("PageStream", turn.reader.stream)._has_ended = True  # noqa: SLF001 - so that the tab stays
     scenario.record(LookedAway(turn=turn.number))
     turn.reader.leave()
     return tab
