@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _Result = TypeVar("_Result")
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 _MAC_BROWSERS = ("Chromium", "Google Chrome")
+_SHELLS = ("chromium-headless-shell", "chrome-headless-shell")  # they draw no window around the page
 _OPTIONS = (
     "--disable-gpu",
     "--disable-quic",
@@ -49,9 +50,8 @@ class Browser:
         self._loop = asyncio.SelectorEventLoop()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
         self._playwright = self.run(async_playwright().start(), _START_SECONDS)
-        launch = self._playwright.chromium.launch(
-            executable_path=find_browser(), args=_OPTIONS, handle_sigint=False
-        )
+        program = next(filter(None, map(shutil.which, _SHELLS)), None) or find_browser()
+        launch = self._playwright.chromium.launch(executable_path=program, args=_OPTIONS, handle_sigint=False)
         try:
             self._chromium = self.run(launch, _START_SECONDS)
         except PageTrouble as trouble:
