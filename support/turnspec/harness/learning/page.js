@@ -7,6 +7,7 @@
   const parentOf = (element) => element.parentElement ?? element.getRootNode().host;
   const lineOf = (element) => (element && element !== document.body ? [element, ...lineOf(parentOf(element))] : []);
   const wordsOf = (element) => textOf(element).replace(/\s+/g, " ").trim();
+  const hasOwnWords = (element) => [...element.childNodes].some((each) => each.nodeType === 3 && each.data.trim());
   const cheapest = (costs) => [...costs].sort((a, b) => a[1] - b[1]).map(([selector]) => selector);
 
   // Each way to name an element, with a cost that is higher the likelier it is to change.
@@ -104,7 +105,7 @@
         const button = element.closest(BUTTON), state = element.disabled ? ":disabled" : "";
         for (const [name, cost] of namesOf(element)) {
           const selector = button && button !== element ? `${button.localName}:has(${name})` : name + state;
-          kinds[selector] ??= button ? (button.disabled ? "" : "button") : wordsOf(element) && "words";
+          kinds[selector] ??= button ? (button.disabled ? "" : "button") : hasOwnWords(element) ? "words" : "";
           costs.set(selector, cost + (button && button !== element ? 2 : 0));
           kinds[name] ??= "";
         }

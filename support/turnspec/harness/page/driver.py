@@ -93,6 +93,12 @@ class PageDriver(Driver):
                 f"On a page, the suite plays only turns of 1 to {_MOST_CHARACTERS:,} characters."
             )
         tab, conversation = self._tab_to_ask_in(run), self._conversations[run.thread_id]
+        is_stuck = (
+            conversation.turns and all(turn.is_over for turn in conversation.turns) and tab.look().is_busy
+        )
+        if is_stuck and (stop := self.site.controls.get("stop")):  # as a failure can leave it
+            with suppress(PageTrouble):
+                tab.click(stop, self.site.patience / 2)
         if not (before := tab.wait(lambda screen: screen.draft is not None, self.site.patience)):
             if any(not turn.is_over for turn in conversation.turns):
                 raise NotChecked("The page takes no question during an answer.")

@@ -132,6 +132,8 @@ class PageStream(Stream):
 
     def _idle_seconds(self, screen: Screen, state: str, reading: Reading, errors: list[str]) -> float:
         turn = self._turn
+        if screen.is_busy and errors and state == FAILED:  # it may be about to try again, or be stuck
+            return self._patience / 4
         if screen.is_busy or (state == "writing" and not (turn.is_stopped or errors)):
             return float("inf")
         if reading.is_whole and state == FINISHED:
