@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from agents import Agent, Runner, set_tracing_disabled
+from agents import Agent, ModelSettings, Runner, set_tracing_disabled
 from chatkit.agents import AgentContext, simple_to_agent_input, stream_agent_response
 from chatkit.server import ChatKitServer, StreamingResult
 from chatkit.store import NotFoundError, Store
@@ -12,7 +12,8 @@ from fastapi.responses import StreamingResponse
 from pydantic import ValidationError
 
 set_tracing_disabled(True)
-agent = Agent(name="Assistant", instructions="Answer briefly.", model="gpt-5-mini")
+settings = ModelSettings(reasoning={"summary": "auto"})
+agent = Agent(name="Assistant", instructions="Answer briefly.", model="gpt-5-mini", model_settings=settings)
 
 
 def page_of(things, after, limit, order):

@@ -11,10 +11,11 @@ import pytest
 from tests.targets.test_custom import CLOSED, asking, read
 from turnspec.common.errors import UsageError
 from turnspec.harness import BrokenPromise, CannotTell, Run, load_target
+from turnspec.harness._transports.allowance import Allowance, RepeatsTheAnswer, Scripted, Tally
 from turnspec.harness.backends.session import Session
 from turnspec.harness.backends.target import as_other_user
 from turnspec.harness.backends.target_file import target_of
-from turnspec.protocol import Image, SubmitRequest
+from turnspec.protocol import Image, SSEFrame, SubmitRequest
 
 CUSTOM = 'url = "http://backend.test"\nprotocol = "custom"\npatience_seconds = 0.01\n'
 READS = 'frames.text = "data.t"\n'
@@ -174,6 +175,23 @@ def test_a_snapshot_and_deltas_add_up_within_each_message():
     assert read(driver, *frames, CLOSED).text == "One two. Three"
 
 
+def test_the_words_so_far_may_end_in_half_a_character():
+    driver = Spoken(PLAIN + 'frames.text_so_far = "data.all"').driver
+    assert read(driver, {"all": "Surf \ud83c"}, {"all": "Surf 🌊"}, CLOSED).text == "Surf 🌊"
+
+
+def test_a_long_answer_that_is_repeated_in_few_large_frames_is_no_flood():
+    tally = Tally(Allowance(lambda: Scripted(characters=1_000_000)))
+
+    def send():
+        for size in range(10_000, 1_000_000, 10_000):
+            tally.count_bytes(size)
+            tally.count_frames([SSEFrame("x" * size)], 0)
+
+    with pytest.raises(RepeatsTheAnswer):
+        send()
+
+
 def test_a_stored_turn_is_found_by_its_question_and_not_taken_for_another_tabs():
     spoken = Spoken(PLAIN + STORE, chats=[{"q": "Second?", "a": "Two"}])
     spoken.ask(first := asking("First?"))
@@ -182,6 +200,14 @@ def test_a_stored_turn_is_found_by_its_question_and_not_taken_for_another_tabs()
     spoken.replies["chats"] = {"messages": []}
     with pytest.raises(BrokenPromise, match=r"(?s)store\.messages: `data` finds no list.*messages"):
         spoken.driver.stored(first)
+
+
+def test_an_answer_that_is_stored_after_the_next_question_is_still_its_own():
+    spoken = Spoken(PLAIN + STORE, chats=[{"q": "First?"}, {"q": "Second?"}, {"a": "One"}, {"a": "Two"}])
+    spoken.ask(first := asking("First?"))
+    spoken.ask(second := asking("Second?", thread_id=first.thread_id))
+    read(spoken.driver, {"t": "One"}, CLOSED, run=first)
+    assert [spoken.driver.stored(each).text for each in (first, second)] == ["One", "Two"]
 
 
 def test_setup_goes_round_the_login_and_a_second_user_repeats_only_what_is_kept():

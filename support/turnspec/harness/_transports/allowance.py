@@ -19,6 +19,7 @@ _BYTES_FOR_A_FILE_BYTE = 4
 _BYTES_FOR_A_FRAME = 400
 _SPELT_OUT = 70_000  # so many characters may each have a frame of their own
 _KEEP_ALIVES_IN_A_FRAME = 10
+_FEW_FRAMES = 8  # so many may each be longer than the last by chance
 
 
 class Scripted(NamedTuple):
@@ -104,7 +105,8 @@ class Tally:
 
     def _too_much(self) -> Exception:
         read = f"The suite stopped reading after {self._frames:,} events and {self._bytes:,} bytes."
-        if self._times_grown > _FREE_FRAMES and self._longest < self._scripted.size:
+        keeps_growing = self._times_grown > min(_FREE_FRAMES, max(_FEW_FRAMES, self._frames // 2))
+        if keeps_growing and self._longest < self._scripted.size:
             return RepeatsTheAnswer(
                 f"Each event repeats the answer so far, and this one is too long for that. {read}"
             )

@@ -184,7 +184,8 @@ class _Learner:
         for first_guess in tables:
             fitting, opening = self._try(guess := self._with_a_model(first_guess))
             for other in self._variations(guess, opening):
-                if better := self._try(other)[0]:
+                better, again = self._try(other)
+                if better and ("sends" not in other or not fitting or _was_heard(again)):
                     return better
             if fitting:
                 return fitting
@@ -205,8 +206,7 @@ class _Learner:
         (question := opening.questions[0]).forget()
         if is_custom:
             return describer.described(guess, opening), opening
-        is_misheard = guess["protocol"] == "ai-sdk" and not _was_heard(opening)
-        return guess if opening.was_answered and not (question.problem or is_misheard) else None, opening
+        return guess if opening.was_answered and not question.problem else None, opening
 
     def _variations(self, guess: Table, opening: OpeningConversation) -> Iterator[Table]:
         """What the reply suggests trying in place of the guess."""
@@ -278,7 +278,10 @@ def _listed(names: list[str]) -> str:
 
 
 def _was_heard(opening: OpeningConversation) -> bool:
-    return any(QUESTIONS[0] in str(call.conversation) for call in opening.calls)
+    """Whether the call that wrote the answer was sent the question. A title's call does not count."""
+    said = response.text if (response := opening.questions[0].response) else ""
+    answering = (call for call in opening.calls if call.marker and call.marker in said)
+    return any(QUESTIONS[0] in str(call.conversation) for call in answering)
 
 
 def _progress(opening: OpeningConversation) -> tuple[bool, ...]:

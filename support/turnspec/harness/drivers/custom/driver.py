@@ -13,7 +13,7 @@ from turnspec.harness._waiting import until
 from turnspec.harness.drivers.custom.description import USUAL_METHODS, Description, Frames, Request, Shapes
 from turnspec.harness.drivers.custom.frames import DescribedEvents
 from turnspec.harness.drivers.custom.requests import accepted, build, required_values, values_in
-from turnspec.harness.drivers.custom.store import StoredTurn, branches, turn_of
+from turnspec.harness.drivers.custom.store import StoredTurn, branches, turn_of, untangle
 from turnspec.harness.drivers.driver import Driver, Run, Translator, placeholder_values, transport_of
 from turnspec.harness.drivers.json_events import (
     EVERY_LAST_FRAME,
@@ -141,7 +141,9 @@ class CustomDriver(Driver):
             raise NotChecked("Stop is a message on the turn's socket, which is not open.") from error
 
     def stored(self, run: Run) -> Response | None:
-        if (turn := self._turn_in(self._branches(run), run)) is None or (answer := turn.answer) is None:
+        said = {each.request.prompt: self._said(each) for each in self._conversation(run).runs.values()}
+        turn = self._turn_in([untangle(turns, said) for turns in self._branches(run)], run)
+        if turn is None or (answer := turn.answer) is None:
             return None
         if run.replaced and self._said(run.replaced) == answer != self._said(run):
             return None  # a store may keep the old answer until the new one is saved

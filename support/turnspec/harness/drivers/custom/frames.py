@@ -1,5 +1,6 @@
 """Reading a stream as `[frames]` describes it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
@@ -11,6 +12,8 @@ from turnspec.harness.drivers.json_events import FINISH_REASONS, Json, JsonEvent
 from turnspec.harness.drivers.narrator import Events, Narrator
 from turnspec.harness.drivers.searching import search, searchable, words_at
 from turnspec.protocol import ProtocolError, SSEFrame, Usage
+
+_HALF_A_CHARACTER = re.compile("[\ud800-\udbff]\\Z")  # the next frame has it whole
 
 
 class DescribedEvents(JsonEvents):
@@ -64,7 +67,7 @@ class DescribedEvents(JsonEvents):
             (False, frames.text, frames.text_so_far),
         ):
             words, pieces = words_at(place, document), self._said[is_thinking, self._item]
-            if so_far := words_at(place_of_all, document):
+            if so_far := _HALF_A_CHARACTER.sub("", words_at(place_of_all, document) or ""):
                 if not so_far.startswith(shown := "".join(pieces)):
                     raise ProtocolError("The answer so far does not begin with the words already shown")
                 words, pieces[:] = so_far.removeprefix(shown), [shown]

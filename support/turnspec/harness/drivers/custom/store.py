@@ -1,7 +1,8 @@
 """Reading a stored conversation as `[store]` describes it."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from turnspec.harness.drivers.custom.description import Store
@@ -71,6 +72,18 @@ def turn_of(asked: Sequence[Run], turns: list[StoredTurn], every: Collection[Run
     known = {_squeezed(run.request.prompt) for run in every}
     in_place = [turn for turn in turns[len(asked) - 1 : len(asked)] if _squeezed(turn.question) not in known]
     return next(iter(alike[words.count(words[-1]) - 1 :] or in_place), None)
+
+
+def untangle(turns: list[StoredTurn], said: Mapping[str | None, str]) -> list[StoredTurn]:
+    """Of two questions at once, a flat list may hold both before either answer. `said` is by question."""
+    for turn, later in pairwise(turns):
+        if turn.answer is None and (words := said.get(turn.question)):
+            for late in [each for each in later.messages[1:] if words_at(turn.store.answer, each) == words][
+                :1
+            ]:
+                later.messages.remove(late)
+                turn.messages.append(late)
+    return turns
 
 
 def _turns(store: Store, messages: list[Any]) -> list[StoredTurn]:
