@@ -8,6 +8,7 @@ import pytest
 from tests.targets.test_custom import CLOSED, asking, read
 from tests.targets.test_flows import Spoken, after
 from turnspec.harness import BrokenPromise, Run
+from turnspec.harness._transports import Refused, open_stream
 from turnspec.harness._transports.framing import FRAMINGS
 from turnspec.harness.learning.guesses import A2A_IN_STATUSES
 from turnspec.protocol import SubmitRequest
@@ -91,6 +92,13 @@ def test_a2a_uses_the_context_and_the_task_that_the_server_names():
     spoken.replies["rpc"] = {"error": {"code": -32601, "message": "Method not found"}}
     with pytest.raises(BrokenPromise, match=re.escape("refused POST /rpc")):
         spoken.driver.cancel(spoken.first)
+
+
+def test_a_refusal_to_rejoin_a_finished_task_is_not_that_tasks_ending():
+    spoken = speaking("a2a", 'routes.ask = "/rpc"', rpc={"error": {"code": -32004, "message": "It is over"}})
+    read(spoken.driver, task(), status("COMPLETED"), run=spoken.first)
+    with pytest.raises(Refused, match="It is over"):
+        open_stream(spoken.driver, spoken.driver.resume(spoken.first, ""), 5).connect()
 
 
 def test_chatkit_opens_a_thread_and_retries_after_its_stored_question():

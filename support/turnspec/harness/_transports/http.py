@@ -23,6 +23,11 @@ _EVENT_STREAM = "text/event-stream"
 class HttpStream(Stream):
     _reply: httpx.Response | None = None
 
+    def connect(self) -> None:
+        super().connect()
+        if self.refusal and self._channel.rejoins:  # which says nothing of how the turn ended
+            raise self.refusal
+
     def _connect(self) -> None:
         request, driver = self._request, self._driver
         self._channel = channel = channel_of(driver, request)

@@ -38,6 +38,7 @@ class Channel:
     """What a stream's request tells its transport, in its extensions."""
 
     transport: str
+    rejoins: bool = False
     refused: str | None = None  # for JSON that comes in place of an event stream
     question: httpx.Request | None = None  # to `ask` once the stream is open
     ask: Callable[[httpx.Request], object] = repr
@@ -225,6 +226,7 @@ class CustomDriver(Driver):
     def _channel(self, name: str, run: Run, request: httpx.Request) -> Channel:
         conversation, described = self._conversation(run), self._requests[name]
         request.extensions["channel"] = channel = Channel(described.transport or self.transport)
+        channel.rejoins = name == "resume"
         channel.refused = described.refused if channel.transport == "sse" else None
         if described.stays_open:
             channel.is_spare = lambda: bool(
