@@ -138,7 +138,7 @@ async def page(response: Response):
 @app.put("/tree/provider")
 async def configure(body: Json, request: Request):
     guarded(request)
-    clients["configured"] = AsyncOpenAI(base_url=body.get("url"), api_key=os.environ["OPENAI_API_KEY"])
+    clients["configured"] = AsyncOpenAI(base_url=body["url"], api_key=os.environ["OPENAI_API_KEY"])
 
 
 @app.post("/tree")

@@ -61,7 +61,8 @@ class External(Backend):
         SECRETS.add(provider.key)
         SECRETS.follow(provider.keys)
         self.url = str(url)
-        self.session = Session(target, self.url)
+        self._fill = partial(self._filled, port=url.port)
+        self.session = Session(target, self.url, self._fill)
         self._driver = self.session.driver
         self._variables: dict[str, str] = {}
         self._ports = [free_port() for _ in range(target.replicas)] if target.replicas > 1 else [url.port]
@@ -174,7 +175,7 @@ class External(Backend):
                 raise NotChecked(
                     "The target gives its reader no name or login, so there is none to leave out."
                 )
-            session = Session(target, self.url)
+            session = Session(target, self.url, self._fill)
             self._cleanups.callback(session.driver.close)
             if person == OTHER_USER:
                 with self.on_one_copy():

@@ -2,7 +2,7 @@
 
 import re
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -32,9 +32,10 @@ _QUOTED = re.compile(r'"([^"]*)"(?!\s*:)|"[^"]*"')
 
 
 class Session:
-    def __init__(self, target: Target, url: str) -> None:
+    def __init__(self, target: Target, url: str, fill: Callable[[str], str] = str) -> None:
+        """`fill` puts in what the command is told, such as {provider}."""
         target = replace(target, headers=fill_json(target.headers, {"port": str(httpx.URL(url).port)}))
-        self.target, self._url = target, url
+        self.target, self._url, self._fill = target, url, fill
         self.mark = ""  # it goes before each question
         self._cookies_at_login = httpx.Cookies()
         note_secrets_of(target)
@@ -117,7 +118,7 @@ class Session:
         for number, request in enumerate(self.target.setup, 1):
             if request.before_login != before_login:
                 continue
-            known = {"null": None}
+            known = {name: self._fill(f"{{{name}}}") for name in request.placeholders} | {"null": None}
             try:
                 reply = http.send(build(http, request, known | placeholder_values(driver, None), "POST"))
                 if reply.status_code == httpx.codes.CONFLICT and not request.keep:  # done before a restart

@@ -35,7 +35,7 @@ _ONLY_IN = {
     "shapes.allow": {"callId"},
     "shapes.deny": {"callId"},
 }
-_IN_SETUP = {"token", "null"}
+_IN_SETUP = {"token", "null", "port", "provider", "providerPort", "providerKey", "tools", "mcp", "scratch"}
 
 
 def with_packaged_description(table: dict[str, Any]) -> dict[str, Any]:
