@@ -24,6 +24,7 @@ _CHECKABLE = frozenset(
     {"history", "retries", "cancel", "store", "partial-answers", "background", "resume", "replay", "restart"}
     | {"durable-streams", "private-errors", "silence-limit", "trimming"}
 )
+_LOCKED_SECONDS = 1
 _MOST_CHARACTERS = 100_000  # in a turn. How soon more is drawn says more of the machine than of the page.
 
 
@@ -49,6 +50,7 @@ class PageDriver(Driver):
     def __init__(self, http: httpx.Client, routes: Mapping[str, str], body: Mapping[str, Any]) -> None:
         super().__init__(http, routes, body)
         self._site: Site | None = None
+        self._has_locked = False
         self._conversations: dict[str, _Conversation] = {}
 
     @classmethod
@@ -93,15 +95,13 @@ class PageDriver(Driver):
                 f"On a page, the suite plays only turns of 1 to {_MOST_CHARACTERS:,} characters."
             )
         tab, conversation = self._tab_to_ask_in(run), self._conversations[run.thread_id]
-        is_stuck = (
-            conversation.turns and all(turn.is_over for turn in conversation.turns) and tab.look().is_busy
-        )
-        if is_stuck and (stop := self.site.controls.get("stop")):  # as a failure can leave it
-            with suppress(PageTrouble):
-                tab.click(stop, self.site.patience / 2)
-        if not (before := tab.wait(lambda screen: screen.draft is not None, self.site.patience)):
+        # A failure can lock the box for good, and only the first such wait is waited out in full.
+        has_failed = any(turn.model_state == watching.FAILED for turn in conversation.turns[-1:])
+        seconds = _LOCKED_SECONDS if has_failed and self._has_locked else self.site.patience
+        if not (before := tab.wait(lambda screen: screen.draft is not None, seconds)):
             if any(not turn.is_over for turn in conversation.turns):
                 raise NotChecked("The page takes no question during an answer.")
+            self._has_locked = True
             raise BrokenPromise("The page has no box to ask the next question in.", kind="no box")
         tab.network.received()
         self._send(turn := PageTurn(run, tab, before), prompt)
