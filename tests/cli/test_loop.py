@@ -152,3 +152,9 @@ def test_steps_lists_what_works_on_this_backend(shell):
     for words in ("presses stop", "needs approval", "Redis", "the agent will", "the limit on", "PIPELINE"):
         assert words not in listed
     assert "Redis is killed" in shell.run("turnspec", "steps", "--all", "redis").stdout
+
+
+def test_steps_lists_a_pages_sentences_for_a_page(shell):
+    controls = 'page = { box = "textarea", question = ".question", answer = ".answer" }'
+    (shell.folder / "turnspec.toml").write_text(f'protocol = "page"\nurl = "http://chat.test"\n{controls}')
+    assert "the reader reloads the page" in shell.run("turnspec", "steps", "page").stdout

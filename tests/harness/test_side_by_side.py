@@ -1,6 +1,7 @@
 """Scenarios that share a backend do not see each other, and none is blamed for its company."""
 
 from operator import methodcaller
+from types import SimpleNamespace
 
 import pytest
 
@@ -76,3 +77,13 @@ def test_a_crash_ends_a_round_and_not_the_run(tmp_path):
             engine, [plan(actions.WillTurnAway(401), actions.Ask("Hi?")), *ALIKE * 3]
         )
         assert (0 in outcomes, 48 in outcomes, engine.facts.problem) == (False, True, None)
+
+
+@pytest.mark.parametrize("more", ["", 'sends = "last"', 'frames.shows.card = "data.card"'])
+def test_a_driver_of_the_projects_own_is_never_shared(tmp_path, more):
+    driver = "from turnspec.harness.drivers.ai_sdk.driver import AiSdkDriver\nclass Own(AiSdkDriver): pass"
+    (tmp_path / "abc_driver.py").write_text(driver)
+    (file := tmp_path / "turnspec.toml").write_text(
+        f'url = "http://chat.test"\ndriver = "abc_driver:Own"\n{more}'
+    )
+    assert play_side_by_side(SimpleNamespace(target=load_target(file)), ALIKE) == {}

@@ -31,4 +31,4 @@ def steps(
         backend = None  # a reviewer may lack the secrets that the file names
         typer.echo(f"turnspec: Every sentence is listed, for want of {error}", err=True)
     load_steps(folder := (backend and backend.folder) or Path.cwd())
-    typer.echo(catalogue(folder, words or (), backend.claims() if backend and not every else None), nl=False)
+    typer.echo(catalogue(folder, words or (), backend.offers() if backend and not every else None), nl=False)

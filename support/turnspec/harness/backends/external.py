@@ -53,8 +53,7 @@ class External(Backend):
         )
         self._address, self._port = str(url.copy_with(userinfo=b"", query=None)), url.port
         self.description = target.name or f"the backend at {self._address}"
-        self.claims, self.patience = target.claims(), target.patience_seconds
-        self.claims |= {"page"} & {target.driver.transport}
+        self.claims, self.patience = target.offers(), target.patience_seconds
         self.proxy_idle_seconds = target.proxy_idle_seconds or _NGINX_IDLE_SECONDS
         self.provider_silence_seconds = target.provider_silence_seconds or 0
         self.dialects_model = target.dialects_model or self.dialects_model

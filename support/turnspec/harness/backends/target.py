@@ -86,6 +86,14 @@ class Target:
         told = " ".join([*self.command, *self.environment.values()])
         return bool(self.tools_port) or "{tools}" in told or "{mcp}" in told
 
+    @property
+    def is_a_page(self) -> bool:
+        return self.driver.transport == "page"
+
+    def offers(self) -> frozenset[str]:
+        """All that a scenario's `@needs` tags may ask of it."""
+        return self.claims() | ({"page"} if self.is_a_page else set())
+
     def claims(self) -> frozenset[str]:
         is_listed = self.capabilities is not None
         keys = {name: row.key for name, row in CAPABILITIES.items() if row.key and row.key.is_in(self)}

@@ -17,7 +17,7 @@ from turnspec.harness.drivers.custom.description import (
     TurnRequest,
 )
 from turnspec.harness.drivers.custom.driver import CustomDriver, described_driver
-from turnspec.harness.drivers.driver import Driver
+from turnspec.harness.drivers.driver import Driver, configured
 from turnspec.harness.drivers.placeholders import merged, method_and_path, placeholders_in
 from turnspec.harness.drivers.protocols import DESCRIBED
 from turnspec.harness.drivers.searching import search
@@ -143,7 +143,7 @@ def with_shows(driver: type[Driver], file: TargetFile) -> type[Driver]:
         if name in Frames.model_fields:
             raise Mistake(f"frames.shows.{name}", "this key belongs above [frames.shows].")
         check_expression(f"frames.shows.{name}", expression)
-    return type(driver.__name__, (driver,), {"shows": shows, "__module__": __name__}) if shows else driver
+    return configured(driver, shows=shows) if shows else driver
 
 
 def check_expression(key: str, expression: object) -> None:

@@ -16,6 +16,7 @@ from turnspec.common.errors import UsageError
 from turnspec.common.loading import load_object
 from turnspec.common.loopback import is_loopback
 from turnspec.common.urls import is_web_address
+from turnspec.harness.backends.isolation.hosts import HostPolicy
 from turnspec.harness.backends.target import FirstRequest, OtherUser, Target, as_other_user
 from turnspec.harness.backends.target_custom import (
     check_expression,
@@ -24,13 +25,12 @@ from turnspec.harness.backends.target_custom import (
     with_packaged_description,
     with_shows,
 )
-from turnspec.harness.backends.target_page import page_driver
 from turnspec.harness.backends.target_schema import Conversation, Login, Mistake, TargetFile, unknown
 from turnspec.harness.capabilities import CAPABILITIES
 from turnspec.harness.drivers.ai_sdk.driver import AiSdkDriver
 from turnspec.harness.drivers.custom.description import Setup
 from turnspec.harness.drivers.custom.driver import CustomDriver
-from turnspec.harness.drivers.driver import Driver
+from turnspec.harness.drivers.driver import Driver, configured
 from turnspec.harness.drivers.protocols import DESCRIBED, PROTOCOLS
 from turnspec.harness.page.driver import PageDriver
 from turnspec.replay import known_provider
@@ -209,7 +209,10 @@ def _page_driver(file: TargetFile, secrets: _Secrets) -> type[Driver] | None:
             raise Mistake(key, "a page has no use for this.")
     controls = secrets.fill("page", file.page.model_dump(exclude_none=True))
     secrets.used += controls["sign_in"][-1:]  # the password
-    return page_driver(controls, [*map(_allowed_host, file.allow_hosts)], file.capabilities or ())
+    policy = HostPolicy([*map(_allowed_host, file.allow_hosts)])  # the page may reach what its backend may
+    policy.is_ready = True
+    reopens = "store" in map(str.lower, file.capabilities or ())
+    return configured(PageDriver, controls=controls, permits=policy.permits, reopens=reopens)
 
 
 def _sending(sends: str | None, driver: type[Driver]) -> type[Driver]:
@@ -219,7 +222,7 @@ def _sending(sends: str | None, driver: type[Driver]) -> type[Driver]:
         raise Mistake("sends", 'this is for protocol = "ai-sdk".')
     if sends.lower() not in SENDS:
         raise Mistake("sends", f"this is one of {', '.join(SENDS)}.")
-    return type(driver.__name__, (driver,), {"sends": sends.lower(), "__module__": __name__})
+    return configured(driver, sends=sends.lower())
 
 
 def _driver(file: TargetFile, folder: Path, secrets: _Secrets) -> type[Driver]:
@@ -271,7 +274,7 @@ def _check_requests(target: Target) -> None:
 
 def _check_command_and_workspace(target: Target) -> None:
     for_a_command = {"url": "{port}" in target.url, "redis": target.redis, "environment": target.environment}
-    for_a_command["allow_hosts"] = bool(target.allow_hosts) and not issubclass(target.driver, PageDriver)
+    for_a_command["allow_hosts"] = bool(target.allow_hosts) and not target.is_a_page
     for key, given in for_a_command.items():
         if given and not target.command:
             raise Mistake(key, f"{'{port}' if key == 'url' else 'this'} is for a backend that has a command.")

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 from uuid import uuid4
 
 import httpx
@@ -21,6 +21,7 @@ from turnspec.replay import ReceivedCall
 Translator = Callable[[SSEFrame], Iterable[StreamEvent | Payload]]
 Grammar = Callable[[SSEFrame], None]
 USUAL_MODEL = "gpt-5-mini"
+_Driver = TypeVar("_Driver", bound="Driver")
 
 
 class RefusedRequest(BrokenPromise):
@@ -181,6 +182,11 @@ class Driver(ABC):
 
     def _lacks(self, method: str) -> CannotTell:
         return CannotTell(f"The backend claims a capability that needs {type(self).__name__}.{method}().")
+
+
+def configured(driver: type[_Driver], **members: Any) -> type[_Driver]:
+    """With what turnspec.toml says of it. It keeps its module, which tells whose driver it is."""
+    return type(driver.__name__, (driver,), members | {"__module__": driver.__module__})
 
 
 def transport_of(driver: Driver | type[Driver]) -> Transport:

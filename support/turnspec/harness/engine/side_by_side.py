@@ -22,7 +22,6 @@ from turnspec.harness.history import History
 from turnspec.harness.history.facts import Crashed, ModelCalled, ModelEnded
 from turnspec.harness.history.requests import Requested
 from turnspec.harness.outcome import Outcome
-from turnspec.harness.page.driver import PageDriver
 from turnspec.providers import PromptPart
 from turnspec.replay import Say
 
@@ -43,10 +42,10 @@ def play_side_by_side(
 ) -> dict[int, Outcome]:
     """The outcomes that count, by their plans' places. The plans are begun in order."""
     target = engine.target
-    # A driver of the project's own may keep things that two threads cannot share. A file's is made by abc.
-    is_ours = target and target.side_by_side and target.driver.__module__.startswith(("turnspec.", "abc"))
+    # A driver of the project's own may keep things that two threads cannot share.
+    is_ours = target and target.side_by_side and target.driver.__module__.startswith("turnspec.")
     # Tabs wait for the processor, and not for the backend. Requests to replicas must come in their order.
-    is_of_use = target and is_ours and target.replicas == 1 and not issubclass(target.driver, PageDriver)
+    is_of_use = target and is_ours and target.replicas == 1 and not target.is_a_page
     if not is_of_use or len(plans) < _FEWEST_WORTH_IT:
         return {}
     run = _Run(engine, plans if _serves_many_at_once(engine) else (), progress)

@@ -14,7 +14,7 @@ from turnspec.harness.drivers.custom.description import USUAL_METHODS, Descripti
 from turnspec.harness.drivers.custom.frames import DescribedEvents
 from turnspec.harness.drivers.custom.requests import accepted, build, required_values, values_in
 from turnspec.harness.drivers.custom.store import StoredTurn, branches, turn_of, untangle
-from turnspec.harness.drivers.driver import Driver, Run, Translator, placeholder_values, transport_of
+from turnspec.harness.drivers.driver import Driver, Run, Translator, configured, placeholder_values, transport_of
 from turnspec.harness.drivers.json_events import (
     EVERY_LAST_FRAME,
     Json,
@@ -317,4 +317,4 @@ def described_driver(transport: str, description: Description) -> type[CustomDri
     # The suite asks a driver whether it has a method of its own.
     members |= {} if "subscribe" in description.requests else {"submit": Driver.submit}
     members |= {} if description.store else {"stored": Driver.stored, "reopen": Driver.reopen}
-    return type("CustomDriver", (CustomDriver,), members)
+    return configured(CustomDriver, **members)
