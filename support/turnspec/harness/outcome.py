@@ -150,14 +150,14 @@ class Failure(Record):
 
     @property
     def wording(self) -> str:
-        """The complaint, without what differs between two sightings of one fault."""
+        """The complaint, without what differs between two occurrences of one fault."""
         return PARTICULARS.sub("", self.message.partition("\n")[0])
 
     @property
     def kinds(self) -> set[str]:
         return set((self.kind or "other").split(", "))
 
-    def add_sighting(self, other: "Failure", place: str) -> None:
+    def add_occurrence(self, other: "Failure", place: str) -> None:
         """For a law. Only the first violation keeps its evidence, but each new kind is told."""
         self.seen_in.append(place)
         if other.fault == self.fault and not self.replays:

@@ -124,7 +124,7 @@ class Verdict:
     def promises_of(self, feature: Feature) -> list[Promise]:
         return [promise for promise in self.promises if promise.feature is feature]
 
-    def sightings_of(self, scenario: Scenario) -> list[Scenario]:
+    def also_seen_in(self, scenario: Scenario) -> list[Scenario]:
         """The other scenarios in which a law was broken. Its failure names each with its file and line."""
         located = {f"({Path(each.location).name})": each for each in self.scenarios}
         places = scenario.failure.seen_in if scenario.failure else []

@@ -148,7 +148,6 @@ class Chapters:
         self._outcomes.append(outcome_of(scenario))
         for step, shown in zip(scenario.all_steps, result.steps, strict=True):
             self._step(step, shown)
-            if self.glossary.note_use(step, scenario.effective_tags):
-                self.glossary.set_example(step, shown, example.name, scenario_id)
+            self.glossary.note_use(step, scenario.effective_tags, shown, example.name, scenario_id)
         self.scenarios.append(result)
         return result

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from turnspec.gherkin.known_steps import KEYWORDS, definition_of, definitions, readable, step_from
+from turnspec.harness.capabilities import TAG_PREFIX
 from turnspec.report._core_sentences import CORE, OTHER_EXAMPLES
 from turnspec.report.results import Sentence, Step
 from turnspec.report.scenario import step_as_written
@@ -24,6 +25,7 @@ class Use(BaseModel):
     pattern: str
     keyword: str
     is_portable: bool
+    needs: set[str]  # by its scenario's tags
     example: Step
     used_in: str
 
@@ -40,16 +42,13 @@ class Glossary:
     def values_in(self, step: Any) -> list[tuple[int, int]]:
         return self._match(step)[1]
 
-    def note_use(self, step: Any, tags: Collection[str]) -> bool:
-        """Whether its sentence has no example yet."""
+    def note_use(self, step: Any, tags: Collection[str], shown: Step, used_in: str, scenario: str) -> None:
+        """For a scenario that is in the report, by its id."""
         definition = self._match(step)[0]
         self._keywords[definition][KEYWORDS[step.step_type]] = None
         if _NOT_PORTABLE.isdisjoint(tags):
             self._portable.add(definition)
-        return definition not in self._examples
-
-    def set_example(self, step: Any, shown: Step, used_in: str, scenario_id: str | None = None) -> None:
-        self._examples[self._match(step)[0]] = {"example": shown, "used_in": used_in, "scenario": scenario_id}
+        self._examples.setdefault(definition, {"example": shown, "used_in": used_in, "scenario": scenario})
 
     def use_of(self, step: Any, scenario: Any, censor: Censor) -> Use | None:
         (definition, values), example = self._match(step), step_as_written(step, censor)
@@ -57,6 +56,7 @@ class Glossary:
         return definition and Use(
             pattern=definition.pattern,
             keyword=KEYWORDS[step.step_type],
+            needs={tag.removeprefix(TAG_PREFIX) for tag in scenario.effective_tags if TAG_PREFIX in tag},
             is_portable=_NOT_PORTABLE.isdisjoint(scenario.effective_tags),
             example=example,
             used_in=censor.hide(scenario.name).split(" -- @")[0],

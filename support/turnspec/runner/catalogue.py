@@ -5,17 +5,14 @@ from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 from textwrap import indent
-from typing import Any
 
 from turnspec.common.errors import UsageError
-from turnspec.gherkin.editions import FEATURES
-from turnspec.gherkin.files import UnreadableFeature, features_under, read_feature
-from turnspec.gherkin.known_steps import definition_of, definitions, readable, step_from
+from turnspec.gherkin.files import features_under, read_feature
+from turnspec.gherkin.known_steps import definitions, readable, step_from
 from turnspec.gherkin.nearest_sentence import nearest_sentence
-from turnspec.harness.capabilities import TAG_PREFIX
+from turnspec.report.borrowed_examples import packaged_uses, uses_in
 from turnspec.report.glossary import Glossary
 from turnspec.report.results import Sentence
-from turnspec.report.scenario import step_as_written
 from turnspec.report.text import Censor, printable
 from turnspec.runner.project import own_features
 from turnspec.runner.sentence_needs import needs_of
@@ -68,20 +65,11 @@ def _described(entry: Sentence) -> str:
 
 def _glossary(folder: Path) -> tuple[Glossary, dict[str, set[str]]]:
     """With the capabilities that each sentence needs, by its pattern."""
-    glossary, censor = Glossary(), Censor()
-    shared: dict[Any, set[str]] = {}
-    for file in (file for place in (FEATURES, *own_features(folder)) for file in features_under(place)):
-        try:
-            feature = read_feature(str(file))
-        except UnreadableFeature:
-            continue  # a run says what is wrong with it, and its author needs this list the most
-        for scenario in feature.walk_scenarios() if feature else ():
-            tags = {tag.removeprefix(TAG_PREFIX) for tag in scenario.effective_tags if TAG_PREFIX in tag}
-            for step in scenario.all_steps:
-                if file.parent == FEATURES:
-                    shared.setdefault(definition_of(step), set(tags)).intersection_update(tags)
-                if glossary.note_use(step, scenario.effective_tags):
-                    glossary.set_example(step, step_as_written(step, censor), scenario.name)
-    ours = {readable(each.pattern): each for each in definitions() if hasattr(each.func, "subject")}
+    glossary, shared, packaged = Glossary(), dict[str, set[str]](), packaged_uses()
+    own = (file for place in own_features(folder) for file in features_under(place))
+    glossary.borrow([*packaged, *uses_in(own, Censor(), read_feature)])
+    for use in packaged:
+        shared[use.pattern] = shared.get(use.pattern, use.needs) & use.needs
+    ours = {readable(each.pattern): each.pattern for each in definitions() if hasattr(each.func, "subject")}
     needs = {pattern: needs_of(pattern, shared.get(each, ())) for pattern, each in ours.items()}
     return glossary, defaultdict(set, needs)

@@ -22,7 +22,7 @@ def charge_laws(features: list[Any], reporters: list[Any], target: Target | None
         charged = outcome.model_copy(update={"status": "failed", "failure": violation, "reason": None})
         shown_by.setdefault(law, case)
         if failure := broken.setdefault(law, charged).failure:
-            failure.add_sighting(violation, f"{names_of(case)[0]} ({case.location.basename()}:{case.line})")
+            failure.add_occurrence(violation, f"{names_of(case)[0]} ({case.location.basename()}:{case.line})")
     own = {law: case for case in cases if (law := law_of(case))}
     if missing := broken.keys() - own.keys():
         added, edition = chapter_of_laws(), target.edition if target else None

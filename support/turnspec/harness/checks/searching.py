@@ -24,6 +24,11 @@ def plain(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
+def without_spaces(text: str | None) -> str:
+    """For words that must be found even where a backend loses or adds some."""
+    return "".join((text or "").split())
+
+
 def leaves(value: Any) -> Iterator[tuple[Path, Any]]:
     """Each plain value in order, with the keys above it. JSON in a string is opened too."""
     waiting: list[tuple[Path, Any]] = [((), value)]

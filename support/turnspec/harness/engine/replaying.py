@@ -11,7 +11,7 @@ _MOST_REPLAYS = 4
 
 
 class Replays:
-    """One for a run. Only the first sighting of each fault is played again."""
+    """One for a run. Only the first occurrence of each fault is played again."""
 
     def __init__(self) -> None:
         self._seconds_left: float = _SECONDS_IN_A_RUN

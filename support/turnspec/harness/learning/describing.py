@@ -36,7 +36,7 @@ class Describer:
     def _frames(self, probe: Probe) -> tuple[str, list[SSEFrame]]:
         if transport_of(driver := probe.session.driver).has_frames:
             return driver.transport, probe.frames
-        transport = fields.transport_of(probe.reader.headers.get("content-type", "").lower(), probe.raw)
+        transport = fields.find_transport(probe.reader.headers.get("content-type", "").lower(), probe.raw)
         return transport, fields.reframed(transport, probe.raw)
 
     def _words(self, question: Probe) -> fields.Words | None:

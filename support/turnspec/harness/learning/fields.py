@@ -12,6 +12,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from turnspec.harness._transports.framing import FRAMINGS
+from turnspec.harness.checks.searching import without_spaces
 from turnspec.harness.drivers.searching import search, searchable
 from turnspec.protocol import SSEFrame
 
@@ -40,7 +41,7 @@ class Words(NamedTuple):
     grows: bool  # whether each frame holds all the words so far
 
 
-def transport_of(content_type: str, body: str) -> str:
+def find_transport(content_type: str, body: str) -> str:
     if content_type.startswith("text/event-stream") or re.match(r"\s*(:.*\s+)*(data|event|id|retry):", body):
         return "sse"
     if _is_json(body) and not re.search("ndjson|jsonl|json-seq", content_type):
@@ -59,9 +60,8 @@ def find_words(frames: Sequence[SSEFrame], sayings: Collection[str]) -> Words | 
     for place, values in _values_by_place(frames).items():
         pieces = [value for value in values if isinstance(value, str) and value]
         grows = len(pieces) > 2 and all(later.startswith(earlier) for earlier, later in pairwise(pieces))
-        if any(
-            _squeezed(saying) in _squeezed("".join(pieces[-1:] if grows else pieces)) for saying in sayings
-        ):
+        shown = without_spaces("".join(pieces[-1:] if grows else pieces))
+        if any(without_spaces(saying) in shown for saying in sayings):
             found.append(Words(place, len(pieces), grows))
     return max(found, key=_likelihood, default=None)
 
@@ -240,8 +240,3 @@ def _literal(text: str) -> str:
 
 def _spaced(name: str) -> str:
     return re.sub("(?<=[a-z])(?=[A-Z])", " ", name)
-
-
-def _squeezed(text: str) -> str:
-    """Drops all spaces, so that the words are found even in a backend that loses some."""
-    return "".join(text.split())

@@ -14,7 +14,14 @@ from turnspec.harness.drivers.custom.description import USUAL_METHODS, Descripti
 from turnspec.harness.drivers.custom.frames import DescribedEvents
 from turnspec.harness.drivers.custom.requests import accepted, build, required_values, values_in
 from turnspec.harness.drivers.custom.store import StoredTurn, branches, turn_of, untangle
-from turnspec.harness.drivers.driver import Driver, Run, Translator, configured, placeholder_values, transport_of
+from turnspec.harness.drivers.driver import (
+    Driver,
+    Run,
+    Translator,
+    configured,
+    placeholder_values,
+    transport_of,
+)
 from turnspec.harness.drivers.json_events import (
     EVERY_LAST_FRAME,
     Json,

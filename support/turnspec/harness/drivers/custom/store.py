@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
+from turnspec.harness.checks.searching import without_spaces
 from turnspec.harness.drivers.custom.description import Store
 from turnspec.harness.drivers.custom.frames import entries, tell_tools
 from turnspec.harness.drivers.driver import Run
@@ -67,10 +68,12 @@ def branches(store: Store, document: Json) -> Iterator[list[StoredTurn]]:
 
 def turn_of(asked: Sequence[Run], turns: list[StoredTurn], every: Collection[Run]) -> StoredTurn | None:
     """That of the last of `asked`, by its words. If the store has changed those, its place must tell."""
-    words = [_squeezed(run.request.prompt) for run in asked]
-    alike = [turn for turn in turns if _squeezed(turn.question) == words[-1]]
-    known = {_squeezed(run.request.prompt) for run in every}
-    in_place = [turn for turn in turns[len(asked) - 1 : len(asked)] if _squeezed(turn.question) not in known]
+    words = [without_spaces(run.request.prompt) for run in asked]
+    alike = [turn for turn in turns if without_spaces(turn.question) == words[-1]]
+    known = {without_spaces(run.request.prompt) for run in every}
+    in_place = [
+        turn for turn in turns[len(asked) - 1 : len(asked)] if without_spaces(turn.question) not in known
+    ]
     return next(iter(alike[words.count(words[-1]) - 1 :] or in_place), None)
 
 
@@ -94,7 +97,3 @@ def _turns(store: Store, messages: list[Any]) -> list[StoredTurn]:
         if turns:
             turns[-1].messages.append(message)
     return turns
-
-
-def _squeezed(text: str | None) -> str:
-    return "".join((text or "").split())
