@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from turnspec.harness._waiting import until
 from turnspec.harness.backends.target_file import target_of
 from turnspec.harness.backends.target_schema import Mistake
 from turnspec.harness.engine import Engine
@@ -100,9 +101,7 @@ def test_a_tab_reaches_no_other_host_and_keeps_nothing_for_the_next_conversation
     with engine:
         site = engine.backend.driver().site
         tab = site.new_conversation()
-        assert [each.url for each in tab.network.requests if each.was_refused] == [
-            "http://pictures.test/logo.png"
-        ]
+        assert until(lambda: "pictures.test" in tab.relay.hosts, 30)
         with pytest.raises(CannotTell, match="ERR_SOCKS_CONNECTION_FAILED"):
             site.blank_tab().open("http://pictures.test/")
         tab.evaluate("document.cookie = 'a=1'; localStorage.a = sessionStorage.a = 1")

@@ -82,7 +82,7 @@ def reload(scenario: Scenario) -> None:
     scenario.note("reader", "resume", "reloads the page")
     tab.run(lambda page: page.reload(wait_until="domcontentloaded"))
     tab.wait(lambda screen: screen.draft is not None or screen.is_busy, site.browser.seconds)
-    await_words(tab, lambda _: tab.look().texts("question"), site.patience / 2)
+    await_words(tab, lambda _: tab.look().texts("question"), scenario.backend.grace / 2)
 
 
 @when("the reader switches to a new conversation")
@@ -112,7 +112,7 @@ def send_offline(scenario: Scenario, prompt: str) -> None:
     scenario.note("reader", "drop", "loses the signal, and sends the question")
     _send(scenario)
     # A page may try again for a while before it gives the question up.
-    offline = await_words(tab, lambda _: not tab.look().is_busy, scenario.backend.patience / 2)
+    offline = await_words(tab, lambda _: not tab.look().is_busy, scenario.backend.grace / 2)
     if _was_asked(scenario, prompt):
         raise NotChecked("The question reached the model, though the page's connections were cut.")
     tab.relay.is_offline = False
@@ -121,7 +121,7 @@ def send_offline(scenario: Scenario, prompt: str) -> None:
     def is_safe(_: str) -> bool:
         return _was_asked(scenario, prompt) or has_words(tab.look().draft or "", prompt)
 
-    words = await_words(tab, is_safe, scenario.backend.patience)
+    words = await_words(tab, is_safe, scenario.backend.grace)
     page = _read(scenario, words + f"\n{offline}" * has_words(words, prompt))  # a notice may have gone
     scenario.record(SentOffline(**vars(page), question=prompt, was_delivered=_was_asked(scenario, prompt)))
 
@@ -164,7 +164,7 @@ def await_the_rest(scenario: Scenario) -> PageRead:
     tab, turn = _tab(scenario), scenario.settled_turn()
     last = "".join(words_of(turn.scripted_answer)[-1:])
     if any(call.how == "finished" for call in turn.calls):
-        until(lambda: last in words_of(" ".join(tab.network.received())), scenario.backend.patience / 2)
+        until(lambda: last in words_of(" ".join(tab.network.received())), scenario.backend.grace / 2)
     return _read(scenario, await_words(tab, bool, 0))
 
 
@@ -181,7 +181,7 @@ def _look_away(scenario: Scenario) -> Tab:
     tab, turn = _tab(scenario), scenario.turn
     if not turn.is_held:
         raise CannotTell("This step is for the middle of an answer. Say how far the reader has seen.")
-    cast("PageStream", turn.reader.stream)._has_ended = True  # noqa: SLF001 - so that the tab stays
+    cast("PageStream", turn.reader.stream).keeps_the_tab = True
     scenario.record(LookedAway(turn=turn.number))
     turn.reader.leave()
     return tab
@@ -214,10 +214,7 @@ def _type(scenario: Scenario, prompt: str, answer: str) -> Tab:
 def _send(scenario: Scenario) -> None:
     tab = _tab(scenario)
     with suppress(PageTrouble):  # a page may rightly turn its button off
-        if "send" in tab.selectors:
-            tab.click(tab.selectors["send"], scenario.backend.patience / 2)
-        else:
-            tab.press_enter(tab.selectors["box"])
+        tab.press_send(scenario.backend.grace / 2)
 
 
 def _was_asked(scenario: Scenario, prompt: str) -> bool:

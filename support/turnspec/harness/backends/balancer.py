@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 
-from turnspec.harness.backends.relaying import Peer, RelayServer, relay, until_one_ends
+from turnspec.harness._relaying import Peer, RelayServer, relay, until_one_ends
 
 
 class Balancer(RelayServer):

@@ -3,31 +3,21 @@
 import base64
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NamedTuple
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from playwright.async_api import CDPSession
 
 _DATA = {"Fetch", "XHR", "EventSource"}
 _LONG_POLL_SECONDS = 2  # a request that has had no reply for so long may never get one
-_MOST_REQUESTS, _MOST_CHARACTERS = 5000, 8 * 1024 * 1024  # kept, and waiting to be taken
-
-
-class Request(NamedTuple):
-    method: str
-    url: str
-    kind: str  # such as Document, Script, Image or Fetch
-    was_refused: bool  # since its host is not allowed
+_MOST_CHARACTERS = 8 * 1024 * 1024  # waiting to be taken
 
 
 class Network:
-    def __init__(self, permits: Callable[[str], bool]) -> None:
-        self.requests: deque[Request] = deque(maxlen=_MOST_REQUESTS)
+    def __init__(self) -> None:
         self._unanswered: dict[str, float] = {}  # when each such request was sent
-        self._permits, self._size = permits, 0
+        self._size = 0
         self._held: dict[str, list[bytes]] = {}  # of each reply whose beginning is being fetched
         self._lines: deque[str] = deque()
         self._unfinished: defaultdict[str, bytes] = defaultdict(bytes)
@@ -56,12 +46,7 @@ class Network:
         return [self._lines.popleft() for _ in range(len(self._lines))]
 
     def _sending(self, event: Any) -> None:
-        request = event["request"]
-        if (address := urlsplit(request["url"])).scheme in {"http", "https"}:
-            is_refused = not self._permits(address.hostname or "")
-            self.requests.append(
-                Request(request["method"], request["url"], event.get("type", ""), is_refused)
-            )
+        if event["request"]["url"].startswith(("http:", "https:")):
             self._unanswered[event["requestId"]] = time.monotonic()
 
     async def _replying(self, event: Any) -> None:

@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 
+from turnspec.harness._relaying import Peer, relay, until_one_ends
+
 _NO_PASSWORD = b"\x05\x00"
 _CONNECTED, _REFUSED = (bytes([5, code, 0, 1, 0, 0, 0, 0, 0, 0]) for code in (0, 2))
 
@@ -40,19 +42,11 @@ class Relay:
                 to_browser.write(_REFUSED)
             else:
                 name = "localhost" if host.endswith(".localhost") else host
-                server, to_server = await asyncio.open_connection(name, port)
-                writers.append(to_server)
+                client, server = Peer(browser, to_browser), Peer(*await asyncio.open_connection(name, port))
+                writers.append(server.writer)
                 self._open.update(writers)
                 to_browser.write(_CONNECTED)
-                await asyncio.gather(_copy(browser, to_server), _copy(server, to_browser))
+                await until_one_ends(relay(client, server), relay(server, client))
         for writer in writers:
             self._open.discard(writer)
             writer.close()
-
-
-async def _copy(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
-    with suppress(OSError):
-        while piece := await source.read(256 * 1024):
-            sink.write(piece)
-            await sink.drain()
-    sink.close()

@@ -68,7 +68,6 @@ class Site:
             tab.run(self._send_headers)
         tab.run(partial(self._reset, tab))
         tab.relay.is_offline = False
-        tab.network.requests.clear()
         tab.dialogs.clear()
         return tab
 
@@ -110,10 +109,7 @@ class Site:
             return has_begun or not is_there
 
         for _ in range(ceil((seconds or self.patience) / _RESEND_SECONDS)):
-            if "send" in self.controls:
-                tab.click(self.controls["send"])
-            else:
-                tab.press_enter(self.controls["box"])
+            tab.press_send()
             if tab.wait(has_taken_it, _RESEND_SECONDS):
                 return True
         return False

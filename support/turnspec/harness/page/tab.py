@@ -33,7 +33,7 @@ class Tab:
     def __init__(self, browser: Browser, selectors: dict[str, Any], beside: "Tab | None" = None) -> None:
         """A tab `beside` another shares its cookies, its storage and its connection."""
         self.browser, self.selectors = browser, selectors
-        self.network = Network(browser.permits)
+        self.network = Network()
         self.dialogs: list[str] = []  # the words of each alert, which is dismissed
         context, relay = (beside.page.context, beside.relay) if beside else browser.run(browser.new_profile())
         self.relay: Relay = relay
@@ -73,9 +73,6 @@ class Tab:
             self.run(lambda page: page.wait_for_load_state("domcontentloaded"))
         return self.evaluate(script, argument)
 
-    def screenshot(self) -> bytes:
-        return self.run(lambda page: page.screenshot(type="jpeg", quality=70))
-
     def open(self, address: str) -> None:
         """Loads it, even if the tab is there already."""
         if self.page.url.partition("#")[0] == address.partition("#")[0]:
@@ -99,8 +96,11 @@ class Tab:
     def fill(self, selector: str, text: str) -> None:
         self.run(lambda _: self._visible(selector).fill(text))
 
-    def press_enter(self, selector: str) -> None:
-        self.run(lambda _: self._visible(selector).press("Enter"))
+    def press_send(self, seconds: float | None = None) -> None:
+        if "send" in self.selectors:
+            self.click(self.selectors["send"], seconds)
+        else:
+            self.run(lambda _: self._visible(self.selectors["box"]).press("Enter"))
 
     def click(self, selector: str, seconds: float | None = None) -> None:
         timeout = 1000 * (seconds or self.browser.seconds)

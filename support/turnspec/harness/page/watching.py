@@ -85,13 +85,13 @@ class PageStream(Stream):
         self._tally = Tally(Allowance(lambda: UNLIMITED))  # much of a page's traffic is no part of the turn
         self._turn = turn
         self._tab: Tab | None = tab
-        self._has_ended = False
+        self.keeps_the_tab = False  # once the turn is over, or if later steps look at the page
 
     def hang_up(self) -> None:
         """In mid-answer, the reader leaves the page."""
         with self._lock:
             tab, self._tab, self._hung_up = self._tab, None, True
-        if tab and not self._has_ended:
+        if tab and not self.keeps_the_tab:
             with suppress(PageTrouble):
                 tab.leave()
 
@@ -125,7 +125,7 @@ class PageStream(Stream):
                     told = said
                 needed = self._idle_seconds(screen, state, reading, news)
             elif time.monotonic() - since >= needed and not is_behind:
-                self._has_ended = turn.is_over = True
+                self.keeps_the_tab = turn.is_over = True
                 yield Chunk([*frames, *self._ending(state, reading, news)])
                 return
             yield Chunk(frames)

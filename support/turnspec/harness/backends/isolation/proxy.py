@@ -16,9 +16,9 @@ from urllib.parse import urlsplit
 
 import httpx
 
+from turnspec.harness._relaying import CHUNK_BYTES, CLOSE, Peer, RelayServer, relay, until_one_ends
 from turnspec.harness.backends.isolation.hosts import HostPolicy
 from turnspec.harness.backends.isolation.upstream import UnusableProxy, credentials_for, upstream_for
-from turnspec.harness.backends.relaying import CHUNK_BYTES, CLOSE, Peer, RelayServer, relay, until_one_ends
 from turnspec.replay import known_provider
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""Passing HTTP on as it comes, for the proxy behind a backend and the balancer in front of it."""
+"""Passing bytes on as they come, for a backend's proxy and balancer, and for a browser's proxy."""
 
 import asyncio
 import threading
