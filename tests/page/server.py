@@ -1,6 +1,6 @@
 """A chat page that is unlike the stranger's: a sign-in form, an editable element, and a button that sends.
 
-It stores nothing. A provider's error reaches its script, which shows only an apology.
+It opens under a notice, and stores nothing. A provider's error reaches its script, which only apologises.
 """
 
 import json
@@ -14,7 +14,9 @@ FORM = (
 PAGE = """<!doctype html><meta charset="utf-8"><img src="http://pictures.test/logo.png" alt="">
 <section><div class="x"><p>Hello.</p></div></section>
 <footer><div contenteditable style="border: solid"></div><button id="go">➤</button></footer>
+<dialog>What is new</dialog>
 <script>
+document.querySelector("dialog").showModal();
 const [log, box, go] = ["section", "[contenteditable]", "#go"].map((each) => document.querySelector(each));
 const add = (to, name, className, textContent) =>
   to.appendChild(Object.assign(document.createElement(name), { className, textContent }));

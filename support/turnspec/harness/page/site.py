@@ -94,6 +94,7 @@ class Site:
 
     def press_new(self, tab: Tab) -> None:
         if control := self.controls.get("new"):
+            tab.close_notice()
             tab.click(control, self.patience)
             self._await_the_box(tab)
 

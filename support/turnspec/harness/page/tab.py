@@ -16,6 +16,9 @@ _Result = TypeVar("_Result")
 LOOK_SECONDS = 0.25  # a change ends the wait sooner
 _MOST_REDIRECTS = 3
 _NOWHERE = "about:blank"
+_HAS_NOTICE = """turnspec.all(":modal, [aria-modal=true]")
+  .some((dialog) => ![...turnspec.within(dialog)].some((each) => each.matches(":read-write")))"""
+_CLOSING_SECONDS = 3
 
 
 class Screen(NamedTuple):
@@ -93,7 +96,14 @@ class Tab:
         """New ones can be made at once, unless `relay.is_offline` has been set."""
         self.browser.soon(self.relay.cut)
 
+    def close_notice(self) -> None:
+        """A modal dialog with nothing to type in, such as the news of a release, keeps the keyboard."""
+        if self.read(_HAS_NOTICE):
+            self.run(lambda page: page.keyboard.press("Escape"))
+            self.wait(lambda _: not self.read(_HAS_NOTICE), _CLOSING_SECONDS)
+
     def fill(self, selector: str, text: str) -> None:
+        self.close_notice()
         self.run(lambda _: self._visible(selector).fill(text))
 
     def press_send(self, seconds: float | None = None) -> None:
