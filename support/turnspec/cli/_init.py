@@ -135,12 +135,13 @@ def _write_starter(folder: Path, protocol: str, url: str | None) -> None:
     from turnspec.cli._starter_files import render
     from turnspec.common.urls import is_web_address
     from turnspec.harness.backends.target_file import PROVIDER_PORT, target_of
-    from turnspec.harness.drivers.protocols import PROTOCOLS
     from turnspec.replay import usual_addresses
 
     if not is_web_address(url := url or _USUAL_URLS[protocol]):
         raise UsageError(f"--url should look like {_USUAL_URLS[protocol]}")
-    driver = PROTOCOLS.get(protocol) or target_of({"protocol": protocol, "url": url}, folder).driver
+    plainest = {"routes": {"ask": "/"}, "body": {"message": "{prompt}"}, "frames": {"text": "raw"}}
+    table = {"protocol": protocol, "url": _USUAL_URLS[protocol]} | (plainest if protocol == "custom" else {})
+    driver = target_of(table, folder).driver
     values = {"protocol": protocol, "url": url, "driver": driver, "provider_port": PROVIDER_PORT}
     _write_project(folder, render("turnspec.toml", claimable=_claimable(driver), **values))
     addresses = (f"  {each}\n" for each in usual_addresses(f"http://127.0.0.1:{PROVIDER_PORT}"))

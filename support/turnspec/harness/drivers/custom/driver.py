@@ -64,6 +64,7 @@ class _Conversation:
 class CustomDriver(Driver):
     routes: ClassVar[Mapping[str, str]] = dict.fromkeys(USUAL_METHODS, "") | {"ask": "/"}
     description: ClassVar[Description] = Description(Frames(text="raw"), {}, Shapes())
+    carries = description.carries()
     last_frames = EVERY_LAST_FRAME
 
     def __init__(self, http: httpx.Client, routes: Mapping[str, str], body: Mapping[str, Any]) -> None:
