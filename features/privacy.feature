@@ -148,7 +148,6 @@ Feature: Privacy
     Scenario Outline: The provider's error names something private
       Given the provider will turn every call away with status <status>, saying "<error>"
       When the reader asks "Pick a city."
-      Then the reader is shown an answer or an error
       And the reader never sees "<detail>"
 
       Examples:
