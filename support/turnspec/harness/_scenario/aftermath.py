@@ -151,18 +151,24 @@ class _Visit:
             if turn.record.view.ended and not turn.record.stopped:  # whose late calls must still be known
                 scenario.provider.forget(turn.script.prompt)
         asked = self._ask()
-        for pause in _PAUSES:
-            if asked is None or (asked.answer is not None and scenario.turns[asked.answer].record.calls):
+        known = scenario.backend.known_faults  # only the law's first violation is waited out in full
+        for pause in _PAUSES[1:2] if "answers-again" in known else _PAUSES:
+            if not self._was_refused(asked):
                 break
             answers_others = await_recovery if may_be_resting(scenario) else plain_turn
             if self._may_be_closed or not answers_others(scenario) or scenario.look_for_crash():
                 return
-            threading.Event().wait(
-                pause * min(_seconds_for(scenario, "answers-again"), scenario.backend.grace)
-            )
+            threading.Event().wait(pause * scenario.backend.grace)
             asked = self._ask()
+        if self._was_refused(asked):
+            known.add("answers-again")
         if asked:
             scenario.record(asked)
+
+    def _was_refused(self, asked: AskedOnceMore | None) -> bool:
+        return asked is not None and (
+            asked.answer is None or not self._scenario.turns[asked.answer].record.calls
+        )
 
     def _ask(self) -> AskedOnceMore | None:
         """None if the backend, or the provider, has a reason of its own not to answer."""

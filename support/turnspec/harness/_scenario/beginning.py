@@ -38,7 +38,7 @@ def begin_turn(
     run = Run(request=request, earlier=seen, replaced=replaced, stop=stop)
     run.thread_id = request.thread_id or run.thread_id
     driver, at = backend.driver(), time.monotonic()
-    run.scripted_characters = sum(len(part.text) for part in script.parts if isinstance(part, Say))
+    run.scripted = [part for part in script.parts if isinstance(part, Say)]
     run.model_calls = partial(_calls_for, scenario.provider, script, at)
     _lend_allowance(scenario, driver.http)
     backend.submit(run)

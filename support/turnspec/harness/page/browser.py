@@ -44,7 +44,7 @@ class Browser:
         try:
             from playwright.async_api import Error, async_playwright  # noqa: PLC0415 - an extra
         except ImportError as error:
-            raise CannotTell("Checking a page needs Playwright: pip install 'turnspec[page]'") from error
+            raise CannotTell("Checking a page needs Playwright: pip install playwright") from error
         self.permits, self.seconds, self._error = permits, seconds, Error
         self._relays: list[Relay] = []
         self._loop = asyncio.SelectorEventLoop()

@@ -25,7 +25,8 @@ _CHECKABLE = frozenset(
     | {"durable-streams", "private-errors", "silence-limit", "trimming"}
 )
 _LOCKED_SECONDS = 1
-_MOST_CHARACTERS = 100_000  # in a turn. How soon more is drawn says more of the machine than of the page.
+# In a turn. How soon more is drawn says more of the machine than of the page.
+_MOST_CHARACTERS, _MOST_DELTAS = 100_000, 2000
 
 
 @dataclass
@@ -90,10 +91,15 @@ class PageDriver(Driver):
 
     def submit(self, run: Run) -> None:
         prompt = run.request.prompt or ""
-        if not prompt.strip() or len(prompt) + run.scripted_characters > _MOST_CHARACTERS:
+        if (
+            not prompt.strip()
+            or len(prompt) + sum(len(part.text) for part in run.scripted) > _MOST_CHARACTERS
+        ):
             raise NotChecked(
                 f"On a page, the suite plays only turns of 1 to {_MOST_CHARACTERS:,} characters."
             )
+        if sum(len(part.text.split()) for part in run.scripted if not part.delta_size) > _MOST_DELTAS:
+            raise NotChecked(f"On a page, the suite plays no answer of more than {_MOST_DELTAS:,} deltas.")
         tab, conversation = self._tab_to_ask_in(run), self._conversations[run.thread_id]
         # A failure can lock the box for good, and only the first such wait is waited out in full.
         has_failed = any(turn.model_state == watching.FAILED for turn in conversation.turns[-1:])
