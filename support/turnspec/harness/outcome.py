@@ -26,6 +26,7 @@ Diagnosis = Literal[
     "lost decision",
     "unshown result",
     "state in one process",
+    "hidden failure",
     "fatal call",
     "repeated answer",
 ]

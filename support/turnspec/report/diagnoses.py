@@ -17,6 +17,12 @@ FOR_DIAGNOSIS = {
         "model's history comes from: the store, a checkpoint or a cache. Then add the new question.",
         severity="critical",
     ),
+    "hidden failure": Advice(
+        finding="When the provider turns a call away, the reader is told nothing",
+        harm="The turn looks finished and has no answer, so the reader cannot tell whether to ask again.",
+        mend="Catch the provider's error where the turn is run, and end the turn with an error that is shown.",
+        severity="major",
+    ),
     "doubled turn": Advice(
         finding="A message is in the conversation twice",
         harm="The model is sent it twice, at twice the cost, and a reload may show it twice.",

@@ -47,6 +47,8 @@ def diagnose(outcome: Outcome, history: History) -> None:
     if _is_a_false_ending_too(outcome, history):
         del outcome.violations["readable"]
     suspects = [*_in_what_the_model_was_sent(history), *_in_the_store(history)]
+    if any(turn.completed and turn.calls and turn.calls[-1].how == "turned away" for turn in history.turns):
+        suspects.append(_Suspect("hidden failure", lambda failure: failure.kind == "false ending"))
     departures, circumstance = [*_in_what_the_reader_was_shown(history)], _circumstance(history)
     if not (circumstance or any(turn.asked.decisions for turn in history.turns)):
         suspects += departures

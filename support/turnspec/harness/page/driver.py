@@ -27,6 +27,7 @@ _CHECKABLE = frozenset(
 _LOCKED_SECONDS = 1
 # In a turn. How soon more is drawn says more of the machine than of the page.
 _MOST_CHARACTERS, _MOST_DELTAS = 100_000, 2000
+_MOST_AT_ONCE = 4  # turns. More tabs would wait for this machine's processor, and not for the backend.
 
 
 @dataclass
@@ -100,6 +101,9 @@ class PageDriver(Driver):
             )
         if sum(len(part.text.split()) for part in run.scripted if not part.delta_size) > _MOST_DELTAS:
             raise NotChecked(f"On a page, the suite plays no answer of more than {_MOST_DELTAS:,} deltas.")
+        turns = (turn for each in self._conversations.values() for turn in each.turns)
+        if sum(not (turn.is_over or turn.tab.was_left) for turn in turns) >= _MOST_AT_ONCE:
+            raise NotChecked(f"On a page, the suite plays no more than {_MOST_AT_ONCE} turns at once.")
         tab, conversation = self._tab_to_ask_in(run), self._conversations[run.thread_id]
         # A failure can lock the box for good, and only the first such wait is waited out in full.
         has_failed = any(turn.model_state == watching.FAILED for turn in conversation.turns[-1:])
