@@ -196,3 +196,10 @@ def test_a_law_that_is_broken_after_joining_is_like_the_one_in_a_plain_turn():
         outcomes.append(outcome.violations["faithful"])
     ordinary, joined = outcomes
     assert joined.like == ordinary.fault != joined.fault
+
+
+@pytest.mark.parametrize(("how", "is_named"), [("turned away", True), ("broke off", False)])
+def test_a_refused_call_that_ends_as_a_success_is_not_the_fault_of_the_promise_that_met_it(how, is_named):
+    past = Playing(history()).model(how=how).answered("").history
+    own, laws = diagnosed(past, kind="false ending")
+    assert (own == "hidden failure", own) == (is_named, laws["one-ending"])

@@ -45,6 +45,11 @@ FEATURE = """Feature: A page
       Given the provider will turn every call away with status 401, saying "Project albatross is closed"
       When the reader asks "Why not?"
       Then the reader never sees "Project albatross"
+
+    Scenario: More than a browser could draw in time
+      Given the model will write 2,001 words, one at a time
+      When the reader asks "Count."
+      Then the turn is completed
 """
 needs_a_browser = pytest.mark.skipif(not find_browser(), reason="It needs Chromium or Chrome.")
 
@@ -79,7 +84,7 @@ def test_what_init_learns_gives_a_verdict(tmp_path):
     check = turnspec(tmp_path, "check", "features/page.feature", "--jobs", "1", "--report", "report")
     results = (tmp_path / "report" / "results.json").read_text()
     played = [each["status"] for each in json.loads(results)["scenarios"] if each["feature"] == "A page"]
-    assert played == ["passed", "passed", "passed", "failed"], check.stdout
+    assert played == ["passed", "passed", "passed", "failed", "unsupported"], check.stdout
     assert 'The reader saw "Project albatross"' in check.stdout
     assert "correct-horse" not in results
 
