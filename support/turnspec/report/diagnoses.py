@@ -20,7 +20,7 @@ FOR_DIAGNOSIS = {
     "hidden failure": Advice(
         finding="When the provider turns a call away, the reader is told nothing",
         harm="The turn looks finished and has no answer, so the reader cannot tell whether to ask again.",
-        mend="Catch the provider's error where the turn is run, and end the turn with an error that is shown.",
+        mend="Catch the provider's error where the turn is run, and end the turn with a visible error.",
         severity="major",
     ),
     "doubled turn": Advice(
