@@ -203,3 +203,9 @@ def test_a_refused_call_that_ends_as_a_success_is_not_the_fault_of_the_promise_t
     past = Playing(history()).model(how=how).answered("").history
     own, laws = diagnosed(past, kind="false ending")
     assert (own == "hidden failure", own) == (is_named, laws["one-ending"])
+
+
+def test_a_box_that_a_failure_locks_is_one_fault_whichever_promise_asks_again():
+    failed = Playing(history()).model(how="turned away").failed().history
+    assert diagnosed(failed, kind="no box")[0] == "lasting refusal"
+    assert diagnosed(plain().history, kind="no box")[0] == ""

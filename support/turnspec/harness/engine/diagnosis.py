@@ -240,6 +240,8 @@ def _lost_decision(history: History) -> Diagnosis | None:
 def _lasting_refusal(failure: Failure, history: History) -> Diagnosis | None:
     """Whether a question was turned away, unseen by the model, once a turn that went wrong was over."""
     troubled = [turn for turn in history.turns if turn.view.ended and not turn.completed]
+    if troubled and failure.kind == "no box":  # which is how a page refuses
+        return "lasting refusal"
     if failure.cause != "refused request" or not troubled or history.has(FaultInjected):
         return None
     for refusal in history.all(StreamRefused):
