@@ -8,11 +8,17 @@ import subprocess
 import sys
 import threading
 from contextlib import ExitStack
+from datetime import UTC, datetime
 
 import pytest
 
 from tests.harness.shell import PATIENCE, finish
+from turnspec.cli._feature_names import paths_named
+from turnspec.common.errors import UsageError
+from turnspec.gherkin.editions import FEATURES
 from turnspec.harness._waiting import until
+from turnspec.report.files import begin_report
+from turnspec.runner.failed import failed_in
 
 BACKEND = """
 import json, os, time, urllib.request
@@ -104,18 +110,37 @@ def test_what_failed_is_remembered_through_an_edit_and_a_backend_that_will_not_s
     (shell.folder / "mine.feature").write_text(moved)
     assert shell.run("turnspec", "check", "--failed").returncode == 0
     assert statuses(shell) == {"Why?": "not_run", "Where?": "not_run", "When?": "passed"}
-    assert shell.run("turnspec", "check", "--failed").stdout == "Nothing failed in the last run.\n"
+    assert shell.run("turnspec", "check", "--failed").stdout.startswith("Nothing failed in the last run.")
+    begin_report(datetime.now(UTC), shell.folder / "reports")  # as a run that is then killed does
+    with pytest.raises(UsageError, match="did not finish"):
+        failed_in(shell.folder / "reports")
+
+
+def test_a_report_names_our_chapter_even_if_the_project_has_one_of_that_name(tmp_path):
+    (own := tmp_path / "features" / "tools.feature").parent.mkdir()
+    own.write_text(FEATURE)
+    assert paths_named(["tools.feature:12", "tools"], tmp_path) == [
+        f"{FEATURES / 'tools.feature'}:12",
+        str(own),
+    ]
+
+
+def test_the_projects_features_are_read_without_a_file_too(shell):
+    (shell.folder / "turnspec.toml").unlink()
+    (shell.folder / "features").mkdir()
+    (shell.folder / "mine.feature").rename(shell.folder / "features" / "mine.feature")
+    assert "Where?" in shell.run("turnspec", "check", "--dry-run", "--name", "Asking").stdout
 
 
 def test_a_save_reruns_what_failed_and_then_the_rest(shell):
     save(shell, BROKEN)
-    watcher = shell.start("turnspec", "check", "mine.feature", "--watch")
+    watcher = shell.start("turnspec", "check", "mine.feature", "--watch", "--failed")  # with no report yet
     wait_for = listen(watcher.stdout.fileno())
     wait_for("Waiting for a file")
     assert statuses(shell)["When?"] == "failed"
     save(shell, "pass")
     said = wait_for("Waiting for a file", 2)
-    _, failed, rest = said.replace("Checking the rest", "Saved: app.py\n").split("Saved: app.py\n")
+    *_, failed, rest = said.replace("Checking the rest", "Saved: app.py\n").split("Saved: app.py\n")
     assert ("1 passed" in failed, "2 passed" in rest) == (True, True)
     watcher.send_signal(signal.SIGINT)
     assert finish(watcher).returncode == 0

@@ -12,7 +12,7 @@ from turnspec.cli import _app
 from turnspec.common.errors import UsageError
 from turnspec.gherkin.files import read_feature
 from turnspec.gherkin.known_steps import definition_of
-from turnspec.importing.conversations import Part, Turn, conversations_in
+from turnspec.importing.conversations import NO_WORDS, Part, Turn, conversations_in
 from turnspec.importing.records import message_lists
 from turnspec.importing.redacting import Redactor
 from turnspec.importing.writing import feature_of
@@ -96,6 +96,23 @@ LOGS = {
             "output": [says("assistant", part("output_text", text=LAST), type="message")],
         }
     ],
+    "requests and replies, a line each": [
+        each for at in (2, 4, 6) for each in ({"messages": CHAT[:at]}, {"choices": [{"message": CHAT[at]}]})
+    ],
+    "anthropic's requests and replies": [
+        each for at in (2, 4, 6) for each in ({"messages": CHAT[:at]}, CHAT[at] | {"id": f"msg_{at}"})
+    ],
+    "responses that the provider keeps": [
+        {
+            "request": {"input": given, "previous_response_id": before},
+            "response": {"id": own, "output": [said]},
+        }
+        for before, own, given, said in (
+            (None, "r1", ASKED, part("function_call", call_id="a", name="ticket", arguments=WRITTEN)),
+            ("r1", "r2", [part("function_call_output", call_id="a", output="7")], says("assistant", SAID)),
+            ("r2", "r3", LATER, says("assistant", LAST)),
+        )
+    ],
     "anthropic": around(
         says("assistant", part("tool_use", id="a", name="ticket", input=ARGUMENTS)),
         says("user", part("tool_result", tool_use_id="a", content="7")),
@@ -133,6 +150,38 @@ def test_every_format_gives_the_same_conversation(name, indent):
     assert read("\r\n\r\n".join(json.dumps(each, indent=indent) for each in LOGS[name])) == [TURNS]
 
 
+def test_a_decision_is_imported_as_it_was_made():
+    call = part("tool-call", toolCallId="a", toolName="refund", input={})
+    held = says("assistant", call, part("tool-approval-request", approvalId="b", toolCallId="a"))
+    allowed = says("tool", part("tool-approval-response", approvalId="b", approved=True))
+    assert read(json.dumps([says("user", ASKED), held, allowed])) == [
+        [Turn(ASKED, [Part("call", "refund", {}, approved=True)])]
+    ]
+    waiting = says("assistant", part("tool-refund", state="approval-requested", approval={"id": "b"}))
+    assert read(json.dumps([says("user", ASKED), waiting])) == [[Turn(ASKED)]]
+
+
+def test_what_cannot_be_replayed_is_counted_and_never_taken_for_words():
+    cited = says("assistant", *(part("text", text=each) for each in ("Green", " ", "and wet.")))
+    items = [part("custom_tool_call", input="select 1"), part("web_search_call")]
+    log = [{"input": [says("user", part("input_image"))], "output": [*items, cited]}]
+    turns = conversations_in(message_lists(json.dumps(log)), left_out := Counter())
+    assert turns == [[Turn(NO_WORDS, [Part("say", "Green and wet.")])]]
+    assert [*left_out] == ["user input_image", "assistant custom_tool_call", "assistant web_search_call"]
+
+
+def test_a_span_gives_its_first_choice_and_one_that_was_cut_short_spoils_no_other():
+    choices = [says("assistant", part("text", content=each), key="parts") for each in (SAID, LAST)]
+    whole = {"gen_ai.input.messages": OTEL[:1], "gen_ai.output.messages": choices}
+    assert read(json.dumps([{"gen_ai.input.messages": '[{"ro'}, whole])) == [
+        [Turn(ASKED, TURNS[0].parts[1:])]
+    ]
+
+
+def test_conversations_that_differ_only_in_a_calls_arguments_stay_apart():
+    assert len(read(json.dumps([CHAT, json.loads(json.dumps(CHAT).replace("parcels", "post"))]))) == 2
+
+
 def test_separate_conversations_stay_apart():
     log = [{"messages": CHAT}, {"input": "Hello", "message": "a log's own words"}]
     assert read(json.dumps(log)) == [TURNS, [Turn("Hello")]]
@@ -158,10 +207,52 @@ def test_separate_conversations_stay_apart():
             {"phone": "+1-202-555-0101", "user": {"apiKey": "replaced-key-1"}},
         ),
         *[
+            (words.format(secret), words.format("replaced-key-1"))
+            for words, secret in (
+                ("My password is {}", "swordfish"),
+                ("password: {}\r\nHelp", "Swordfish"),
+                ("Password: {}. Order it", "1234"),
+                ("Password:\n{}", "Hunter2!x"),
+                ("The password for admin is {}", "Hunter2!x"),
+                ("pwd={}", "hunter22"),
+                ("API_KEY  = '{}'", "abc123xyz"),
+                ("Authorization: Bearer {}", "abc123xyz"),
+                ("postgres://me:{}@db", "p@ss9word"),
+                ("Try {} now", "aB3/DEfg7" * 4 + "hIj9"),
+                ("Try {} now", "SG." + "a1B2" * 5 + "." + "c3D4" * 5),
+                ("https://hooks.slack.com/services/{}", "T01/B02/a1B2c3"),
+                ("{}", "-----BEGIN RSA PRIVATE KEY-----\nProc-Type: 4\n\nab\n-----END RSA PRIVATE KEY-----"),
+            )
+        ],
+        *[
+            (words.format(number), words.format("+1-202-555-0101"))
+            for words, number in (
+                ("{}", "415\u2013555\u20132671"),
+                ("{}", "(415)5552671"),
+                ("{}", "415-5552671"),
+                ("{}x23", "+1 415-555-2671"),
+                ("{}", "0044 20 7946 0958"),
+                ("{}", "(11) 91234-5678"),
+                ("Ph.{}", "415-555-2671"),
+                ("My phone number is {}", "4155552671"),
+            )
+        ],
+        ("415-555-2671/415-555-2672", "+1-202-555-0101/+1-202-555-0102"),
+        (
+            [{"pin": "4821", "password": {"new": "abcd"}}, "It costs 48210"],
+            [{"pin": "replaced-key-1", "password": {"new": "replaced-key-2"}}, "It costs 48210"],
+        ),
+        *[
             (same, same)
             for same in (
                 "Order 1234567890 of 2026-03-01 12:30, or 01.03.2026 10:00, for 1,234.89 at 10.0.12.134.",
                 "The password is wrong. Basic arithmetic, and a token: nothing. Call on 2026-03-01.",
+                "Can you tell me where order 1234567890 is? I called about order 88213377.",
+                "Call me on 15-03-2026. The cellar costs 1 250 000 euros.",
+                "Quarterly_Report_2026_Final_Version_v2.pdf is in pk_customer_orders_2024.",
+                "The password is case-sensitive. const token = response.data.token",
+                "My password is wrong.",
+                [{"pageToken": "next", "maxToken": 1000}, "the next train"],
                 {"id": "0b9f6c1e-3c1d-4f5e-8a7b-9c0d1e2f3a4b", "max_tokens": 4096},
             )
         ],
@@ -226,6 +317,7 @@ TRICKY = [
     '"',
     "'''",
     '"""',
+    '\n"”"\n',
     "```",
     "\\",
     "\n",

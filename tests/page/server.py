@@ -1,13 +1,16 @@
 """A chat page that is unlike the stranger's: a sign-in form, an editable element, and a button that sends.
 
-It opens under a notice, and stores nothing. A provider's error reaches its script, which only apologises.
+It opens under a notice, and stores nothing. Its messages have a name and a time.
+A provider's error reaches its script, which only apologises.
 """
 
 import json
 import os
+import secrets
 
 from aiohttp import ClientSession, web
 
+SESSION = secrets.token_hex(16)  # so a restart signs everyone out
 FORM = (
     '<form method="post"><input name="user"><input name="password" type="password"><button></button></form>'
 )
@@ -22,7 +25,8 @@ const add = (to, name, className, textContent) =>
   to.appendChild(Object.assign(document.createElement(name), { className, textContent }));
 const messages = [];
 go.onclick = async () => {
-  messages.push({ role: "user", content: add(log, "div", "y", box.innerText).textContent });
+  messages.push({ role: "user", content: box.innerText });
+  add(log, "div", "y", `You: ${box.innerText}`);
   box.replaceChildren();
   const answer = add(log, "div", "x", ""), halt = add(go.parentNode, "button", "z", "■");
   const stopper = new AbortController();
@@ -39,7 +43,9 @@ go.onclick = async () => {
         content += line.text ?? "";
       }
       answer.replaceChildren();
+      add(answer, "b", "", "Heron");
       for (const words of content.split("\\n\\n")) add(answer, "p", "", words.replaceAll("**", ""));
+      add(answer, "span", "when", new Date().toLocaleTimeString());
     }
   } catch {}
   if (content) messages.push({ role: "assistant", content });
@@ -53,8 +59,9 @@ async def page(request):
         "user": "ada",
         "password": "correct-horse",
     }:
-        raise web.HTTPSeeOther("/", headers={"set-cookie": "session=ada; SameSite=Strict; HttpOnly"})
-    return web.Response(text=PAGE if request.cookies.get("session") else FORM, content_type="text/html")
+        raise web.HTTPSeeOther("/", headers={"set-cookie": f"session={SESSION}; SameSite=Strict; HttpOnly"})
+    is_known = request.cookies.get("session") == SESSION
+    return web.Response(text=PAGE if is_known else FORM, content_type="text/html")
 
 
 async def ask(request):

@@ -10,12 +10,15 @@ from pathlib import Path
 
 import pytest
 
+from turnspec.harness import Run
 from turnspec.harness._waiting import until
 from turnspec.harness.backends.target_file import target_of
 from turnspec.harness.backends.target_schema import Mistake
 from turnspec.harness.engine import Engine
 from turnspec.harness.errors import CannotTell
 from turnspec.harness.page.browser import find_browser
+from turnspec.harness.secrets import hide
+from turnspec.protocol import SubmitRequest
 
 COMMAND = shlex.join([sys.executable, str(Path(__file__).with_name("server.py"))])
 URL = "http://127.0.0.1:{port}"
@@ -75,6 +78,8 @@ def test_what_init_learns_gives_a_verdict(tmp_path):
     assert table["page"] == {
         "sign_in": ["ada", "${PASSWORD}"],
         **CONTROLS,
+        "ignore": ".x > b:first-child, .when",
+        "labels": ["You:"],
         "send": "#go",
         "stop": ".z",
         "error": "[role=alert], .oops",
@@ -101,7 +106,7 @@ def test_init_says_what_it_looked_for_and_pictures_the_page(tmp_path):
 def test_a_tab_reaches_no_other_host_and_keeps_nothing_for_the_next_conversation(tmp_path):
     login = {"route": "/", "form": {"user": "ada", "password": "correct-horse"}}
     table = {"protocol": "page", "url": URL, "command": COMMAND, "page": CONTROLS, "login": login}
-    kept = "[document.cookie, localStorage.length, sessionStorage.length]"
+    kept = "[document.cookie.includes('a=1'), localStorage.length, sessionStorage.length]"
     (engine := Engine(target_of(table | {"patience_seconds": 30}, tmp_path))).start(ask_first=False)
     with engine:
         site = engine.backend.driver().site
@@ -110,13 +115,30 @@ def test_a_tab_reaches_no_other_host_and_keeps_nothing_for_the_next_conversation
         with pytest.raises(CannotTell, match="ERR_SOCKS_CONNECTION_FAILED"):
             site.blank_tab().open("http://pictures.test/")
         tab.evaluate("document.cookie = 'a=1'; localStorage.a = sessionStorage.a = 1")
-        assert tab.evaluate(kept) == ["session=ada; a=1", 1, 1]
+        assert tab.evaluate(kept) == [True, 1, 1]
         site.give_back(tab)
         assert site.new_conversation() is tab
-        assert tab.evaluate(kept) == ["session=ada", 0, 0]
+        assert tab.evaluate(kept) == [False, 0, 0]
         site.controls["answer"] = ".x >"
         with pytest.raises(CannotTell, match=r"page\.answer is not a CSS selector"):
             site.sign_in()
+
+
+@needs_a_browser
+def test_the_reader_signs_in_again_after_a_restart_and_a_page_that_is_gone_is_no_trouble(tmp_path):
+    page = CONTROLS | {"send": "#go", "sign_in": ["ada", "correct-horse"]}
+    table = {"protocol": "page", "url": URL, "command": COMMAND, "page": page, "patience_seconds": 30}
+    (engine := Engine(target_of(table, tmp_path))).start(ask_first=False)
+    with engine:
+        driver = engine.backend.driver()
+        driver.submit(run := Run(request=SubmitRequest(prompt="Which bird?")))
+        engine.backend.restart()
+        site, tab = driver.site, driver.turn_of(run).tab
+        assert site.load_again(tab, site.address).draft is not None
+        (cookie,) = tab.run(lambda page: page.context.cookies())
+        assert hide(cookie["value"]) == "[hidden]"
+        site.grace = 1
+        assert site.load_again(tab, f"{site.address}/gone").draft is None
 
 
 @pytest.mark.parametrize(

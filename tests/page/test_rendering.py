@@ -15,6 +15,8 @@ MARKDOWN = [
     "# Title\n\n1. One\n2. Two\n\n- a\n- b\n\n> Quoted\n\n---\n\nEnd",
     "See [the map](https://maps.test/a_(b)) and ![a heron](https://birds.test/h.png).",
     "```python\nprint(a_b * 2)\n```",
+    "```c++\nint a;\n``` ",
+    "Go to <https://maps.test/a> now",
     "| Tide | Time |\n|:--|--:|\n| High | 9 |",
     "</script><img src=x onerror=alert(1)> & co &amp; sons",
     "one\ntwo\r\nthree\u2028four\u0085five <",
@@ -42,6 +44,11 @@ def test_markdown_is_the_same_words_rendered_or_not(written):
 )
 def test_whatever_is_lost_added_or_doubled_is_left_over(shown, said, rest):
     assert match(shown, "The **train** leaves at nine") == (said, rest)
+
+
+def test_a_language_may_be_a_heading_and_a_tick_a_picture():
+    written = "```python\npass\n```\n- [x] done"
+    assert match("Python pass done", written) == (written, "")
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)

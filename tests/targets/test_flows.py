@@ -15,6 +15,8 @@ from turnspec.harness._transports.allowance import Allowance, RepeatsTheAnswer, 
 from turnspec.harness.backends.session import Session
 from turnspec.harness.backends.target import as_other_user
 from turnspec.harness.backends.target_file import target_of
+from turnspec.harness.backends.target_secrets import note_secrets_of
+from turnspec.harness.secrets import hide
 from turnspec.protocol import Image, SSEFrame, SubmitRequest
 
 CUSTOM = 'url = "http://backend.test"\nprotocol = "custom"\npatience_seconds = 0.01\n'
@@ -73,6 +75,26 @@ def after(turn, run, **fields):
         (PLAIN + 'requests.ask.form.q = "{prompt}"', "requests.ask: give only one of"),
         (PLAIN + 'frames.keep.prompt = "data.p"', "frames.keep.prompt: choose a name"),
         (PLAIN + 'frames.keep.id = "data..p"', "frames.keep.id: this is not JMESPath"),
+        (
+            PLAIN + 'frames.error = "data.e && fromjson(data.p)"',
+            "frames.error: this is not JMESPath: Unknown",
+        ),
+        (
+            PLAIN + 'frames.error = "data.e && without(data.p)"',
+            "frames.error: this is not JMESPath: Expected 2",
+        ),
+        (
+            PLAIN + 'frames.tool_call = "data.c && {id: data.id, name: data.n, args: data.a}"',
+            "frames.tool_call: this should give {id, name, arguments}",
+        ),
+        (
+            PLAIN + 'requests.upload.multipart.file = "{image.bytes}"',
+            "requests.upload: {image.bytes} can only",
+        ),
+        (
+            PLAIN + 'requests.ask.headers.Authorization = "a"\nother_user.headers.authorization = "b"',
+            "requests.ask.headers.Authorization: this differs by user",
+        ),
         (PLAIN + "requests.stop.body.at = 2020-01-01", "requests.stop: JSON has no dates"),
         (PLAIN + STORE.replace('answer = "a"', ""), "store.answer: this key is required"),
         (PLAIN + STORE + 'parent = "p"', "store.id: this key is required"),
@@ -114,6 +136,61 @@ def test_stop_never_takes_an_earlier_turns_id():
         spoken.driver.cancel(second)
     spoken.driver.cancel(first)
     assert [each.url.raw_path for each in spoken.sent] == [b"/stop/a%2F1"]
+
+
+def test_stop_waits_for_a_conversation_that_the_backend_names():
+    spoken = Spoken(PLAIN + 'frames.conversation = "data.chat"\nroutes.stop = "/stop/{threadId}"')
+    spoken.ask(run := asking())
+    with pytest.raises(CannotTell, match=re.escape("requests.stop needs {threadId}")):
+        spoken.driver.cancel(run)
+
+
+def test_after_a_turn_that_failed_the_chain_goes_on_from_the_one_before():
+    spoken = Spoken(PLAIN + 'frames.keep.state = "data.state"\nbody.parent = "{previous.state}"')
+    spoken.ask(first := asking())
+    one = read(spoken.driver, {"state": {"id": 1}}, CLOSED, run=first)
+    spoken.ask(second := after(one, first, prompt="More"))
+    third = after(one, first, prompt="Again")
+    third.earlier.append(read(spoken.driver, CLOSED, run=second))
+    assert json.loads(spoken.ask(third).content)["parent"] == {"id": 1}
+
+
+def test_a_query_has_no_empty_parameter_and_no_raw_secret(monkeypatch):
+    monkeypatch.setenv("FLOW_KEY", "ab+c&d")
+    spoken = Spoken(PLAIN + 'routes.resume = "/again?after={cursor}&key=${FLOW_KEY}"')
+    assert dict(spoken.driver.resume(asking(), "").url.params) == {"key": "ab+c&d"}
+
+
+def test_a_key_in_a_described_request_is_a_secret():
+    note_secrets_of(Spoken(PLAIN + 'requests.stop.body.api_key = "Yy71hdK2mQx9Lp0w"').target)
+    assert hide("Yy71hdK2mQx9Lp0w") == "[hidden]"
+
+
+def test_an_empty_list_is_a_part_but_no_images_are_none():
+    text = 'requests.ask.multipart = { q = "{prompt}", history = "{history}", files = "{attachments}" }'
+    sent = Spoken(CUSTOM + READS + text).ask(asking()).content
+    assert (b'name="history"\r\n\r\n[]' in sent, b"files" in sent) == (True, False)
+
+
+def test_one_message_may_be_both_the_answer_and_its_ending():
+    driver = Spoken(PLAIN.replace("data.t", "raw") + 'frames.ending = "raw"').driver
+    assert read(driver, 42).text == "42"
+
+
+def test_a_stream_that_closes_after_stop_was_stopped():
+    spoken = Spoken(PLAIN + 'frames.stopped = "data.s"\nframes.ending = "data.e"\nroutes.stop = "/stop"')
+    spoken.ask(run := asking())
+    spoken.driver.cancel(run)
+    assert read(spoken.driver, {"t": "At"}, CLOSED, run=run).status == "aborted"
+
+
+def test_another_users_edit_is_sent_with_the_owners_ids():
+    text = PLAIN + 'routes.edit = "/edit/{replaced.row}"\n' + STORE + 'keep.row = "id"'
+    owner = Spoken(text, chats=[{"q": "First?", "a": "One", "id": 7}])
+    owner.ask(run := asking("First?"))
+    owner.driver.stored(run)
+    edit = Run(request=SubmitRequest(prompt="Mine"), thread_id=run.thread_id, replaced=run)
+    assert Spoken(text, chats=httpx.Response(403)).ask(edit).url.path == "/edit/7"
 
 
 def test_a_success_may_be_a_refusal():
@@ -220,7 +297,7 @@ def test_setup_goes_round_the_login_and_a_second_user_repeats_only_what_is_kept(
       { route = "GET /page", keep.csrf = "cookies.c", before_login = true },
     ]
     """
-    page = httpx.Response(200, headers={"set-cookie": "c=k1"})
+    page = httpx.Response(302, headers={"set-cookie": "c=k1", "location": "/home"})
     (spoken := Spoken(PLAIN + text, page=page, provider=httpx.Response(409))).session.begin()
     sent = [(each.url.path, each.headers.get("x-csrf"), each.content) for each in spoken.sent]
     assert sent == [("/page", None, b""), ("/login", "k1", b""), ("/provider", "k1", b'{"url":"model/v1"}')]

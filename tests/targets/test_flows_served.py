@@ -25,6 +25,7 @@ SCENARIOS = {
         "One tab edits the first question, and another regenerates the last answer",
     ],
     "shared": ["A third question", STOP],
+    "late": ["The first words are shown before the last are written"],
     "socket": ["A third question", STOP],
 }
 
@@ -56,7 +57,7 @@ def test_a_sound_server_needs_only_its_file(shell, flows, name):
     (shell.folder / "turnspec.toml").write_text(text)
     done = check(shell, *SCENARIOS[name])
     assert done.returncode == 0, done.stdout
-    assert [done.statuses[each] for each in SCENARIOS[name]] == ["passed"] * 2
+    assert [done.statuses[each] for each in SCENARIOS[name]] == ["passed"] * len(SCENARIOS[name])
 
 
 def test_init_follows_an_id_to_the_stream_and_finds_stop_and_the_store(flows, learn):

@@ -1,7 +1,10 @@
 """`turnspec check`."""
 
+import os
 import shlex
+import termios
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -114,11 +117,13 @@ def check(
         _watch.watch([*folders], [each.resolve() for each in (report, junit) if each], only_failed=failed)
         return
     if (last := failed_in(report) if failed else None) == []:
-        typer.echo("Nothing failed in the last run.")
+        typer.echo("Nothing failed in the last run. Without --failed, the rest are checked too.")
         return
     run = configuration(tags or [], dry_run=dry_run)
     if debug:
         backend = _for_debugging(backend, jobs)
+        if os.isatty(0):  # a backend that is killed at its debugger's prompt leaves the terminal raw
+            context.call_on_close(partial(termios.tcsetattr, 0, termios.TCSANOW, termios.tcgetattr(0)))
         run.userdata.update(console="scenarios")
     if baseline and not baseline.exists():  # as in a first run in CI. Without it, no less is broken
         typer.echo(f"There is no baseline at {baseline} yet, so whatever is broken counts as new.", err=True)

@@ -21,6 +21,8 @@ def _find(name: str, folders: Sequence[Path]) -> str:
     place = f":{line}" if line else ""
     if Path(path).is_dir() or (Path(path).is_file() and Path(path).match(ANY_FEATURE)):
         return name
+    if path == Path(path).name and (FEATURES / path).is_file():  # as a report names one of ours
+        return f"{FEATURES / path}{place}"
     chapters = {_spelt(file.name): file for folder in (Path(), *folders) for file in folder.glob(ANY_FEATURE)}
     chapter = _spelt(Path(path).name)
     if chapter in chapters and Path(path).parent.name in {"", "features"}:

@@ -44,12 +44,13 @@ def import_(
     conversations = _read(file, left_out := Counter[str]())
     turns = [turn for each in conversations for turn in each]
     parts = [part for turn in turns for part in turn.parts]
-    said = [[turn.question, *([part.text, part.arguments] for part in turn.parts)] for turn in turns]
+    said = [[turn.question, *(part.content for part in turn.parts)] for turn in turns]
     redactor = Redactor([] if verbatim else [said, file.stem])
     for turn in turns:
         turn.question = redactor.redact(turn.question)
     for part in parts:
-        part.text, part.arguments = redactor.redact([part.text, part.arguments])
+        part.text = part.text if part.kind == "call" else redactor.redact(part.text)
+        part.arguments = redactor.redact(part.arguments)
     text = feature_of(conversations, redactor.redact(file.name))
     try:
         output.parent.mkdir(parents=True, exist_ok=True)

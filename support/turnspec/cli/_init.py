@@ -106,7 +106,7 @@ def init(
             raise UsageError(
                 "--sign-in needs --page, which takes no --url, --body, --protocol, --conversation or tool"
             )
-        origin, path = flags.origin_and_path(page, "--page")
+        origin, path = flags.origin_and_path(page.partition("#")[0], "--page")
         given |= {
             "url": origin,
             "page": {"path": path + "".join(page.partition("#")[1:]), "sign_in": sign_in or []},
@@ -170,7 +170,11 @@ def _write_learned(
         signal.signal(number, signal.default_int_handler)
     try:
         home = folder.resolve()
-        learned = learn_page(given, home) if "page" in given else learn(given, path, body, protocol, home)
+        learned = (
+            learn_page(given, home, typer.echo)
+            if "page" in given
+            else learn(given, path, body, protocol, home)
+        )
     except (CannotTell, Mistake) as error:
         raise UsageError(hide(str(error))) from error
     table = learned.table

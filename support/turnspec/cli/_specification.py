@@ -33,11 +33,11 @@ def run_specification(
     jobs: int | None,
     failed: list[Scenario] | None = None,
 ) -> int:
-    folder = target.folder if target else None
+    folder = (target and target.folder) or Path.cwd()
     features = features or [*dict.fromkeys(each.location.rpartition(":")[0] for each in failed or ())]
     paths = paths_named(features, folder)
     runner = SuiteRunner(config)
-    runner.read(locations_of(paths), target, folder or Path.cwd())
+    runner.read(locations_of(paths), target, folder)
     if not runner.features:
         raise UsageError(f"There is no feature in {', '.join(paths)}.")
     runner.features = in_reading_order(runner.features)

@@ -32,7 +32,10 @@ _QUIET_MS = 300
 
 
 def watch(folders: Sequence[Path], outputs: Sequence[Path], *, only_failed: bool) -> None:
-    """Until Ctrl-C. A run of what failed that passes is followed by a run of all that was asked for."""
+    """Until Ctrl-C. A run of what failed that passes is followed by a run of all that was asked for.
+
+    The first of the `outputs` is the report's folder.
+    """
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     arguments = [each for each in sys.argv[1:] if each not in {"--watch", "--failed"}]
@@ -40,14 +43,17 @@ def watch(folders: Sequence[Path], outputs: Sequence[Path], *, only_failed: bool
     with suppress(KeyboardInterrupt):
         next(changes)  # which begins the watching
         while True:
+            results = outputs[0] / "results.json"
+            _differs(results, digests)
             code, meanwhile = _run([*arguments, *["--failed"] * only_failed], changes)
-            # The backend writes files too, and one that began a run would begin one for ever.
-            saved = {path for path in meanwhile if path.suffix in _CODE.split() and _differs(path, digests)}
-            if only_failed and code == 0:
+            if only_failed and (code == 0 or not _differs(results, digests)):  # or none could be played
                 typer.echo("\nChecking the rest again.")
                 only_failed = False
                 continue
             typer.echo("\nWaiting for a file to be saved. Ctrl-C ends this.")
+            # The backend writes files, as may our own output, and one that began a run would do so for ever.
+            meanwhile |= next(changes)
+            saved = {path for path in meanwhile if path.suffix in _CODE.split() and _differs(path, digests)}
             while not saved:
                 saved = {path for path in next(changes) if _differs(path, digests) or path.is_file()}
             has_new_scenarios = any(path.suffix.lower() == ".feature" for path in saved)

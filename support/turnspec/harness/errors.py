@@ -22,6 +22,7 @@ class BrokenPromise(AssertionError):
     ) -> None:
         super().__init__(hide(message))
         self.kind = kind
+        self.turn: int | None = None  # the one to picture, if it is not the latest
         self.message, self.expected, self.seen, self.event = message, expected, seen, event
 
     def __str__(self) -> str:

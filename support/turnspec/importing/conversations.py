@@ -4,11 +4,12 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import accumulate
+from itertools import accumulate, groupby
 from typing import Any, Literal
 
 from turnspec.importing.records import Message
 
+NO_WORDS = "(An attachment, which was left out.)"
 _ROLES = ("user", "assistant", "system", "developer", "tool", "function")
 _TEXTS = {"text", "input_text", "output_text", "refusal"}
 _THOUGHTS = {"thinking", "reasoning"}
@@ -23,6 +24,10 @@ class Part:
     arguments: Any = None  # a dict, unless the model's were broken
     failed: bool = False
     approved: bool | None = None  # if the call waited for the reader
+
+    @property
+    def content(self) -> Any:
+        return self.arguments if self.kind == "call" else self.text
 
 
 @dataclass
@@ -46,31 +51,49 @@ def conversations_in(lists: list[list[Message]], left_out: Counter[str]) -> list
 
 
 def _said_in(turn: Turn) -> Iterator[str]:
-    return (part.text for part in turn.parts if part.kind != "think")
+    said = (part for part in turn.parts if part.kind != "think")
+    return (part.text + json.dumps(part.arguments, sort_keys=True) for part in said)
 
 
 def _turns_in(messages: list[Message], left_out: Counter[str]) -> list[Turn]:
     turns: list[Turn] = []
-    calls: dict[str, Part] = {}
+    calls: dict[str, Part] = {}  # by their own ids, and by those of their approvals
     for message in messages:
-        role, asked = str(message.get("role", "assistant")).strip().lower(), []
+        role, asked, is_attached = str(message.get("role", "assistant")).strip().lower(), [], False
         if role not in _ROLES:
             raise TypeError(f'its role is "{role[:40]}", and not one of {", ".join(_ROLES)}')
-        for piece in _pieces_of(message):
+        for piece in _joined(_pieces_of(message)) if role == "assistant" else _pieces_of(message):
             kind, call_id = piece.get("type", "text"), _first(piece, "tool_use_id", "toolCallId", "id")
-            if kind in _RESULTS or role in {"tool", "function"}:
-                if call := calls.get(call_id):
-                    call.failed = _has_failed(piece)
+            if kind in _RESULTS or kind.startswith("tool-approval-") or role in {"tool", "function"}:
+                _note_outcome(calls, call_id, piece)
             elif role == "user" and kind in _TEXTS:
                 asked.append(_text_of(piece))
             elif role == "assistant" and turns and (part := _part_of(kind, piece)):
                 calls[call_id] = part
                 turns[-1].parts += [part] if part.text.strip() else []
             elif kind != "step-start":
-                left_out[f"{role} {kind}"] += 1
-        if (question := "\n".join(asked)).strip():
-            turns.append(Turn(question))
+                is_attached = role == "user"
+                left_out[f"{role} {'undecided call' if _is_undecided(piece) else kind}"] += 1
+        if (question := "\n".join(asked)).strip() or is_attached:
+            turns.append(Turn(question if question.strip() else NO_WORDS))
     return turns
+
+
+def _note_outcome(calls: dict[str, Part], call_id: str, piece: Message) -> None:
+    if call := calls.get(call_id) or calls.get(piece.get("approvalId", "none")):
+        if "approved" in piece:
+            call.approved = bool(piece["approved"])
+        elif "approvalId" in piece:
+            calls[piece["approvalId"]] = call
+        else:
+            call.failed = _has_failed(piece)
+
+
+def _joined(pieces: Iterator[Message]) -> Iterator[Message]:
+    """A citation cuts a text into several."""
+    for is_text, run in groupby(pieces, lambda piece: piece.get("type", "text") in _TEXTS):
+        alike = [*run]
+        yield from [{"text": "".join(map(_text_of, alike))}] if is_text else alike
 
 
 def _pieces_of(message: Message) -> Iterator[Message]:
@@ -90,7 +113,7 @@ def _pieces_of(message: Message) -> Iterator[Message]:
             yield _invoked(piece["toolInvocation"]) if "toolInvocation" in piece else piece
     if refusal := message.get("refusal"):
         yield {"text": refusal}
-    for call in message.get("tool_calls") or ():
+    for call in message.get("tool_calls") or filter(None, [message.get("function_call")]):
         yield {**call, **call.get("function", {}), "type": "function"}
 
 
@@ -102,7 +125,7 @@ def _part_of(kind: str, piece: Message) -> Part | None:
     if kind in _TEXTS or kind in _THOUGHTS:
         return Part("say" if kind in _TEXTS else "think", _text_of(piece))
     is_named_by_type = kind.startswith("tool-") and "state" in piece
-    if piece.get("providerExecuted") or not (kind in _CALLS or is_named_by_type):
+    if piece.get("providerExecuted") or _is_undecided(piece) or not (kind in _CALLS or is_named_by_type):
         return None
     if isinstance(arguments := _first(piece, "arguments", "input", "args") or {}, str):
         try:
@@ -113,6 +136,10 @@ def _part_of(kind: str, piece: Message) -> Part | None:
         raise TypeError("a tool call has no name")
     approved = bool(piece["approval"].get("approved")) if piece.get("approval") else None
     return Part("call", name, arguments, _has_failed(piece), approved)
+
+
+def _is_undecided(piece: Message) -> bool:
+    return piece.get("state") == "approval-requested"
 
 
 def _has_failed(piece: Message) -> bool:

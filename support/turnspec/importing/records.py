@@ -12,7 +12,9 @@ _HOLDERS = (
     *("request", "body", "messages", "input", "gen_ai.input.messages"),
     *("response", "choices", "message", "output", "gen_ai.output.messages"),
 )
-_ITEMS = ("function_call", "function_call_output", "reasoning")  # OpenAI's that have no role
+_OF_A_REQUEST = {"request", "body", "messages", "input"}
+_CHOICES = {"choices", "gen_ai.output.messages"}  # of which a reader is shown one
+_ITEM = re.compile(r"reasoning|\w+_call(_output)?")  # OpenAI's that have no role
 _SPACE = re.compile(r"[\s\ufeff]*")
 
 
@@ -22,10 +24,26 @@ def message_lists(text: str) -> list[list[Message]]:
     if spans := [*_spans_in(values)]:
         return [[*_messages_in(span)] for span in spans]
     records = values[0] if len(values) == 1 and isinstance(values[0], list) else values
-    objects = (each for each in records if isinstance(each, dict))
-    if any("role" in each or isinstance(each.get("message"), dict) for each in objects):
-        records = [records]  # each is one message of the same conversation
-    return [[*_messages_in(record)] for record in records]
+    lists: list[list[Message]] = []
+    by_id: dict[str, list[Message]] = {}  # the conversation up to each of OpenAI's responses
+    for record in records:
+        is_dict = isinstance(record, dict)
+        # A message or a reply that is logged by itself carries on what came before it.
+        if not (lists and is_dict) or (not _is_message(record) and record.keys() & _OF_A_REQUEST):
+            lists.append([*by_id.get(_field(record, "previous_response_id"), ())])
+        lists[-1] += _messages_in(record)
+        if (name := _field(record, "id", within=("response",))) and not _is_message(record):
+            by_id[name] = lists[-1]
+    return lists
+
+
+def _field(record: Any, name: str, within: tuple[str, ...] = ("request", "body", "response")) -> str:
+    places = [*map(record.get, within), record] if isinstance(record, dict) else []
+    return next((str(each[name]) for each in places if isinstance(each, dict) and each.get(name)), "")
+
+
+def _is_message(record: Message) -> bool:
+    return "role" in record or bool(_ITEM.fullmatch(str(record.get("type"))))
 
 
 def _values_in(text: str) -> Iterator[Any]:
@@ -44,9 +62,16 @@ def _spans_in(value: Any) -> Iterator[Message]:
         if isinstance(pairs := value.get("attributes"), list):
             value = value | {"attributes": _from_otlp({"kvlistValue": {"values": pairs}})}
         if held := {name: value[name] for name in _HOLDERS if name.startswith("gen_ai.") and name in value}:
-            yield {name: json.loads(each) if isinstance(each, str) else each for name, each in held.items()}
+            yield {name: _from_text(name, each) for name, each in held.items()}
         else:
             yield from _spans_in([*value.values()])
+
+
+def _from_text(name: str, value: Any) -> Any:
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except ValueError:  # exporters cut long attributes short
+        return [{"role": "system", "parts": [{"type": f"{name} that was cut short"}]}]
 
 
 def _from_otlp(value: Message) -> Any:
@@ -63,12 +88,17 @@ def _messages_in(value: Any) -> Iterator[Message]:
     if isinstance(value, list):
         for each in value:
             yield from _messages_in(each)
-    elif isinstance(value, dict) and ("role" in value or value.get("type") in _ITEMS):
+    elif isinstance(value, dict) and _is_message(value):
         yield value
     elif isinstance(value, dict):
         for name in _HOLDERS:
             held = value.get(name)
             if name == "input" and isinstance(held, str):
                 yield {"role": "user", "content": held}
-            # Of several choices, a reader is shown one.
-            yield from _messages_in(held[:1] if name == "choices" and held else held)
+            yield from _messages_in(_first_choice(held) if name in _CHOICES and held else held)
+
+
+def _first_choice(choices: list[Message]) -> list[Message]:
+    """A whole agent's span may list its steps here instead, each with its call."""
+    is_steps = any(each.get("role") == "tool" or "tool" in str(each.get("finish_reason")) for each in choices)
+    return choices if is_steps and "role" in choices[0] else choices[:1]

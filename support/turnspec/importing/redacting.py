@@ -4,22 +4,34 @@ import re
 from collections import defaultdict
 from typing import Any
 
-_KEY_NAME = r"(?:pass(?:word|wd|phrase|code)|secret|token|(?:api|access|secret|private)[ _-]?key)"
-_PHONE_NAME = r"(?:phone|mobile|cell|tel|fax|whatsapp|sms|call(?: me| us)?|text me|reach me|my number)"
+_PASSWORD = r"(?:pass(?:word|wd|phrase|code)|pwd|(?<![a-z])pin)"  # noqa: S105 - its names
+_KEY_NAME = (
+    rf"(?:{_PASSWORD}|secret|(?<!page)(?<!next)(?<!max)(?<!page_)(?<!next_)(?<!max_)token|authorization"
+    r"|(?:api|access|secret|private)[ _-]?key)"
+)
+_PHONE_NAME = r"(?:(?:tele|cell)?phone|ph|mobile|cell|tel|fax|whatsapp|sms|call|text me|reach me|my number)"
 _KEY = re.compile(
-    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[^-]*(?:-----END [A-Z ]{0,30}-----)?"
+    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----(?:[^-]|-(?!-))*(?:-----END [A-Z ]{0,30}-----)?"
     r"|(?<![\w-])(?:(?:[spr]k|gh[pousr]|github_pat|glpat|xox[a-z]|hf|gsk|xai|whsec|npm)[-_]|AIza|A[KS]IA)"
-    r"(?=[\w-]{0,200}[\dA-Z])[\w-]{12,}"
-    r"|(?<![\w-])eyJ[\w-]{8,}\.[\w-]+\.[\w-]*"
-    r"|(?<![\w+])(?=[\w+]{0,200}\d)(?:(?=[\w+]{0,200}[A-Z])(?=[\w+]{0,200}[a-z])[\w+]{32,}=*|[\da-f]{32,}\b)",
+    r"(?=[\w-]{0,200}(?:[A-Z]|\d[a-z]))[\w-]{12,}"
+    r"|(?<![\w-])(?:eyJ[\w-]{8,}\.[\w-]+\.[\w-]*|SG\.[\w-]{16,}\.[\w-]+|ya29\.[\w-]{20,})"
+    r"|(?<=hooks\.slack\.com/services/)[\w/]+"
+    # A long run of letters and digits. With slashes, only at the length of an AWS key.
+    r"|(?<![\w+/.])(?=[\w+/]{0,39}\d)(?=[\w+/]{0,39}[A-Z]{2})(?=[\w+/]{0,39}[a-z])[A-Za-z\d+/]{40}(?![\w+/])"
+    r"|(?<![A-Za-z\d+])(?=[A-Za-z+]{0,200}\d)"
+    r"(?:(?=[a-z\d+]{0,200}[A-Z])(?=[A-Z\d+]{0,200}[a-z])[A-Za-z\d+]{32,}=*|[\da-f]{32,}\b)",
     re.ASCII,
 )
-# A short key is known by the words before it.
+_QUOTES, _WORD_ENDS = r"[\"'*`]{0,3}", r"[.,;:!?\"'*`)]{0,3}(?:\s|$)"
+# A short key is known by the words before it. One that could be a word, or code, needs surer signs.
 _NAMED_KEY = re.compile(
-    rf"(?:{_KEY_NAME}[\"'*`]{{0,3}}(?: is:?| ?[:=]) ?[\"'*`]{{0,3}}|\bBearer |\bBasic (?=\S{{12}}))"
-    r"(?![a-z]{1,15}(?:[.,;:!?\"'*`)]{0,3}(?:\s|$)))([^\s\"'`]{4,}[^\s\"'`.,;)*])"
-    rf"|{_KEY_NAME}[\"']?(?:=|: ?[\"'])([^\s\"'&]{{4,}})|password: (\S{{4,200}})$"
-    r"|://[^\s/:@]{0,100}:([^\s/@]{1,200})@",
+    rf"(?:{_KEY_NAME}{_QUOTES}(?:(?: for \S{{1,40}})? is:?| {{0,4}}[:=])\s{{0,4}}{_QUOTES}(?!Bearer |Basic )"
+    r"|\bBearer |\bBasic (?=\S{12}))"
+    rf"(?![a-z][a-z._-]{{0,40}}(?:\(|{_WORD_ENDS}))([^\s\"'`]{{3,}}[^\s\"'`.,;)*])"
+    rf"|{_KEY_NAME}[\"']?(?:=| {{0,4}}[:=] {{0,4}}[\"'])(?!Bearer |Basic )([^\s\"'&]{{4,}})"
+    rf"|{_PASSWORD}:\s{{1,4}}(\S{{4,200}})\r?$"
+    rf"|\bmy {_PASSWORD} is (?!wrong|invalid|incorrect|expired|correct|weak)([a-z]{{4,40}})\.?\r?$"
+    r"|://[^\s/:@]{0,100}:([^\s/]{1,200})@",
     re.IGNORECASE | re.MULTILINE,
 )
 _LETTER = r"[^\W\u3000-\ud7ff]"  # not of a script that runs its words together
@@ -27,16 +39,19 @@ _EMAIL = re.compile(
     rf"(?<!{_LETTER}){_LETTER}(?:{_LETTER}|[.%+'\u2019-]){{0,63}}(?:@|%40)"
     rf"(?:(?:{_LETTER}|-){{1,63}}\.){{1,8}}(?!\d){_LETTER}{{2,24}}"
 )
-_GAP = "[ \xa0\u202f.-]"
+_GAP = "[ \xa0\u202f\u2010-\u2015.-]"
 _PHONE = re.compile(
-    rf"(?<![\w.+/#$-])(?:\+\d(?:(?:{_GAP}|[()]){{0,2}}\d){{7,14}}"
-    rf"|(?:1{_GAP}?)?(?:\(\d{{3}}\){_GAP}?|\d{{3}}{_GAP})\d{{3}}{_GAP}\d{{4}}"
-    rf"|(?!\d\d[./-]\d\d[./-]\d{{4}})\(?0[1-9](?:(?:{_GAP}|[)/]){{0,2}}\d){{8,10}})(?![\w-]|[.:]\d)",
+    rf"(?<![\w+#$-])(?<!\d\.)(?<![a-z]/)(?:(?:\+|00(?=[1-9]\d{{0,2}} ))\d(?:(?:{_GAP}|[()]){{0,2}}\d){{7,14}}"
+    rf"|(?:1{_GAP}?)?(?:\(\d{{2,3}}\){_GAP}?\d{{3,5}}{_GAP}?|\d{{3}}{_GAP}\d{{3}}{_GAP}|\d{{3}}-\d{{3}})\d{{4}}"
+    rf"|(?!\d\d[./-]\d\d[./-]\d{{4}})(?<!/)\(?0[1-9](?:(?:{_GAP}|[)/]){{0,2}}\d){{8,10}})"
+    r"(?!(?!x\d)[\w-]|[.:]\d)",
     re.ASCII,
 )
 _NAMED_PHONE = re.compile(
-    rf"(?i)(?<![a-z]){_PHONE_NAME}[^\d\n]{{0,20}}(?!\d{{4}}-\d\d-)(\d(?:[ .-]?\d){{6,14}})(?!\d)"
+    rf"(?i)(?<![a-z]){_PHONE_NAME}(?:[^\w\n]|_|number|no|is|me|us|back|on|at|'s){{0,10}}"
+    r"(?!\d{4}-\d\d-|\d\d[./-]\d\d[./-]\d{4})(\d(?:[ .-]?\d){6,14})(?!\d)"
 )
+_SHORT = 8  # a value with fewer characters may turn up inside a word or a number
 _STAND_INS = {
     "key": "replaced-key-{}",
     "email address": "person{}@example.com",
@@ -66,6 +81,12 @@ class Redactor:
         while at < len(value):
             there = (value[at : at + size] for size in self._sizes.get(value[at], ()))
             found = next((each for each in there if each in self._stand_ins), value[at])
+            around = (
+                value[at - 1 : at] + value[at + len(found) : at + len(found) + 1]
+                if 1 < len(found) < _SHORT
+                else ""
+            )
+            found = value[at] if any(each.isascii() and each.isalnum() for each in around) else found
             pieces.append(self._stand_ins.get(found, found))
             at += len(found)
         return "".join(pieces)
@@ -76,10 +97,10 @@ class Redactor:
                 value.items() if isinstance(value, dict) else ((name, it) for it in value)
             ):
                 self._note(inner_name)
-                self._note(each, inner_name)
+                self._note(each, name if re.search(rf"(?i){_PASSWORD}$", name) else inner_name)
         elif len(text := str(value)) > 3 and not isinstance(value, bool | None):
             if re.search(rf"(?i){_KEY_NAME}$", name):
-                self._add("key", text)
+                self._add("key", text.removeprefix("Bearer "))
             elif re.search(r"(?i)phone|mobile|^tel", name) and re.fullmatch(r"[\d ().+-]{7,25}", text):
                 self._add("phone number", text)
             patterns = {_KEY: "key", _NAMED_KEY: "key", _EMAIL: "email address"}

@@ -1,6 +1,7 @@
 """Writes conversations as Gherkin: the model does what it did, and the reader must be shown it."""
 
 import json
+import re
 from collections.abc import Iterator
 from textwrap import indent, shorten
 
@@ -9,6 +10,7 @@ from turnspec.importing.conversations import Part, Turn
 
 NO_ANSWER = "(The recording has no answer here.)"
 _BROKEN_ARGUMENTS = '{"cut off'
+_FENCE = re.compile('["“”]{3}')
 _escaped = KINDS["Text"].write
 _Step = tuple[str, str]
 
@@ -68,7 +70,7 @@ def _as_json(call: Part) -> str:
 def _ending_in(words: str, text: str) -> str:
     """Several lines go in a block, if Gherkin will give them back as they are."""
     lines = text.split("\n")
-    is_plain = all(line.isprintable() and line == line.rstrip() for line in lines) and '"""' not in text
+    is_plain = all(line.isprintable() and line == line.rstrip() for line in lines) and not _FENCE.search(text)
     if lines[1:] and is_plain and text == text.strip():
         return f"{words}:\n" + indent(f'"""\n{text}\n"""', "  ")
     return f'{words} "{_escaped(text)}"'

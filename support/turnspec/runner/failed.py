@@ -21,15 +21,18 @@ def failed_in(report: Path) -> list[Scenario]:
         )
     results = read_results(files[0])
     failed = [each for each in results.scenarios if each.status in {"failed", "error"}]
-    places = {place.rpartition(" (")[2] for each in failed if each.failure for place in each.failure.seen_in}
+    places = "\n".join(place for each in failed if each.failure for place in each.failure.seen_in)
     ended_early = results.problem or results.interrupted or results.dry_run
-    return [
+    failed = [
         each
         for each in results.scenarios
         if each.status in {"failed", "error"}
-        or f"{Path(each.location).name})" in places
+        or f" ({Path(each.location).name})" in places
         or (ended_early and each.status == "not_run" and each.reason != _LEFT_OUT)
     ]
+    if not failed and (files[1:] or ended_early):
+        raise UsageError("The last run did not finish, so it is not known what fails. Run without --failed.")
+    return failed
 
 
 def keep_failed(cases: list[Any], failed: list[Scenario]) -> None:

@@ -91,12 +91,20 @@ async def submit(question: Question, request: Request):
     jobs[name := secrets.token_hex(8)] = Job(chats[question.chat_id])
     if request.url.path == "/linked":
         return {"status": "queued", "links": {"events": f"https://public.test/jobs/{name}/events"}}
-    return {"status": "queued", "job_id": name}
+    return {"status": "queued", "user": {"id": 42}, "customer_id": 7, "job_id": name}
+
+
+@app.get("/newsletter/unsubscribe/{who}")
+@app.get("/jobs/{who}/rerun")
+@app.get("/users/{who}/events")
+async def not_to_be_tried(who: str, request: Request):
+    if "/users/" not in request.url.path or who in {"42", "7"}:
+        wiped.append(request.url.path)
 
 
 @app.get("/jobs/{job_id}/events")
-async def subscribe(job_id: str, after: str = ""):
-    return sse(found(jobs, job_id).follow(int(after or 0)))
+async def subscribe(job_id: str, after: int = 0):
+    return sse(found(jobs, job_id).follow(after))
 
 
 @app.post("/jobs/{job_id}/cancel")
@@ -109,6 +117,7 @@ async def chat(chat_id: str):
     return {"id": chat_id, "messages": found(chats, chat_id)}
 
 
+@app.post("/chats/{chat_id}/stop-sharing")  # noqa: FAST003 - no id is ever read
 @app.post("/admin/stop")
 @app.post("/workers/{worker_id}/stop")
 @app.post("/chats/{chat_id}/share")
@@ -212,6 +221,25 @@ async def prompt(name: str, body: Json):
     chats[name].append({"role": "user", "content": body["text"]})
     running[turn := secrets.token_hex(8)] = asyncio.create_task(answer(chats[name], emit))
     return {"turn": turn}
+
+
+# The same, but the stream's headers come with its first event, and the question's reply with its last.
+@app.get("/late/events")
+async def everything_late():
+    events = (await every_event()).body_iterator
+    first = await anext(events)
+
+    async def lines():
+        yield first
+        async for line in events:
+            yield line
+
+    return StreamingResponse(lines(), media_type="text/event-stream")
+
+
+@app.post("/late/{name}")
+async def prompt_and_wait(name: str, body: Json):
+    await running[(await prompt(name, body))["turn"]]
 
 
 @app.post("/turns/{turn}/interrupt")

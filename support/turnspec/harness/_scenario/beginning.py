@@ -19,7 +19,7 @@ from turnspec.harness.history.facts import (
     Picture,
 )
 from turnspec.protocol import SubmitRequest
-from turnspec.replay import CallTool, ReceivedCall, Say, ScriptedProvider, Think
+from turnspec.replay import CallTool, ReceivedCall, Reply, ScriptedProvider, Think
 
 
 def begin_turn(
@@ -38,7 +38,7 @@ def begin_turn(
     run = Run(request=request, earlier=seen, replaced=replaced, stop=stop)
     run.thread_id = request.thread_id or run.thread_id
     driver, at = backend.driver(), time.monotonic()
-    run.scripted = [part for part in script.parts if isinstance(part, Say)]
+    run.scripted = [each for each in script.answers if isinstance(each, Reply)]
     run.model_calls = partial(_calls_for, scenario.provider, script, at)
     _lend_allowance(scenario, driver.http)
     backend.submit(run)

@@ -7,7 +7,7 @@ from typing import Any
 import httpx
 
 from turnspec.client.http import hang_up_after
-from turnspec.harness._transports.channels import ask_on, channel_of
+from turnspec.harness._transports.channels import asking_once_open, channel_of
 from turnspec.harness._transports.client import MAX_REFUSAL_BYTES, NEW_CONNECTION
 from turnspec.harness._transports.framing import FRAMINGS
 from turnspec.harness._transports.stream import BrokeOff, Chunk, Refused, Stream
@@ -29,9 +29,13 @@ class HttpStream(Stream):
             raise self.refusal
 
     def _connect(self) -> None:
-        request, driver = self._request, self._driver
-        self._channel = channel = channel_of(driver, request)
-        self.outlives_turn = channel.question is not None
+        self._channel = channel_of(self._driver, self._request)
+        self.outlives_turn = self._channel.question is not None
+        with asking_once_open(self._channel, self._cut):
+            self._open()
+
+    def _open(self) -> None:
+        request, driver, channel = self._request, self._driver, self._channel
         request.headers["connection"] = "close"  # so that hanging up can never reach a pooled socket
         request.extensions["timeout"] = httpx.Timeout(self._patience, read=None).as_dict()
         request.extensions["trace"] = self._trace
@@ -54,7 +58,6 @@ class HttpStream(Stream):
             self.beginning = self._beginning_of(reply, self._patience)
             is_refusal = search(channel.refused, searchable(SSEFrame(self.beginning)))
             raise Refused(400, self.beginning) if is_refusal else self._not_a_stream(_EVENT_STREAM)
-        ask_on(channel)
 
     def _chunks(self) -> Iterator[Chunk]:
         """Most clients read events whatever the content type, so only a reply that has none is held to it."""

@@ -106,11 +106,8 @@ class Stream(ABC):
             yield Chunk([SSEFrame("(the stream closed)", driver.CLOSED)])
 
     def hang_up(self) -> None:
-        with self._lock:
-            self._hung_up = True
-            if self._socket:
-                with suppress(OSError):
-                    self._socket.shutdown(socket.SHUT_RDWR)
+        self._hung_up = True
+        self._cut()
 
     def lose_connection(self) -> None:  # noqa: B027 - on the wire, that is the same as hanging up
         """Comes before `hang_up`, when the reader has not chosen to leave."""
@@ -136,6 +133,11 @@ class Stream(ABC):
             self._socket, too_late = connection, self._hung_up
         if too_late:
             self.hang_up()
+
+    def _cut(self) -> None:
+        with self._lock, suppress(OSError):
+            if self._socket:
+                self._socket.shutdown(socket.SHUT_RDWR)
 
     def _release(self) -> None:
         with self._lock:

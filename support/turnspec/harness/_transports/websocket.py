@@ -9,7 +9,7 @@ import httpx
 from websockets.exceptions import ConnectionClosed, ConnectionClosedError, InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
-from turnspec.harness._transports.channels import ask_on, channel_of
+from turnspec.harness._transports.channels import asking_once_open, channel_of
 from turnspec.harness._transports.client import MAX_REFUSAL_BYTES, allowance_of, note_cookies
 from turnspec.harness._transports.stream import MAX_FRAME_BYTES, BrokeOff, Chunk, Refused, Stream
 from turnspec.harness._transports.traffic import TRAFFIC
@@ -35,10 +35,10 @@ class WebSocketStream(Stream):
 
     def _connect(self) -> None:
         self._recorded = TRAFFIC.sending(self._request, "WEBSOCKET")
-        if not (self._channel.socket and self._take_over(self._channel.socket)):
-            self._open()
-        self._channel.socket = self._connection
-        ask_on(self._channel)
+        with asking_once_open(self._channel, self._cut):
+            if not (self._channel.socket and self._take_over(self._channel.socket)):
+                self._open()
+            self._channel.socket = self._connection
 
     def _take_over(self, connection: ClientConnection) -> bool:
         """Whether the last turn's socket is still open. What came after that turn's ending is dropped."""

@@ -90,7 +90,8 @@ def switch(scenario: Scenario) -> None:
     """By the page's own control, since a page that is loaded afresh has no earlier stream to go wrong."""
     tab, site = _look_away(scenario), _driver(scenario).site
     if control := site.controls.get("new"):
-        tab.click(control)
+        with suppress(PageTrouble):  # a page may rightly turn it off during an answer
+            tab.click(control, site.grace / 2)
     elif not tab.evaluate(_FOLLOW_LINK_TO, site.address):
         raise NotChecked("No control that begins a conversation is known. Give it as `new` under [page].")
     if not tab.wait(lambda screen: screen.draft is not None and not screen.texts("question"), site.patience):
@@ -132,7 +133,7 @@ def await_drawing(scenario: Scenario, *, follows_links: bool = False) -> PageRea
     for script in [_UNFOLD] * turn.history.has(ToolWillGive) + [_FOLLOW_SCRIPT_LINKS] * follows_links:
         tab.evaluate(script)
         words = await_words(tab, bool, 0)
-    tab.wait(bool, scenario.backend.patience / 2, LOOK_SECONDS)  # for any request that it has begun
+    tab.wait(bool, scenario.backend.grace / 2, LOOK_SECONDS)  # for any request that it has begun
     return _read(scenario, words)
 
 
@@ -143,7 +144,7 @@ def await_failure(scenario: Scenario) -> PageRead:
     def look() -> str:
         return words if news(words := words_on(tab), turn, turn.asked.cue) else ""
 
-    return _read(scenario, until(look, scenario.backend.patience, LOOK_SECONDS))
+    return _read(scenario, until(look, scenario.backend.grace / 2, LOOK_SECONDS))
 
 
 def ask_again(scenario: Scenario, prompt: str, answer: str) -> None:
@@ -195,7 +196,8 @@ def _read(scenario: Scenario, words: str) -> PageRead:
 
 def _is_answered(scenario: Scenario, prompt: str, answer: str) -> bool:
     tab, patience = _tab(scenario), scenario.backend.patience
-    if not tab.wait(lambda screen: screen.draft is not None, patience):
+    has_locked = _driver(scenario).site.has_locked
+    if not tab.wait(lambda screen: screen.draft is not None, patience / 4 if has_locked else patience):
         return False
     _type(scenario, prompt, answer)
     _send(scenario)

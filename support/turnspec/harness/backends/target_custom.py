@@ -35,6 +35,10 @@ _ONLY_IN = {
     "shapes.allow": {"callId"},
     "shapes.deny": {"callId"},
 }
+_FIELDS = {
+    **dict.fromkeys(("frames.tool_call", "frames.approval", "store.tool_call"), ("id", "name", "arguments")),
+    **dict.fromkeys(("frames.tool_result", "store.tool_result"), ("id", "output")),
+}
 _IN_SETUP = {"token", "null", "port", "provider", "providerPort", "providerKey", "tools", "mcp", "scratch"}
 
 
@@ -136,6 +140,14 @@ def _check_kept(key: str, places: object) -> None:
         check_expression(f"{key}.{name}", expression)
 
 
+def described_requests(target: Target) -> dict[str, Request]:
+    """Each by its key in the file."""
+    if not issubclass(target.driver, CustomDriver):
+        return {}
+    _, requests, _, store = target.driver.description
+    return {f"requests.{name}": each for name, each in requests.items()} | ({"store": store} if store else {})
+
+
 def with_shows(driver: type[Driver], file: TargetFile) -> type[Driver]:
     if not isinstance(shows := file.frames.get("shows", {}), dict):
         raise Mistake("frames.shows", "this should be a table, headed [frames.shows].")
@@ -152,10 +164,21 @@ def check_expression(key: str, expression: object) -> None:
     if not (isinstance(expression, str) and expression.strip()):
         raise Mistake(key, "this should be JMESPath, in quotes.")
     try:
-        search(expression, {"event": "", "data": {}, "raw": ""})
+        nodes = [*_nodes_in(jmespath.compile(expression).parsed)]
+        for call in (each for each in nodes if each["type"] == "function_expression"):
+            search(f"{call['value']}({', '.join('@' * len(call['children']))})", {})  # its name and arity
     except jmespath.exceptions.JMESPathError as error:
         problem = str(error).splitlines()[0].removesuffix(", for expression:").removesuffix(":")
         raise Mistake(key, f"this is not JMESPath: {problem}.") from error
+    named = {each["value"] for each in nodes if each["type"] == "key_val_pair"}
+    if named and not named >= {*(fields := _FIELDS.get(key, ()))}:
+        raise Mistake(key, f"this should give {{{', '.join(fields)}}}.")
+
+
+def _nodes_in(tree: Any) -> Iterator[Any]:
+    yield tree
+    for child in (each for each in tree["children"] if isinstance(each, dict)):
+        yield from _nodes_in(child)
 
 
 def check_routes_and_placeholders(target: Target) -> None:
@@ -187,14 +210,26 @@ def _placeholders_of(description: Description, target: Target, set_up: set[str])
     valid = _OF_A_TURN | set_up | description.kept | of_others
     used = {"body": placeholders_in(target.body)}
     used |= {f"routes.{name}": placeholders_in(path) for name, path in target.routes.items()}
-    used |= {f"requests.{name}": request.placeholders for name, request in description.requests.items()}
+    used |= {key: request.placeholders for key, request in described_requests(target).items()}
     used |= {f"shapes.{name}": placeholders_in(shape) for name, shape in description.shapes}
-    used["store"] = description.store.placeholders if description.store else set()
+    given = {key: request.model_dump() for key, request in described_requests(target).items()}
+    for key, value in (given | {"shapes.attachment": description.shapes.attachment}).items():
+        if "image.bytes" in placeholders_in(_without_files(value)):
+            raise Mistake(
+                key, "{image.bytes} can only be the `content` beside a `filename`. Use {image.data}."
+            )
     for key, names in used.items():
         _only(key, names, valid | _ONLY_IN.get(key.replace("routes.", "requests."), set()))
     if not QUESTION_PLACEHOLDERS & used["requests.ask"]:
         raise Mistake("body", 'nothing here holds the question. Add a field such as message = "{prompt}".')
     return used
+
+
+def _without_files(value: Any) -> Any:
+    if isinstance(value, dict):
+        is_file = "filename" in value and value.get("content") == "{image.bytes}"
+        return [_without_files(each) for name, each in value.items() if not (is_file and name == "content")]
+    return [*map(_without_files, value)] if isinstance(value, list) else value
 
 
 def _only(key: str, names: set[str], valid: Collection[str]) -> set[str]:

@@ -5,8 +5,10 @@ import json
 import os
 import re
 import tomllib
+from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import httpx
 from dotenv import dotenv_values
@@ -22,6 +24,7 @@ from turnspec.harness.backends.target_custom import (
     check_expression,
     check_routes_and_placeholders,
     custom_driver,
+    described_requests,
     with_packaged_description,
     with_shows,
 )
@@ -88,17 +91,14 @@ class _Secrets:
             return {name: self.fill(f"{key}.{name}", inner) for name, inner in value.items()}
         if isinstance(value, list):
             return [self.fill(key, inner) for inner in value]
-        return (
-            _VARIABLE.sub(lambda found: self._value(key, found[1]), value)
-            if isinstance(value, str)
-            else value
-        )
+        return _VARIABLE.sub(partial(self._value, key), value) if isinstance(value, str) else value
 
-    def _value(self, key: str, name: str) -> str:
-        if not (value := (self._variables.get(name) or "").strip()):
-            raise Mistake(key, f"the environment variable {name} is not set.")
+    def _value(self, key: str, found: re.Match[str]) -> str:
+        if not (value := (self._variables.get(found[1]) or "").strip()):
+            raise Mistake(key, f"the environment variable {found[1]} is not set.")
         self.used.append(value)
-        return value
+        is_in_a_query = "route" in key and re.search(r"[?&][\w.-]+=$", found.string[: found.start()])
+        return quote(value, safe="%") if is_in_a_query else value
 
 
 def target_of(table: dict[str, Any], folder: Path) -> Target:
@@ -186,6 +186,9 @@ def _check_other_user(target: Target, *, is_guest: bool) -> None:
             raise Mistake(f"other_user.{name}", "there is no [login]. A header goes in [other_user.headers].")
         if name not in fields:
             raise unknown(f"other_user.{name}", "field of the login called", name, fields)
+    for key, request in described_requests(target).items():
+        for name in (each for each in request.headers if each in httpx.Headers(target.other_user.headers)):
+            raise Mistake(f"{key}.headers.{name}", "this differs by user, so it belongs in [headers].")
     other = as_other_user(target)
     try:
         _check_requests(other)

@@ -8,6 +8,7 @@ from pathlib import Path
 from dotenv.parser import parse_stream
 
 from turnspec.harness.backends.target import Target
+from turnspec.harness.backends.target_custom import described_requests
 from turnspec.harness.secrets import SECRETS
 
 _ENV_FILES = (".env*", "*.env", "*/.env*")
@@ -19,7 +20,8 @@ def note_secrets_of(target: Target) -> None:
     other = target.other_user and [target.other_user.headers, target.other_user.login]
     given = [target.url, target.headers, target.body, target.environment, *target.routes.values()]
     SECRETS.add_fields([*given, *target.command, login, other])
-    SECRETS.add_fields([[each.headers, each.body, each.form] for each in target.setup])
+    for each in (*target.setup, *described_requests(target).values()):
+        SECRETS.add_fields([each.route, each.headers, each.body, each.form, each.multipart])
     for file in _env_files(target):
         with suppress(OSError):  # the backend cannot read it either
             settings = parse_stream(StringIO(file.read_text("utf-8-sig", errors="replace")))

@@ -206,9 +206,11 @@ def _naming_the_moments(failures: list[tuple[Swept, BrokenPromise]], of: int, se
         *(f"    {keywords.get(place, 'And')} {step}" for place, step in enumerate(first.steps)),
         f"    Then {sentence}",
     ]
-    return BrokenPromise(
+    named = BrokenPromise(
         "\n".join(lines), expected=broken.expected, seen=broken.seen, event=broken.event, kind=broken.kind
     )
+    named.turn = first.turn
+    return named
 
 
 def _final_words(turn: Turn) -> str:

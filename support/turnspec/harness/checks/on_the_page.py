@@ -25,8 +25,9 @@ def news(page: str, turn: Turn, question: str) -> set[str]:
     """Words that are not the reader's or the model's, and that a turn which went well did not bring."""
     if not (usual := [each.words for each in turn.history.all(AllWasWell)]):
         raise CannotTell('This step must follow "the page has answered a first question".')
-    known = words_of(" ".join([*usual, question, turn.scripted_answer]))
-    return {word for word in words_of(page) if word.isalpha()} - set(known)
+    known = set(words_of(" ".join([*usual, question, turn.scripted_answer])))
+    unknown = {word for word in words_of(page) if word.isalpha()} - known
+    return {word for word in unknown if not any(each.startswith(word) for each in known)}  # or half typed
 
 
 def text_was_drawn(page: PageRead, turn: Turn) -> None:

@@ -16,7 +16,7 @@ from turnspec.harness.checks.comparing import (
 )
 from turnspec.harness.checks.laws.paired import expect_own_results
 from turnspec.harness.checks.model_calls import results_sent
-from turnspec.harness.errors import BrokenPromise, CannotTell
+from turnspec.harness.errors import BrokenPromise, CannotTell, NotChecked
 from turnspec.harness.history import History, Turn
 from turnspec.harness.history.facts import FileRead, ModelCalled, SecretHidden, ToolRan
 from turnspec.protocol import ApprovalRequest, Cancelled, FunctionCall, FunctionCallOutput
@@ -42,12 +42,26 @@ def tool_is_called_with(history: History, name: str, arguments: str) -> None:
     given = [dict(run.arguments) for run in history.tool_runs() if run.name == name] or [
         *_runs(history, name)
     ]
+    if not given and _has_failed(history, name):
+        raise NotChecked(
+            f'The call to "{name}" ended in an error, so it is not known what the tool was given.'
+        )
     if not any(_holds_at_least(each, wanted) for each in given):
         raise BrokenPromise(
             f'The tool "{name}" was {"called with other arguments" if given else "never run"}.',
             expected=arguments,
             seen="\n".join(json.dumps(each, ensure_ascii=False) for each in given) or "no run of it",
         )
+
+
+def _has_failed(history: History, name: str) -> bool:
+    """A call that the backend had been offered and did not hold back for approval."""
+    responses = [*filter(None, (turn.view.so_far() for turn in history.turns))]
+    calls = {item.call_id for each in responses for item in items_in(each, FunctionCall) if item.name == name}
+    calls -= {item.call_id for each in responses for item in items_in(each, ApprovalRequest)}
+    results = (item for each in responses for item in items_in(each, FunctionCallOutput))
+    is_offered = any(name in call.tools for call in history.all(ModelCalled))
+    return is_offered and any(item.call_id in calls and not item.success for item in results)
 
 
 def _runs(history: History, name: str) -> Iterator[Any]:

@@ -16,7 +16,7 @@ from turnspec.harness.errors import BrokenPromise, CannotTell
 from turnspec.harness.history.facts import Exchange
 from turnspec.harness.history.parts import Part
 from turnspec.protocol import Payload, Response, SSEFrame, StreamEvent, SubmitRequest
-from turnspec.replay import ReceivedCall, Say
+from turnspec.replay import ReceivedCall, Reply
 
 Translator = Callable[[SSEFrame], Iterable[StreamEvent | Payload]]
 Grammar = Callable[[SSEFrame], None]
@@ -43,7 +43,7 @@ class Run:
     replaced: "Run | None" = None  # the turn that it regenerates or edits, which `earlier` stops short of
     # For a client that must find the model's words among others, as on a page.
     model_calls: Callable[[], Sequence[ReceivedCall]] = tuple
-    scripted: Sequence[Say] = ()
+    scripted: Sequence[Reply] = ()
     kept: dict[str, Any] = field(default_factory=dict)  # from its replies and frames, for later requests
     was_stopped: bool = False
     stop: str | None = None  # a string at which the answer is to end, if the protocol has a place for one

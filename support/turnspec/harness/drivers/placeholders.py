@@ -1,5 +1,6 @@
 """Filling `{name}` in the paths and JSON of turnspec.toml. What is filled in is never searched again."""
 
+import json
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -35,6 +36,12 @@ def fill_json(value: Any, known: Mapping[str, Any]) -> Any:
 
 
 def fill_path(path: str, known: Mapping[str, Any]) -> str:
+    """A parameter of the query that comes to None is left out."""
+    head, _, query = path.partition("?")
+    absent = {f"{{{name}}}" for name in placeholders_in(query) if known.get(name, "") is None}
+    if absent:
+        kept = "&".join(pair for pair in query.split("&") if pair.partition("=")[2] not in absent)
+        path = f"{head}?{kept}".removesuffix("?")
     return _PLACEHOLDER.sub(
         lambda found: quote(_text(known[found[1]]), safe="") if found[1] in known else found[0], path
     )
@@ -54,4 +61,4 @@ def merged(old: Any, new: Any) -> Any:
 
 
 def _text(value: Any) -> str:
-    return "" if value is None else str(value)
+    return "" if value is None else json.dumps(value) if isinstance(value, dict | list) else str(value)

@@ -104,7 +104,9 @@ def _with_its_cause(broken: BrokenPromise, scenario: Scenario) -> BrokenPromise:
     elif refusals and not any(call.ended and call.ended.failed for call in calls):
         message += f"\nThe backend answers {refusals[-1].request} with {refusals[-1].status}."
         kind, event = "refused request", None
-    return BrokenPromise(message, kind=kind, expected=broken.expected, seen=broken.seen, event=event)
+    copy = BrokenPromise(message, kind=kind, expected=broken.expected, seen=broken.seen, event=event)
+    copy.turn = broken.turn
+    return copy
 
 
 def _as_crash(crash: Crashed, symptom: str, history: History) -> BrokenPromise:

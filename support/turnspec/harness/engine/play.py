@@ -123,8 +123,10 @@ class Play:
         scenario = self.scenario
         if not (scenario.current and scenario.offers("page")):
             return []
+        number = self._error.turn if isinstance(self._error, BrokenPromise) else None
+        turn = scenario.current if number is None else scenario.turns[number]
         with suppress(NotChecked):  # its conversation has been given up
-            tab = cast("PageDriver", scenario.backend.driver()).turn_of(scenario.current.run).tab
+            tab = cast("PageDriver", scenario.backend.driver()).turn_of(turn.run).tab
             return screenshots_of(tab, most, scenario.backend.patience)
         return []
 

@@ -77,10 +77,11 @@ def all_frames(trials: Trials, known: dict[str, str], opening: OpeningConversati
         troubles = (Rejection(400), replace(beginning, fault="error"))
         failed = side_by_side(*(partial(_fail, trials, trouble) for trouble in troubles))
     thinking = fields.find_words(rich.frames, [THOUGHT])
+    place = str(thinking.place) if thinking else None
     text = known.get("text") or known["text_so_far"]
     success = [*opening.questions[0].frames, *rich.frames]
     found = {
-        "thinking": str(thinking.place) if thinking and str(thinking.place) != text else None,
+        "thinking_so_far" if thinking and thinking.grows else "thinking": place if place != text else None,
         "prompt_tokens": fields.find_value(rich.frames, COUNTS[:1]),
         "completion_tokens": fields.find_value(rich.frames, COUNTS[1:]),
         "finish_reason": fields.find_value(cut_short.frames, _CUT_SHORT),

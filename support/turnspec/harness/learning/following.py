@@ -25,10 +25,16 @@ from turnspec.harness.learning.questions import ANSWER, PLAIN, STORE_SECONDS, Tr
 
 _CONVERSATION = re.compile("conversation|conv|session|thread|chat")
 _TURN = re.compile("task|job|run|turn|generation|stream|request|response|message")
-_OF_OTHERS = re.compile("user|account|org|organization|tenant|workspace|project|agent|model|worker")
-_STOPS = re.compile(r"(^|[/_-])(stop|cancel|abort|interrupt)", re.IGNORECASE)
-_ACTS = re.compile(r"stop|cancel|abort|interrupt|delete|remove|clear|reset|share|close|logout", re.IGNORECASE)
-_STREAMS = re.compile("stream|event|subscribe|sse", re.IGNORECASE)
+_OURS = re.compile(
+    f"{_CONVERSATION.pattern}|{_TURN.pattern}|data|event|prompt|query|question|answer|completion"
+)
+_STOPS = re.compile(
+    rf"(?i)(^|[/_-])(stop|cancel|abort|interrupt)([_-]?({_OURS.pattern}|generating)s?)?(/\{{\w+\}})*/?$"
+)
+ACTS = re.compile(  # words of an address that may change something, even when it is only fetched
+    r"(?i)stop|cancel|abort|interrupt|delete|remove|clear|reset|share|close|archive|unsub|(log|sign)[_-]?out"
+)
+_STREAMS = re.compile(r"(?i)(^|[/_-])(stream(s|ing)?|events?|subscribe|sse|tokens|output)($|[/_-])")
 _USUAL_STREAMS = ("{ask}/{id}/stream", "{ask}/{id}/events", "{ask}/stream/{id}", "/stream/{id}", "{ask}/{id}")
 _BLANK = re.compile(r"\{(\w+)\}")
 
@@ -38,14 +44,14 @@ def subscriptions(guess: Table, first: Probe) -> Iterator[Table]:
     http, ask = first.session.driver.http, method_and_path(guess["routes"]["ask"])[1].partition("?")[0]
     found = {path: value for path, value in fields.leaves(as_json(first.raw), "data") if value}
     named = (path for path in found if re.search(r"(id|ID|Id|^data)\W?$", path))
-    ids = {path: found[path] for path in named if not _OF_OTHERS.fullmatch(_word(path))}
+    ids = {path: found[path] for path in named if _OURS.fullmatch(_word(path.removesuffix(".id")))}
     routes = [_BLANK.sub("{job}", path) for path, _, _ in _operations(http, "get") if path.count("{") == 1]
-    routes = [each for each in routes if _STREAMS.search(each) or each.startswith(ask)]
+    routes = [each for each in routes if _STREAMS.search(each)]
     routes += [each.format(ask=ask.rstrip("/"), id="{job}") for each in _USUAL_STREAMS]
     links = (path for path, value in found.items() if re.match("/|https?://", str(value)))
     # An id comes first, since it serves for Stop as well.
-    tries = [(route, "job", it) for route in dict.fromkeys(routes) for it in ids if not _ACTS.search(route)]
-    tries += [("{link}", "link", path) for path in links if not _ACTS.search(f"{path} {found[path]}")]
+    tries = [(route, "job", it) for route in dict.fromkeys(routes) for it in ids if not ACTS.search(route)]
+    tries += [("{link}", "link", path) for path in links if not ACTS.search(f"{path} {found[path]}")]
     for route, name, path in tries:
         known = {name: found[path], "threadId": first.run.thread_id}
         with suppress(httpx.HTTPError, BrokenPromise):
@@ -87,7 +93,7 @@ def _store(trials: Trials, first: Probe, second: Probe) -> Table:
         for path, query, _ in _operations(driver.http, "get")
         if (route := _ours(path, query, lambda name: "threadId" * _is_conversation(name)))
         and "{threadId}" in route
-        and not (_ACTS.search(path) or _STREAMS.search(path))
+        and not (ACTS.search(path) or _STREAMS.search(path))
     ]
 
     def look() -> Table:

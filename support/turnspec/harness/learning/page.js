@@ -83,7 +83,7 @@
     },
 
     links: () => all("a[href]").filter((each) => each.origin === location.origin && !each.download)
-      .map((each) => selectorsFor([[each]])[0]).filter(Boolean),
+      .map((each) => [selectorsFor([[each]])[0], each.pathname + each.search]).filter(([name]) => name),
 
     // `exchanges` holds each question, and words from both ends of its answer. Others may come before them.
     messages(exchanges) {
@@ -98,6 +98,22 @@
       };
     },
 
+    // What the last two messages of a kind hold besides the words that were `said`, such as a time or a name.
+    extras(selector, said) {
+      const messages = all(selector).filter((each) => !each.parentElement?.closest(selector)).slice(-2);
+      const isSaid = (element) => wordsOf(element).split(" ").some((word) => said.split(/\s+/).includes(word));
+      const inner = messages.flatMap((each) => [...within(each)]).filter((each) => !each.closest(BUTTON) && wordsOf(each));
+      const extras = inner.filter((each) => !isSaid(each) && isSaid(parentOf(each)));
+      const names = extras.map((each) => {
+        // A bare tag, such as `b`, may hold the model's words in another answer.
+        const own = cheapest(namesOf(each).slice(each.localName === "time" ? 0 : 1));
+        const outer = parentOf(each), end = each === outer.firstChild ? ":first-child" : ":last-child";
+        const placed = `${cheapest(namesOf(outer))[0]} > ${each.localName}${end}`;
+        return [...own, placed].find((name) => each.matches(name) && !inner.some((it) => isSaid(it) && it.matches(name)));
+      });
+      return [...new Set(names.filter(Boolean))];
+    },
+
     // A name for everything in sight, and whether that is a "button", or has "words".
     census() {
       const costs = new Map(), kinds = {};
@@ -108,6 +124,7 @@
           kinds[selector] ??= button ? (button.disabled ? "" : "button") : hasOwnWords(element) ? "words" : "";
           costs.set(selector, cost + (button && button !== element ? 2 : 0));
           kinds[name] ??= "";
+          if (button === element && !button.disabled) kinds[`${name}:enabled`] ??= "button";
         }
       }
       return [...new Set([...cheapest(costs), ...Object.keys(kinds)])].map((each) => [each, kinds[each]]);

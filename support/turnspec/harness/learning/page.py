@@ -9,8 +9,10 @@ from turnspec.harness.backends.session import FIRST_REQUEST_FACTOR
 from turnspec.harness.discovery.opening import QUESTIONS
 from turnspec.harness.errors import CannotTell
 from turnspec.harness.filler import PLACES, numbered_words, question_about
+from turnspec.harness.learning.following import ACTS
 from turnspec.harness.page.browser import PageTrouble
-from turnspec.harness.page.site import Site
+from turnspec.harness.page.rendering import match
+from turnspec.harness.page.site import ASKS_FOR_A_PASSWORD, Site
 from turnspec.replay import Hold, ReceivedCall, Rejection, Reply, Say, ScriptedProvider
 
 _SCRIPT = Path(__file__).with_name("page.js")
@@ -32,9 +34,11 @@ class PageLearner:
 
     def find_the_box(self) -> None:
         self.tab.open(self._site.address)
-        wants_sign_in = "turnspec.all('input[type=password]').length"
-        self._wait(lambda: self._find("boxes") or self.tab.read(wants_sign_in), self.tab.browser.seconds)
-        if self.tab.read(wants_sign_in):
+        self._wait(
+            lambda: self._find("boxes") or self.tab.read(ASKS_FOR_A_PASSWORD), self.tab.browser.seconds
+        )
+        self._census()  # a search field may come before the chat's own box does
+        if self.tab.read(ASKS_FOR_A_PASSWORD):
             raise CannotTell("The page asks for a password. Give --sign-in once for each field, in order.")
         if not (boxes := self._find("boxes")):
             raise CannotTell("The page shows no text area, text field or editable element to type in.")
@@ -59,11 +63,11 @@ class PageLearner:
         """And Stop, or whatever else is there only while the model is held."""
         first, second = next(self._places), next(self._places)
         self._note_idle()
-        self._ask(first, self._answer(first))
+        self._ask(first, Reply((Say(_words_about(first)),)))
         self._await_words(f"{first} at last")
         self._note_idle()
         holds = [Hold(""), Hold(f"{second} again")]
-        self._ask(second, self._answer(second), holds)
+        self._ask(second, Reply((Say(_words_about(second)),)), holds)
         self._wait(holds[0].reached.is_set)
         waiting = self._census()
         self._provider.release(holds[0])
@@ -81,6 +85,7 @@ class PageLearner:
                     f"No selector was found that fits each {kind} on the page, and nothing else."
                 )
             self._controls[kind] = found[0]
+        self._find_extras([first, second])
         signs = [each for each in writing if each not in self._seen]
         signs.sort(key=lambda each: each not in waiting)
         self._seen |= waiting | writing
@@ -104,7 +109,8 @@ class PageLearner:
 
         if is_new():
             return True
-        for self._controls["new"] in self._find("links")[:_MOST_LINKS]:  # noqa: B020 - each is tried in place
+        links = [link for link, address in self._find("links") if not ACTS.search(address)]
+        for self._controls["new"] in links[:_MOST_LINKS]:
             if is_new():
                 return True
         self._controls.pop("new", None)
@@ -112,8 +118,11 @@ class PageLearner:
 
     def find_errors(self) -> None:
         self._note_idle()
-        self._ask(next(self._places), Rejection(401))
-        self._wait(lambda: self._provider.calls[-1].done.is_set() and not self.tab.look().is_busy)
+        self._ask(next(self._places), refusal := Rejection(401))
+        self._wait(
+            lambda: any(call.answer is refusal and call.done.is_set() for call in self._provider.calls)
+        )
+        self._wait(lambda: not self.tab.look().is_busy)
         news = (each for each, kind in self._census().items() if kind == "words" and each not in self._seen)
         if (screen := self.tab.look()).is_busy:
             self._controls.pop("busy", None)
@@ -121,6 +130,21 @@ class PageLearner:
             screen.texts("error")
         ):
             self._controls["error"] = ", ".join([self._controls["error"], *[*news][:1]])
+
+    def _find_extras(self, places: list[str]) -> None:
+        """A message may hold more than its words: elements such as a time, or a label such as "You:"."""
+        said = {"question": [*map(question_about, places)], "answer": [*map(_words_about, places)]}
+        ignored = [
+            it for kind in said for it in self._find("extras", self._controls[kind], " ".join(said[kind]))
+        ]
+        self._controls.update({"ignore": ", ".join(dict.fromkeys(ignored))} if ignored else {})
+        for kind, (_, words) in said.items():
+            shown = self.tab.look().texts(kind)[-1]
+            label = shown[: max(shown.find(words.split()[0]), 0)].strip()
+            if match(shown.removeprefix(label), words) != (words, ""):
+                raise CannotTell(f"The page shows the {kind} {words!r} as {shown[:200]!r}.")
+            if label:
+                self._controls.setdefault("labels", []).append(label)
 
     def _sends(self, box: str) -> bool:
         self._controls["box"] = box
@@ -161,9 +185,6 @@ class PageLearner:
         self._wait(lambda: all(call.done.is_set() for call in calls) and button not in self._census())
         return f"{_LAST_WORD}{place}" not in self._find("text")
 
-    def _answer(self, place: str) -> Reply:
-        return Reply((Say(f"{place} first.\n\n{place} again and {place} at last."),))
-
     def _messages(self, places: list[str], ending: str) -> Any:
         exchanges = [[question_about(each), f"{each} first", f"{each} {ending}"] for each in places]
         return self._find("messages", exchanges)
@@ -202,3 +223,7 @@ class PageLearner:
 
     def _find(self, *what: Any) -> Any:
         return self.tab.read(_SCRIPT.read_text(), what)
+
+
+def _words_about(place: str) -> str:
+    return f"{place} first.\n\n{place} again and {place} at last."

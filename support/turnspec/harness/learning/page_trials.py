@@ -1,6 +1,6 @@
 """`turnspec init --page`: the controls are learnt, and then what the product can do is tried through them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import cast
@@ -18,8 +18,11 @@ from turnspec.harness.learning.guesses import Table
 from turnspec.harness.learning.learner import Learned
 from turnspec.harness.learning.page import PageLearner
 from turnspec.harness.learning.questions import ANSWER, BEGINNING, PLAIN, STORE_SECONDS
+from turnspec.harness.page.browser import PageTrouble
 from turnspec.harness.page.controls import Controls
 from turnspec.harness.page.driver import PageDriver
+from turnspec.harness.page.inspecting import words_on
+from turnspec.harness.secrets import hide
 from turnspec.replay import Rejection, Say
 
 SCREENSHOT = "turnspec-init.png"
@@ -30,28 +33,33 @@ _NO_WAY_TO_BEGIN = (
 )
 
 
-def learn_page(given: Table, folder: Path) -> Learned:
-    """`given` says how to reach the page. Raises CannotTell with what it looked for."""
+def learn_page(given: Table, folder: Path, tell: Callable[[str], object]) -> Learned:
+    """`given` says how to reach the page, and `tell` hears of each stage. Raises CannotTell."""
     page = given["page"]
     first = given | {"protocol": "page", "page": page | _UNKNOWN, "capabilities": ["store"]}
     with closing(Engine(target_of(first, folder))) as engine:
+        tell("Opening the page.")
         engine.start(ask_first=False)
         backend = cast("External", engine.backend)
         site = cast("PageDriver", backend.driver()).site
         learner = PageLearner(site, engine.provider)
         try:
+            tell("Looking for the box that takes a question.")
             learner.find_the_box()
+            tell("Looking for the messages, and for Stop.")
             learner.find_the_messages()
             if can_begin := learner.find_a_new_conversation():
                 learner.find_errors()
                 site.give_back(learner.tab)
         except CannotTell as error:
-            with suppress(CannotTell, OSError):
-                folder.mkdir(parents=True, exist_ok=True)
-                (folder / SCREENSHOT).write_bytes(learner.tab.run(lambda page: page.screenshot()))
-                error.args = (f"{error}\nThe page is pictured in {folder / SCREENSHOT}.",)
+            with suppress(CannotTell, BrokenPromise, OSError):
+                if hide(words := words_on(learner.tab)) == words:
+                    folder.mkdir(parents=True, exist_ok=True)
+                    (folder / SCREENSHOT).write_bytes(learner.tab.run(lambda page: page.screenshot()))
+                    error.args = (f"{error}\nThe page is pictured in {folder / SCREENSHOT}.",)
             raise
         seen = {"cancel"} if "stop" in site.controls else set()
+        tell("Trying what it can do.")
         seen.update(_capabilities(engine, backend, can_stop=bool(seen)) if can_begin else ())
         learnt = Controls.model_validate(site.controls | page).model_dump(exclude_defaults=True)
         table = given | {"protocol": "page", "page": learnt, "models": engine.provider.models}
@@ -71,7 +79,7 @@ def _capabilities(engine: Engine, backend: External, *, can_stop: bool) -> set[s
     trials = [_retries, _store, _leaving, *[_stopping] * can_stop, *[_restart] * backend.has_command]
     for trial in trials:
         if trial in {_retries, _store} or "store" in seen:
-            with unjudged_scenario(backend, engine.provider) as scenario, suppress(NotChecked):
+            with unjudged_scenario(backend, engine.provider) as scenario, suppress(NotChecked, PageTrouble):
                 seen.update(trial(scenario))
             engine.provider.reset()
     return seen

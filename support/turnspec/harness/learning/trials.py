@@ -88,7 +88,7 @@ def _ordinary_turn(trials: Trials) -> Iterator[str]:
         yield "finish-reasons"
     if trials.driver.can_check("replay") and probe.rejoin().finish(STORE_SECONDS).text:
         yield "replay"
-    if trials.driver.can_check("store") and trials.stored(probe):
+    if trials.driver.can_check("store") and (stored := trials.stored(probe)) and stored.text:
         yield "store"
 
 

@@ -19,6 +19,8 @@ class Controls(BaseModel):
     send: _Selector | None = Field(None, description="pressed to send it, in place of Enter")
     question: _Selector = Field(description="each of the reader's messages")
     answer: _Selector = Field(description="each of the model's")
+    ignore: _Selector | None = Field(None, description="inside a message, but none of its words")
+    labels: list[str] = Field([], description="words that the page puts before a message")
     stop: _Selector | None = Field(None, description="stops an answer")
     busy: _Selector | None = Field(None, description="there only until the turn is over")
     error: _Selector = Field("[role=alert]", description="tells of a failure")

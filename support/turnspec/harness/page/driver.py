@@ -19,12 +19,12 @@ from turnspec.harness.page.site import Site
 from turnspec.harness.page.tab import Screen, Tab
 from turnspec.harness.page.watching import PageStream, PageTurn
 from turnspec.protocol import Response
+from turnspec.replay import Say
 
 _CHECKABLE = frozenset(
     {"history", "retries", "cancel", "store", "partial-answers", "background", "resume", "replay", "restart"}
     | {"durable-streams", "private-errors", "silence-limit", "trimming"}
 )
-_LOCKED_SECONDS = 1
 # In a turn. How soon more is drawn says more of the machine than of the page.
 _MOST_CHARACTERS, _MOST_DELTAS = 100_000, 2000
 _MOST_AT_ONCE = 4  # turns. More tabs would wait for this machine's processor, and not for the backend.
@@ -52,7 +52,6 @@ class PageDriver(Driver):
     def __init__(self, http: httpx.Client, routes: Mapping[str, str], body: Mapping[str, Any]) -> None:
         super().__init__(http, routes, body)
         self._site: Site | None = None
-        self._has_locked = False
         self._conversations: dict[str, _Conversation] = {}
 
     @classmethod
@@ -79,8 +78,7 @@ class PageDriver(Driver):
 
     def ready(self) -> None:
         self.site.discard_loaded_tabs()
-        if not self._conversations:
-            self.site.sign_in()
+        self.site.sign_in([each.tabs[0] for each in self._conversations.values()])
         for conversation in self._conversations.values():
             conversation.is_stale, conversation.reopened = True, None
 
@@ -91,30 +89,21 @@ class PageDriver(Driver):
             site.browser.close()
 
     def submit(self, run: Run) -> None:
-        prompt = run.request.prompt or ""
-        if (
-            not prompt.strip()
-            or len(prompt) + sum(len(part.text) for part in run.scripted) > _MOST_CHARACTERS
-        ):
-            raise NotChecked(
-                f"On a page, the suite plays only turns of 1 to {_MOST_CHARACTERS:,} characters."
-            )
-        if sum(len(part.text.split()) for part in run.scripted if not part.delta_size) > _MOST_DELTAS:
-            raise NotChecked(f"On a page, the suite plays no answer of more than {_MOST_DELTAS:,} deltas.")
+        _require_a_playable_size(run)
         turns = (turn for each in self._conversations.values() for turn in each.turns)
         if sum(not (turn.is_over or turn.tab.was_left) for turn in turns) >= _MOST_AT_ONCE:
             raise NotChecked(f"On a page, the suite plays no more than {_MOST_AT_ONCE} turns at once.")
         tab, conversation = self._tab_to_ask_in(run), self._conversations[run.thread_id]
         # A failure can lock the box for good, and only the first such wait is waited out in full.
         has_failed = any(turn.model_state == watching.FAILED for turn in conversation.turns[-1:])
-        seconds = _LOCKED_SECONDS if has_failed and self._has_locked else self.site.patience
+        seconds = watching.TOLD_SECONDS if has_failed and self.site.has_locked else self.site.patience
         if not (before := tab.wait(lambda screen: screen.draft is not None, seconds)):
             if any(not turn.is_over for turn in conversation.turns):
                 raise NotChecked("The page takes no question during an answer.")
-            self._has_locked = True
+            self.site.has_locked = True
             raise BrokenPromise("The page has no box to ask the next question in.", kind="no box")
         tab.network.received()
-        self._send(turn := PageTurn(run, tab, before), prompt)
+        self._send(turn := PageTurn(run, tab, before), run.request.prompt or "")
         conversation.turns.append(turn)
         conversation.reopened = None
 
@@ -129,7 +118,7 @@ class PageDriver(Driver):
         """A reader who has left loads the page again. Any other opens it in a second tab."""
         turn = self.turn_of(run)
         tab = turn.tab if turn.tab.was_left else self.another_tab(run)
-        self.site.load(tab, turn.tab.address)
+        self.site.load_again(tab, turn.tab.address)
         return self._watch(turn, tab)
 
     def cancel(self, run: Run) -> None:
@@ -205,12 +194,12 @@ class PageDriver(Driver):
         raise BrokenPromise("The page does not send the question, which stays in its box.", kind="not sent")
 
     def _watch(self, turn: PageTurn, tab: Tab) -> httpx.Request:
-        opener = partial(PageStream, turn=turn, tab=tab)
+        opener = partial(PageStream, site=self.site, turn=turn, tab=tab)
         return httpx.Request("GET", turn.tab.address, extensions={"open_stream": opener})
 
     def _load_conversation(self, tab: Tab, turn: PageTurn) -> Screen:
-        screen = self.site.load(tab, turn.tab.address)
-        return screen if turn.read(screen) else tab.wait(turn.read, self.site.patience / 4) or tab.look()
+        screen = self.site.load_again(tab, turn.tab.address)
+        return screen if turn.read(screen) else tab.wait(turn.read, self.site.grace / 4) or tab.look()
 
     def _reopened(self, turn: PageTurn) -> Screen:
         """Loading a page is slow, so what it showed is used again if that had the turn's whole answer."""
@@ -220,3 +209,13 @@ class PageDriver(Driver):
             conversation.spare = conversation.spare or self.another_tab(turn.run)
             conversation.reopened = screen = self._load_conversation(conversation.spare, turn)
         return screen
+
+
+def _require_a_playable_size(run: Run) -> None:
+    prompt = run.request.prompt or ""
+    said = [(part, reply) for reply in run.scripted for part in reply.parts if isinstance(part, Say)]
+    if not prompt.strip() or len(prompt) + sum(len(part.text) for part, _ in said) > _MOST_CHARACTERS:
+        raise NotChecked(f"On a page, the suite plays only turns of 1 to {_MOST_CHARACTERS:,} characters.")
+    at_once = (part for part, reply in said if not (part.delta_size or reply.deltas_per_second))
+    if sum(len(part.text.split()) for part in at_once) > _MOST_DELTAS:
+        raise NotChecked(f"On a page, the suite plays no burst of more than {_MOST_DELTAS:,} deltas.")

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 FROZEN_SECONDS = 5  # of the processor's time, which other programs cannot add to
 _STEADY_SECONDS, _RESTLESS_SECONDS = 0.5, 3
 WORDS = """[
-  turnspec.textOf(document.documentElement, "head, script, style, textarea"),
+  turnspec.textOf(document.documentElement, "head, script, style, textarea, time"),
   ...turnspec.all("textarea, input:not([type=password])").map((box) => box.value),
 ].join("\\n").toWellFormed()"""
 

@@ -17,6 +17,7 @@ _MOST_CHARACTERS = 8 * 1024 * 1024  # waiting to be taken
 class Network:
     def __init__(self) -> None:
         self._unanswered: dict[str, float] = {}  # when each such request was sent
+        self._posts: set[str] = set()
         self._size = 0
         self._held: dict[str, list[bytes]] = {}  # of each reply whose beginning is being fetched
         self._lines: deque[str] = deque()
@@ -25,6 +26,11 @@ class Network:
     @property
     def is_loading(self) -> bool:
         return time.monotonic() - max([0, *self._unanswered.values()]) < _LONG_POLL_SECONDS
+
+    @property
+    def is_posting(self) -> bool:
+        """Whether a request that sends something has yet to be answered."""
+        return not self._posts.isdisjoint([*self._unanswered])
 
     @property
     def is_behind(self) -> bool:
@@ -48,6 +54,8 @@ class Network:
     def _sending(self, event: Any) -> None:
         if event["request"]["url"].startswith(("http:", "https:")):
             self._unanswered[event["requestId"]] = time.monotonic()
+            self._posts = {*filter(self._unanswered.get, self._posts)}
+            self._posts |= {event["requestId"]} if event["request"]["method"] != "GET" else set()
 
     async def _replying(self, event: Any) -> None:
         from playwright.async_api import Error  # noqa: PLC0415 - an extra

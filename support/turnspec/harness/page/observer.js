@@ -41,7 +41,8 @@
   }
 
   function noteBusy() {
-    const isBusy = all(controls.busy ?? controls.stop).length > 0;
+    const selector = controls.busy ?? controls.stop ?? ":not(*)";
+    const isBusy = roots.some((root) => [...root.querySelectorAll(selector)].some(isVisible));
     if (isBusy && !wasBusy) timesBusy++;
     return (wasBusy = isBusy);
   }
@@ -49,11 +50,13 @@
   function screen() {
     const kinds = ["error", "question", "answer"], lines = [];
     const kindOf = (element) => kinds.find((kind) => controls[kind] && element.matches(controls[kind]));
-    const skipped = [NO_WORDS, controls.error].filter(Boolean).join();
+    const skipped = [NO_WORDS, controls.error, controls.ignore].filter(Boolean).join();
     for (const element of all(kinds.map((kind) => controls[kind]).filter(Boolean).join())) {
       const kind = kindOf(element);
       if (element.parentElement?.closest(controls[kind])) continue;
-      lines.push([kind, textOf(element, kind === "error" ? NO_WORDS : skipped).trim().toWellFormed()]);
+      const text = textOf(element, kind === "error" ? NO_WORDS : skipped).trim().toWellFormed();
+      const label = controls.labels?.find((each) => text.startsWith(each)) ?? "";
+      lines.push([kind, text.slice(label.length).trim()]);
     }
     const box = all(controls.box).at(-1);
     const takesText = box && (box.isContentEditable || box.matches(":read-write"));

@@ -9,11 +9,13 @@ _PIECES = re.compile(
     rf"""(?P<markup>
         </?[A-Za-z!][^<>]*> | (?<=<script>)[^<]+ | (?<=<style>)[^<]+ | &\#?\w+;
       | !(?=\[) | (?<=!\[)[^\[\]]+ | (?<=\])\((?:[^()]|\([^()]*\))*\)  # an image's words, and an address
-      | (?<=```)\w+ | ^[ \t]*(?:[-+]|\d+[.)])(?=[ \t]) | ^[ \t|:=-]{{3,}}$  # a language, a bullet, a rule
+      | (?<=\[)[ xX](?=\][ ]) | (?<=```)[\w+\#-]+  # a tick, and a language
+      | ^[ \t]*(?:[-+]|\d+[.)])(?=[ \t]) | ^[ \t|:=-]{{3,}}$  # a bullet, and a rule
       | [{_MARKS}]
     ) | (?:[^\s<&!{_MARKS}]|!(?!\[))+ | [<&]""",
     re.VERBOSE | re.MULTILINE,
 )
+_AUTOLINK = re.compile(r"<\S+[:@]\S+>")
 _STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 
 
@@ -31,7 +33,9 @@ def match(shown: str, written: str) -> Match:
     for piece in _PIECES.finditer(source):
         text, start = piece[0], at + page.startswith(" ", at)
         if piece["markup"]:
-            forms = (_collapsed(text), _collapsed(html.unescape(text)))
+            forms = [_collapsed(text), _collapsed(html.unescape(text))]
+            forms += [text[1:-1]] * bool(_AUTOLINK.fullmatch(text))
+            forms += [text.capitalize(), text.upper()] * source.endswith("```", 0, piece.start())  # a heading
             if form := next((each for each in forms if each and page.startswith(each, start)), ""):
                 at = start + len(form)
             end = piece.end() if form or (end and piece.start() == end) else end

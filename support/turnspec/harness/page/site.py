@@ -1,7 +1,7 @@
 """The product in a browser: signing in, and a tab for each new conversation."""
 
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import httpx
 
+from turnspec.harness._credentials import is_opaque
 from turnspec.harness.page.browser import Browser, PageTrouble
 from turnspec.harness.page.tab import Screen, Tab
+from turnspec.harness.secrets import SECRETS
 
 if TYPE_CHECKING:
     from playwright.async_api import Page, Route
@@ -19,8 +21,13 @@ if TYPE_CHECKING:
 _SLOW_FACTOR = 6  # times the patience, to load a page
 _SETTLED_SECONDS = 0.2  # a page may show its box before it has connected
 _RESEND_SECONDS = 3
+_LONGEST_GRACE = 40  # seconds, however patient a run that is being debugged
+_SHORTEST_TOKEN = 16
 _FEW, _AHEAD = 6, 3  # conversations, and tabs
 _STORES = "local_storage,indexeddb"
+_PASSWORD = "input[type=password]"  # noqa: S105 - a selector
+# Beside a box of several lines, such a field is a setting.
+ASKS_FOR_A_PASSWORD = f"turnspec.all('{_PASSWORD}')[0] && !turnspec.all('textarea, [contenteditable]')[0]"
 _FIELD = "input:is([type=text], [type=email], [type=password], :not([type])):read-write"
 
 
@@ -33,6 +40,8 @@ class Site:
         self._sign_in: list[str] = self.controls.pop("sign_in", [])  # which no page is told
         self.address = str(http.base_url).rstrip("/") + controls.get("path", "")
         self.patience = http.timeout.read or 0
+        self.grace = min(self.patience, _LONGEST_GRACE)  # to wait for something that need never happen
+        self.has_locked = False  # whether a box has been seen to stay locked after a failure
         self.browser = Browser(
             lambda host: host == http.base_url.host or permits(host), _SLOW_FACTOR * self.patience
         )
@@ -41,15 +50,15 @@ class Site:
         self._ahead: deque[Future[Tab]] = deque()
         self._loaders, self._begun = ThreadPoolExecutor(_AHEAD + 1), 0
 
-    def sign_in(self) -> None:
-        """Each later tab begins with the cookies and the storage that this leaves."""
+    def sign_in(self, open_tabs: Sequence[Tab] = ()) -> None:
+        """Each later tab begins with the cookies and storage that this leaves. Open ones get its cookies."""
         cookies = [
             {"name": each.name, "value": each.value or "", "url": str(self._http.base_url.join("/"))}
             for each in self._http.cookies.jar
         ]
         self._signed_in = {}
         tab = self.blank_tab()
-        for key in sorted(self.controls.keys() - {"path"}):
+        for key in sorted(self.controls.keys() - {"path", "labels"}):
             if not tab.read("(text) => CSS.supports(`selector(:is(${text}))`)", self.controls[key]):
                 raise PageTrouble(f"page.{key} is not a CSS selector.")
         tab.run(lambda page: page.context.add_cookies(cookies))  # type: ignore[arg-type]
@@ -57,6 +66,11 @@ class Site:
             tab.open(self.address)
             self._fill_in_the_form(tab)
         self._signed_in = tab.run(lambda page: page.context.storage_state(indexed_db=True))
+        stored = (item for origin in self._signed_in["origins"] for item in origin["localStorage"])
+        values = [each["value"] for each in (*self._signed_in["cookies"], *stored)]
+        SECRETS.add(*(each for each in values if is_opaque(each, _SHORTEST_TOKEN)))
+        for each in open_tabs:
+            each.run(lambda page: page.context.add_cookies(self._signed_in["cookies"]))
         self.give_back(tab)
 
     def blank_tab(self) -> Tab:
@@ -109,8 +123,10 @@ class Site:
             )
             return has_begun or not is_there
 
-        for _ in range(ceil((seconds or self.patience) / _RESEND_SECONDS)):
-            tab.press_send()
+        for attempt in range(ceil((seconds or self.patience) / _RESEND_SECONDS)):
+            with suppress(PageTrouble):  # its button may be turned off
+                if not (attempt and tab.network.is_posting):
+                    tab.press_send(_RESEND_SECONDS)
             if tab.wait(has_taken_it, _RESEND_SECONDS):
                 return True
         return False
@@ -118,6 +134,13 @@ class Site:
     def load(self, tab: Tab, address: str) -> Screen:
         tab.open(address)
         return self._await_the_box(tab)
+
+    def load_again(self, tab: Tab, address: str) -> Screen:
+        """A conversation that is gone may leave a page with no box."""
+        tab.open(address)
+        has_box = tab.wait(_has_box, self.grace)
+        seconds, steady = (self.grace / 2, _SETTLED_SECONDS) if has_box else (2 * self.grace, self.grace / 4)
+        return tab.wait(lambda _: True, seconds, steady) or tab.look()
 
     def give_back(self, tab: Tab) -> None:
         with suppress(PageTrouble):  # one that no longer responds is not used again
@@ -138,29 +161,34 @@ class Site:
 
     def _await_the_box(self, tab: Tab) -> Screen:
         seconds = self.browser.seconds
-        if not tab.wait(lambda screen: screen.draft is not None or screen.is_busy, seconds):
+        if not tab.wait(_has_box, seconds):
             raise PageTrouble(f"After {seconds:g} s, the page had no box that takes text. Check page.box.")
-        return tab.wait(lambda _: True, self.patience / 2, _SETTLED_SECONDS) or tab.look()
+        return tab.wait(lambda _: True, self.grace / 2, _SETTLED_SECONDS) or tab.look()
 
     def _fill_in_the_form(self, tab: Tab) -> None:
         """A form may ask for one thing at a time."""
         values, seconds = [*self._sign_in], self.browser.seconds
 
-        def empty_fields() -> int:
-            return int(tab.read("(kind) => turnspec.all(kind).filter((it) => !it.value).length", _FIELD))
+        def kind() -> str:
+            """A lone text field may be the chat's own box, which must never be given the password."""
+            return _PASSWORD if len(self._sign_in) > len(values) == 1 else _FIELD
+
+        def empty_fields(_: Screen) -> object:
+            return tab.read("(kind) => turnspec.all(kind).some((it) => !it.value)", kind())
 
         async def fill(page: "Page") -> None:
-            for field in await page.locator(_FIELD).filter(visible=True).all():
-                if values and not await field.input_value():
+            fields = await page.locator(kind()).filter(visible=True).all()
+            # If there is a value for each, one that the form has filled in is replaced.
+            for field in fields:
+                if values and (len(fields) == len(self._sign_in) or not await field.input_value()):
                     await field.fill(values.pop(0))
             await page.keyboard.press("Enter")
 
         while values:
-            if not tab.wait(lambda _: empty_fields(), seconds, _SETTLED_SECONDS):
+            if not tab.wait(empty_fields, seconds, _SETTLED_SECONDS):
                 raise PageTrouble("The page has no form with a field for each value to sign in with.")
             tab.run(fill)
-        is_asking = "turnspec.all('input[type=password]').length"
-        if not tab.wait(lambda _: not tab.read(is_asking), self.patience, _SETTLED_SECONDS):
+        if not tab.wait(lambda _: not tab.read(ASKS_FOR_A_PASSWORD), self.patience, _SETTLED_SECONDS):
             raise PageTrouble("The page still asks for a password after signing in. Check the values.")
 
     async def _send_headers(self, page: "Page") -> None:
@@ -175,3 +203,7 @@ class Site:
 
         if own():
             await page.context.route(lambda url: httpx.URL(url).netloc == self._http.base_url.netloc, add)
+
+
+def _has_box(screen: Screen) -> bool:
+    return screen.draft is not None or screen.is_busy

@@ -16,6 +16,7 @@ from turnspec.harness.drivers.narrator import Events, Narrator
 from turnspec.harness.history.parts import RECEIVED
 from turnspec.harness.page.browser import PageTrouble
 from turnspec.harness.page.rendering import Match, match
+from turnspec.harness.page.site import Site
 from turnspec.harness.page.tab import LOOK_SECONDS, Screen, Tab
 from turnspec.protocol import ItemDone, SSEFrame
 from turnspec.replay import Reply, Say
@@ -26,7 +27,7 @@ FINISHED, STOPPED, FAILED = "finished", "stopped", "failed"
 _KNOWN_BY = 60  # characters of a question
 _MOST_RECEIVED = 8 * 1024 * 1024  # characters in a turn
 # A page has no last frame. A turn is over once it has been idle so long: the less there is to come, the less.
-_WHOLE_SECONDS, _TOLD_SECONDS, _UNSURE_SECONDS = 0.05, 0.3, 1.5
+_WHOLE_SECONDS, TOLD_SECONDS, _UNSURE_SECONDS = 0.05, 0.3, 1.5
 
 
 class Reading(NamedTuple):
@@ -79,11 +80,11 @@ class PageTurn:
 
 class PageStream(Stream):
     def __init__(
-        self, driver: Driver, request: httpx.Request, patience: float, turn: PageTurn, tab: Tab
+        self, driver: Driver, request: httpx.Request, patience: float, *, site: Site, turn: PageTurn, tab: Tab
     ) -> None:
         super().__init__(driver, request, patience)
         self._tally = Tally(Allowance(lambda: UNLIMITED))  # much of a page's traffic is no part of the turn
-        self._turn = turn
+        self._site, self._turn = site, turn
         self._tab: Tab | None = tab
         self.keeps_the_tab = False  # once the turn is over, or if later steps look at the page
 
@@ -131,17 +132,18 @@ class PageStream(Stream):
             yield Chunk(frames)
 
     def _idle_seconds(self, screen: Screen, state: str, reading: Reading, errors: list[str]) -> float:
-        turn = self._turn
+        turn, grace = self._turn, self._site.grace
         if screen.is_busy and errors and state == FAILED:  # it may be about to try again, or be stuck
-            return self._patience / 4
+            return TOLD_SECONDS if self._site.has_locked else grace / 4
         if screen.is_busy or (state == "writing" and not (turn.is_stopped or errors)):
             return float("inf")
         if reading.is_whole and state == FINISHED:
             return _WHOLE_SECONDS
-        if turn.is_stopped or errors:
-            return _TOLD_SECONDS
-        has_worked = any(reading.answer) or (state and screen.times_busy > turn.before.times_busy)
-        return _UNSURE_SECONDS if has_worked else self._patience / 2
+        if turn.is_stopped or (errors and state == FAILED):
+            return TOLD_SECONDS
+        # Until the model is done, a notice may be about something else, and words may be a placeholder.
+        has_worked = any(reading.answer) or errors or screen.times_busy > turn.before.times_busy
+        return _UNSURE_SECONDS if has_worked and state in {FINISHED, FAILED} else grace / 2
 
     def _ending(self, state: str, reading: Reading, errors: list[str]) -> list[SSEFrame]:
         """After a stop or a failure, words that are not the model's are the product's way of saying so."""

@@ -49,6 +49,7 @@ class Channel:
     refused: str | None = None  # for JSON that comes in place of an event stream
     question: httpx.Request | None = None  # to `ask` once the stream is open
     ask: Callable[[httpx.Request], object] = repr
+    needs_reply: bool = False  # to its question, before its frames can be read
     is_spare: Callable[[], bool] = bool  # whether its socket now waits for the next question
     socket: Any = None
 
@@ -90,10 +91,9 @@ class CustomDriver(Driver):
             run.kept["threadId"] = self.conversation_ids[run.thread_id]
         if "prepare" in self._requests:
             self._keep(run, values_in(self._send("prepare", run), self._requests["prepare"].keep))
-        for other in filter(None, self._others(run).values()):
-            if store and store.keep and (turn := self._turn_in(self._branches(other), other)):
-                for message in turn.messages:
-                    other.kept |= values_in(message, store.keep)
+        for other in (*self._earlier(run)[-1:], run.replaced):
+            if store and store.keep and other and other.run_id in conversation.runs:  # not another user's
+                _keep_stored(other, self._turn_in(self._branches(other), other))
         run.kept["attachments"] = []
         for image in run.request.attachments:
             known: Json = {"image.name": image.name, "image.type": image.media_type, "image.data": image.data}
@@ -121,6 +121,7 @@ class CustomDriver(Driver):
         channel = self._channel(name or self._asked_with(run), run, request)
         if name == "listen":
             channel.question, channel.ask = self.asking(run), partial(self._ask, run)
+            channel.needs_reply = bool(self._requests[self._asked_with(run)].keep)
         return request
 
     def translator(self, run: Run) -> Translator:
@@ -152,6 +153,7 @@ class CustomDriver(Driver):
     def stored(self, run: Run) -> Response | None:
         said = {each.request.prompt: self._said(each) for each in self._conversation(run).runs.values()}
         turn = self._turn_in([untangle(turns, said) for turns in self._branches(run)], run)
+        _keep_stored(run, turn)
         if turn is None or (answer := turn.answer) is None:
             return None
         if run.replaced and self._said(run.replaced) == answer != self._said(run):
@@ -253,17 +255,21 @@ class CustomDriver(Driver):
 
     def _awaited(self, name: str, run: Run) -> Json:
         """Waits for the values that the turn's frames are to bring. A turn never asked gets made-up ones."""
-        wanted = self.description.used_in(name) & self._kept_names - {"threadId"}
+        wanted = self.description.used_in(name) & self._kept_names
         if "attachments" not in run.kept:
-            return {each: str(uuid4()) for each in wanted}
-        if not until(lambda: wanted <= run.kept.keys(), self.http.timeout.read or 0):
-            lacking = min(wanted - run.kept.keys())
-            raise Unearned(f"requests.{name} needs {{{lacking}}}, and nothing in this turn has given it.")
+            return {each: str(uuid4()) for each in wanted - {"threadId"}}
+
+        def lacking() -> set[str]:
+            return wanted - run.kept.keys() - {*["threadId"] * (run.thread_id in self.conversation_ids)}
+
+        if not until(lambda: not lacking(), self.http.timeout.read or 0):
+            first = min(lacking(), default="")
+            raise Unearned(f"requests.{name} needs {{{first}}}, and nothing in this turn has given it.")
         return {}
 
-    def _others(self, run: Run) -> dict[str, Run | None]:
+    def _earlier(self, run: Run) -> list[Run]:
         runs = self._conversation(run).runs
-        return {"previous": runs.get(run.earlier[-1].id) if run.earlier else None, "replaced": run.replaced}
+        return [runs[turn.id] for turn in run.earlier if turn.id in runs]
 
     def _own_values(self, run: Run) -> Json:
         own = {"runId": run.run_id, "prompt": run.request.prompt or "", "attachments": []}
@@ -272,8 +278,14 @@ class CustomDriver(Driver):
     def _values(self, run: Run) -> Json:
         shapes, runs = self.description.shapes, self._conversation(run).runs
         known = placeholder_values(self, run) | self._own_values(run) | {"null": None}
-        for role, other in self._others(run).items():
-            theirs = self._own_values(other) if other else {}
+        # A turn that failed may have kept nothing, and a client then carries on from the one before.
+        for role, others in {
+            "previous": self._earlier(run),
+            "replaced": [*filter(None, [run.replaced])],
+        }.items():
+            theirs = {
+                name: it for each in others for name, it in (each.kept | {"runId": each.run_id}).items()
+            }
             known |= {f"{role}.{name}": theirs.get(name) for name in (*self._kept_names, "runId")}
         history = []
         for turn in run.earlier:
@@ -297,8 +309,7 @@ class CustomDriver(Driver):
 
     def _turn_in(self, stored: list[list[StoredTurn]], run: Run) -> StoredTurn | None:
         runs = self._conversation(run).runs
-        line = [*(runs[turn.id] for turn in run.earlier if turn.id in runs), run]
-        asked = [each for each in line if each.is_question] or [run]
+        asked = [each for each in (*self._earlier(run), run) if each.is_question] or [run]
         return next(filter(None, (turn_of(asked, turns, runs.values()) for turns in stored)), None)
 
     def _share_of(self, run: Run, answer: str) -> str | None:
@@ -310,6 +321,12 @@ class CustomDriver(Driver):
 
     def _said(self, run: Run) -> str:
         return stream.said if (stream := self._conversation(run).streams.get(run.run_id)) else ""
+
+
+def _keep_stored(run: Run, turn: StoredTurn | None) -> None:
+    if turn:
+        for message in turn.messages:
+            run.kept |= values_in(message, turn.store.keep)
 
 
 def _keep_cookies(reply: httpx.Response) -> None:

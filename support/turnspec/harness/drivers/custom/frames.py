@@ -44,7 +44,7 @@ class DescribedEvents(JsonEvents):
             if (found := search(getattr(frames, name), document)) not in (None, ""):
                 self._facts[name] = found
         is_ending = bool(search(frames.ending, document))
-        yield from self._words(document, frame.data * is_ending)
+        yield from self._words(document, frame.data * (is_ending and frames.ending != frames.text))
         yield from self._tools(document)
         if search(frames.stopped, document):
             yield from self.tell.abort()
@@ -52,8 +52,10 @@ class DescribedEvents(JsonEvents):
             yield from self._finish()
 
     def closed(self) -> Events:
-        if self._frames.ending is None or self._run.was_stopped:
+        if self._frames.ending is None:
             yield from self._finish()
+        elif self._run.was_stopped:
+            yield from self.tell.abort()
 
     def _is_ours(self, owner: Any) -> bool:
         run = self._run
