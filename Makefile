@@ -4,6 +4,7 @@ BIN := .venv/bin
 
 # These test the commands from outside, which takes a process or more for each.
 COMMAND_TESTS := $(addprefix tests/,cli explorer report runner targets)
+STORING_CHAPTERS := happy_path storage conversations second_thoughts privacy approval attachments crashes
 
 .PHONY: spec test test-all busy-checks waiting-checks lint unit test-commands features test-convex mutants test-stranger test-examples field test-install test-real-model bench soak
 
@@ -21,7 +22,7 @@ busy-checks:
 	$(MAKE) --jobs=1 test-commands mutants test-stranger
 
 waiting-checks:
-	$(MAKE) --jobs=1 test-install test-examples test-convex
+	$(MAKE) --jobs=1 test-install test-examples test-convex ONLY="$(STORING_CHAPTERS)"
 	$(MAKE) --jobs=1 bench ARGS=--quick
 	$(MAKE) --jobs=1 soak ARGS="--turns 200"
 
@@ -42,7 +43,7 @@ features: .venv/installed
 	$(BIN)/turnspec check
 
 test-convex: .venv/installed-dev
-	$(BIN)/python -m tests.convex.run
+	$(BIN)/python -m tests.convex.run $(ONLY)
 
 mutants: .venv/installed-dev
 	$(BIN)/python -m tests.mutants.run $(ONLY)

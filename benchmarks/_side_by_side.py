@@ -36,12 +36,12 @@ async def paced(bench: Bench) -> list[Figure]:
                 for sent, arrived in zip(bench.model.sent_at(turn.prompt), turn.arrived, strict=True)
             )
     load = f"{count} turns at 30 deltas a second"
-    cheap, prompt = "with fsync, within 2.5 times the relay", "with fsync, no more than the AI SDK"
+    cheap, prompt = "with fsync, within 2.3 times the relay", "with fsync, no more than the AI SDK"
     per_delta = {name: median(values) for name, values in cpu.items()}
     p50, p99 = ({name: quantiles(all_, n=100)[at] for name, all_ in delays.items()} for at in (49, 98))
     return [
         _against(
-            Relay, f"{load}: CPU per delta", "µs", per_delta, cheap, lambda it: 2.5 * it, DurablePipeline
+            Relay, f"{load}: CPU per delta", "µs", per_delta, cheap, lambda it: 2.3 * it, DurablePipeline
         ),
         Figure(f"{load}: model to reader, median", "ms", p50),
         _against(AiSdk, f"{load}: model to reader, p99", "ms", p99, prompt, lambda it: it, DurablePipeline),

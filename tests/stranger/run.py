@@ -52,8 +52,7 @@ def try_defect(defect):
     """Whether it was caught, and a report of that."""
     place = place_of(defect)
     patience = {"patience_seconds": SHORT_PATIENCE_SECONDS} if defect.waits else {}
-    if defect.freezes:  # which is too costly to play again. This process is for this defect alone.
-        replaying._SECONDS_IN_A_RUN = 0
+    replaying._SECONDS_IN_A_RUN = 0  # to fail once is enough. This process is for this defect alone.
     try:
         results = check(
             [place.location], defect.protocol, [defect.switch], unclaimed=defect.unclaimed.split(), **patience

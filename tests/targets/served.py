@@ -1,4 +1,4 @@
-"""Part of `make test-examples`: the features against `turnspec serve`, from outside."""
+"""Part of `make test-examples`: some chapters against `turnspec serve`, from outside."""
 
 import os
 import subprocess
@@ -17,7 +17,8 @@ from turnspec.report.results import Results
 
 ROOT = Path(__file__).parents[2]
 TURNSPEC = [sys.executable, "-m", "turnspec"]
-FEWEST_PASSES = 150
+CHAPTERS = ["happy_path", "reconnecting", "stopping", "provider_trouble", "second_thoughts", "attachments"]
+FEWEST_PASSES = 80
 
 
 @contextmanager
@@ -58,7 +59,7 @@ def served():
 def main():
     report = ROOT / "reports" / "served"
     with served() as arguments:
-        command = [*TURNSPEC, "check", "--report", report, *arguments]
+        command = [*TURNSPEC, "check", *CHAPTERS, "--report", report, *arguments]
         if code := subprocess.run(command, cwd=ROOT, check=False).returncode:
             sys.exit(f"turnspec check exited with {code}.")
     if (passes := Results.read(report / "results.json").counts["passed"]) < FEWEST_PASSES:

@@ -42,6 +42,7 @@ async def _serve(settings: Settings, role: Role, listener: socket.socket | None)
 
         async def until_drained() -> None:
             gc.freeze()  # what start-up made is never garbage, and scanning it would stall every stream
+            gc.set_threshold(20_000, 20, 20)  # nor is most of a turn, until it is over
             await stop.wait()
             for number in signals:
                 loop.add_signal_handler(number, backend.hurry.set)
