@@ -20,7 +20,7 @@ from turnspec.protocol.events import Payload
 
 _BATCH_BYTES = 4 * 1024 * 1024
 _RETRY_SECONDS = 0.1
-_REST_PER_TRIP, _LONGEST_REST_SECONDS = 3, 0.005
+_REST_PER_TRIP, _LONGEST_REST_SECONDS = 5, 0.01
 
 logger = logging.getLogger("turnspec")
 
