@@ -99,6 +99,9 @@ LOGS = {
     "requests and replies, a line each": [
         each for at in (2, 4, 6) for each in ({"messages": CHAT[:at]}, {"choices": [{"message": CHAT[at]}]})
     ],
+    "a call with a type": [{"type": "llm_call", "request": {"messages": CHAT}}],
+    "a message a line, with its request's id": [{"request": "r1", "message": each} for each in CHAT],
+    "an agent's results": [{"response": {"messages": CHAT[:at]}} for at in (5, 7)],
     "anthropic's requests and replies": [
         each for at in (2, 4, 6) for each in ({"messages": CHAT[:at]}, CHAT[at] | {"id": f"msg_{at}"})
     ],
@@ -178,6 +181,11 @@ def test_a_span_gives_its_first_choice_and_one_that_was_cut_short_spoils_no_othe
     ]
 
 
+def test_a_chain_of_responses_is_one_list_however_long():
+    log = [{"id": at + 1, "previous_response_id": at, "input": f"Number {at}?"} for at in range(300)]
+    assert [*map(len, message_lists(json.dumps(log)))] == [300]
+
+
 def test_conversations_that_differ_only_in_a_calls_arguments_stay_apart():
     assert len(read(json.dumps([CHAT, json.loads(json.dumps(CHAT).replace("parcels", "post"))]))) == 2
 
@@ -214,6 +222,15 @@ def test_separate_conversations_stay_apart():
                 ("Password: {}. Order it", "1234"),
                 ("Password:\n{}", "Hunter2!x"),
                 ("The password for admin is {}", "Hunter2!x"),
+                ("The password is {}", "correct-horse-battery-staple"),
+                ("password = {}", "my_secret_pass"),
+                ("password is {}", "Tr(0ub4dor&3"),
+                ("api_key: {}", "qWeRtYuIoPaSdFgHjKlZxCvB"),
+                ("Authorization: Bearer {}", "my-secret-token"),
+                ("MINIMAX_TOKEN={}", "abc123def456"),
+                ("Try {} now", "sk_test_" + "abcdefghijkl123"),
+                ("Try {} now", "aB3_xYZ9-" * 5),
+                ("My PIN is {}.", "4821"),
                 ("pwd={}", "hunter22"),
                 ("API_KEY  = '{}'", "abc123xyz"),
                 ("Authorization: Bearer {}", "abc123xyz"),
@@ -233,6 +250,9 @@ def test_separate_conversations_stay_apart():
                 ("{}x23", "+1 415-555-2671"),
                 ("{}", "0044 20 7946 0958"),
                 ("{}", "(11) 91234-5678"),
+                ("Phone (home): {}", "4155552671"),
+                ("Call me tomorrow on {}", "4155552671"),
+                ("Telefon: {}", "4155552671"),
                 ("Ph.{}", "415-555-2671"),
                 ("My phone number is {}", "4155552671"),
             )
@@ -252,6 +272,8 @@ def test_separate_conversations_stay_apart():
                 "Quarterly_Report_2026_Final_Version_v2.pdf is in pk_customer_orders_2024.",
                 "The password is case-sensitive. const token = response.data.token",
                 "My password is wrong.",
+                "Reset your password:\nhttps://example.com/reset",
+                {"pin": {"label": "Paris"}},
                 [{"pageToken": "next", "maxToken": 1000}, "the next train"],
                 {"id": "0b9f6c1e-3c1d-4f5e-8a7b-9c0d1e2f3a4b", "max_tokens": 4096},
             )
@@ -280,6 +302,10 @@ def test_it_says_what_it_replaced_and_replaces_no_file(tmp_path):
         ('{"role": "user", "content": "Hi"}\n{"role": ', "not JSON.* line 2"),
         ('[{"role": "bot", "content": "Hi"}]', 'its role is "bot"'),
         (json.dumps(CHAT).replace('"ticket"', "null"), "a tool call has no name"),
+        (
+            json.dumps([{"input": "A?"}, {"input": "B?"}, *[{"output": CHAT[-1:]}] * 2]),
+            "two replies come in a row",
+        ),
         ('{"name": "chat", "attributes": {}}', "holds no question"),
     ],
 )

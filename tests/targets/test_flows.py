@@ -95,6 +95,7 @@ def after(turn, run, **fields):
             PLAIN + 'requests.ask.headers.Authorization = "a"\nother_user.headers.authorization = "b"',
             "requests.ask.headers.Authorization: this differs by user",
         ),
+        (PLAIN + "requests.ask.late = true", "requests.ask.late: this is for `listen`"),
         (PLAIN + "requests.stop.body.at = 2020-01-01", "requests.stop: JSON has no dates"),
         (PLAIN + STORE.replace('answer = "a"', ""), "store.answer: this key is required"),
         (PLAIN + STORE + 'parent = "p"', "store.id: this key is required"),
@@ -230,7 +231,7 @@ def test_a_form_holds_what_was_fetched_before_the_question():
 
 def test_a_held_call_is_shown_and_decided():
     text = """
-    frames.approval = "data.hold"
+    frames.approval = "data.hold && merge(data.hold, {arguments: data.hold.arguments})"
     frames.keep.ticket = "data.ticket"
     shapes = { allow = "yes", deny = "no" }
     routes.decide = "/decide/{previous.ticket}"

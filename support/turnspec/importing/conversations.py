@@ -74,6 +74,7 @@ def _turns_in(messages: list[Message], left_out: Counter[str]) -> list[Turn]:
             elif kind != "step-start":
                 is_attached = role == "user"
                 left_out[f"{role} {'undecided call' if _is_undecided(piece) else kind}"] += 1
+        is_attached &= not any(each.get("type") in _RESULTS for each in _pieces_of(message))
         if (question := "\n".join(asked)).strip() or is_attached:
             turns.append(Turn(question if question.strip() else NO_WORDS))
     return turns

@@ -25,16 +25,33 @@ def message_lists(text: str) -> list[list[Message]]:
         return [[*_messages_in(span)] for span in spans]
     records = values[0] if len(values) == 1 and isinstance(values[0], list) else values
     lists: list[list[Message]] = []
-    by_id: dict[str, list[Message]] = {}  # the conversation up to each of OpenAI's responses
+    by_id: dict[str, tuple[list[Message], int]] = {}  # each of OpenAI's responses, and where it ends a list
+    current, is_answered = list[Message](), False
     for record in records:
-        is_dict = isinstance(record, dict)
-        # A message or a reply that is logged by itself carries on what came before it.
-        if not (lists and is_dict) or (not _is_message(record) and record.keys() & _OF_A_REQUEST):
-            lists.append([*by_id.get(_field(record, "previous_response_id"), ())])
-        lists[-1] += _messages_in(record)
-        if (name := _field(record, "id", within=("response",))) and not _is_message(record):
-            by_id[name] = lists[-1]
+        messages = [*_messages_in(record)]
+        is_whole = not isinstance(record, dict) or not (_is_message(record) or "message" in _held_in(record))
+        begins = is_whole and (_held_in(record) & _OF_A_REQUEST or any(map(_is_a_question, messages)))
+        if begins or not lists:
+            current, length = by_id.get(_field(record, "previous_response_id"), ([], 0))
+            if not length or length < len(current):  # a new conversation, or a fork of one
+                lists.append(current := current[:length])
+        elif is_whole and is_answered and messages:
+            raise TypeError("two replies come in a row, so it is not known which request each answers")
+        current += messages
+        is_answered = is_whole and (not begins if messages else is_answered)
+        if is_whole and (name := _field(record, "id", within=("response",))):
+            by_id[name] = current, len(current)
     return lists
+
+
+def _held_in(record: Any) -> set[str]:
+    """The fields that hold more than a log's own words."""
+    fields = record.items() if isinstance(record, dict) else ()
+    return {name for name, value in fields if isinstance(value, dict | list)}
+
+
+def _is_a_question(message: Message) -> bool:
+    return str(message.get("role")).strip().lower() == "user"
 
 
 def _field(record: Any, name: str, within: tuple[str, ...] = ("request", "body", "response")) -> str:
@@ -43,7 +60,8 @@ def _field(record: Any, name: str, within: tuple[str, ...] = ("request", "body",
 
 
 def _is_message(record: Message) -> bool:
-    return "role" in record or bool(_ITEM.fullmatch(str(record.get("type"))))
+    is_an_item = _ITEM.fullmatch(str(record.get("type"))) and not record.keys() & {"request", "messages"}
+    return "role" in record or bool(is_an_item)
 
 
 def _values_in(text: str) -> Iterator[Any]:

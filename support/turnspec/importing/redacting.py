@@ -4,33 +4,35 @@ import re
 from collections import defaultdict
 from typing import Any
 
-_PASSWORD = r"(?:pass(?:word|wd|phrase|code)|pwd|(?<![a-z])pin)"  # noqa: S105 - its names
-_KEY_NAME = (
-    rf"(?:{_PASSWORD}|secret|(?<!page)(?<!next)(?<!max)(?<!page_)(?<!next_)(?<!max_)token|authorization"
-    r"|(?:api|access|secret|private)[ _-]?key)"
-)
-_PHONE_NAME = r"(?:(?:tele|cell)?phone|ph|mobile|cell|tel|fax|whatsapp|sms|call|text me|reach me|my number)"
+_PASSWORD = r"(?:pass(?:word|wd|phrase|code)|pwd)"  # noqa: S105 - its names
+_KEY_NAME = rf"(?:{_PASSWORD}|secret|token|authorization|(?:api|access|secret|private)[ _-]?key)"
+_NO_KEY_NAME = r"(?i)(next|max|(next_?)?page)_?token"
+_PHONE_NAME = r"(?:phone|mobile|cell(?!ar)|tel(?!l)|fax|whatsapp|sms|call(?!ed)|text me|reach me|my number)"
 _KEY = re.compile(
-    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----(?:[^-]|-(?!-))*(?:-----END [A-Z ]{0,30}-----)?"
-    r"|(?<![\w-])(?:(?:[spr]k|gh[pousr]|github_pat|glpat|xox[a-z]|hf|gsk|xai|whsec|npm)[-_]|AIza|A[KS]IA)"
-    r"(?=[\w-]{0,200}(?:[A-Z]|\d[a-z]))[\w-]{12,}"
+    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----(?:[^-]++|-(?!-))*+(?:-----END [A-Z ]{0,30}-----)?"
+    r"|(?<![\w-])(?![spr]k_(?!live|test)[a-z_]{1,80}\d{0,4}\b)"  # which is a name in a database
+    r"(?:(?:[spr]k|gh[pousr]|github_pat|glpat|xox[a-z]|hf|gsk|xai|whsec|npm)[-_]|AIza|A[KS]IA)"
+    r"(?=[\w-]{0,200}[\dA-Z])[\w-]{12,}"
     r"|(?<![\w-])(?:eyJ[\w-]{8,}\.[\w-]+\.[\w-]*|SG\.[\w-]{16,}\.[\w-]+|ya29\.[\w-]{20,})"
     r"|(?<=hooks\.slack\.com/services/)[\w/]+"
-    # A long run of letters and digits. With slashes, only at the length of an AWS key.
+    # A long run of letters and digits. With slashes, it has an AWS key's length. With dashes, it is no title.
     r"|(?<![\w+/.])(?=[\w+/]{0,39}\d)(?=[\w+/]{0,39}[A-Z]{2})(?=[\w+/]{0,39}[a-z])[A-Za-z\d+/]{40}(?![\w+/])"
+    r"|(?<![\w+-])(?=[\w+-]{0,200}\d)(?=[\w+-]{0,200}[a-z][A-Z]{2})[\w+-]{32,}=*"
     r"|(?<![A-Za-z\d+])(?=[A-Za-z+]{0,200}\d)"
     r"(?:(?=[a-z\d+]{0,200}[A-Z])(?=[A-Z\d+]{0,200}[a-z])[A-Za-z\d+]{32,}=*|[\da-f]{32,}\b)",
     re.ASCII,
 )
-_QUOTES, _WORD_ENDS = r"[\"'*`]{0,3}", r"[.,;:!?\"'*`)]{0,3}(?:\s|$)"
+_QUOTES, _SPACE = r"[\"'*`]{0,3}", r" {0,4}(?:\r?\n)?(?!Bearer |Basic |https?://|```)"
+_WORD = r"(?-i:[A-Za-z][a-z]{0,14}(?:-[a-z]{1,12}|(?:\.[a-z_]\w{0,20}){1,4})?|[A-Z]{1,15})"
+_WORD_OR_CODE = rf"{_WORD}[.,;:!?\"'*`)]{{0,3}}(?:\s|$)|[a-z][\w.]{{0,40}}\([\"')]"
 # A short key is known by the words before it. One that could be a word, or code, needs surer signs.
 _NAMED_KEY = re.compile(
-    rf"(?:{_KEY_NAME}{_QUOTES}(?:(?: for \S{{1,40}})? is:?| {{0,4}}[:=])\s{{0,4}}{_QUOTES}(?!Bearer |Basic )"
-    r"|\bBearer |\bBasic (?=\S{12}))"
-    rf"(?![a-z][a-z._-]{{0,40}}(?:\(|{_WORD_ENDS}))([^\s\"'`]{{3,}}[^\s\"'`.,;)*])"
+    rf"(?:{_KEY_NAME}{_QUOTES}(?:(?: for \S{{1,40}})? is:?| {{0,4}}[:=]){_SPACE}{_QUOTES}"
+    rf"|\bBearer |\bBasic (?=\S{{12}}))(?!{_WORD_OR_CODE})([^\s\"'`]{{3,}}[^\s\"'`.,;)*])"
     rf"|{_KEY_NAME}[\"']?(?:=| {{0,4}}[:=] {{0,4}}[\"'])(?!Bearer |Basic )([^\s\"'&]{{4,}})"
-    rf"|{_PASSWORD}:\s{{1,4}}(\S{{4,200}})\r?$"
+    rf"|{_PASSWORD}:{_SPACE}(\S{{4,200}})\r?$"
     rf"|\bmy {_PASSWORD} is (?!wrong|invalid|incorrect|expired|correct|weak)([a-z]{{4,40}})\.?\r?$"
+    r"|\bpin(?: is|:) (\d{4,8})\b"
     r"|://[^\s/:@]{0,100}:([^\s/]{1,200})@",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -48,7 +50,7 @@ _PHONE = re.compile(
     re.ASCII,
 )
 _NAMED_PHONE = re.compile(
-    rf"(?i)(?<![a-z]){_PHONE_NAME}(?:[^\w\n]|_|number|no|is|me|us|back|on|at|'s){{0,10}}"
+    rf"(?i)(?<![a-z]){_PHONE_NAME}[^\d\n]{{0,20}}"
     r"(?!\d{4}-\d\d-|\d\d[./-]\d\d[./-]\d{4})(\d(?:[ .-]?\d){6,14})(?!\d)"
 )
 _SHORT = 8  # a value with fewer characters may turn up inside a word or a number
@@ -99,7 +101,8 @@ class Redactor:
                 self._note(inner_name)
                 self._note(each, name if re.search(rf"(?i){_PASSWORD}$", name) else inner_name)
         elif len(text := str(value)) > 3 and not isinstance(value, bool | None):
-            if re.search(rf"(?i){_KEY_NAME}$", name):
+            is_a_pin = name.lower() == "pin" and text.isdecimal()
+            if is_a_pin or (re.search(rf"(?i){_KEY_NAME}$", name) and not re.fullmatch(_NO_KEY_NAME, name)):
                 self._add("key", text.removeprefix("Bearer "))
             elif re.search(r"(?i)phone|mobile|^tel", name) and re.fullmatch(r"[\d ().+-]{7,25}", text):
                 self._add("phone number", text)

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
 from contextlib import contextmanager
 
 import httpx
@@ -10,9 +9,9 @@ import httpx
 from turnspec.harness._transports.stream import BrokeOff, Refused
 from turnspec.harness.drivers.custom.driver import Channel
 from turnspec.harness.drivers.driver import Driver, RefusedRequest
+from turnspec.harness.errors import BrokenPromise
 
-_HEADERS_SECONDS = 2  # some servers send a stream's headers only with its first event
-_REPLY_SECONDS = 0.5  # and some reply to a question only once its turn is over
+_OPENING_SECONDS = 1  # for a stream that gives no sign of being open
 
 
 def channel_of(driver: Driver, request: httpx.Request) -> Channel:
@@ -24,32 +23,34 @@ def channel_of(driver: Driver, request: httpx.Request) -> Channel:
 
 @contextmanager
 def asking_once_open(channel: Channel, cut: Callable[[], None]) -> Iterator[None]:
-    """Around the opening of the stream, which is `cut` if the question is refused while it is being read."""
-    if not (question := channel.question):
-        yield
-        return
-    has_opened, asked = threading.Event(), Future[object]()
+    """Around the opening of the stream, which is `cut` if a question that is sent beside it fails."""
 
-    def ask() -> None:
-        has_opened.wait(_HEADERS_SECONDS)
-        if asked.set_running_or_notify_cancel():
-            try:
-                asked.set_result(channel.ask(question))
-            except Exception as error:  # noqa: BLE001 - raised again on the stream's thread
-                asked.set_exception(error)
+    def ask_beside() -> None:
+        try:
+            _ask(channel)
+        except (BrokenPromise, BrokeOff) as error:
+            if not isinstance(error.__cause__, httpx.ReadTimeout):  # the model may be held for longer
+                cut()
 
-    threading.Thread(target=ask, daemon=True).start()
+    beside = threading.Timer(_OPENING_SECONDS * channel.opens_late, ask_beside)
+    beside.daemon = True
+    if channel.opens_late:
+        beside.start()
     try:
         yield
     except BaseException:
-        asked.cancel()
+        beside.cancel()
         raise
-    finally:
-        has_opened.set()
+    if not (channel.opens_late or channel.replies_late):
+        _ask(channel)
+    elif not channel.opens_late:
+        beside.start()
+
+
+def _ask(channel: Channel) -> None:
     try:
-        asked.result(None if channel.needs_reply else _REPLY_SECONDS)
-    except TimeoutError:
-        asked.add_done_callback(lambda _: cut() if isinstance(asked.exception(), RefusedRequest) else None)
+        if channel.question:
+            channel.ask(channel.question)
     except RefusedRequest as refused:
         raise Refused(max(refused.reply.status_code, 400), refused.reply.text) from refused
     except httpx.HTTPError as error:

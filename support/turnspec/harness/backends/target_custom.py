@@ -109,6 +109,8 @@ def _requests(
         if request.stays_open and transport != "websocket":
             raise Mistake(f"{key}.stays_open", 'this is for transport = "websocket".')
         asks = name in {"ask", *IN_PLACE_OF_ASK}
+        if request.late and (request.keep or not ("listen" in given and (asks or name == "listen"))):
+            raise Mistake(f"{key}.late", "this is for `listen`, or a question beside it that keeps nothing.")
         if request.keep and not (name in {"prepare", "upload"} or (asks and is_plain)):
             raise Mistake(f"{key}.keep", "nothing is kept from this reply. For a stream, use [frames.keep].")
         is_message = name == "stop" and transport == "websocket" and not request.route
@@ -171,7 +173,8 @@ def check_expression(key: str, expression: object) -> None:
         problem = str(error).splitlines()[0].removesuffix(", for expression:").removesuffix(":")
         raise Mistake(key, f"this is not JMESPath: {problem}.") from error
     named = {each["value"] for each in nodes if each["type"] == "key_val_pair"}
-    if named and not named >= {*(fields := _FIELDS.get(key, ()))}:
+    is_whole = named and not any(each.get("value") == "merge" for each in nodes)
+    if is_whole and not named >= {*(fields := _FIELDS.get(key, ()))}:
         raise Mistake(key, f"this should give {{{', '.join(fields)}}}.")
 
 

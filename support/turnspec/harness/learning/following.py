@@ -25,16 +25,15 @@ from turnspec.harness.learning.questions import ANSWER, PLAIN, STORE_SECONDS, Tr
 
 _CONVERSATION = re.compile("conversation|conv|session|thread|chat")
 _TURN = re.compile("task|job|run|turn|generation|stream|request|response|message")
-_OURS = re.compile(
-    f"{_CONVERSATION.pattern}|{_TURN.pattern}|data|event|prompt|query|question|answer|completion"
+_OURS = re.compile(  # what an id may be named for
+    f"({_CONVERSATION.pattern}|{_TURN.pattern}|data|event|prompt|query|question|answer|completion|result"
+    "|execution|operation|prediction|invocation|generating|streaming|uu)s?$"
 )
-_STOPS = re.compile(
-    rf"(?i)(^|[/_-])(stop|cancel|abort|interrupt)([_-]?({_OURS.pattern}|generating)s?)?(/\{{\w+\}})*/?$"
-)
+_STOPS = re.compile(r"(?i)(?:^|[/_-])(?:stop|cancel|abort|interrupt)([\w-]*)(?:/\{\w+\})*/?$")
 ACTS = re.compile(  # words of an address that may change something, even when it is only fetched
     r"(?i)stop|cancel|abort|interrupt|delete|remove|clear|reset|share|close|archive|unsub|(log|sign)[_-]?out"
 )
-_STREAMS = re.compile(r"(?i)(^|[/_-])(stream(s|ing)?|events?|subscribe|sse|tokens|output)($|[/_-])")
+_STREAMS = re.compile(r"(?i)stream|(^|[/_-])(events?|subscribe|sse|tokens|output)($|[/._-])")
 _USUAL_STREAMS = ("{ask}/{id}/stream", "{ask}/{id}/events", "{ask}/stream/{id}", "/stream/{id}", "{ask}/{id}")
 _BLANK = re.compile(r"\{(\w+)\}")
 
@@ -44,7 +43,7 @@ def subscriptions(guess: Table, first: Probe) -> Iterator[Table]:
     http, ask = first.session.driver.http, method_and_path(guess["routes"]["ask"])[1].partition("?")[0]
     found = {path: value for path, value in fields.leaves(as_json(first.raw), "data") if value}
     named = (path for path in found if re.search(r"(id|ID|Id|^data)\W?$", path))
-    ids = {path: found[path] for path in named if _OURS.fullmatch(_word(path.removesuffix(".id")))}
+    ids = {path: found[path] for path in named if _OURS.search(_word(path.removesuffix(".id")))}
     routes = [_BLANK.sub("{job}", path) for path, _, _ in _operations(http, "get") if path.count("{") == 1]
     routes = [each for each in routes if _STREAMS.search(each)]
     routes += [each.format(ask=ask.rstrip("/"), id="{job}") for each in _USUAL_STREAMS]
@@ -126,7 +125,8 @@ def _stops(trials: Trials, table: Table, asked: Probe) -> Iterator[Table]:
 
     for path, query, required in _operations(trials.driver.http, "post"):
         route, body = _ours(path, query, ours), {name: ours(name) for name in required}
-        if _STOPS.search(path) and route and all(body.values()) and (body or "{" in route):
+        stops_ours = (stopped := _STOPS.search(path)) and _OURS.search(stopped[1].lower() or "run")
+        if stops_ours and route and all(body.values()) and (body or "{" in route):
             names = [*_names_in(path), *query, *body]
             keep = {it: in_frames[it] for it in map(ours, names) if it in in_frames}
             stop: Table = {"route": route} | (

@@ -78,7 +78,7 @@ class PageDriver(Driver):
 
     def ready(self) -> None:
         self.site.discard_loaded_tabs()
-        self.site.sign_in([each.tabs[0] for each in self._conversations.values()])
+        self.site.sign_in()
         for conversation in self._conversations.values():
             conversation.is_stale, conversation.reopened = True, None
 

@@ -15,7 +15,7 @@ _PIECES = re.compile(
     ) | (?:[^\s<&!{_MARKS}]|!(?!\[))+ | [<&]""",
     re.VERBOSE | re.MULTILINE,
 )
-_AUTOLINK = re.compile(r"<\S+[:@]\S+>")
+_AUTOLINK = re.compile(r"<[^\s:@]+[:@]\S+>")
 _STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 
 

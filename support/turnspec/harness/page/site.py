@@ -1,7 +1,7 @@
 """The product in a browser: signing in, and a tab for each new conversation."""
 
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -26,8 +26,9 @@ _SHORTEST_TOKEN = 16
 _FEW, _AHEAD = 6, 3  # conversations, and tabs
 _STORES = "local_storage,indexeddb"
 _PASSWORD = "input[type=password]"  # noqa: S105 - a selector
-# Beside a box of several lines, such a field is a setting.
-ASKS_FOR_A_PASSWORD = f"turnspec.all('{_PASSWORD}')[0] && !turnspec.all('textarea, [contenteditable]')[0]"
+# Beside a box of several lines, such a field is a setting, unless it is in a dialog over that box.
+ASKS_FOR_A_PASSWORD = f"""turnspec.all('{_PASSWORD}').some((field) =>
+  field.closest(':modal, [aria-modal], [role=dialog]') || !turnspec.all('textarea, [contenteditable]')[0])"""
 _FIELD = "input:is([type=text], [type=email], [type=password], :not([type])):read-write"
 
 
@@ -42,6 +43,7 @@ class Site:
         self.patience = http.timeout.read or 0
         self.grace = min(self.patience, _LONGEST_GRACE)  # to wait for something that need never happen
         self.has_locked = False  # whether a box has been seen to stay locked after a failure
+        self._has_lost_a_page = False
         self.browser = Browser(
             lambda host: host == http.base_url.host or permits(host), _SLOW_FACTOR * self.patience
         )
@@ -50,8 +52,8 @@ class Site:
         self._ahead: deque[Future[Tab]] = deque()
         self._loaders, self._begun = ThreadPoolExecutor(_AHEAD + 1), 0
 
-    def sign_in(self, open_tabs: Sequence[Tab] = ()) -> None:
-        """Each later tab begins with the cookies and storage that this leaves. Open ones get its cookies."""
+    def sign_in(self) -> None:
+        """Each later tab begins with the cookies and the storage that this leaves."""
         cookies = [
             {"name": each.name, "value": each.value or "", "url": str(self._http.base_url.join("/"))}
             for each in self._http.cookies.jar
@@ -68,9 +70,8 @@ class Site:
         self._signed_in = tab.run(lambda page: page.context.storage_state(indexed_db=True))
         stored = (item for origin in self._signed_in["origins"] for item in origin["localStorage"])
         values = [each["value"] for each in (*self._signed_in["cookies"], *stored)]
-        SECRETS.add(*(each for each in values if is_opaque(each, _SHORTEST_TOKEN)))
-        for each in open_tabs:
-            each.run(lambda page: page.context.add_cookies(self._signed_in["cookies"]))
+        SECRETS.add_fields(values)
+        SECRETS.add(*(each for each in values if is_opaque(each, _SHORTEST_TOKEN) and each[0] not in "{["))
         self.give_back(tab)
 
     def blank_tab(self) -> Tab:
@@ -129,6 +130,8 @@ class Site:
                     tab.press_send(_RESEND_SECONDS)
             if tab.wait(has_taken_it, _RESEND_SECONDS):
                 return True
+        if "send" in self.controls and not before.texts("question"):  # so no failure has turned it off
+            tab.press_send(_RESEND_SECONDS)  # which raises if there is no such button
         return False
 
     def load(self, tab: Tab, address: str) -> Screen:
@@ -136,11 +139,20 @@ class Site:
         return self._await_the_box(tab)
 
     def load_again(self, tab: Tab, address: str) -> Screen:
-        """A conversation that is gone may leave a page with no box."""
+        """A restart may have signed the reader out, and a conversation that is gone may leave no box."""
+
+        def has_loaded(screen: Screen) -> object:
+            return _has_box(screen) or tab.read(ASKS_FOR_A_PASSWORD)
+
         tab.open(address)
-        has_box = tab.wait(_has_box, self.grace)
-        seconds, steady = (self.grace / 2, _SETTLED_SECONDS) if has_box else (2 * self.grace, self.grace / 4)
-        return tab.wait(lambda _: True, seconds, steady) or tab.look()
+        # Only the first page that never has one is waited for in full.
+        seconds = self.grace if self._has_lost_a_page else _SLOW_FACTOR * self.grace
+        self._has_lost_a_page |= not tab.wait(has_loaded, seconds)
+        if tab.read(ASKS_FOR_A_PASSWORD):
+            tab.run(lambda page: page.context.add_cookies(self._signed_in["cookies"]))
+            tab.open(address)
+            tab.wait(_has_box, seconds)
+        return tab.wait(lambda _: True, self.grace / 2, _SETTLED_SECONDS) or tab.look()
 
     def give_back(self, tab: Tab) -> None:
         with suppress(PageTrouble):  # one that no longer responds is not used again

@@ -42,6 +42,7 @@ class Setup(Request):
 class TurnRequest(Request):
     transport: str | None = None
     stays_open: bool = False  # whether its socket serves the whole conversation
+    late: bool = False  # whether its reply begins only once the model has written
 
 
 class Store(Request):

@@ -49,7 +49,8 @@ class Channel:
     refused: str | None = None  # for JSON that comes in place of an event stream
     question: httpx.Request | None = None  # to `ask` once the stream is open
     ask: Callable[[httpx.Request], object] = repr
-    needs_reply: bool = False  # to its question, before its frames can be read
+    opens_late: bool = False  # only with its first frame
+    replies_late: bool = False  # to its question, once the turn is over
     is_spare: Callable[[], bool] = bool  # whether its socket now waits for the next question
     socket: Any = None
 
@@ -121,7 +122,8 @@ class CustomDriver(Driver):
         channel = self._channel(name or self._asked_with(run), run, request)
         if name == "listen":
             channel.question, channel.ask = self.asking(run), partial(self._ask, run)
-            channel.needs_reply = bool(self._requests[self._asked_with(run)].keep)
+            channel.opens_late = self._requests[name].late
+            channel.replies_late = self._requests[self._asked_with(run)].late
         return request
 
     def translator(self, run: Run) -> Translator:

@@ -34,20 +34,15 @@ def accepted(request: Request, reply: httpx.Response, cookies: httpx.Cookies) ->
     """The reply as JMESPath sees it, unless it is a refusal."""
     document = searchable_reply(reply, cookies)
     # A page that gives out a cookie often redirects too.
-    if not (reply.is_success or (reply.is_redirect and reply.cookies and request.keep)) or search(
-        request.refused, document
-    ):
+    gives_a_cookie = reply.is_redirect and any("cookies" in each for each in request.keep.values())
+    if not (reply.is_success or gives_a_cookie) or search(request.refused, document):
         raise RefusedRequest(reply)
     return document
 
 
 def values_in(document: Any, places: Mapping[str, str]) -> dict[str, Any]:
     found = {name: search(expression, document) for name, expression in places.items()}
-    return {
-        name: _sendable(value)
-        for name, value in found.items()
-        if value not in (None, "", [], {})
-    }
+    return {name: _sendable(value) for name, value in found.items() if value not in (None, "", [], {})}
 
 
 def _sendable(value: Any) -> Any:
