@@ -16,7 +16,7 @@ from turnspec.harness.history.page import AllWasWell, LookedAway, PageRead, Sent
 from turnspec.harness.page.browser import PageTrouble
 from turnspec.harness.page.driver import PageDriver
 from turnspec.harness.page.inspecting import await_words, words_on
-from turnspec.harness.page.tab import LOOK_SECONDS, Tab
+from turnspec.harness.page.tab import LOOK_SECONDS, Screen, Tab
 from turnspec.harness.page.watching import PageStream
 from turnspec.replay import Say
 
@@ -81,7 +81,7 @@ def reload(scenario: Scenario) -> None:
     tab, site = _look_away(scenario), _driver(scenario).site
     scenario.note("reader", "resume", "reloads the page")
     tab.run(lambda page: page.reload(wait_until="domcontentloaded"))
-    tab.wait(lambda screen: screen.draft is not None or screen.is_busy, site.browser.seconds)
+    tab.wait(Screen.has_box, site.browser.seconds)
     await_words(tab, lambda _: tab.look().texts("question"), scenario.backend.grace / 2)
 
 

@@ -142,7 +142,7 @@ class Site:
         """A restart may have signed the reader out, and a conversation that is gone may leave no box."""
 
         def has_loaded(screen: Screen) -> object:
-            return _has_box(screen) or tab.read(ASKS_FOR_A_PASSWORD)
+            return screen.has_box() or tab.read(ASKS_FOR_A_PASSWORD)
 
         tab.open(address)
         # Only the first page that never has one is waited for in full.
@@ -151,7 +151,7 @@ class Site:
         if tab.read(ASKS_FOR_A_PASSWORD):
             tab.run(lambda page: page.context.add_cookies(self._signed_in["cookies"]))
             tab.open(address)
-            tab.wait(_has_box, seconds)
+            tab.wait(Screen.has_box, seconds)
         return tab.wait(lambda _: True, self.grace / 2, _SETTLED_SECONDS) or tab.look()
 
     def give_back(self, tab: Tab) -> None:
@@ -173,7 +173,7 @@ class Site:
 
     def _await_the_box(self, tab: Tab) -> Screen:
         seconds = self.browser.seconds
-        if not tab.wait(_has_box, seconds):
+        if not tab.wait(Screen.has_box, seconds):
             raise PageTrouble(f"After {seconds:g} s, the page had no box that takes text. Check page.box.")
         return tab.wait(lambda _: True, self.grace / 2, _SETTLED_SECONDS) or tab.look()
 
@@ -215,7 +215,3 @@ class Site:
 
         if own():
             await page.context.route(lambda url: httpx.URL(url).netloc == self._http.base_url.netloc, add)
-
-
-def _has_box(screen: Screen) -> bool:
-    return screen.draft is not None or screen.is_busy

@@ -28,6 +28,10 @@ class Screen(NamedTuple):
     draft: str | None = None  # what is in the box, if there is one that takes text
     address: str = ""
 
+    def has_box(self) -> bool:
+        """During an answer, a page may lock it."""
+        return self.draft is not None or self.is_busy
+
     def texts(self, kind: str) -> list[str]:
         return [text for each, text in self.lines if each == kind]
 

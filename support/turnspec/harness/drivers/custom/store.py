@@ -81,11 +81,10 @@ def untangle(turns: list[StoredTurn], said: Mapping[str | None, str]) -> list[St
     """Of two questions at once, a flat list may hold both before either answer. `said` is by question."""
     for turn, later in pairwise(turns):
         if turn.answer is None and (words := said.get(turn.question)):
-            for late in [each for each in later.messages[1:] if words_at(turn.store.answer, each) == words][
-                :1
-            ]:
-                later.messages.remove(late)
-                turn.messages.append(late)
+            late = [each for each in later.messages[1:] if words_at(turn.store.answer, each) == words]
+            if late:
+                later.messages.remove(late[0])
+                turn.messages.append(late[0])
     return turns
 
 
